@@ -1,0 +1,32 @@
+"""The one kind of error that is the user's to fix."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad input. Commands and stages print the message, which names the cause, and no traceback."""
+
+
+def require(config: object, key: str, ok: bool, rule: str) -> None:
+    """Refuse a parameter's value. The message starts with the key, so that a caller can prefix its section."""
+    if not ok:
+        value = getattr(config, key)
+        raise InputError(f"{key} is {list(value) if isinstance(value, tuple) else value!r}, but must be {rule}")
+
+
+def require_at_least(config: object, **minimums: int) -> None:
+    for key, minimum in minimums.items():
+        require(config, key, getattr(config, key) >= minimum, f"at least {minimum}")
+
+
+@contextmanager
+def exit_on_bad_input() -> Iterator[None]:
+    """For entry points. An OSError, such as a full disk, is as much the user's to fix."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
