@@ -1,0 +1,42 @@
+"""What to train and how. Apart from the model, so that reading parameters does not import torch."""
+
+import math
+from dataclasses import dataclass
+
+from glotlab.errors import require, require_at_least
+
+
+@dataclass(frozen=True)
+class Shape:
+    layers: int
+    width: int
+    heads: int
+    kv_heads: int
+    feed_forward: int
+
+    def __post_init__(self) -> None:
+        require_at_least(self, layers=1, width=2, heads=1, kv_heads=1, feed_forward=1)
+        even_heads = self.width % (2 * self.heads) == 0  # RoPE rotates pairs of a head's dimensions
+        require(self, "width", even_heads, f"a multiple of twice the heads ({2 * self.heads})")
+        require(self, "kv_heads", self.heads % self.kv_heads == 0, f"a divisor of heads ({self.heads})")
+
+    @property
+    def head_dim(self) -> int:
+        return self.width // self.heads
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    model: Shape
+    epochs: int
+    batch_tokens: int
+    learning_rate: float
+    warmup: float  # share of the steps
+    weight_decay: float
+    evaluations: int  # points on the loss curves
+
+    def __post_init__(self) -> None:
+        require_at_least(self, epochs=1, batch_tokens=1, evaluations=1)
+        require(self, "learning_rate", 0 < self.learning_rate < math.inf, "a positive number")
+        require(self, "warmup", 0 <= self.warmup < 1, "a share of the steps, from 0 to below 1")
+        require(self, "weight_decay", 0 <= self.weight_decay < math.inf, "zero or a positive number")
