@@ -1,0 +1,85 @@
+"""Designs: the numbers that describe each directed pair of languages to a model.
+
+`features` and `languages` have a row a language, indexed by code. `pairs` has the columns source and target.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from glotlab.languages.typology import SEPARATOR, code_set
+
+Floats = NDArray[np.float64]
+EARTH_RADIUS_KM = 6371.0
+
+
+def pairs_among(scores: pd.DataFrame, languages: pd.Index) -> pd.DataFrame:
+    """The scores between these languages, source-major in their order."""
+    kept = scores[scores["source"].isin(languages) & scores["target"].isin(languages)]
+    source, target = _ends(kept, languages)
+    return kept.iloc[np.lexsort((target, source))].reset_index(drop=True)
+
+
+def language_numbers(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
+    """Which two languages, and nothing about them."""
+    return np.column_stack(_ends(pairs, languages.index)).astype(float)
+
+
+def typology_design(features: pd.DataFrame, pairs: pd.DataFrame) -> NDArray[np.uint8]:
+    """[M_source, M_target, Δ].
+
+    M has a column for each code seen in these languages, and a missing value is all zeros. Δ has a column a
+    feature, 1 where the code sets differ; missing differs from present.
+    """
+    source, target = _ends(pairs, features.index)
+    blocks = [_one_hot(features[name]) for name in features]
+    profiles = np.hstack(blocks)
+    differs = np.column_stack([(block[source] != block[target]).any(axis=1) for block in blocks])
+    return np.hstack([profiles[source], profiles[target], differs]).astype(np.uint8)
+
+
+def similarity(features: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
+    """Among the features known for both languages, the share whose code sets overlap; 0 if there are none."""
+    source, target = _ends(pairs, features.index)
+    known, overlapping = np.zeros(len(pairs)), np.zeros(len(pairs))
+    for name in features:
+        block = _one_hot(features[name])
+        known += block[source].any(axis=1) & block[target].any(axis=1)
+        overlapping += (block[source] & block[target]).any(axis=1)
+    return (overlapping / np.maximum(known, 1))[:, None]
+
+
+def pair_measures(features: pd.DataFrame, languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
+    """Similarity, genealogical distance, great-circle kilometres, and whether the scripts differ."""
+    source, target = _ends(pairs, languages.index)
+    paths = [
+        [*filter(None, lineage.split(SEPARATOR)), glottocode]
+        for lineage, glottocode in zip(languages["lineage"], languages["glottocode"], strict=True)
+    ]
+    genealogy = [_path_distance(paths[s], paths[t]) for s, t in zip(source, target, strict=True)]
+    lat, lon = np.radians(languages[["latitude", "longitude"]].to_numpy(float)).T
+    haversine = (
+        np.sin((lat[source] - lat[target]) / 2) ** 2
+        + np.cos(lat[source]) * np.cos(lat[target]) * np.sin((lon[source] - lon[target]) / 2) ** 2
+    )
+    kilometres = 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine))
+    scripts = languages["script"].to_numpy()
+    return np.column_stack([similarity(features, pairs), genealogy, kilometres, scripts[source] != scripts[target]])
+
+
+def _ends(pairs: pd.DataFrame, languages: pd.Index) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    place = {language: i for i, language in enumerate(languages)}
+    source, target = (np.array([place[code] for code in pairs[end]], np.intp) for end in ("source", "target"))
+    return source, target
+
+
+def _one_hot(cells: "pd.Series[str]") -> NDArray[np.bool_]:
+    """[languages, codes], with the codes sorted as text."""
+    sets = [code_set(cell) for cell in cells]
+    codes = sorted(frozenset().union(*sets))
+    return np.array([[code in own for code in codes] for own in sets], dtype=bool)
+
+
+def _path_distance(a: list[str], b: list[str]) -> float:
+    shared = sum(a[:depth] == b[:depth] for depth in range(1, min(len(a), len(b)) + 1))
+    return 1 - 2 * shared / (len(a) + len(b))

@@ -1,0 +1,53 @@
+"""Choose the languages that Grambank describes well enough, and gather their features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from glotlab.errors import InputError, require
+from glotlab.languages.typology import Database, coverage
+
+
+@dataclass(frozen=True)
+class FeaturesConfig:
+    coverage_floor: float
+
+    def __post_init__(self) -> None:
+        require(self, "coverage_floor", 0 <= self.coverage_floor <= 1, "a share, from 0 to 1")
+
+
+def select_languages(candidates: pd.DataFrame, grambank: Database, config: FeaturesConfig) -> pd.DataFrame:
+    """Every candidate, sorted by Glottocode, with its coverage and whether it is `included`.
+
+    A language that Grambank lacks has no coverage, and is left out at any floor.
+    """
+    languages = candidates[["glottocode", "script"]].sort_values("glottocode")
+    languages = languages.join(grambank.places.assign(coverage=coverage(grambank.codes)), on="glottocode")
+    languages["included"] = languages["coverage"] >= config.coverage_floor
+    included = languages[languages["included"]]
+    if len(included) < 3:
+        raise InputError(
+            f"features.coverage_floor is {config.coverage_floor}, which leaves {len(included)} languages. "
+            "Holding one out needs at least 3: lower the floor"
+        )
+    for column in "latitude", "longitude":
+        if len(unplaced := included[pd.to_numeric(included[column], errors="coerce").isna()]):
+            raise InputError(f"Grambank's languages.csv gives no {column} for {unplaced['glottocode'].iloc[0]}")
+    return languages
+
+
+def feature_table(languages: pd.DataFrame, databases: Mapping[str, Database]) -> pd.DataFrame:
+    """A row for each included language, and a column `database:feature` for each feature."""
+    glottocodes = languages.loc[languages["included"], "glottocode"]
+    blocks = [
+        database.codes.reindex(glottocodes, fill_value="").add_prefix(f"{name}:")
+        for name, database in databases.items()
+    ]
+    return pd.concat(blocks, axis=1).set_axis(glottocodes.index)
+
+
+def database_blocks(features: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Take a feature table apart again."""
+    names = features.columns.str.split(":").str[0]
+    return {name: features.loc[:, names == name] for name in names.unique()}
