@@ -1,0 +1,38 @@
+"""Which of the package's files a piece of work runs, so that a change reruns that work and no other."""
+
+import ast
+import hashlib
+from pathlib import Path
+
+SOURCE = Path(__file__).parents[2]
+
+
+def imported_files(file: Path) -> set[Path]:
+    """The file, and every glotlab module that it imports at any depth, inside functions too."""
+    found, waiting = set(), [file]
+    while waiting:
+        if (file := waiting.pop()) in found:
+            continue
+        found.add(file)
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                names = [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+            else:
+                continue
+            modules = (SOURCE / f"{name.replace('.', '/')}.py" for name in names if name.startswith("glotlab."))
+            waiting += filter(Path.is_file, modules)
+    return found
+
+
+def listing(file: Path) -> str:
+    """`imported_files` in the format of `sha256sum`, the same on every machine."""
+    paths = {path.relative_to(SOURCE.parent).as_posix(): path for path in imported_files(file)}
+    return "".join(f"{hashlib.sha256(paths[name].read_bytes()).hexdigest()}  {name}\n" for name in sorted(paths))
+
+
+def fingerprint(file: Path) -> str:
+    """A hash of `imported_files` that ignores comments and layout. It may differ between Python versions."""
+    sources = sorted(ast.unparse(ast.parse(path.read_bytes())) for path in imported_files(file))
+    return hashlib.sha256("\0".join(sources).encode()).hexdigest()

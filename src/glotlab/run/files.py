@@ -1,0 +1,76 @@
+"""Read and write the pipeline's files. Every write is atomic."""
+
+import hashlib
+import json
+import math
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from glotlab.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code"], str)
+
+
+def write(path: str | Path, content: str | bytes) -> None:
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_lines(path: str | Path, lines: Iterable[str]) -> None:
+    write(path, "".join(f"{line}\n" for line in lines))
+
+
+def write_json(path: str | Path, content: Mapping[str, object]) -> None:
+    write(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_metrics(path: str | Path, metrics: Mapping[str, float]) -> None:
+    """Six significant digits, and null for what could not be computed."""
+    write_json(path, {name: float(f"{x:.6g}") if math.isfinite(x) else None for name, x in metrics.items()})
+
+
+def write_table(path: str | Path, table: "pd.DataFrame", digits: int = 10) -> None:
+    write(path, table.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g"))
+
+
+def require_file(path: str | Path) -> Path:
+    """An earlier stage's output. It can be absent after a partial pull, which must never go unnoticed."""
+    if not Path(path).exists():
+        raise InputError(f"{path} is missing. Fetch it with `dvc pull`, or make it with `dvc repro`")
+    return Path(path)
+
+
+def read_text(path: str | Path) -> str:
+    return require_file(path).read_bytes().decode()
+
+
+def read_sentences(path: str | Path) -> list[str]:
+    return read_text(path).split("\n")[:-1]
+
+
+def read_json(path: str | Path) -> Any:
+    return json.loads(read_text(path))
+
+
+def read_table(path: str | Path, *, as_text: bool = False) -> "pd.DataFrame":
+    """Only an empty cell is missing, since `nan` is a language. With `as_text`, not even that is."""
+    import pandas as pd  # half a second, which the stages with no table are spared
+
+    dtype, missing = (str, []) if as_text else (TEXT_COLUMNS, [""])
+    return pd.read_csv(require_file(path), dtype=dtype, keep_default_na=False, na_values=missing)
+
+
+def sha256(path: str | Path) -> str:
+    with require_file(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

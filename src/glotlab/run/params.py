@@ -1,0 +1,77 @@
+"""Read `params.yaml` into frozen dataclasses, and name the key of whatever is wrong."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from glotlab.errors import InputError
+
+T = TypeVar("T")
+PARAMS = Path("params.yaml")
+
+
+def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
+    """YAML 1.2, as DVC reads it: `no` is Norwegian and `1e-3` is a number."""
+    try:
+        content = (yaml or YAML(typ="safe", pure=True)).load(path.read_text("utf-8"))
+    except FileNotFoundError as error:
+        raise InputError(f"there is no {path} here. Run this in the project's folder") from error
+    except (OSError, UnicodeError, YAMLError) as error:
+        raise InputError(f"{path} cannot be read as UTF-8 YAML: {error}") from error
+    if not isinstance(content, Mapping):
+        raise InputError(f"{path} must hold sections of `key: value` lines")
+    return content
+
+
+def section(name: str, kind: type[T]) -> T:
+    """One section, or one dotted key. A stage reads only what it needs, and so imports only its own code."""
+    content = _params()
+    for key in name.split("."):
+        if not isinstance(content, Mapping) or key not in content:
+            raise InputError(f"{PARAMS}: {name} is missing")
+        content = content[key]
+    return validate(content, kind, name)
+
+
+def languages() -> tuple[str, ...]:
+    return section("languages", tuple[str, ...])
+
+
+def validate(content: object, kind: type[T], *where: str) -> T:
+    """Strictly: no text for a number, no number for a flag, and no unknown key."""
+    try:
+        text = json.dumps(content, default=str)
+        return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+    except ValidationError as failure:
+        problems: dict[str, list[str]] = {}
+        for error in failure.errors():
+            subject, complaint = _describe(error, where)
+            problems.setdefault(subject, []).append(complaint)
+        lines = [f"{PARAMS}: {subject}{', or '.join(complaints)}" for subject, complaints in problems.items()]
+        raise InputError("\n".join(lines)) from None
+
+
+@cache
+def _params() -> Any:
+    return read_yaml(PARAMS)
+
+
+def _describe(error: Mapping[str, Any], where: tuple[str, ...]) -> tuple[str, str]:
+    # pydantic's location also names the member of a union that failed, which is no part of the key.
+    steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int") and "[" not in str(step)]
+    key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+    if error["type"] == "value_error":  # from a dataclass's own check, whose message starts with its field
+        return f"{key}.{error['ctx']['error']}".lstrip("."), ""
+    if error["type"] == "missing":
+        return f"{key} is missing", ""
+    if error["type"] in ("unexpected_keyword_argument", "extra_forbidden") or "[key]" in error["loc"]:
+        return f"{key} is not a parameter. docs/parameters.md lists them", ""
+    expected = error["msg"].removeprefix("Input should be ").replace("a valid array", "a list")
+    expected = expected.replace("an object", "a section of keys")
+    return f"{key} is {json.dumps(error['input'], ensure_ascii=False)}, but must be ", expected

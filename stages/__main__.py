@@ -1,0 +1,17 @@
+"""`python -m stages NAME [ARGUMENT]` runs `main` of stages/NAME.py."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+if not find_spec("glotlab"):
+    sys.exit(f"error: glotlab is not installed in {sys.executable}. Use `make run`, or `source .venv/bin/activate`")
+
+# A queued or temporary experiment runs in a copy of the repository, and must not import the main tree's code.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from glotlab.errors import exit_on_bad_input
+
+with exit_on_bad_input():
+    import_module(f"stages.{sys.argv[1]}").main(*sys.argv[2:])
