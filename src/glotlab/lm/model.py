@@ -12,7 +12,7 @@ from glotlab.lm.config import Shape
 
 NORM_EPS = 1e-6
 ROPE_BASE = 10_000.0
-INIT_STD = 0.02
+EMBEDDING_STD = 1.0
 
 
 class Attention(nn.Module):
@@ -96,10 +96,15 @@ class Pico(nn.Module):
         return logits
 
     def initialize(self, rng: np.random.Generator) -> None:
-        with torch.no_grad():
-            for weight in self.parameters():
-                if weight.ndim == 2:
-                    weight.copy_(torch.from_numpy(INIT_STD * rng.standard_normal(weight.shape, np.float32)))
+        """Normal weights, with the variances of torch's defaults.
+
+        Embeddings must start large. At the customary 0.02 the first updates of the layers drown them, and some
+        small models stall for most of their training: noise that is larger than the effect of word order.
+        """
+        for module in self.modules():
+            if isinstance(module, nn.Embedding | nn.Linear):
+                std = EMBEDDING_STD if isinstance(module, nn.Embedding) else (3 * module.in_features) ** -0.5
+                module.weight.data.copy_(torch.from_numpy(std * rng.standard_normal(module.weight.shape, np.float32)))
 
     def count_parameters(self) -> int:
         return sum(weight.numel() for weight in self.parameters())
