@@ -69,7 +69,7 @@ stages:
         - data/permutations/${item}
         - data/tokenizers/${item}.json
         - data/code/train.txt
-      params: [train]
+      params: [train, permutations]
       outs:
         - data/checkpoints/${item}
 
@@ -81,6 +81,7 @@ stages:
         - data/corpus/${item}
         - data/checkpoints/${item}
         - data/code/surprisal.txt
+      params: [permutations]
       outs:
         - data/surprisal/${item}.csv
         - data/sentences/${item}.csv

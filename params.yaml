@@ -53,7 +53,7 @@ analysis:
   seed: 0
   pls:
     components: 2
-    permutations: 9999
+    permutations: 1999
 
 # Transfer
 

@@ -35,7 +35,7 @@ def main(language: str) -> None:
 
     store = WorkStore(project_root())
     missing = [variant for variant, key in keys.items() if not store.has(key)]
-    print(f"{language}: {len(missing)} models to train, {len(keys) - len(missing)} reused", file=sys.stderr)
+    print(f"{language}: {len(missing)} to train, {len(keys) - len(missing)} reused", file=sys.stderr)
     if missing:
         tokenizer = parse_tokenizer(tokenizer_json)
         texts = encode(tokenizer, read_sentences(train)), encode(tokenizer, read_sentences(validation))

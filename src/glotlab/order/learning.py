@@ -35,7 +35,6 @@ class Lesson:
 @dataclass(frozen=True)
 class Scores:
     vocab_size: int
-    parameters: int
     tokens: NDArray[np.int64]  # of each sentence, its end token included
     nats: NDArray[np.float64]  # of each sentence
 
@@ -87,4 +86,4 @@ def score_variant(folder: Path, expected: Mapping[str, object], sentences: Seque
         raise InputError(f"the checkpoint {folder} cannot be used: {error}") from error
     tokens = text.lengths.astype(np.int64) + 1
     nats = np.add.reduceat(token_nats(checkpoint.model, text), starts(tokens))
-    return Scores(checkpoint.model.vocab_size, checkpoint.model.count_parameters(), tokens, nats)
+    return Scores(checkpoint.model.vocab_size, tokens, nats)

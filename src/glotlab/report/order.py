@@ -75,7 +75,7 @@ def pls_figure(predictions: pd.DataFrame, fits: pd.DataFrame, baselines: pd.Data
     figure.legend(*axes[0].get_legend_handles_labels(), loc="upper right", ncols=3, borderaxespad=0.1)
     figure.supylabel("S (nats a token)", fontsize=9)
     skill = "; ".join(
-        f"{str(row.predictors).replace('_', '/')} {row.q2:.2f} (p = {row.p:.2g})"
+        f"{str(row.predictors).replace('_', '/')} {row.q2:.2f} (p = {row.p:.2g})".replace("-", "−")
         for row in baselines.query("target == 'surprisal'").itertuples()
     )
     heading(

@@ -18,7 +18,7 @@ def matrix_figure(predictions: pd.DataFrame, accuracy: pd.DataFrame, orientation
     def title(name: str, view: str) -> str:
         return f"{name}: ρ {rho['tuned_forest', view]:.2f} (no features: {rho['no_features', view]:.2f})"
 
-    figure = Figure(figsize=(14, 5.7))
+    figure = Figure(figsize=(14, 5.4))
     axes = figure.subplots(1, 3)
     norm = CenteredNorm(0, halfrange=float(new_target["score"].abs().quantile(0.9)))
     colours = mpl.colormaps["RdBu"].with_extremes(bad="#bbbbbb")
@@ -36,7 +36,13 @@ def matrix_figure(predictions: pd.DataFrame, accuracy: pd.DataFrame, orientation
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
     measured = new_target[new_target["measured"]]
-    axes[0].scatter(*(order.get_indexer(pd.Index(measured[end])) for end in ("source", "target")), s=5, color=INK)
+    axes[0].scatter(
+        *(order.get_indexer(pd.Index(measured[end])) for end in ("source", "target")),
+        s=12,
+        color=INK,
+        edgecolor="white",
+        linewidth=0.6,
+    )
     axes[0].set_ylabel("target")
     figure.colorbar(image, ax=axes, shrink=0.8, pad=0.01, extend="both", label="Bilingual Transfer Score")
     heading(

@@ -25,7 +25,7 @@ order:
     alternative: two-sided
     resamples: 2000
     seed: 0
-    pls: {components: 2, permutations: 9999}
+    pls: {components: 2, permutations: 1999}
 transfer:
   matrix: {orientation: figure}
   features: {coverage_floor: 0.7}

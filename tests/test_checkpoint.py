@@ -1,0 +1,93 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from glotlab.errors import InputError
+from glotlab.lm.checkpoint import load_checkpoint
+from glotlab.lm.scoring import token_nats
+from glotlab.order.learning import Lesson, identity, score_variant, train_variant
+from glotlab.order.permutations import draw_table, format_table
+from glotlab.order.variants import Variant
+from glotlab.text.tokenizer import encode
+from support import SAMPLE, TINY
+
+REVERSE = Variant("reverse", None, 0)
+
+
+def trained(lesson, variant):
+    return train_variant(lesson, variant, format_table(draw_table(variant, "fi", 80)))
+
+
+@pytest.fixture(scope="module")
+def lesson(finnish, tokenizer):
+    texts = encode(tokenizer, finnish[:300]), encode(tokenizer, finnish[300:320])
+    return Lesson("fi", "hash", tokenizer.to_str(), *texts, replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2))
+
+
+@pytest.fixture(scope="module")
+def folder(lesson, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkpoint")
+    for name, content in trained(lesson, REVERSE).items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@torch.no_grad()
+def test_transformers_gives_the_same_log_probabilities(folder, finnish):
+    from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
+
+    llama, report = AutoModelForCausalLM.from_pretrained(folder, output_loading_info=True)
+    assert type(llama).__name__ == "LlamaForCausalLM"
+    assert not any(report.values())
+    their_tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
+    sentences = finnish[350:370]
+    backwards = [" ".join(sentence.split()[::-1]) for sentence in sentences]
+    theirs = []
+    for sentence in backwards:
+        ids = their_tokenizer(sentence, return_tensors="pt").input_ids
+        theirs.append(-llama(ids).logits[0, :-1].log_softmax(-1).gather(1, ids[0, 1:, None]).numpy().ravel())
+
+    ours = load_checkpoint(folder)
+    nats = token_nats(ours.model, encode(ours.tokenizer, backwards))
+    np.testing.assert_allclose(nats, np.concatenate(theirs), atol=1e-5)
+    scores = score_variant(folder, identity("fi", "hash", REVERSE), sentences)  # which does its own reversing
+    np.testing.assert_allclose(scores.nats, [sentence.sum() for sentence in theirs], rtol=1e-5)
+    assert scores.tokens.tolist() == [len(sentence) for sentence in theirs]
+    assert ours.provenance["parameters"] == llama.num_parameters()
+
+
+def test_variants_share_initial_weights_and_batches_but_seeds_do_not(lesson, folder):
+    def weights(variant):
+        return trained(lesson, variant)["model.safetensors"]
+
+    reverse = (folder / "model.safetensors").read_bytes()
+    assert weights(Variant("mallows", -1000.0, 0)) == reverse  # the same order under another name
+    assert weights(replace(REVERSE, seed=1)) != reverse
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json", "permutation.tsv"])
+@pytest.mark.parametrize("damage", ["missing", "truncated"])
+def test_a_damaged_checkpoint_is_named(folder, tmp_path, name, damage):
+    copy = shutil.copytree(folder, tmp_path / "broken")
+    (copy / name).write_bytes((folder / name).read_bytes()[:200])
+    if damage == "missing":
+        (copy / name).unlink()
+    with pytest.raises(InputError, match=r"checkpoint .*broken cannot be"):
+        score_variant(copy, {}, ["yksi kaksi"])
+
+
+def test_a_newer_format_is_refused(folder, tmp_path):
+    config = json.loads((folder / "config.json").read_text())
+    config["glotlab"]["format"] += 1
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="needs a newer glotlab"):
+        load_checkpoint(tmp_path)
+
+
+def test_a_checkpoint_of_another_split_is_not_scored(folder):
+    with pytest.raises(InputError, match="from another run: its corpus_sha256"):
+        score_variant(folder, identity("fi", "other", REVERSE), ["yksi kaksi"])

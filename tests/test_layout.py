@@ -1,0 +1,66 @@
+"""The pipeline's wiring: DVC must know all that a stage runs and reads."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from glotlab.run.code import imported_files
+from glotlab.run.params import read_yaml
+from support import ROOT
+
+STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
+WORKERS = sorted(set(STAGES) - {"check"})
+SOURCE = ROOT / "src/glotlab"
+ABOVE = {"report", "order", "transfer", "run", "cli"}
+FORBIDDEN = {
+    **dict.fromkeys(["lm", "text", "languages"], ABOVE),
+    **dict.fromkeys(["order", "transfer"], ABOVE - {"order", "transfer"}),
+    "report": {"run", "cli"},
+}
+
+
+def code_of(stage):
+    return imported_files(ROOT / f"stages/{stage}.py")
+
+
+def test_each_script_is_a_stage_of_its_name():
+    assert {script.stem for script in (ROOT / "stages").glob("[!_]*.py")} == set(STAGES)
+    assert [stage["cmd"].split()[3] for stage in STAGES.values()] == list(STAGES)
+
+
+@pytest.mark.parametrize("name", WORKERS)
+def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
+    stage, source = STAGES[name], (ROOT / f"stages/{name}.py").read_text()
+    assert f"data/code/{name}.txt" in stage["deps"]
+    read = set(re.findall(r"""section\(["']([\w.]+)""", source)) - {"run"}  # `run` changes no result
+    declared = stage.get("params", [])
+    if {"params.yaml": None} not in declared:
+        assert [key for key in read if not any(f"{key}.".startswith(f"{known}.") for known in declared)] == []
+
+
+@pytest.mark.parametrize("name", ["corpus", "train", "surprisal", "lolo"])
+def test_the_listed_code_is_what_python_loads(name):
+    files = "(module.__file__ for name, module in sys.modules.items() if name.startswith('glotlab.'))"
+    command = [sys.executable, "-c", f"import sys, stages.{name}; print(*{files}, 'torch' in sys.modules, sep='\\n')"]
+    *loaded, torch = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert {Path(file) for file in loaded if not file.endswith("__init__.py")} <= code_of(name)
+    assert torch == "False"
+
+
+def test_packages_have_no_code_that_the_lists_would_miss():
+    assert [file for file in SOURCE.glob("*/__init__.py") if file.read_text()] == []
+
+
+def test_the_lists_are_narrow_and_see_inside_functions():
+    assert SOURCE / "lm/model.py" in code_of("train")
+    assert SOURCE / "order/pls.py" in code_of("analysis") - code_of("train") - code_of("surprisal")
+    assert not {file.parent.name for file in code_of("lolo")} & {"order", "lm", "text"}
+
+
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_imports_point_one_way(package):
+    for file in (SOURCE / package).glob("*.py"):
+        assert not {imported.parent.name for imported in imported_files(file)} & FORBIDDEN[package], file

@@ -1,0 +1,137 @@
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from glotlab.errors import InputError
+from glotlab.run.params import read_yaml, validate
+from glotlab.run.presets import Preset, Study, apply_preset
+from glotlab.run.schema import Params, check_inputs
+from glotlab.run.tracking import flatten
+from support import EUROPARL, ROOT, SAMPLE, params_of
+
+KEYS = list(flatten(asdict(SAMPLE)))
+
+
+def with_value(key, value):
+    """The sample's parameters with one value changed, or removed if it is `...`."""
+    params = section = params_of(Preset.sample)
+    *path, last = key.split(".")
+    for step in path:
+        section = section[step]
+    section[last] = value
+    if value is ...:
+        del section[last]
+    return params
+
+
+@pytest.fixture
+def params_file(tmp_path):
+    path = Path(shutil.copy(ROOT / "params.yaml", tmp_path))
+    apply_preset(path, Preset.sample)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("trian", {}, "trian is not a parameter"),
+        ("train.model.widht", 3, "train.model.widht is not a parameter"),
+        ("cldf.apics", "x", "cldf.apics is not a parameter"),
+        ("train.epochs", ..., "train.epochs is missing"),
+        ("train.epochs", 0, "train.epochs is 0, but must be at least 1"),
+        ("train.epochs", "4", 'train.epochs is "4", but must be a valid integer'),
+        ("train.epochs", True, "train.epochs is true, but must be a valid integer"),
+        ("train.epochs", 1.5, "train.epochs is 1.5, but must be a valid integer"),
+        ("train.learning_rate", float("nan"), "train.learning_rate is nan, but must be a positive number"),
+        ("train.model.width", 50, "train.model.width is 50, but must be a multiple of twice the heads (6)"),
+        ("train.model.kv_heads", 2, "train.model.kv_heads is 2, but must be a divisor of heads (3)"),
+        ("tokenizer.vocab_size", 257, "tokenizer.vocab_size is 257, but must be at least 258"),
+        ("permutations.thetas", [0, 1, 1.0], "permutations.thetas is [0.0, 1.0, 1.0], but must be"),
+        ("permutations.thetas", [0, "x"], 'permutations.thetas[1] is "x", but must be a valid number'),
+        ("permutations.thetas", 1, "permutations.thetas is 1, but must be a list"),
+        ("permutations.thetas", [float("inf")], "permutations.thetas is [inf], but must be finite"),
+        ("languages", [], "languages is [], but must be one or more"),
+        ("languages", ["en", "EN"], "languages is ['en', 'EN'], but must be one or more names, none repeated"),
+        ("languages", ["../en"], "languages is ['../en'], but must be names made of"),
+        ("analysis.fixed", ["fi"], "analysis.fixed is ['fi'], but must be apart from the free"),
+        ("corpus.encoding", "base64", "corpus.encoding is 'base64', but must be a text encoding"),
+        ("matrix.orientation", "rows", "matrix.orientation is \"rows\", but must be 'figure' or 'paper'"),
+        ("features.coverage_floor", 70, "features.coverage_floor is 70.0, but must be a share"),
+        ("lolo.max_features", "all", "lolo.max_features is \"all\", but must be a valid number, or 'sqrt' or 'log2'"),
+        ("run.workers", 0, "run.workers is 0, but must be auto, or at least 1"),
+    ],
+)
+def test_a_bad_value_names_its_key(key, value, message):
+    with pytest.raises(InputError, match=re.escape(f"params.yaml: {message}")):
+        validate(with_value(key, value), Params)
+
+
+def test_every_key_refuses_null_by_name():
+    for key in KEYS:
+        with pytest.raises(InputError, match=re.escape(f"{key} is null")):
+            validate(with_value(key, None), Params)
+
+
+def test_every_key_is_documented():
+    manual = (ROOT / "docs/parameters.md").read_text()
+    assert [key for key in KEYS if f"`{key}`" not in manual] == []
+
+
+def test_missing_inputs_are_found_before_any_work(tmp_path):
+    params = replace(SAMPLE, corpus=replace(SAMPLE.corpus, path=str(EUROPARL)))
+    check_inputs(params)
+    with pytest.raises(InputError, match=r"corpus\.path: .* no text for 'de'"):
+        check_inputs(replace(params, languages=("en", "de")))
+    with pytest.raises(InputError, match=r"cldf\.wals: .* not a CLDF folder"):
+        check_inputs(replace(params, cldf={"wals": str(tmp_path)}))
+
+
+def test_norwegian_is_a_language_and_exponents_are_numbers(tmp_path):
+    (path := tmp_path / "params.yaml").write_text("languages: [no, nan]\nrate: 1e-3\n")
+    assert read_yaml(path) == {"languages": ["no", "nan"], "rate": 0.001}
+    path.write_text("a: 1\na: 2\n")
+    with pytest.raises(InputError, match='duplicate key "a"'):
+        read_yaml(path)
+
+
+def test_the_committed_default_is_the_sample_of_90_models():
+    committed = subprocess.run(["git", "show", "HEAD:params.yaml"], cwd=ROOT, capture_output=True, text=True)
+    if committed.returncode:
+        pytest.skip("not a git checkout")
+    assert validate(YAML(typ="safe").load(committed.stdout), Params) == SAMPLE
+    assert len(SAMPLE.languages) * len(SAMPLE.permutations.variants()) == 90
+
+
+@pytest.mark.parametrize("preset", Preset)
+def test_a_preset_is_valid_and_can_be_undone_to_the_byte(params_file, preset):
+    before = params_file.read_bytes()
+    apply_preset(params_file, preset)
+    assert validate(read_yaml(params_file), Params).train == validate(params_of(preset), Params).train
+    apply_preset(params_file, Preset.sample)
+    assert params_file.read_bytes() == before
+
+
+def test_a_preset_for_one_study_leaves_the_rest(params_file):
+    params_file.write_text(re.sub("workers: .*", "workers: 7  # mine", params_file.read_text()))
+    assert apply_preset(params_file, Preset.smoke, Study.transfer) == [("lolo.trees", 200, 5)]
+    assert "workers: 7  # mine" in params_file.read_text()
+
+
+def test_the_command_reports_changes_and_errors(params_file):
+    def glotlab():
+        command = [Path(sys.executable).with_name("glotlab"), "preset", "smoke", "--study", "transfer"]
+        return subprocess.run(command, cwd=params_file.parent, capture_output=True, text=True)
+
+    assert glotlab().stdout == "lolo.trees: 200 -> 5\n"
+    params_file.unlink()
+    failed = glotlab()
+    assert (failed.returncode, failed.stderr) == (
+        1,
+        "error: there is no params.yaml here. Run this in the project's folder\n",
+    )

@@ -1,0 +1,202 @@
+"""The real DVC and MLflow on the smoke preset, in a temporary clone."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from glotlab.run.files import read_json, read_table
+from glotlab.run.presets import Preset
+from support import ROOT, files_under, params_of
+
+pytestmark = pytest.mark.slow
+LANGUAGES = params_of(Preset.smoke)["languages"]
+
+# Loaded by every Python process of the run: refuses, and records, any attempt to use the network.
+NETWORK_GUARD = """
+import os, sys
+
+def guard(event, args):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname") or (
+        event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple)
+    ):
+        with open(os.path.join(os.path.dirname(__file__), "network.log"), "a") as log:
+            print(sys.argv, event, args, file=log)
+        raise OSError("the pipeline must not use the network")
+
+sys.addaudithook(guard)
+"""
+
+
+class Clone:
+    def __init__(self, folder, guard):
+        self.folder, self.guard = folder, guard
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("DVC_", "MLFLOW_", "GIT_", "PYTEST", "CI"))
+        }
+        self.env = inherited | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(guard),
+            "DVC_SITE_CACHE_DIR": str(guard / "dvc"),
+        }
+
+    def run(self, *command, status=0):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(command, cwd=self.folder, env=self.env, **options)
+        assert (done.returncode != 0) == (status != 0), done.stdout
+        assert "Traceback" not in done.stdout
+        return done.stdout
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new))
+
+    def runs(self):
+        from mlflow import MlflowClient
+
+        client = MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
+        return client, client.search_runs([client.get_experiment_by_name("glotlab").experiment_id])
+
+
+def ran(output):
+    return re.findall(r"Running stage '(.+)'", output)
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    """The working tree, committed to a new repository and reproduced once."""
+    clone = Clone(tmp_path_factory.mktemp("clone") / "étude 1", tmp_path_factory.mktemp("guard"))
+    (clone.guard / "sitecustomize.py").write_text(NETWORK_GUARD)
+    names = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
+        (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, clone.folder / name)
+    clone.run("git", "init")
+    clone.run("git", "config", "user.name", "glotlab tests")
+    clone.run("git", "config", "user.email", "tests@example.invalid")
+    clone.run("glotlab", "preset", "smoke")
+    clone.output = clone.run("dvc", "repro")
+    clone.run("git", "add", "-A")
+    clone.run("git", "commit", "-m", "Smoke")
+    return clone
+
+
+@pytest.fixture
+def clone(smoke, tmp_path):
+    """A copy of the finished run, for a test to change."""
+    return Clone(shutil.copytree(smoke.folder, tmp_path / "copy"), smoke.guard)
+
+
+def test_smoke_gives_every_output_without_the_network(smoke):
+    assert ran(smoke.output)[0] == "check"
+    assert len(ran(smoke.output)) <= 40
+    assert not (smoke.guard / "network.log").exists()
+    for language in LANGUAGES:
+        table = read_table(smoke.folder / f"data/surprisal/{language}.csv")
+        assert ",".join(table).startswith("language,learner,vocab_size,perturbation,unit,theta,seed,surprisal,")
+        assert table["perturbation"].tolist() == ["original", "mallows", "mallows", "mallows", "reverse"]
+        assert table["surprisal"].between(3, 6).all()  # guessing among 400 entries costs 6 nats
+        checkpoint = smoke.folder / f"data/checkpoints/{language}/mallows_0_seed0"
+        assert {"model.safetensors", "config.json", "tokenizer.json"} <= {file.name for file in checkpoint.iterdir()}
+
+
+def test_a_second_run_does_nothing(smoke):
+    assert ran(smoke.run("dvc", "repro")) == []
+    assert smoke.run("git", "status", "--porcelain") == ""
+
+
+def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
+    shown = json.loads(smoke.run("dvc", "metrics", "show", "--json"))[""]["data"]
+    order, transfer = (shown[f"metrics/{study}.json"]["data"] for study in ("order", "transfer"))
+    assert {"delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2"} <= set(
+        order
+    )
+    assert {"lolo_rho", "lolo_r2", "no_features_rho", "new_target_rho", "new_source_rho"} <= set(transfer)
+    assert all(isinstance(value, float) for value in (order | transfer).values())
+    plots = json.loads(smoke.run("dvc", "plots", "show", "--json", "--out", tmp_path))
+    assert "errors" not in plots
+    assert set(plots["data"]) == {f"plots/{n}.{kind}" for n in ("curves", "pls", "transfer") for kind in ("csv", "png")}
+
+
+def test_mlflow_has_the_run_and_its_models(smoke):
+    client, runs = smoke.runs()
+    (study,) = (run for run in runs if "mlflow.parentRunId" not in run.data.tags)
+    assert len(runs) == 1 + 5 * len(LANGUAGES)
+    assert study.data.metrics == read_json(smoke.folder / "metrics/order.json") | read_json(
+        smoke.folder / "metrics/transfer.json"
+    )
+    assert study.data.params["train.model.width"] == "16"
+    assert len(client.list_artifacts(study.info.run_id, "plots")) == 3
+
+    (model,) = (run for run in runs if run.info.run_name == "fi mallows_-1_seed0")
+    expected = read_table(smoke.folder / "data/surprisal/fi.csv").query("theta == -1")["surprisal"].item()
+    assert model.data.metrics["surprisal"] == expected
+    history = read_table(smoke.folder / "data/checkpoints/fi/mallows_-1_seed0/history.csv")
+    curve = client.get_metric_history(model.info.run_id, "validation_loss")
+    assert {point.step: point.value for point in curve} == history.set_index("step")["validation_loss"].to_dict()
+
+
+def test_a_pls_experiment_trains_nothing_and_is_tracked_by_name(clone):
+    output = clone.run("dvc", "exp", "run", "--name", "one-component", "-S", "analysis.pls.components=1")
+    assert ran(output) == ["check", "analysis", "figures", "track"]
+    (study,) = (run for run in clone.runs()[1] if run.info.run_name == "one-component")
+    assert study.data.tags["dvc.experiment"] == "one-component"
+    assert study.data.tags["mlflow.source.git.commit"] == clone.run("git", "rev-parse", "HEAD").strip()
+    assert str(study.data.metrics["pls_r2"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
+
+
+def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
+    clone.edit("params.yaml", "  epochs: 1\n", "  epochs: 2\n  epoch: 2\n")
+    output = clone.run("dvc", "repro", status=1)
+    assert "train.epoch is not a parameter" in output
+    assert ran(output) == ["check"]
+    assert clone.run("git", "status", "--porcelain") == " M params.yaml\n"
+
+
+def test_a_new_theta_trains_only_its_model(clone):
+    clone.edit("params.yaml", "thetas: [-1, 0, 1]", "thetas: [-1, 0, 1, 2]")
+    assert "en: 1 to train, 5 reused" in clone.run("dvc", "repro", "train@en")
+
+
+def test_a_change_to_the_models_code_retrains_and_a_comment_does_not(clone):
+    clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
+    assert "en: 0 to train" in clone.run("dvc", "repro", "train@en")
+    clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
+    output = clone.run("dvc", "repro", "train@en")
+    assert ran(output) == ["check", "train@en"]
+    assert "en: 5 to train" in output
+
+
+def test_pulled_checkpoints_are_scored_without_training(smoke, clone, tmp_path):
+    clone.run("dvc", "remote", "add", "--local", "--default", "shared", tmp_path / "remote")
+    clone.run("dvc", "push")
+    for folder in "data", ".work", ".dvc/cache":
+        shutil.rmtree(clone.folder / folder)
+    clone.run("dvc", "pull", "train@fi")
+    output = clone.run("dvc", "repro", "surprisal@fi")
+    assert "surprisal@fi" in ran(output)
+    assert "train@fi" not in ran(output)
+    assert (clone.folder / "data/surprisal/fi.csv").read_text() == (smoke.folder / "data/surprisal/fi.csv").read_text()
+    assert "data/sentences/en.csv is missing" in clone.run("python", "-m", "stages", "analysis", status=1)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(smoke, clone, workers):
+    shutil.rmtree(clone.folder / ".work")
+    for output in "corpus/hu", "permutations/hu", "checkpoints/hu", "lolo", "analysis":
+        shutil.rmtree(clone.folder / "data" / output)
+    (clone.folder / "params.yaml").write_text(
+        re.sub("workers: .*", f"workers: {workers}", (clone.folder / "params.yaml").read_text())
+    )
+    for stage in "corpus", "permutations", "tokenizer", "vocabulary", "train", "surprisal":
+        clone.run("python", "-m", "stages", stage, "hu")
+    for stage in "analysis", "lolo", "figures":
+        clone.run("python", "-m", "stages", stage)
+    for folder in "data", "metrics", "plots":
+        assert files_under(clone.folder / folder) == files_under(smoke.folder / folder)

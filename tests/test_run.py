@@ -1,0 +1,89 @@
+import os
+import time
+
+import pytest
+
+from glotlab.errors import InputError
+from glotlab.run import progress
+from glotlab.run.code import fingerprint
+from glotlab.run.files import read_json, write, write_metrics
+from glotlab.run.store import WorkStore, work_key
+from glotlab.run.workers import RunConfig, workers
+from support import files_under
+
+FILES = {"a.bin": b"first", "b.bin": b"second"}
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
+    def full_disk(path, content):
+        path.write_text("half")
+        raise OSError("no space left")
+
+    write(tmp_path / "a.txt", "old")
+    monkeypatch.setattr(type(tmp_path), "write_bytes", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        write(tmp_path / "a.txt", "new")
+    assert list(files_under(tmp_path).values()) == [b"old"]
+
+
+def test_undefined_metrics_are_null(tmp_path):
+    write_metrics(tmp_path / "m.json", {"p": 2 / 1024, "r2": float("nan")})
+    assert read_json(tmp_path / "m.json") == {"p": 0.00195312, "r2": None}
+
+
+def test_the_store_links_what_it_was_given(tmp_path):
+    store, key = WorkStore(tmp_path), work_key(a=1, b=2)
+    assert key == work_key(b=2, a=1) != work_key(a=2, b=1)
+    assert not store.has(key)
+    store.put(key, FILES)
+    store.link(key, tmp_path / "out")
+    assert store.has(key)
+    assert {str(name): content for name, content in files_under(tmp_path / "out").items()} == FILES
+    assert (tmp_path / "out/a.bin").samefile(store.folder / key / "a.bin")
+
+
+@pytest.mark.parametrize("name", ["b.bin", "manifest.json"])
+@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 3)], ids=["missing", "truncated"])
+def test_a_damaged_unit_is_made_again(tmp_path, name, damage):
+    store = WorkStore(tmp_path)
+    store.put("key", FILES)
+    damage(store.folder / "key" / name)
+    assert not store.has("key")
+    store.put("key", FILES)
+    assert store.has("key")
+
+
+def test_a_fingerprint_follows_code_and_not_comments(tmp_path):
+    def of(source):
+        (tmp_path / "work.py").write_text(source)
+        return fingerprint(tmp_path / "work.py")
+
+    assert of("x = 1") == of("x = (1)  # one") != of("x = 2")
+
+
+def test_progress_estimates_the_time_left(monkeypatch, capsys):
+    now = [0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    tally = progress.Tally("Training [en]")
+    for _ in range(4):
+        tally.add()
+    now[0] = 30
+    tally.advance()
+    assert capsys.readouterr().err == "Training [en]: 1 of 4, 0:01:30 left\n"
+
+
+def test_a_failure_stops_the_other_workers():
+    def fail_beside_long_work():
+        with workers(RunConfig(2), "Test") as pool:
+            tasks.append(pool.submit(time.sleep, 600))
+            pool.submit(int, "x").result()
+
+    tasks = []
+    with pytest.raises(ValueError, match="invalid literal"):
+        fail_beside_long_work()
+    assert tasks[0].exception() is not None
+
+
+def test_a_killed_worker_gets_a_message():
+    with pytest.raises(InputError, match=r"lower run\.workers"), workers(RunConfig(1), "Test") as pool:
+        pool.submit(os._exit, 1).result()

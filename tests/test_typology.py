@@ -1,0 +1,74 @@
+import pytest
+
+from glotlab.errors import InputError
+from glotlab.languages.cldf import read_cldf
+from glotlab.languages.uriel import packaged_grambank
+from glotlab.transfer.atlas import atlas_languages
+from glotlab.transfer.features import FeaturesConfig, select_languages
+
+WALS = {
+    "parameters.csv": "ID\n2A\n10A\n3A\n",
+    "languages.csv": "ID,Name,Glottocode,Latitude,Longitude\n"
+    "nan,A,aaaa1234,1,2\nb,B,aaaa1234,3,4\nc,C,cccc1234,,\nd,D,,,\n",
+    "values.csv": "Language_ID,Parameter_ID,Value\nnan,2A,2\nb,2A,10\nnan,3A,1\nb,3A,1\nc,2A,?\nc,10A,3\nd,2A,1\n",
+}
+
+
+def cldf(folder, **changes):
+    folder.mkdir(exist_ok=True)
+    for name, text in WALS.items():
+        (folder / name).write_text(changes.get(name.removesuffix(".csv"), text))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def packaged():
+    return packaged_grambank()
+
+
+def test_lects_merge_into_sets_and_features_sort_as_text(tmp_path):
+    cldf(tmp_path / "cldf")
+    codes = read_cldf(tmp_path, "wals").codes
+    assert list(codes) == ["10A", "2A", "3A"]
+    assert codes.T.to_dict("list") == {"aaaa1234": ["", "10|2", "1"], "cccc1234": ["3", "", ""]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"parameters": "ID\nGB020\n"}, "does not hold wals"),
+        ({"values": "Language_ID;Parameter_ID;Value\nb;2A;1\n"}, "no column Language_ID"),
+        ({"values": "Language_ID,Parameter_ID,Value\nb,2A,1\nz,2A,1\n"}, r"row 3: 'z' is not in languages\.csv"),
+        ({"values": "Language_ID,Parameter_ID,Value\n"}, "no rows"),
+        ({"values": ""}, "cannot be read"),
+    ],
+)
+def test_bad_folders_name_the_cause(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        read_cldf(cldf(tmp_path, **changes), "wals")
+
+
+def test_the_package_decodes_to_grambanks_codes(packaged):
+    assert packaged.codes.shape == (2467, 186)
+    # English has a definite article, puts numerals first, and is verb-medial and not verb-final.
+    assert packaged.codes.loc["stan1293", ["GB020", "GB024", "GB132", "GB133"]].tolist() == ["1", "1", "1", "0"]
+
+
+def test_the_package_agrees_with_the_release(packaged, reference_data):
+    release = read_cldf(reference_data / "grambank", "grambank").codes
+    assert release.shape == (2467, 195)
+    assert (release[packaged.codes.columns] != packaged.codes).sum().sum() == 150
+
+
+@pytest.mark.parametrize(("floor", "added"), [(0.6, {"te"}), (0.4, {"te", "th", "id"}), (0, {"te", "th", "id", "ckb"})])
+def test_the_coverage_floor(packaged, floor, added):
+    def included(floor):
+        return set(select_languages(atlas_languages(), packaged, FeaturesConfig(floor)).query("included").index)
+
+    assert len(included(0.7)) == 24
+    assert included(floor) - included(0.7) == added
+
+
+def test_a_floor_that_leaves_nothing_is_refused(packaged):
+    with pytest.raises(InputError, match=r"features\.coverage_floor is 0\.7, which leaves 2"):
+        select_languages(atlas_languages().loc[["en", "fr", "de"]], packaged, FeaturesConfig(0.7))
