@@ -158,7 +158,7 @@ stages:
       - data/analysis
       - data/lolo
       - data/code/figures.txt
-    params: [tokenizer, train.model, matrix]
+    params: [train.model, matrix]
     outs:
       - plots/curves.csv: {cache: false}
       - plots/curves.png: {cache: false}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from glotlab.report.order import delta_figure, pls_figure
-from glotlab.report.style import notice, png
+from glotlab.report.style import notice, png, span
 from glotlab.report.transfer import matrix_figure
 from glotlab.run.files import read_json, read_table, write, write_table
 from glotlab.run.params import section
@@ -13,9 +13,8 @@ def order_figures() -> None:
     curves = read_table("data/analysis/curves.csv")
     languages = read_table("data/analysis/languages.csv").set_index("language")
     sentences = [read_json(f"data/corpus/{name}/counts.json")["kept"]["train"] for name in languages.index]
-    size = f"{min(sentences):,}" + (f" to {max(sentences):,}" if max(sentences) > min(sentences) else "")
     scale = (
-        f"Scale: {size} training sentences a language, {section('tokenizer.vocab_size', int):,} entries, "
+        f"Scale: {span(sentences)} training sentences a language, {span(list(curves['vocab_size']))} entries, "
         f"depth {section('train.model.layers', int)}, width {section('train.model.width', int)}, "
         f"seeds: {curves['seeds'].max()}."
     )

@@ -18,28 +18,22 @@ from glotlab.text.tokenizer import encode, parse_tokenizer
 
 
 def main(language: str) -> None:
-    config = section("train", TrainConfig)
     train, validation = (f"data/corpus/{language}/{split}.txt" for split in ("train", "validation"))
     tokenizer_json = read_text(f"data/tokenizers/{language}.json")
+    texts = [encode(parse_tokenizer(tokenizer_json), read_sentences(split)) for split in (train, validation)]
+    lesson = learning.Lesson(language, sha256(train), tokenizer_json, texts[0], texts[1], section("train", TrainConfig))
     tables = {
         variant: read_text(f"data/permutations/{language}/{variant.name}.tsv")
         for variant in section("permutations", GridConfig).variants()
     }
-    shared = work_key(
-        language=language,
-        config=asdict(config),
-        inputs=[sha256(train), sha256(validation), tokenizer_json],
-        code=[fingerprint(Path(learning.__file__)), version("torch")],
-    )
+    code = [fingerprint(Path(learning.__file__)), version("torch"), version("numpy")]
+    shared = work_key(code=code, **lesson.description())
     keys = {variant: work_key(shared=shared, table=table, **asdict(variant)) for variant, table in tables.items()}
 
     store = WorkStore(project_root())
     missing = [variant for variant, key in keys.items() if not store.has(key)]
     print(f"{language}: {len(missing)} to train, {len(keys) - len(missing)} reused", file=sys.stderr)
     if missing:
-        tokenizer = parse_tokenizer(tokenizer_json)
-        texts = encode(tokenizer, read_sentences(train)), encode(tokenizer, read_sentences(validation))
-        lesson = learning.Lesson(language, sha256(train), tokenizer_json, *texts, config)
         title = f"Training {language} (language {languages().index(language) + 1} of {len(languages())})"
         with workers(section("run", RunConfig), title) as pool:
             tasks = {pool.submit(learning.train_variant, lesson, v, tables[v]): keys[v] for v in missing}

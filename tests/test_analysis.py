@@ -94,7 +94,13 @@ def test_what_a_small_run_cannot_answer_is_skipped_with_the_reason():
 def test_an_unlabelled_language_stays_out_of_the_free_fixed_test():
     result = study(["en", "fr", "xx", "hu", "fi"])
     assert result.metrics["free_fixed_p"] == pytest.approx(2 / math.comb(4, 2))
-    assert list(result.skipped) == ["the free/fixed baseline of PLS"]
+    assert list(result.skipped) == ["xx in the free/fixed test", "the free/fixed baseline of PLS"]
+
+
+def test_a_theta_with_many_digits_survives_the_table(tmp_path):
+    variant = Variant("mallows", 5.054249485322979, 0)
+    write_table(tmp_path / "en.csv", sentence_table("en", variant, ["a b"], Scores(300, np.array([3]), np.ones(1))))
+    assert is_whole(read_table(tmp_path / "en.csv"), "en", [variant], 1)
 
 
 def test_partial_tables_are_noticed(tmp_path):

@@ -34,6 +34,7 @@ def load(tmp_path, content, name="text.txt", config=SMALL):
         ("(EN) Thank you", "thank you"),
         ("nařízení (ES) č. 915", "nařízení es č 915"),
         ("null nan", "null nan"),
+        ('<s id="1">a \u200e b<br/>c\u200b \x1b[31mred\x1b[0m 1 < 2 > 0</s>', "a b c red 1 < 2 > 0"),
     ],
 )
 def test_cleaning(line, sentence):

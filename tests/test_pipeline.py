@@ -106,6 +106,23 @@ def test_smoke_gives_every_output_without_the_network(smoke):
         assert {"model.safetensors", "config.json", "tokenizer.json"} <= {file.name for file in checkpoint.iterdir()}
 
 
+def test_the_network_guard_does_see_a_call(smoke, tmp_path):
+    shutil.copy(smoke.guard / "sitecustomize.py", tmp_path)
+    lookup = "import socket, contextlib\nwith contextlib.suppress(OSError): socket.getaddrinfo('127.0.0.1', None)"
+    Clone(smoke.folder, tmp_path).run("python", "-c", lookup)
+    assert "getaddrinfo" in (tmp_path / "network.log").read_text()
+
+
+def test_cldf_folders_go_through_the_pipeline(clone, reference_data):
+    folders = {name: str(reference_data / name) for name in ("grambank", "wals")}
+    clone.edit("params.yaml", "cldf: {}", f"cldf: {json.dumps(folders)}")
+    clone.edit("params.yaml", "orientation: figure", "orientation: paper")
+    assert "24 of 38 languages, 387 features" in clone.run("dvc", "repro", "lolo")
+    rho = read_table(clone.folder / "data/lolo/accuracy.csv").query("view == 'pooled'").set_index("model")["rho"]
+    assert rho[["similarity_ridge", "pair_ridge"]].round(4).tolist() == [0.0369, 0.1621]
+    assert {"grambank_forest", "wals_forest"} < set(rho.index)
+
+
 def test_a_second_run_does_nothing(smoke):
     assert ran(smoke.run("dvc", "repro")) == []
     assert smoke.run("git", "status", "--porcelain") == ""

@@ -38,7 +38,9 @@ def test_lects_merge_into_sets_and_features_sort_as_text(tmp_path):
     [
         ({"parameters": "ID\nGB020\n"}, "does not hold wals"),
         ({"values": "Language_ID;Parameter_ID;Value\nb;2A;1\n"}, "no column Language_ID"),
-        ({"values": "Language_ID,Parameter_ID,Value\nb,2A,1\nz,2A,1\n"}, r"row 3: 'z' is not in languages\.csv"),
+        ({"values": "Language_ID,Parameter_ID,Value\nb,2A,1\nz,2A,1\n"}, r"row 3 \(z, 2A, 1\): its language is not"),
+        ({"values": "Language_ID,Parameter_ID,Value\nb,2A,NA\n"}, "row 2 .* whole number"),
+        ({"values": "Language_ID,Parameter_ID,Value\nb,2A,1\nb,2A,1\nb,2A,2\n"}, "row 4 .* another value"),
         ({"values": "Language_ID,Parameter_ID,Value\n"}, "no rows"),
         ({"values": ""}, "cannot be read"),
     ],

@@ -1,5 +1,6 @@
 """Grambank and WALS from their CLDF folders. pandas reads in a second what takes pycldf half a minute."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -31,14 +32,17 @@ def read_cldf(folder: Path, name: str) -> Database:
     ancestry = ["lineage"] if name == "grambank" else []
     lects = _read(folder / "languages.csv", ["ID", "Glottocode", "Name", "Latitude", "Longitude", *ancestry])
     values = _read(folder / "values.csv", ["Language_ID", "Parameter_ID", "Value"])
-    for column, known, file in (
-        ("Language_ID", lects["ID"], "languages"),
-        ("Parameter_ID", features, "parameters"),
-    ):
-        if len(unknown := values[column][~values[column].isin(known)]):
-            raise InputError(
-                f"{folder / 'values.csv'}, row {unknown.index[0] + 2}: {unknown.iloc[0]!r} is not in {file}.csv"
-            )
+    values = values.drop_duplicates()
+    faults = {
+        "its language is not in languages.csv": ~values["Language_ID"].isin(lects["ID"]),
+        "its feature is not in parameters.csv": ~values["Parameter_ID"].isin(features),
+        "its value must be a whole number, or ? if unknown": ~values["Value"].str.fullmatch(r"\d*|\?"),
+        "an earlier row gives another value": values.duplicated(["Language_ID", "Parameter_ID"]),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            row = int(values.index[rows][0])
+            raise InputError(f"{folder / 'values.csv'}, row {row + 2} ({', '.join(values[rows].iloc[0])}): {fault}")
 
     lects = lects[lects["Glottocode"] != ""].rename(columns=str.lower)
     places = lects.drop_duplicates("glottocode").set_index("glottocode").sort_index()
@@ -55,8 +59,9 @@ def read_cldf(folder: Path, name: str) -> Database:
 
 def _read(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
-    except (OSError, ValueError) as error:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # rows too long
+            table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
+    except (OSError, ValueError, pd.errors.ParserWarning) as error:
         raise InputError(f"{path} cannot be read as UTF-8 CSV: {error}") from error
     if missing := [column for column in columns if column not in table]:
         raise InputError(f"{path} has no column {missing[0]}. Use the database's comma-separated files as released")

@@ -77,6 +77,8 @@ def analyse(sentences: Sequence[pd.DataFrame], measures: pd.DataFrame, config: A
         result.metrics["asymmetry_median"] = languages["asymmetry"].median()
         result.metrics["asymmetry_p"] = signed_rank_p(languages["asymmetry"], config.alternative)
 
+    if unlabelled := [language for language in surprisal.index if language not in labels]:
+        result.skipped[f"{', '.join(unlabelled)} in the free/fixed test"] = "not in analysis.free or analysis.fixed"
     with result.part("the free/fixed test"):
         if 0.0 not in delta:
             raise NotEnoughData("permutations.thetas lacks 0")
@@ -84,7 +86,8 @@ def analyse(sentences: Sequence[pd.DataFrame], measures: pd.DataFrame, config: A
         compared = languages[["delta_irregular"]].join(measures[["fertility", "words_per_sentence"]])
         p = [free_fixed_p(compared[name], config.free, config.fixed, config.alternative) for name in compared]
         medians = compared.groupby(languages["word_order"]).median().T.add_suffix("_median")
-        result.tables["free_fixed"] = medians.assign(p=p).reset_index(names="measure")
+        sizes = {f"{label}_languages": (languages["word_order"] == label).sum() for label in ("fixed", "free")}
+        result.tables["free_fixed"] = medians.assign(**sizes, p=p).reset_index(names="measure")
         result.metrics["free_fixed_p"] = p[0]
 
     with result.part("PLS"):

@@ -28,6 +28,7 @@ def language_curve(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.Dat
     weights = rng.multinomial(len(tokens), np.full(len(tokens), 1 / len(tokens)), resamples).T
     low, high = np.quantile(extra @ weights / (tokens @ weights), [0.025, 0.975], axis=1)
     curve.insert(0, "language", language)
+    curve.insert(1, "vocab_size", sentences["vocab_size"].iloc[0])
     return curve.assign(
         surprisal=nats.sum(axis=1) / tokens.sum(),
         delta=extra.sum(axis=1) / tokens.sum(),
@@ -49,12 +50,12 @@ def is_whole(sentences: pd.DataFrame, language: str, variants: Sequence[Variant]
         (
             language,
             variant.perturbation,
-            f"{np.nan if variant.theta is None else variant.theta:.9g}",
+            f"{np.nan if variant.theta is None else variant.theta:.10g}",
             variant.seed,
             i,
         )
         for variant in variants
         for i in range(1, test_size + 1)
     ]
-    columns = sentences.assign(theta=sentences["theta"].map("{:.9g}".format))[["language", *POINT, "seed", "sentence"]]
+    columns = sentences.assign(theta=sentences["theta"].map("{:.10g}".format))[["language", *POINT, "seed", "sentence"]]
     return list(columns.itertuples(index=False, name=None)) == expected and bool(sentences["nats"].notna().all())

@@ -31,6 +31,11 @@ class Lesson:
     validation: Tokens
     config: TrainConfig
 
+    def description(self) -> dict[str, object]:
+        """Every field, as JSON values."""
+        texts = {"train": self.train.sha256(), "validation": self.validation.sha256()}
+        return vars(self) | texts | {"config": asdict(self.config)}
+
 
 @dataclass(frozen=True)
 class Scores:

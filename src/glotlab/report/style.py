@@ -46,6 +46,10 @@ def heading(figure: Figure, title: str, note: str) -> None:
     figure.supxlabel(wrapped, x=0.005, ha="left", fontsize=8.5, color="#555555")
 
 
+def span(counts: Sequence[int]) -> str:
+    return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
+
+
 def notice(text: str) -> Figure:
     """Stands in for a figure that this run cannot give."""
     figure = Figure(figsize=(8, 1))

@@ -19,10 +19,11 @@ PARAMS = Path("params.yaml")
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     """YAML 1.2, as DVC reads it: `no` is Norwegian and `1e-3` is a number."""
     try:
-        content = (yaml or YAML(typ="safe", pure=True)).load(path.read_text("utf-8"))
+        with path.open(encoding="utf-8") as file:
+            content = (yaml or YAML(typ="safe", pure=True)).load(file)
     except FileNotFoundError as error:
         raise InputError(f"there is no {path} here. Run this in the project's folder") from error
-    except (OSError, UnicodeError, YAMLError) as error:
+    except (OSError, ValueError, YAMLError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 YAML: {error}") from error
     if not isinstance(content, Mapping):
         raise InputError(f"{path} must hold sections of `key: value` lines")
@@ -48,6 +49,8 @@ def validate(content: object, kind: type[T], *where: str) -> T:
     try:
         text = json.dumps(content, default=str)
         return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+    except TypeError as failure:  # a key that is not text
+        raise InputError(f"{PARAMS}: {failure}") from failure
     except ValidationError as failure:
         problems: dict[str, list[str]] = {}
         for error in failure.errors():

@@ -60,6 +60,6 @@ def _merge(into: MutableMapping[str, Any], values: Mapping[str, Any], prefix: st
             if not isinstance(old, MutableMapping):
                 into[key] = {}
             yield from _merge(into[key], new, f"{prefix}{key}.")
-        elif old != new or isinstance(old, bool) != isinstance(new, bool):
+        elif repr(old) != repr(new):  # 42.0 is not 42, nor 1 true
             into[key] = new
             yield Change(prefix + key, old, new)

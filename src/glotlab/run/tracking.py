@@ -13,6 +13,9 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read as MLflow is imported
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+
+from glotlab.errors import InputError
 
 EXPERIMENT = "glotlab"
 
@@ -49,8 +52,7 @@ def provenance() -> dict[str, str]:
 def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str]) -> str:
     """Returns the run's id. The store is `MLFLOW_TRACKING_URI`, or else SQLite under `root`."""
     remote = os.environ.get("MLFLOW_TRACKING_URI")
-    with FileLock(root / "mlflow.db.lock"):  # processes that create the store together crash
-        client = MlflowClient(remote or f"sqlite:///{root / 'mlflow.db'}")
+    with _client(root, remote) as client:
         if found := client.get_experiment_by_name(EXPERIMENT):
             experiment = found.experiment_id
             if found.lifecycle_stage == "deleted":
@@ -62,6 +64,16 @@ def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str
                 with _run(client, experiment, model, {**tags, "mlflow.parentRunId": parent}):
                     pass
     return parent
+
+
+@contextmanager
+def _client(root: Path, remote: str | None) -> Iterator[MlflowClient]:
+    try:
+        with FileLock(root / "mlflow.db.lock"):  # processes that create the store together crash
+            yield MlflowClient(remote or f"sqlite:///{root / 'mlflow.db'}")
+    except MlflowException as error:
+        store = "the store in MLFLOW_TRACKING_URI" if remote else root / "mlflow.db"
+        raise InputError(f"the results are complete, but MLflow could not record them in {store}: {error}") from error
 
 
 @contextmanager

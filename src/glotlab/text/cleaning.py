@@ -11,6 +11,10 @@ from glotlab.errors import InputError, require_at_least
 from glotlab.text.reading import UNDECODABLE
 
 MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
+# Inside a line: an XML tag, which separates words, or a terminal's colour code.
+TAG, COLOUR = re.compile(r"</?[A-Za-z]+(?: +[\w:-]+=[^<>]*)? ?/?>"), re.compile(r"\x1b\[[\d;]*m")
+# Soft hyphen, byte-order mark, zero-width space and direction marks. The joiners, which spell, stay.
+INVISIBLE = re.compile("[\xad\ufeff\u200b\u2060\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 # Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
 # Only that position counts, since "(ES)" and "(EL)" also abbreviate the Community in Czech and Estonian.
 LANGUAGE_TAG = re.compile(
@@ -47,7 +51,7 @@ class _Deletions(dict[int, int | None]):
     def __missing__(self, code: int) -> int | None:
         char = chr(code)
         category = unicodedata.category(char)
-        invisible = char in "\xad\ufeff" or (category == "Cc" and not char.isspace())
+        invisible = INVISIBLE.match(char) or (category == "Cc" and not char.isspace())
         self[code] = None if invisible or (self.punctuation and category[0] == "P") else code
         return self[code]
 
@@ -71,13 +75,19 @@ def clean(lines: Iterable[str], config: CleaningConfig) -> Cleaned:
     _check_encoding(sentences, dropped["undecodable"])
     if not sentences:
         counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
-        raise InputError(f"no sentence is left after cleaning (lines: {counts})" if counts else "the file is empty")
+        raise InputError(
+            f"no sentence is left after cleaning (lines: {counts}). Give a sentence a line, ended by LF or CRLF"
+            if counts
+            else "the file is empty"
+        )
     _check_segmentation(sentences)
     return Cleaned(sentences, dropped)
 
 
 def _words(line: str, config: CleaningConfig, deletions: _Deletions) -> list[str]:
     line = unicodedata.normalize(config.normalization, line)
+    if "<" in line or "\x1b" in line:
+        line = TAG.sub(" ", COLOUR.sub("", line))
     if "(" in line:
         line = LANGUAGE_TAG.sub(r"\1 ", line)
     if config.lowercase:

@@ -1,5 +1,6 @@
 """Tokenized text that remembers its words, so that they can be moved without tokenizing again."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,10 @@ class Tokens:
     def lengths(self) -> Ints:
         """Tokens in each sentence."""
         return np.add.reduceat(self.word_sizes, starts(self.sentence_words), dtype=np.int64)
+
+    def sha256(self) -> str:
+        parts = self.ids, self.word_sizes, self.sentence_words
+        return hashlib.sha256(b"".join(hashlib.sha256(part.astype("<i4").data).digest() for part in parts)).hexdigest()
 
 
 def starts(sizes: Ints) -> Ints:
