@@ -13,7 +13,7 @@ def main() -> None:
     pairs = pairs_among(read_table("data/matrix.csv"), features.index)
     experiments = tiers(features, languages, pairs, section("lolo", LoloConfig))
     with workers(section("run", RunConfig), "Leaving languages out") as pool:
-        predictions = lolo(experiments, pairs, pool)
+        predictions = lolo(experiments, pool)
     accuracy = lolo_accuracy(predictions)
     write_table("data/lolo/predictions.csv", predictions)
     write_table("data/lolo/accuracy.csv", accuracy)

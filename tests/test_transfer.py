@@ -31,9 +31,9 @@ def study(databases, orientation, count=None):
     return features, languages.loc[features.index], pairs_among(atlas_scores(MatrixConfig(orientation)), features.index)
 
 
-def run(experiments, pairs):
+def run(experiments):
     with ThreadPoolExecutor(1) as executor:
-        return lolo(experiments, pairs, executor)
+        return lolo(experiments, executor)
 
 
 @pytest.fixture(scope="module")
@@ -84,10 +84,11 @@ def test_no_fold_trains_on_its_hidden_language(groups):
 
 def test_changing_a_hidden_languages_scores_changes_none_of_its_predictions(packaged):
     features, languages, pairs = study(packaged, "figure", count=7)
-    experiments = tiers(features, languages, pairs, replace(SAMPLE.lolo, trees=3))
     hidden = features.index[3]
     changed = pairs.assign(score=pairs["score"] + 5 * ((pairs["source"] == hidden) | (pairs["target"] == hidden)))
-    before, after = run(experiments, pairs), run(experiments, changed)
+    before, after = (
+        run(tiers(features, languages, scores, replace(SAMPLE.lolo, trees=3))) for scores in (pairs, changed)
+    )
     same = before["predicted"] == after["predicted"]
     assert same[before["hidden"] == hidden].all()
     assert not same.groupby(before["model"]).all().any()
@@ -98,7 +99,7 @@ def test_scikit_learn_accepts_the_protocol_and_agrees(packaged):
     experiment = tiers(features, languages, pairs, SAMPLE.lolo)["pair_ridge"]
     groups = pairs[["source", "target"]].to_numpy()
     theirs = cross_validate(Ridge(), experiment.design, pairs["score"], groups=groups, cv=LeaveOneLanguageOut())
-    predictions = run({"ridge": experiment}, pairs)
+    predictions = run({"ridge": experiment})
     ours = [accuracy(fold)["r2"] for _, fold in predictions.groupby("hidden", sort=False)]
     np.testing.assert_allclose(ours, theirs["test_score"])
 
@@ -117,7 +118,7 @@ def test_the_baseline_adds_the_offsets_that_it_knows():
 def test_the_baseline_has_its_reference_figures(packaged):
     features, languages, pairs = study(packaged, "figure")
     baseline = {"no_features": tiers(features, languages, pairs, SAMPLE.lolo)["no_features"]}
-    scores = lolo_accuracy(run(baseline, pairs)).set_index("view")
+    scores = lolo_accuracy(run(baseline)).set_index("view")
     assert scores["pairs"].to_dict() == {"pooled": 552, "new_target": 552, "new_source": 552, "measured": 42}
     assert scores.loc["pooled", ["rho", "r2"]].tolist() == pytest.approx([0.665, 0.442], abs=5e-4)
     assert scores.loc[["new_target", "new_source"], "rho"].tolist() == pytest.approx([0.06, 0.89], abs=5e-3)
@@ -131,7 +132,8 @@ def test_the_papers_figures_come_out_to_four_digits(reference_data):
     assert [experiments[name].design.shape for name in ("tuned_forest", "grambank_forest")] == [(552, 2145), (552, 945)]
     rho = {"similarity_ridge": 0.0369, "pair_ridge": 0.1621, "tuned_forest": 0.7046, "grambank_forest": 0.7798}
     with workers(RunConfig("auto"), "Reference figures") as pool:
-        predictions = lolo({name: experiments[name] for name in rho}, pairs, pool)
+        predictions = lolo({name: experiments[name] for name in [*rho, "wals_forest"]}, pool)
     scores = lolo_accuracy(predictions).query("view == 'pooled'").set_index("model").round(4)
-    assert scores["rho"].to_dict() == rho
+    assert scores["rho"].drop("wals_forest").to_dict() == rho
+    assert scores.loc["wals_forest", ["pairs", "rho"]].tolist() == pytest.approx([22 * 21, 0.648], abs=5e-4)
     assert scores.loc[["tuned_forest", "grambank_forest"], "r2"].tolist() == [0.4918, 0.6070]

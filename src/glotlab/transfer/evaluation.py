@@ -16,27 +16,33 @@ from glotlab.transfer.protocols import Splitter
 
 @dataclass(frozen=True)
 class Experiment:
+    pairs: pd.DataFrame  # source, target, score
     design: NDArray[Any]  # [pairs, columns]
     model: BaseEstimator
 
+    @property
+    def groups(self) -> NDArray[Any]:
+        return self.pairs[["source", "target"]].to_numpy()
+
 
 def predict_held_out(
-    experiments: Mapping[str, Experiment], pairs: pd.DataFrame, protocol: Splitter, executor: Executor
-) -> pd.DataFrame:
-    """The test pairs of every model and fold, with the columns `model`, `fold` and `predicted` added."""
-    scores = pairs["score"].to_numpy()
-    folds = list(protocol.split(None, None, pairs[["source", "target"]].to_numpy()))
-    # A fold's task is never given the scores that it predicts.
-    tasks = [
-        (name, fold, test, executor.submit(_fit_predict, one.model, one.design, train, scores[train], test))
-        for fold, (train, test) in enumerate(folds)
-        for name, one in experiments.items()
+    experiments: Mapping[str, Experiment], protocol: Splitter, executor: Executor
+) -> dict[str, pd.DataFrame]:
+    """For each experiment, the test pairs of every fold, with the columns `fold` and `predicted` added."""
+    folds = [
+        (fold, name, train, test)
+        for name, experiment in experiments.items()
+        for fold, (train, test) in enumerate(protocol.split(None, None, experiment.groups))
     ]
-    tasks.sort(key=lambda task: list(experiments).index(task[0]))  # submitted by fold, to keep the pace even
-    parts = [
-        pairs.iloc[test].assign(model=name, fold=fold, predicted=task.result()) for name, fold, test, task in tasks
-    ]
-    return pd.concat(parts, ignore_index=True)
+    tasks = []
+    for fold, name, train, test in sorted(folds, key=lambda task: task[0]):  # by fold, to keep the pace even
+        one = experiments[name]
+        known = one.pairs["score"].to_numpy()[train]  # a fold's task is never given the scores that it predicts
+        tasks.append((name, fold, test, executor.submit(_fit_predict, one.model, one.design, train, known, test)))
+    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in experiments}
+    for name, fold, test, task in tasks:
+        parts[name].append(experiments[name].pairs.iloc[test].assign(fold=fold, predicted=task.result()))
+    return {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
 
 
 def accuracy(predictions: pd.DataFrame) -> dict[str, float]:

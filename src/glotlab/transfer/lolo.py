@@ -4,13 +4,15 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 from glotlab.errors import require, require_at_least
+from glotlab.languages.typology import coverage
 from glotlab.transfer.baseline import NoFeatures
-from glotlab.transfer.design import language_numbers, pair_measures, similarity, typology_design
+from glotlab.transfer.design import language_numbers, pair_measures, pairs_among, similarity, typology_design
 from glotlab.transfer.evaluation import Experiment, accuracy, predict_held_out
 from glotlab.transfer.features import database_blocks
 from glotlab.transfer.protocols import LeaveOneLanguageOut
@@ -45,30 +47,37 @@ def tiers(
 
     def forest(features: pd.DataFrame, max_features: MaxFeatures) -> Experiment:
         model = RandomForestRegressor(config.trees, max_features=max_features, random_state=config.seed)
-        return Experiment(typology_design(features, pairs), model)
+        known = pairs_among(pairs, features.index)
+        return Experiment(known, typology_design(features, known), model)
 
     experiments = {
-        "no_features": Experiment(language_numbers(languages, pairs), NoFeatures()),
-        "similarity_ridge": Experiment(similarity(features, pairs), Ridge(alpha=1.0)),
-        "pair_ridge": Experiment(pair_measures(features, languages, pairs), Ridge(alpha=1.0)),
+        "no_features": Experiment(pairs, language_numbers(languages, pairs), NoFeatures()),
+        "similarity_ridge": Experiment(pairs, similarity(features, pairs), Ridge(alpha=1.0)),
+        "pair_ridge": Experiment(pairs, pair_measures(features, languages, pairs), Ridge(alpha=1.0)),
         "untuned_forest": forest(features, 1.0),
         "tuned_forest": forest(features, config.max_features),
     }
     if "wals" in (blocks := database_blocks(features)):
         experiments["grambank_forest"] = forest(blocks["grambank"], config.max_features)
-        experiments["wals_forest"] = forest(blocks["wals"], config.wals_max_features)
+        described = blocks["wals"][coverage(blocks["wals"]) > 0]  # the others would be predicted from nothing
+        if len(described) >= 3:
+            experiments["wals_forest"] = forest(described, config.wals_max_features)
     return experiments
 
 
-def lolo(experiments: dict[str, Experiment], pairs: pd.DataFrame, executor: Executor) -> pd.DataFrame:
+def lolo(experiments: dict[str, Experiment], executor: Executor) -> pd.DataFrame:
     """Two predictions for each model and pair: one with its source hidden, and one with its target.
 
     `pooled` marks the one that the paper keeps, that of the language that comes later.
     """
     protocol = LeaveOneLanguageOut()
-    predictions = predict_held_out(experiments, pairs, protocol, executor)
-    hidden = dict(enumerate(protocol.languages(pairs[["source", "target"]].to_numpy())))
-    predictions["hidden"] = predictions["fold"].map(hidden)
+    predictions = pd.concat(
+        [
+            rows.assign(model=name, hidden=np.take(protocol.languages(experiments[name].groups), rows["fold"]))
+            for name, rows in predict_held_out(experiments, protocol, executor).items()
+        ],
+        ignore_index=True,
+    )
     predictions["pooled"] = ~predictions.duplicated(["model", "source", "target"], keep="last")
     return predictions[["model", "hidden", "source", "target", "measured", "pooled", "score", "predicted"]]
 
