@@ -16,26 +16,46 @@ stages:
 
   # Word order
 
+  download:
+    cmd: python -m stages download
+    deps:
+      - ${download.manifest}
+      - data/code/download.txt
+    params: [download, languages, corpus.path, corpus.files]
+    outs:
+      - data/sources/europarl: {cache: false}  # the work store keeps it
+
+  # A stage for each file given, because DVC has no optional dependencies.
+  source:
+    foreach: ${corpus.files}
+    do:
+      cmd: python -m stages source ${key}
+      deps:
+        - ${item}
+        - data/code/source.txt
+      outs:
+        - data/sources/${key}.sha256
+
+  # The stages below depend on its lists, not on its parameters, which dvc.lock would repeat for each language.
+  grid:
+    cmd: python -m stages grid
+    deps:
+      - data/code/grid.txt
+    params: [grid, tokenizer, subword, sweep, impossible]
+    outs:
+      - data/grid
+
   corpus:
     foreach: ${languages}
     do:
       cmd: python -m stages corpus ${item}
       deps:
         - ${corpus.path}
+        - data/sources
         - data/code/corpus.txt
-      params: [corpus]
+      params: [corpus, languages]
       outs:
         - data/corpus/${item}
-
-  permutations:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages permutations ${item}
-      deps:
-        - data/code/permutations.txt
-      params: [permutations, corpus.cleaning.max_words]
-      outs:
-        - data/permutations/${item}
 
   tokenizer:
     foreach: ${languages}
@@ -43,10 +63,22 @@ stages:
       cmd: python -m stages tokenizer ${item}
       deps:
         - data/corpus/${item}
+        - data/grid/vocabularies.json
         - data/code/tokenizer.txt
-      params: [tokenizer]
       outs:
-        - data/tokenizers/${item}.json
+        - data/tokenizers/${item}
+
+  permutations:
+    foreach: ${languages}
+    do:
+      cmd: python -m stages permutations ${item}
+      deps:
+        - data/corpus/${item}
+        - data/tokenizers/${item}
+        - data/grid/transformer.json
+        - data/code/permutations.txt
+      outs:
+        - data/permutations/${item}
 
   vocabulary:
     foreach: ${languages}
@@ -54,9 +86,9 @@ stages:
       cmd: python -m stages vocabulary ${item}
       deps:
         - data/corpus/${item}
-        - data/tokenizers/${item}.json
+        - data/tokenizers/${item}
         - data/code/vocabulary.txt
-      params: [vocabulary]
+      params: [vocabulary, tokenizer]
       outs:
         - data/vocabulary/${item}.json
 
@@ -66,10 +98,11 @@ stages:
       cmd: python -m stages train ${item}
       deps:
         - data/corpus/${item}
+        - data/tokenizers/${item}
         - data/permutations/${item}
-        - data/tokenizers/${item}.json
+        - data/grid/transformer.json
         - data/code/train.txt
-      params: [train, permutations]
+      params: [train]
       outs:
         - data/checkpoints/${item}
 
@@ -79,24 +112,60 @@ stages:
       cmd: python -m stages surprisal ${item}
       deps:
         - data/corpus/${item}
+        - data/tokenizers/${item}
         - data/checkpoints/${item}
+        - data/grid
         - data/code/surprisal.txt
-      params: [permutations]
+      params: [ngram]
       outs:
         - data/surprisal/${item}.csv
         - data/sentences/${item}.csv
+        - data/losses/${item}.csv
 
   analysis:
     cmd: python -m stages analysis
     deps:
+      - data/corpus
+      - data/grid
       - data/sentences
       - data/vocabulary
       - data/code/analysis.txt
-    params: [analysis, languages, permutations, corpus.split.test]
+    params: [analysis, labels, languages, tokenizer, grid]
     outs:
       - data/analysis
     metrics:
       - metrics/order.json: {cache: false}
+
+  subword:
+    cmd: python -m stages subword
+    deps:
+      - data/analysis/points.csv
+      - data/code/subword.txt
+    params: [subword, labels, tokenizer, analysis.alternative]
+    outs:
+      - data/subword
+    metrics:
+      - metrics/subword.json: {cache: false}
+
+  sweep:
+    cmd: python -m stages sweep
+    deps:
+      - data/analysis/points.csv
+      - data/code/sweep.txt
+    params: [sweep, labels, analysis.alternative]
+    outs:
+      - data/sweep
+    metrics:
+      - metrics/sweep.json: {cache: false}
+
+  impossible:
+    cmd: python -m stages impossible
+    deps:
+      - data/analysis/points.csv
+      - data/code/impossible.txt
+    params: [impossible, tokenizer]
+    outs:
+      - data/impossible
 
   # Transfer
 
@@ -155,30 +224,35 @@ stages:
     cmd: python -m stages figures
     deps:
       - data/corpus
+      - data/losses
       - data/analysis
+      - data/subword
+      - data/sweep
+      - data/impossible
       - data/lolo
       - data/code/figures.txt
-    params: [train.model, matrix]
+    params: [languages, tokenizer, train, ngram.order, analysis.learner, analysis.alternative, matrix]
     outs:
+      - plots/figures: {cache: false}
+      - plots/comparison.csv: {cache: false}
       - plots/curves.csv: {cache: false}
-      - plots/curves.png: {cache: false}
       - plots/pls.csv: {cache: false}
-      - plots/pls.png: {cache: false}
       - plots/transfer.csv: {cache: false}
-      - plots/transfer.png: {cache: false}
 
   track:
     cmd: python -m stages track
     deps:
-      - data/checkpoints
+      - data/grid
       - data/surprisal
+      - data/losses
       - data/analysis
+      - data/subword
+      - data/sweep
+      - data/impossible
       - data/lolo
-      - metrics/order.json
-      - metrics/transfer.json
-      - plots/curves.png
-      - plots/pls.png
-      - plots/transfer.png
+      - metrics
+      - plots/figures
+      - plots/comparison.csv
       - data/code/track.txt
     params:
       - params.yaml:
@@ -205,6 +279,4 @@ plots:
       x: score
       y: predicted
       x_label: ATLAS
-  - plots/curves.png
-  - plots/pls.png
-  - plots/transfer.png
+  - plots/figures

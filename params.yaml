@@ -1,11 +1,30 @@
-# docs/parameters.md explains every key. `glotlab preset smoke|sample` rewrites the values.
+# docs/parameters.md explains every key. `glotlab preset smoke|sample|paper` rewrites the values.
 
 # Word order
 
 languages: [en, fr, pt, sv, da, lv, cs, hu, et, fi]
 
+labels:
+  free: [lv, cs, hu, et, fi]
+  fixed: [en, fr, pt, sv, da]
+  families:
+    en: Germanic
+    sv: Germanic
+    da: Germanic
+    fr: Romance
+    pt: Romance
+    lv: Balto-Slavic
+    cs: Balto-Slavic
+    hu: Uralic
+    et: Uralic
+    fi: Uralic
+
+download:  # runs only when corpus.path is data/sources/europarl
+  manifest: src/glotlab/resources/europarl-v8.tsv
+
 corpus:
-  path: src/glotlab/resources/europarl-sample  # a folder of <language>.txt or <language>.txt.gz
+  path: src/glotlab/resources/europarl-sample  # a folder with a file or a folder for each language
+  files: {}  # or name them, such as {fi: ../treebanks/UD_Finnish-TDT, en: ../english.txt}
   encoding: utf-8
   cleaning:
     normalization: NFC
@@ -17,11 +36,17 @@ corpus:
     validation: 50
     test: 200
     allow_short: false
+    by_document: true
+    aligned: false
     seed: 0
 
-permutations:  # the original order and reversal are always there
-  thetas: [-2.5, -1, -0.28, 0, 0.28, 1, 2.5]
-  seeds: [0]
+grid:  # the original order and reversal are always there; no seeds turns a learner off
+  transformer:
+    thetas: [-2.5, -1, -0.28, 0, 0.28, 1, 2.5]
+    seeds: [0]
+  ngram:
+    thetas: [-9, -5.8, -3.8, -2.5, -1.6, -1, -0.67, -0.44, -0.28, -0.18, -0.12, -0.077, -0.05, 0, 0.05, 0.077, 0.12, 0.18, 0.28, 0.44, 0.67, 1, 1.6, 2.5, 3.8, 5.8, 9]
+    seeds: [0, 1, 2]
 
 tokenizer:
   vocab_size: 1000
@@ -39,6 +64,11 @@ train:
   warmup: 0.1
   weight_decay: 0.1
   evaluations: 12
+  max_steps: null
+
+ngram:
+  order: 3
+  discount: 0.75
 
 vocabulary:
   top: 100
@@ -46,14 +76,25 @@ vocabulary:
   rank_points: 50
 
 analysis:
-  free: [lv, cs, hu, et, fi]
-  fixed: [en, fr, pt, sv, da]
+  learner: transformer
   alternative: two-sided
   resamples: 2000
   seed: 0
   pls:
     components: 2
     permutations: 1999
+
+subword:
+  learner: ngram
+
+sweep:
+  learner: ngram
+  vocab_sizes: [258, 500, 1000, 2000, 4000, 8000]
+
+impossible:
+  learner: ngram
+  unit: word
+  perturbations: [reverse, partial_reverse, even_odd, local_3, local_5, local_10, fresh_shuffle]
 
 # Transfer
 

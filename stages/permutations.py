@@ -1,13 +1,21 @@
-"""Draw one language's permutation tables."""
+"""Draw the permutation tables of one language's transformers."""
 
-from glotlab.order.permutations import draw_table, format_table
-from glotlab.order.variants import GridConfig
-from glotlab.run.files import write
-from glotlab.run.params import section
+from pathlib import Path
+
+from glotlab.order.permutations import Permuter, format_table
+from glotlab.run.files import read_json, read_sentences, read_text, write
+from glotlab.run.results import read_models
+from glotlab.text.tokenizer import encode, parse_tokenizer
 
 
 def main(language: str) -> None:
-    max_words = section("corpus.cleaning.max_words", int)
-    for variant in section("permutations", GridConfig).variants():
-        table = draw_table(variant, language, max_words)
+    models = read_models("transformer")
+    longest = {"word": read_json(f"data/corpus/{language}/counts.json")["cleaning"]["max_words"]}
+    for size in {model.vocab_asked for model in models if model.variant.unit == "subword"}:  # never more than one
+        tokenizer = parse_tokenizer(read_text(f"data/tokenizers/{language}/{size}.json"))
+        splits = (read_sentences(f"data/corpus/{language}/{split}.txt") for split in ("train", "validation", "test"))
+        longest["subword"] = max(encode(tokenizer, sentences).lengths.max() for sentences in splits)
+    Path("data/permutations", language).mkdir(parents=True, exist_ok=True)
+    for variant in {model.variant for model in models}:
+        table = Permuter(variant, language).table(range(1, longest[variant.unit] + 1))
         write(f"data/permutations/{language}/{variant.name}.tsv", format_table(table))

@@ -1,22 +1,87 @@
-"""Score one language's checkpoints on its test split."""
+"""Score one language's test split under its checkpoints, and under n-gram models counted here."""
 
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import asdict
+from functools import cache, partial
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 
-from glotlab.order.learning import identity, score_variant
-from glotlab.order.surprisal import model_table, sentence_table
-from glotlab.order.variants import GridConfig
-from glotlab.run.files import read_sentences, require_file, sha256, write_table
+from glotlab.lm.config import NgramConfig
+from glotlab.order import scoring
+from glotlab.order.permutations import Permuter
+from glotlab.order.surprisal import Scores, model_columns, model_table, sentence_table
+from glotlab.order.variants import Model
+from glotlab.run.code import fingerprint
+from glotlab.run.files import read_sentences, read_table, read_text, require_file, sha256, write_table
 from glotlab.run.params import section
+from glotlab.run.results import read_models
+from glotlab.run.store import WorkStore, project_root, work_key
 from glotlab.run.workers import RunConfig, workers
+from glotlab.text.tokenizer import encode, parse_tokenizer
+
+HISTORY = ["step", "tokens", "train_loss", "validation_loss"]
+
+
+def checkpoint_scores(
+    language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor
+) -> list[scoring.Floats]:
+    test = read_sentences(f"data/corpus/{language}/test.txt")
+    corpus = sha256(f"data/corpus/{language}/train.txt")  # a model of another split may have seen these sentences
+    tasks = []
+    for model in models:
+        folder = require_file(f"data/checkpoints/{language}/{model.name}")
+        tasks.append(
+            pool.submit(scoring.checkpoint_nats, folder, language, corpus, tokenizer_json, model.variant, test)
+        )
+    return [task.result() for task in tasks]
+
+
+def ngram_scores(language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor) -> list[scoring.Floats]:
+    config, tokenizer = section("ngram", NgramConfig), parse_tokenizer(tokenizer_json)
+    size = tokenizer.get_vocab_size()
+    train, test = (
+        encode(tokenizer, read_sentences(f"data/corpus/{language}/{split}.txt")) for split in ("train", "test")
+    )
+    shared = work_key(
+        code=code(), language=language, texts=[train.sha256(), test.sha256()], size=size, **asdict(config)
+    )
+    keys = [work_key(shared=shared, **asdict(model.variant)) for model in models]
+    count = partial(scoring.ngram_files, train, test, size, config)
+    store = WorkStore(project_root())
+    store.complete({k: partial(count, Permuter(m.variant, language)) for k, m in zip(keys, models, strict=True)}, pool)
+    return [np.frombuffer(store.read(key, "nats.f64"), "<f8") for key in keys]
+
+
+@cache
+def code() -> list[str]:
+    return [fingerprint(Path(scoring.__file__)), version("numpy")]
+
+
+def loss_table(language: str) -> pd.DataFrame:
+    """The loss curves of all checkpoints in one table, so that later stages need no checkpoint."""
+    models = read_models("transformer")
+    columns = model_columns(models).assign(language=language, model=[model.name for model in models])
+    histories = [read_table(f"data/checkpoints/{language}/{m.name}/history.csv").assign(model=m.name) for m in models]
+    return columns.merge(pd.concat(histories), on="model") if models else columns.reindex(columns=[*columns, *HISTORY])
 
 
 def main(language: str) -> None:
     test = read_sentences(f"data/corpus/{language}/test.txt")
-    corpus = sha256(f"data/corpus/{language}/train.txt")  # a model of another split may have seen these sentences
-    variants = section("permutations", GridConfig).variants()
-    folders = {variant: require_file(f"data/checkpoints/{language}/{variant.name}") for variant in variants}
+    scores: dict[Model, Scores] = {}
+    groups = groupby(read_models("transformer", "ngram"), lambda model: (model.learner, model.vocab_asked))
     with workers(section("run", RunConfig), f"Scoring {language}") as pool:
-        tasks = {v: pool.submit(score_variant, folders[v], identity(language, corpus, v), test) for v in variants}
-        sentences = pd.concat(sentence_table(language, v, test, task.result()) for v, task in tasks.items())
+        for (learner, vocab_size), group in groups:
+            models, tokenizer_json = list(group), read_text(f"data/tokenizers/{language}/{vocab_size}.json")
+            nats = (ngram_scores if learner == "ngram" else checkpoint_scores)(language, models, tokenizer_json, pool)
+            tokenizer = parse_tokenizer(tokenizer_json)
+            scored = partial(Scores, tokenizer.get_vocab_size(), encode(tokenizer, test).lengths)
+            scores.update(zip(models, map(scored, nats), strict=True))
+    sentences = sentence_table(language, test, scores)
     write_table(f"data/sentences/{language}.csv", sentences)
     write_table(f"data/surprisal/{language}.csv", model_table(sentences))
+    write_table(f"data/losses/{language}.csv", loss_table(language))

@@ -1,15 +1,15 @@
-"""Train one language's tokenizer on its training split."""
+"""Train one language's tokenizers on its training split."""
 
 import sys
 
-from glotlab.run.files import read_sentences, write
-from glotlab.run.params import section
-from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
+from glotlab.run.files import read_json, read_sentences, write
+from glotlab.text.tokenizer import TokenizerConfig, shrink, train_tokenizer
 
 
 def main(language: str) -> None:
-    config = section("tokenizer", TokenizerConfig)
-    tokenizer = train_tokenizer(read_sentences(f"data/corpus/{language}/train.txt"), config)
-    write(f"data/tokenizers/{language}.json", tokenizer.to_str())
-    if (reached := tokenizer.get_vocab_size()) < config.vocab_size:
-        print(f"warning: {language} fills only {reached:,} of {config.vocab_size:,} entries", file=sys.stderr)
+    sizes = read_json("data/grid/vocabularies.json")["sizes"]
+    largest = train_tokenizer(read_sentences(f"data/corpus/{language}/train.txt"), TokenizerConfig(max(sizes)))
+    for size in sizes:
+        write(f"data/tokenizers/{language}/{size}.json", shrink(largest, size).to_str())
+    if (reached := largest.get_vocab_size()) < max(sizes):
+        print(f"warning: {language} fills only {reached:,} of {max(sizes):,} entries", file=sys.stderr)

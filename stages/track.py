@@ -2,26 +2,29 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
-from glotlab.order.variants import GridConfig
 from glotlab.run.files import read_json, read_table, write_json
-from glotlab.run.params import PARAMS, languages, read_yaml, section
+from glotlab.run.params import PARAMS, languages, read_yaml
+from glotlab.run.results import read_models
 from glotlab.run.store import project_root
 from glotlab.run.tracking import Record, flatten, provenance, track
 
+METRICS = ["order", "subword", "sweep", "transfer"]
 LOSSES = ["train_loss", "validation_loss"]
 SURPRISALS = ["surprisal", "bits_per_sentence", "bits_per_word", "bits_per_character"]
+TABLES = ["surprisal", "analysis", "subword", "sweep", "impossible", "lolo"]
 
 
-def models(language: str) -> Iterator[Record]:
-    rows = read_table(f"data/surprisal/{language}.csv").to_dict("records")
-    for variant, row in zip(section("permutations", GridConfig).variants(), rows, strict=True):
-        folder = Path("data/checkpoints", language, variant.name)
-        history = read_table(folder / "history.csv")
+def transformers(language: str) -> Iterator[Record]:
+    rows = read_table(f"data/surprisal/{language}.csv").query("learner == 'transformer'").to_dict("records")
+    losses = read_table(f"data/losses/{language}.csv")
+    for model, row in zip(read_models("transformer"), rows, strict=True):
+        history = losses[losses["model"] == model.name]
         yield Record(
-            name=f"{language} {variant.name}",
-            params=flatten(read_json(folder / "config.json")["glotlab"]) | {"vocab_size": row["vocab_size"]},
+            name=f"{language} {model.name}",
+            params={"language": language, "vocab_size": row["vocab_size"], **asdict(model.variant)},
             metrics={name: row[name] for name in SURPRISALS},
             curves={loss: dict(zip(history["step"], history[loss], strict=True)) for loss in LOSSES},
         )
@@ -29,10 +32,10 @@ def models(language: str) -> Iterator[Record]:
 
 def main() -> None:
     tags = provenance()
-    metrics = read_json("metrics/order.json") | read_json("metrics/transfer.json")
-    artifacts = [*Path("plots").glob("*.png"), *Path("data/analysis").iterdir(), *Path("data/lolo").iterdir()]
+    metrics = {key: value for name in METRICS for key, value in read_json(f"metrics/{name}.json").items()}
+    artifacts = [Path("plots/figures"), Path("plots/comparison.csv"), *(Path("data", name) for name in TABLES)]
     study = Record(tags.get("dvc.experiment"), flatten(read_yaml(PARAMS)), metrics, artifacts=artifacts)
-    run = track(project_root(), study, [model for language in languages() for model in models(language)], tags)
+    run = track(project_root(), study, [model for name in languages() for model in transformers(name)], tags)
     print(f"Recorded as MLflow run {run}", file=sys.stderr)
     # Neither cached nor committed, so that a new clone, whose MLflow store is empty, runs this stage again.
     write_json("data/tracked.json", metrics)

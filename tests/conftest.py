@@ -4,10 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from glotlab.text.cleaning import clean
-from glotlab.text.reading import read_lines
 from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
-from support import EUROPARL, SAMPLE
+from support import clean, sample_lines
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,7 +20,7 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def finnish():
-    return clean(read_lines(EUROPARL / "fi.txt.gz", "utf-8"), SAMPLE.corpus.cleaning).sentences[:400]
+    return clean(sample_lines("fi", 400))
 
 
 @pytest.fixture(scope="session")

@@ -1,31 +1,41 @@
+import io
 import json
 import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 from glotlab.errors import InputError
 from glotlab.lm.checkpoint import load_checkpoint
 from glotlab.lm.scoring import token_nats
-from glotlab.order.learning import Lesson, identity, score_variant, train_variant
-from glotlab.order.permutations import draw_table, format_table
+from glotlab.order.learning import Lesson, train_checkpoint
+from glotlab.order.permutations import Permuter, format_table
+from glotlab.order.scoring import checkpoint_nats
 from glotlab.order.variants import Variant
 from glotlab.text.tokenizer import encode
-from support import SAMPLE, TINY
+from support import SAMPLE, TINY, glotlab
 
 REVERSE = Variant("reverse", None, 0)
 
 
 def trained(lesson, variant):
-    return train_variant(lesson, variant, format_table(draw_table(variant, "fi", 80)))
+    return train_checkpoint(lesson, variant, format_table(Permuter(variant, "fi").table(range(1, 81))))
 
 
 @pytest.fixture(scope="module")
 def lesson(finnish, tokenizer):
     texts = encode(tokenizer, finnish[:300]), encode(tokenizer, finnish[300:320])
-    return Lesson("fi", "hash", tokenizer.to_str(), *texts, replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2))
+    return Lesson(
+        "fi",
+        "hash",
+        SAMPLE.corpus.cleaning,
+        tokenizer.to_str(),
+        *texts,
+        replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +64,8 @@ def test_transformers_gives_the_same_log_probabilities(folder, finnish):
     ours = load_checkpoint(folder)
     nats = token_nats(ours.model, encode(ours.tokenizer, backwards))
     np.testing.assert_allclose(nats, np.concatenate(theirs), atol=1e-5)
-    scores = score_variant(folder, identity("fi", "hash", REVERSE), sentences)  # which does its own reversing
-    np.testing.assert_allclose(scores.nats, [sentence.sum() for sentence in theirs], rtol=1e-5)
-    assert scores.tokens.tolist() == [len(sentence) for sentence in theirs]
+    totals = checkpoint_nats(folder, "fi", "hash", ours.tokenizer.to_str(), REVERSE, sentences)  # which reverses
+    np.testing.assert_allclose(totals, [sentence.sum() for sentence in theirs], rtol=1e-5)
     assert ours.provenance["parameters"] == llama.num_parameters()
 
 
@@ -77,7 +86,7 @@ def test_a_damaged_checkpoint_is_named(folder, tmp_path, name, damage):
     if damage == "missing":
         (copy / name).unlink()
     with pytest.raises(InputError, match=r"checkpoint .*broken cannot be"):
-        score_variant(copy, {}, ["yksi kaksi"])
+        checkpoint_nats(copy, "fi", "hash", "", REVERSE, ["yksi kaksi"])
 
 
 def test_a_newer_format_is_refused(folder, tmp_path):
@@ -88,6 +97,24 @@ def test_a_newer_format_is_refused(folder, tmp_path):
         load_checkpoint(tmp_path)
 
 
-def test_a_checkpoint_of_another_split_is_not_scored(folder):
-    with pytest.raises(InputError, match="from another run: its corpus_sha256"):
-        score_variant(folder, identity("fi", "other", REVERSE), ["yksi kaksi"])
+def test_a_checkpoint_of_another_split_is_not_scored(folder, tokenizer):
+    with pytest.raises(InputError, match="from another run: it has another training split"):
+        checkpoint_nats(folder, "fi", "other", tokenizer.to_str(), REVERSE, ["yksi kaksi"])
+
+
+def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tokenizer, tmp_path):
+    def score(text, *options):
+        (tmp_path / "text.txt").write_text(text)
+        output = glotlab("score", folder, tmp_path / "text.txt", *options).stdout
+        return pd.read_csv(io.StringIO(output), keep_default_na=False)
+
+    table = score("\nHyvä, null =1+1!\n")
+    assert table[["sentence", "position", "word"]].to_numpy().tolist() == [
+        [2, 1, "hyvä"],
+        [2, 2, "null"],
+        [2, 3, "'=1+1"],
+    ]
+    text = encode(tokenizer, ["=1+1 null hyvä"])  # as this model reads it
+    *words, end = map(sum, np.split(token_nats(load_checkpoint(folder).model, text), np.cumsum(text.word_sizes)))
+    np.testing.assert_allclose(table["surprisal"], words[::-1], atol=1e-4)
+    np.testing.assert_allclose(score("=1+1 null hyvä", "--as-is", "--end-token")["surprisal"], [*words, end], atol=1e-4)

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.lm.batches import IGNORED, Batcher, plan_batches
-from glotlab.lm.config import Shape, TrainConfig
+from glotlab.lm.config import Shape
+from glotlab.lm.loss import head_loss
 from glotlab.lm.model import Pico
 from glotlab.lm.optimizer import AdamW
 from glotlab.lm.scoring import token_nats
@@ -21,7 +22,7 @@ from glotlab.text.tokenizer import encode, train_tokenizer
 from glotlab.text.tokens import BOS, EOS
 from support import EUROPARL, SAMPLE, TINY, tokens_of
 
-CONFIG = TrainConfig(TINY, epochs=1, batch_tokens=256, learning_rate=0.01, warmup=0.2, weight_decay=0.1, evaluations=4)
+CONFIG = replace(SAMPLE.train, model=TINY, epochs=1, batch_tokens=256, warmup=0.2, evaluations=4)
 
 
 @pytest.fixture
@@ -33,7 +34,8 @@ def model():
 @pytest.mark.parametrize(("entries", "parameters"), [(32_000, 50_537_856), (16_000, 38_249_856)])
 def test_the_papers_shape_has_its_parameter_count(entries, parameters):
     with torch.device("meta"):
-        assert Pico(Shape(12, 384, 12, 4, 1536), entries).count_parameters() == parameters
+        model = Pico(Shape(12, 384, 12, 4, 1536), entries)
+    assert sum(weight.numel() for weight in model.parameters()) == model.shape.parameters(entries) == parameters
 
 
 @torch.no_grad()
@@ -71,6 +73,14 @@ def test_a_plan_has_each_sentence_once_within_the_budget(lengths, budget, seed):
     assert all(len(batch) == 1 or len(batch) * (lengths[batch].max() + 1) <= budget for batch in plan)
 
 
+def test_the_fused_loss_is_cross_entropy_with_its_gradients():
+    torch.manual_seed(0)
+    inputs, targets = [torch.randn(size, 8, requires_grad=True) for size in (30, 11)], torch.randint(11, (30,))
+    ours = head_loss(*inputs, targets) / 30
+    theirs = torch.nn.functional.cross_entropy(inputs[0] @ inputs[1].T, targets)
+    torch.testing.assert_close([ours, torch.autograd.grad(ours, inputs)], [theirs, torch.autograd.grad(theirs, inputs)])
+
+
 def test_the_optimizer_is_torchs_adamw_with_clipping(model):
     twin = copy.deepcopy(model)
     ours = AdamW(model, weight_decay=0.1)
@@ -103,11 +113,17 @@ def test_training_reaches_the_entropy_of_a_known_source():
 
 @pytest.mark.slow
 def test_the_sample_model_does_not_depend_on_its_luck():
-    splits = load_corpus(EUROPARL / "cs.txt.gz", SAMPLE.corpus).splits
+    splits = load_corpus("cs", replace(SAMPLE.corpus, path=str(EUROPARL))).splits
     tokenizer = train_tokenizer(splits["train"], SAMPLE.tokenizer)
     text, validation = encode(tokenizer, splits["train"]), encode(tokenizer, splits["validation"])
     histories = [train(text, validation, 1000, SAMPLE.train, np.random.default_rng(seed))[1] for seed in range(3)]
     assert np.ptp([history[-1].validation_loss for history in histories]) < 0.06
+
+
+def test_max_steps_ends_training_early():
+    text = tokens_of([[2, 3, 4]] * 500)
+    _, history = train(text, text, 5, replace(CONFIG, max_steps=3), np.random.default_rng(0))
+    assert [(point.step, point.tokens) for point in history][::2] == [(1, 256), (3, 768)]
 
 
 def test_a_diverging_model_is_an_error_not_a_number():

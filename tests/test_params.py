@@ -1,21 +1,23 @@
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
 from glotlab.errors import InputError
+from glotlab.lm.config import Shape
 from glotlab.run.params import read_yaml, validate
 from glotlab.run.presets import Preset, Study, apply_preset
 from glotlab.run.schema import Params, check_inputs
 from glotlab.run.tracking import flatten
-from support import EUROPARL, ROOT, SAMPLE, params_of
+from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 
-KEYS = list(flatten(asdict(SAMPLE)))
+KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]
+NULLABLE = {"train.max_steps", "subword.learner", "sweep.learner", "impossible.learner"}
 
 
 def with_value(key, value):
@@ -52,14 +54,21 @@ def params_file(tmp_path):
         ("train.model.width", 50, "train.model.width is 50, but must be a multiple of twice the heads (6)"),
         ("train.model.kv_heads", 2, "train.model.kv_heads is 2, but must be a divisor of heads (3)"),
         ("tokenizer.vocab_size", 257, "tokenizer.vocab_size is 257, but must be at least 258"),
-        ("permutations.thetas", [0, 1, 1.0], "permutations.thetas is [0.0, 1.0, 1.0], but must be"),
-        ("permutations.thetas", [0, "x"], 'permutations.thetas[1] is "x", but must be a valid number'),
-        ("permutations.thetas", 1, "permutations.thetas is 1, but must be a list"),
-        ("permutations.thetas", [float("inf")], "permutations.thetas is [inf], but must be finite"),
+        ("grid.ngram.thetas", [0, 1, 1.0], "grid.ngram.thetas is [0.0, 1.0, 1.0], but must be"),
+        ("grid.ngram.thetas", [0, "x"], 'grid.ngram.thetas[1] is "x", but must be a valid number'),
+        ("grid.ngram.thetas", 1, "grid.ngram.thetas is 1, but must be a list"),
+        ("grid.ngram.thetas", [float("inf")], "grid.ngram.thetas is [inf], but must be finite"),
         ("languages", [], "languages is [], but must be one or more"),
         ("languages", ["en", "EN"], "languages is ['en', 'EN'], but must be one or more names, none repeated"),
         ("languages", ["../en"], "languages is ['../en'], but must be names made of"),
-        ("analysis.fixed", ["fi"], "analysis.fixed is ['fi'], but must be apart from the free"),
+        ("grid.ngram.seeds", [], "subword.learner is ngram, which grid.ngram.seeds turns off"),
+        ("grid.transformer.seeds", [], "analysis.learner is transformer, which grid.transformer.seeds turns off"),
+        ("ngram.order", 5, "ngram.order is 5, but must be at most 4 with 8,000 entries"),
+        ("sweep.vocab_sizes", [100], "sweep.vocab_sizes is [100], but must be"),
+        ("impossible.perturbations", ["local_1"], "impossible.perturbations: 'local_1' is not a perturbation"),
+        ("corpus.files", {"de": "x"}, "corpus.files.de is not among the languages"),
+        ("labels.families", {"en": "=1+1"}, "labels.families is {'en': '=1+1'}, but must be names"),
+        ("labels.fixed", ["fi"], "labels.fixed is ['fi'], but must be apart from the free"),
         ("corpus.encoding", "base64", "corpus.encoding is 'base64', but must be a text encoding"),
         ("matrix.orientation", "rows", "matrix.orientation is \"rows\", but must be 'figure' or 'paper'"),
         ("features.coverage_floor", 70, "features.coverage_floor is 70.0, but must be a share"),
@@ -73,7 +82,7 @@ def test_a_bad_value_names_its_key(key, value, message):
 
 
 def test_every_key_refuses_null_by_name():
-    for key in KEYS:
+    for key in set(KEYS) - NULLABLE:
         with pytest.raises(InputError, match=re.escape(f"{key} is null")):
             validate(with_value(key, None), Params)
 
@@ -88,6 +97,9 @@ def test_missing_inputs_are_found_before_any_work(tmp_path):
     check_inputs(params)
     with pytest.raises(InputError, match=r"corpus\.path: .* no text for 'de'"):
         check_inputs(replace(params, languages=("en", "de")))
+    (tmp_path / "en").symlink_to(EUROPARL)
+    with pytest.raises(InputError, match="behind the link"):
+        check_inputs(replace(params, languages=("en",), corpus=replace(params.corpus, path=str(tmp_path))))
     with pytest.raises(InputError, match=r"cldf\.wals: .* not a CLDF folder"):
         check_inputs(replace(params, cldf={"wals": str(tmp_path)}))
 
@@ -105,7 +117,7 @@ def test_the_committed_default_is_the_sample_of_90_models():
     if committed.returncode:
         pytest.skip("not a git checkout")
     assert validate(YAML(typ="safe").load(committed.stdout), Params) == SAMPLE
-    assert len(SAMPLE.languages) * len(SAMPLE.permutations.variants()) == 90
+    assert len(SAMPLE.languages) * len(SAMPLE.grid.transformer.variants()) == 90
 
 
 @pytest.mark.parametrize("preset", Preset)
@@ -123,15 +135,22 @@ def test_a_preset_for_one_study_leaves_the_rest(params_file):
     assert "workers: 7  # mine" in params_file.read_text()
 
 
-def test_the_command_reports_changes_and_errors(params_file):
-    def glotlab():
-        command = [Path(sys.executable).with_name("glotlab"), "preset", "smoke", "--study", "transfer"]
-        return subprocess.run(command, cwd=params_file.parent, capture_output=True, text=True)
+def test_the_paper_preset_has_the_papers_scale():
+    paper = validate(params_of(Preset.paper), Params)
+    check_inputs(replace(paper, download=replace(paper.download, manifest=str(ROOT / paper.download.manifest))))
+    assert (paper.corpus.split.train, paper.tokenizer.vocab_size) == (650_000, 16_000)
+    assert paper.train.model == Shape(12, 384, 12, 4, 1536)
+    assert paper.sweep.vocab_sizes == (258, 1000, 8000, 16_000, 32_000, 64_000)
+    assert paper.subword.learner == paper.sweep.learner == paper.impossible.learner == "transformer"
+    magnitudes = [float(f"{size:.2g}") for size in np.geomspace(0.05, 9, 13)]
+    thetas = (*(-size for size in magnitudes[::-1]), 0, *magnitudes)  # with the original order, 28
+    assert paper.grid.transformer.thetas == SAMPLE.grid.ngram.thetas == thetas
 
-    assert glotlab().stdout == "lolo.trees: 200 -> 5\n"
+
+def test_the_command_reports_changes_and_errors(params_file):
+    arguments = "preset", "smoke", "--study", "transfer"
+    assert glotlab(*arguments, cwd=params_file.parent).stdout == "lolo.trees: 200 -> 5\n"
     params_file.unlink()
-    failed = glotlab()
-    assert (failed.returncode, failed.stderr) == (
-        1,
-        "error: there is no params.yaml here. Run this in the project's folder\n",
-    )
+    failed = glotlab(*arguments, cwd=params_file.parent)
+    assert failed.returncode == 1
+    assert failed.stderr == "error: there is no params.yaml here. Run this in the project's folder\n"

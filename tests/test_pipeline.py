@@ -12,10 +12,18 @@ import pytest
 
 from glotlab.run.files import read_json, read_table
 from glotlab.run.presets import Preset
-from support import ROOT, files_under, params_of
+from support import ROOT, conllu, files_under, params_of, sample_lines
 
 pytestmark = pytest.mark.slow
 LANGUAGES = params_of(Preset.smoke)["languages"]
+FIGURES = [
+    *(
+        f"{learner}_{kind}"
+        for learner in ("transformer", "ngram")
+        for kind in ("curves", "clusters", "pls", "components")
+    ),
+    *("transformer_learning", "learners", "coverage", "subword", "sweep", "impossible", "transfer"),
+]
 
 # Loaded by every Python process of the run: refuses, and records, any attempt to use the network.
 NETWORK_GUARD = """
@@ -100,9 +108,11 @@ def test_smoke_gives_every_output_without_the_network(smoke):
     for language in LANGUAGES:
         table = read_table(smoke.folder / f"data/surprisal/{language}.csv")
         assert ",".join(table).startswith("language,learner,vocab_size,perturbation,unit,theta,seed,surprisal,")
-        assert table["perturbation"].tolist() == ["original", "mallows", "mallows", "mallows", "reverse"]
-        assert table["surprisal"].between(3, 6).all()  # guessing among 400 entries costs 6 nats
-        checkpoint = smoke.folder / f"data/checkpoints/{language}/mallows_0_seed0"
+        transformers = table.query("learner == 'transformer'")
+        assert transformers["perturbation"].tolist() == ["original", "mallows", "mallows", "mallows", "reverse"]
+        assert len(table.query("learner == 'ngram'")) == 2 * 16  # seeds × (curve, subwords, 6 other orders, sweep)
+        assert table["surprisal"].between(1, 6).all()  # guessing among 400 entries costs 6 nats
+        checkpoint = smoke.folder / f"data/checkpoints/{language}/mallows_0_seed0_vocab400"
         assert {"model.safetensors", "config.json", "tokenizer.json"} <= {file.name for file in checkpoint.iterdir()}
 
 
@@ -135,37 +145,44 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
         order
     )
     assert {"lolo_rho", "lolo_r2", "no_features_rho", "new_target_rho", "new_source_rho"} <= set(transfer)
-    assert all(isinstance(value, float) for value in (order | transfer).values())
+    assert [name for name, value in (order | transfer).items() if value is None] == ["free_fixed_p"]  # one is fixed
     plots = json.loads(smoke.run("dvc", "plots", "show", "--json", "--out", tmp_path))
     assert "errors" not in plots
-    assert set(plots["data"]) == {f"plots/{n}.{kind}" for n in ("curves", "pls", "transfer") for kind in ("csv", "png")}
+    tables, figures = (
+        (f"plots/{n}.csv" for n in ("curves", "pls", "transfer")),
+        (f"plots/figures/{n}.png" for n in FIGURES),
+    )
+    assert set(plots["data"]) == {*tables, *figures}
 
 
 def test_mlflow_has_the_run_and_its_models(smoke):
     client, runs = smoke.runs()
     (study,) = (run for run in runs if "mlflow.parentRunId" not in run.data.tags)
     assert len(runs) == 1 + 5 * len(LANGUAGES)
-    assert study.data.metrics == read_json(smoke.folder / "metrics/order.json") | read_json(
-        smoke.folder / "metrics/transfer.json"
-    )
+    files = (smoke.folder / "metrics").glob("*.json")
+    assert study.data.metrics == {k: v for file in files for k, v in read_json(file).items() if v is not None}
     assert study.data.params["train.model.width"] == "16"
-    assert len(client.list_artifacts(study.info.run_id, "plots")) == 3
+    assert len(client.list_artifacts(study.info.run_id, "figures")) == len(FIGURES)
 
-    (model,) = (run for run in runs if run.info.run_name == "fi mallows_-1_seed0")
-    expected = read_table(smoke.folder / "data/surprisal/fi.csv").query("theta == -1")["surprisal"].item()
+    (model,) = (run for run in runs if run.info.run_name == "fi mallows_-1_seed0_vocab400")
+    expected = (
+        read_table(smoke.folder / "data/surprisal/fi.csv")
+        .query("learner == 'transformer' and theta == -1")["surprisal"]
+        .item()
+    )
     assert model.data.metrics["surprisal"] == expected
-    history = read_table(smoke.folder / "data/checkpoints/fi/mallows_-1_seed0/history.csv")
+    history = read_table(smoke.folder / "data/checkpoints/fi/mallows_-1_seed0_vocab400/history.csv")
     curve = client.get_metric_history(model.info.run_id, "validation_loss")
     assert {point.step: point.value for point in curve} == history.set_index("step")["validation_loss"].to_dict()
 
 
 def test_a_pls_experiment_trains_nothing_and_is_tracked_by_name(clone):
-    output = clone.run("dvc", "exp", "run", "--name", "one-component", "-S", "analysis.pls.components=1")
+    output = clone.run("dvc", "exp", "run", "--name", "fewer-draws", "-S", "analysis.pls.permutations=19")
     assert ran(output) == ["check", "analysis", "figures", "track"]
-    (study,) = (run for run in clone.runs()[1] if run.info.run_name == "one-component")
-    assert study.data.tags["dvc.experiment"] == "one-component"
+    (study,) = (run for run in clone.runs()[1] if run.info.run_name == "fewer-draws")
+    assert study.data.tags["dvc.experiment"] == "fewer-draws"
     assert study.data.tags["mlflow.source.git.commit"] == clone.run("git", "rev-parse", "HEAD").strip()
-    assert str(study.data.metrics["pls_r2"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
+    assert str(study.data.metrics["pls_q2_p"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
 
 
 def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
@@ -178,16 +195,47 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
 
 def test_a_new_theta_trains_only_its_model(clone):
     clone.edit("params.yaml", "thetas: [-1, 0, 1]", "thetas: [-1, 0, 1, 2]")
-    assert "en: 1 to train, 5 reused" in clone.run("dvc", "repro", "train@en")
+    assert "en: 1 trained, 5 reused" in clone.run("dvc", "repro", "train@en")
 
 
 def test_a_change_to_the_models_code_retrains_and_a_comment_does_not(clone):
     clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
-    assert "en: 0 to train" in clone.run("dvc", "repro", "train@en")
+    assert "en: 0 trained" in clone.run("dvc", "repro", "train@en")
     clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
     output = clone.run("dvc", "repro", "train@en")
     assert ran(output) == ["check", "train@en"]
-    assert "en: 5 to train" in output
+    assert "en: 5 trained" in output
+
+
+def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
+    """Two languages in two formats, named like YAML's and pandas's traps, with no labels."""
+    (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
+    (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
+    clone.edit("params.yaml", f"languages: [{', '.join(LANGUAGES)}]", "languages: [no, nan]")
+    clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
+    clone.edit("params.yaml", "seeds: [0]", "seeds: []")
+    clone.edit("params.yaml", "learner: transformer", "learner: ngram")
+    output = clone.run("dvc", "repro")
+    assert "skipped PLS: with components: 1 it needs 3 or more languages" in output
+    metrics = read_json(clone.folder / "metrics/order.json")
+    assert (metrics["delta_irregular_mean"] > 0, metrics["pls_r2"], metrics["free_fixed_p"]) == (True, None, None)
+    assert set(read_table(clone.folder / "plots/curves.csv")["language"]) == {"no", "nan"}
+    assert (clone.folder / "plots/figures/ngram_curves.png").exists()
+
+    text.write_text("\n".join(sample_lines("et", 450)))
+    rerun = ran(clone.run("dvc", "repro", "tokenizer"))
+    assert "tokenizer@nan" in rerun
+    assert "tokenizer@no" not in rerun
+
+
+def test_every_experiment_can_use_the_transformer(clone):
+    clone.edit("params.yaml", f"languages: [{', '.join(LANGUAGES)}]", "languages: [fi]")
+    clone.edit("params.yaml", "learner: ngram", "learner: transformer")
+    clone.edit("params.yaml", "seeds: [0, 1]", "seeds: []")
+    assert "fi: 11 trained, 5 reused" in clone.run("dvc", "repro", "figures")
+    for table in "subword/curves", "sweep/languages", "impossible/languages":
+        assert set(read_table(clone.folder / f"data/{table}.csv")["learner"]) == {"transformer"}
+    assert read_json(clone.folder / "metrics/subword.json")["subword_extra_mean"] > 0
 
 
 def test_pulled_checkpoints_are_scored_without_training(smoke, clone, tmp_path):
@@ -211,7 +259,7 @@ def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(smoke, clone, w
     (clone.folder / "params.yaml").write_text(
         re.sub("workers: .*", f"workers: {workers}", (clone.folder / "params.yaml").read_text())
     )
-    for stage in "corpus", "permutations", "tokenizer", "vocabulary", "train", "surprisal":
+    for stage in "corpus", "tokenizer", "permutations", "vocabulary", "train", "surprisal":
         clone.run("python", "-m", "stages", stage, "hu")
     for stage in "analysis", "lolo", "figures":
         clone.run("python", "-m", "stages", stage)

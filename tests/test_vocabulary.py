@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from glotlab.text.tokenizer import BOS_TOKEN, EOS_TOKEN, TokenizerConfig, encode, train_tokenizer
+from glotlab.text.tokenizer import BOS_TOKEN, EOS_TOKEN, TokenizerConfig, encode, shrink, train_tokenizer
 from glotlab.text.tokens import BOS, EOS
 from glotlab.text.vocabulary import VocabularyConfig, measure_vocabulary
 
@@ -16,6 +16,12 @@ def test_258_entries_are_the_bytes_and_two_special_tokens(finnish):
 
 def test_training_is_repeatable(finnish, tokenizer):
     assert train_tokenizer(finnish[:300], TokenizerConfig(400)).to_str() == tokenizer.to_str()
+
+
+@pytest.mark.parametrize("size", [258, 259, 400, 2500, 64_000])
+def test_shrinking_equals_training_at_that_size(finnish, size):
+    largest = train_tokenizer(finnish, TokenizerConfig(64_000))
+    assert shrink(largest, size).to_str() == train_tokenizer(finnish, TokenizerConfig(size)).to_str()
 
 
 def test_unseen_characters_and_special_tokens_stay_text(tokenizer):
@@ -36,7 +42,9 @@ def test_the_nine_measures_on_a_worked_example():
     words, subwords = [4 / 7, 6 / 7, 1, 1], [7 / 18, 11 / 18, 15 / 18, 1]
     area = sum((words[r - 1] + words[r]) / 2 * math.log((r + 1) / r) for r in (1, 2, 3))
     slope = sum(words[r - 1] * subwords[r - 1] for r in (1, 2, 4)) / sum(words[r - 1] ** 2 for r in (1, 2, 4))
-    assert measure_vocabulary(sentences, tokens, VocabularyConfig(top=2, max_rank=4, rank_points=3)) == pytest.approx(
+    found = measure_vocabulary(sentences, tokens, VocabularyConfig(top=2, max_rank=4, rank_points=3))
+    assert found.coverage == {"rank": [1, 2, 4], "word": [4 / 7, 6 / 7, 1], "subword": [7 / 18, 11 / 18, 1]}
+    assert found.measures == pytest.approx(
         {
             "word_coverage": 6 / 7,
             "subword_coverage": 11 / 18,

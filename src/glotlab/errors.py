@@ -30,3 +30,12 @@ def exit_on_bad_input() -> Iterator[None]:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Say where bad input came from, in front of what was wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error

@@ -1,7 +1,9 @@
-"""The `glotlab` command."""
+"""The `glotlab` command. A subcommand imports its work only when it runs, so that `--help` is instant."""
 
+import io
 import json
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,14 @@ from glotlab.run.presets import Preset, Study, apply_preset
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+Text = Annotated[Path, typer.Argument(help="Plain or gzipped lines, statmt's tagged text, OPUS XML or CoNLL-U.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of files with no byte-order mark.")]
+
+
+class Learner(StrEnum):
+    ngram = "ngram"
+    transformer = "transformer"
+
 
 @app.callback()
 def glotlab() -> None:
@@ -20,7 +30,7 @@ def glotlab() -> None:
 
 @app.command()
 def preset(
-    name: Annotated[Preset, typer.Argument(help="smoke checks the pipeline; sample is the default study.")],
+    name: Annotated[Preset, typer.Argument(help="smoke checks the pipeline, and sample is the default study.")],
     study: Annotated[Study | None, typer.Option(help="Change only this study's values.")] = None,
 ) -> None:
     """Rewrite the values in params.yaml, and list what changed."""
@@ -31,6 +41,56 @@ def preset(
         print(f"params.yaml already has the values of {name}.", file=sys.stderr)
 
 
+@app.command()
+def perturb(
+    file: Text,
+    theta: Annotated[float | None, typer.Option(help="Large keeps the order, 0 is random, negative reverses.")] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    perturbation: Annotated[
+        str, typer.Option(help="Or original, reverse, even_odd, local_N, partial_reverse, fresh_shuffle.")
+    ] = "mallows",
+    language: Annotated[str, typer.Option(help="Draw the permutations that the pipeline draws for this name.")] = "",
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print the cleaned, permuted text, a sentence a line."""
+    from glotlab.cli.text import print_perturbed
+
+    print_perturbed(file, perturbation, theta, seed, language, encoding)
+
+
+@app.command()
+def score(
+    checkpoint: Annotated[Path, typer.Argument(help="A folder such as data/checkpoints/en/original_seed0_vocab1000.")],
+    file: Text,
+    as_is: Annotated[bool, typer.Option("--as-is", help="Do not permute the text as the model's own was.")] = False,
+    end_token: Annotated[bool, typer.Option("--end-token", help="Add a row for the end of each sentence.")] = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print each word's surprisal in nats, as CSV."""
+    from glotlab.cli.text import print_scores
+
+    print_scores(checkpoint, file, encoding, permute=not as_is, end_token=end_token)
+
+
+@app.command()
+def curve(
+    files: Annotated[list[Path], typer.Argument(help="A file or folder for each language, in any corpus format.")],
+    learner: Learner = Learner.ngram,
+    theta: Annotated[list[float] | None, typer.Option(help="Repeat for several. Default: 0, ±0.28, ±1, ±2.5.")] = None,
+    seed: Annotated[list[int] | None, typer.Option(min=0, help="Repeat for several. Default: 0.")] = None,
+    vocab_size: Annotated[int, typer.Option(min=258, max=2**21, help="Entries of the tokenizer.")] = 1000,
+    encoding: Encoding = "utf-8",
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of rows, one a model.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Also draw the curves, into a .png, .pdf or .svg.")] = None,
+) -> None:
+    """Surprisal curves for your own text, without DVC."""
+    from glotlab.cli.curve import print_curves, quick_config
+
+    print_curves(files, quick_config(learner.value, theta, seed, vocab_size), encoding, as_json=as_json, plot=plot)
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
     with exit_on_bad_input():
         app()

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from glotlab.text.tokens import BOS, EOS, Ints, Tokens, starts
+from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
 
-IGNORED = -100  # the target of a padded position; cross-entropy skips it
+IGNORED = -100  # the target of a padded position
 
 
 def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
@@ -25,7 +25,7 @@ def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | No
 
 
 class Batcher:
-    def __init__(self, text: Tokens) -> None:
+    def __init__(self, text: Sentences) -> None:
         self.ids, self.lengths, self.starts = text.ids, text.lengths, starts(text.lengths)
 
     def __call__(self, sentences: Ints) -> tuple[Ints, Ints]:

@@ -48,7 +48,7 @@ def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
         "bos_token_id": BOS,
         "eos_token_id": EOS,
         "dtype": "float32",
-        "glotlab": {"format": FORMAT, "parameters": model.count_parameters(), **checkpoint.provenance},
+        "glotlab": {"format": FORMAT, "parameters": model.shape.parameters(model.vocab_size), **checkpoint.provenance},
     }
     return {
         # One metadata entry only: several are written in a random order, which would change the bytes.
@@ -59,6 +59,8 @@ def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
 
 
 def load_checkpoint(folder: Path) -> Checkpoint:
+    if inside := sorted(folder.glob("*/config.json")):
+        raise InputError(f"{folder} holds several checkpoints. Name one, such as {inside[0].parent}")
     try:
         config = json.loads((folder / "config.json").read_bytes())
         provenance = config["glotlab"]

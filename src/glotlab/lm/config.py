@@ -24,6 +24,10 @@ class Shape:
     def head_dim(self) -> int:
         return self.width // self.heads
 
+    def parameters(self, vocab_size: int) -> int:
+        layer = self.width * (2 * self.width + 2 * self.kv_heads * self.head_dim + 3 * self.feed_forward + 2)
+        return self.layers * layer + self.width * (2 * vocab_size + 1)
+
 
 @dataclass(frozen=True)
 class TrainConfig:
@@ -34,9 +38,27 @@ class TrainConfig:
     warmup: float  # share of the steps
     weight_decay: float
     evaluations: int  # points on the loss curves
+    max_steps: int | None
 
     def __post_init__(self) -> None:
         require_at_least(self, epochs=1, batch_tokens=1, evaluations=1)
         require(self, "learning_rate", 0 < self.learning_rate < math.inf, "a positive number")
         require(self, "warmup", 0 <= self.warmup < 1, "a share of the steps, from 0 to below 1")
         require(self, "weight_decay", 0 <= self.weight_decay < math.inf, "zero or a positive number")
+        require(self, "max_steps", self.max_steps is None or self.max_steps >= 1, "null, or at least 1")
+
+
+@dataclass(frozen=True)
+class NgramConfig:
+    order: int
+    discount: float
+
+    def __post_init__(self) -> None:
+        require_at_least(self, order=2)  # a unigram model cannot see word order
+        require(self, "discount", 0 < self.discount <= 1, "above 0 and at most 1")
+
+    def bits_per_token(self, vocab_size: int) -> int:
+        """An n-gram is packed into one 64-bit number."""
+        bits = (vocab_size - 1).bit_length()
+        require(self, "order", self.order * bits <= 64, f"at most {64 // bits} with {vocab_size:,} entries")
+        return bits

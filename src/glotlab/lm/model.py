@@ -106,9 +106,6 @@ class Pico(nn.Module):
                 std = EMBEDDING_STD if isinstance(module, nn.Embedding) else (3 * module.in_features) ** -0.5
                 module.weight.data.copy_(torch.from_numpy(std * rng.standard_normal(module.weight.shape, np.float32)))
 
-    def count_parameters(self) -> int:
-        return sum(weight.numel() for weight in self.parameters())
-
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     first, second = x.chunk(2, dim=-1)

@@ -4,14 +4,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from glotlab.errors import InputError
 from glotlab.lm.batches import IGNORED, Batcher, plan_batches
 from glotlab.lm.config import TrainConfig
+from glotlab.lm.loss import head_loss
 from glotlab.lm.model import Pico
 from glotlab.lm.optimizer import AdamW
-from glotlab.lm.scoring import batch_nats, token_nats
-from glotlab.text.tokens import Tokens
+from glotlab.lm.scoring import token_nats
+from glotlab.text.tokens import Sentences
 
 
 class Evaluation(NamedTuple):
@@ -28,7 +30,7 @@ def learning_rate(step: int, steps: int, config: TrainConfig) -> float:
 
 
 def train(
-    text: Tokens, validation: Tokens, vocab_size: int, config: TrainConfig, rng: np.random.Generator
+    text: Sentences, validation: Sentences, vocab_size: int, config: TrainConfig, rng: np.random.Generator
 ) -> tuple[Pico, list[Evaluation]]:
     """Train from scratch. `rng` alone decides the initial weights and the batch order."""
     weights_rng, batches_rng = rng.spawn(2)
@@ -36,15 +38,17 @@ def train(
     model.initialize(weights_rng)
     optimizer = AdamW(model, config.weight_decay)
     plan = [b for _ in range(config.epochs) for b in plan_batches(text.lengths, config.batch_tokens, batches_rng)]
+    plan = plan[: config.max_steps]
     evaluate_at = {math.ceil(len(plan) * i / config.evaluations) for i in range(1, config.evaluations + 1)}
 
     batcher = Batcher(text)
     history: list[Evaluation] = []
     seen, recent_tokens, recent_nats = 0, 0, 0.0
     for step, sentences in enumerate(plan, start=1):
-        inputs, targets = batcher(sentences)
-        tokens = int((targets != IGNORED).sum())
-        nats = batch_nats(model, inputs, targets).sum()
+        inputs, targets = map(torch.from_numpy, batcher(sentences))
+        real = targets != IGNORED
+        tokens = int(real.sum())
+        nats = head_loss(model.model(inputs)[real], model.lm_head.weight, targets[real])
         (nats / tokens).backward()
         optimizer.step(learning_rate(step, len(plan), config))
 

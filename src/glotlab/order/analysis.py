@@ -1,17 +1,19 @@
-"""The word-order study's answers, from per-sentence surprisal and the vocabulary measures."""
+"""The paper's questions about one learner's curves."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from glotlab.errors import require, require_at_least
-from glotlab.order.curves import by_theta, language_curve
+from glotlab.errors import require_at_least
+from glotlab.order.curves import by_theta
 from glotlab.order.explanation import PLSConfig, explain
-from glotlab.order.statistics import Alternative, NotEnoughData, asymmetries, free_fixed_p, signed_rank_p
+from glotlab.order.findings import Findings, NotEnoughData
+from glotlab.order.labels import Labels
+from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
+from glotlab.order.variants import Learner
 
 METRICS = (
     "delta_irregular_mean",
@@ -27,48 +29,27 @@ METRICS = (
 
 @dataclass(frozen=True)
 class AnalysisConfig:
-    free: tuple[str, ...]
-    fixed: tuple[str, ...]
-    alternative: Alternative
+    learner: Learner  # whose curves give the headline metrics
+    alternative: Literal["two-sided", "greater", "less"]
     resamples: int
     seed: int
     pls: PLSConfig
 
     def __post_init__(self) -> None:
-        both = sorted(set(self.free) & set(self.fixed))
-        require(self, "fixed", not both, f"apart from the free languages, and both have {', '.join(both)}")
         require_at_least(self, resamples=40, seed=0)
 
 
-@dataclass(frozen=True)
-class Analysis:
-    metrics: dict[str, float] = field(default_factory=lambda: dict.fromkeys(METRICS, math.nan))
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)  # part → reason
-
-    @contextmanager
-    def part(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except NotEnoughData as reason:
-            self.skipped[name] = str(reason)
-
-
-def analyse(sentences: Sequence[pd.DataFrame], measures: pd.DataFrame, config: AnalysisConfig) -> Analysis:
-    """`sentences` has a table for each language, and `measures` is indexed by language."""
-    result = Analysis()
-    curves = pd.concat([language_curve(s, config.resamples, config.seed) for s in sentences], ignore_index=True)
+def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config: AnalysisConfig) -> Findings:
+    """`curves` is one learner's rows of the point table, and `measures` is indexed by language."""
+    result = Findings.of(*METRICS)
     surprisal, delta = by_theta(curves, "surprisal"), by_theta(curves, "delta")
     measures = measures.loc[surprisal.index]
-    labels = dict.fromkeys(config.free, "free") | dict.fromkeys(config.fixed, "fixed")
-    languages = pd.DataFrame(
-        {
-            "word_order": [labels.get(language) for language in surprisal.index],
-            "surprisal_original": surprisal[np.inf],
-            "delta_irregular": delta.get(0.0, math.nan),
-            "delta_reverse": delta[-np.inf],
-            "asymmetry": math.nan,
-        }
+    languages = labels.table(surprisal.index).assign(
+        surprisal_original=surprisal[np.inf],
+        delta_irregular=delta.get(0.0, math.nan),
+        delta_reverse=delta[-np.inf],
+        peak_theta=delta.drop(columns=[np.inf, -np.inf]).idxmax(axis=1),
+        asymmetry=math.nan,
     )
     result.metrics["delta_irregular_mean"] = languages["delta_irregular"].mean()
 
@@ -77,14 +58,14 @@ def analyse(sentences: Sequence[pd.DataFrame], measures: pd.DataFrame, config: A
         result.metrics["asymmetry_median"] = languages["asymmetry"].median()
         result.metrics["asymmetry_p"] = signed_rank_p(languages["asymmetry"], config.alternative)
 
-    if unlabelled := [language for language in surprisal.index if language not in labels]:
-        result.skipped[f"{', '.join(unlabelled)} in the free/fixed test"] = "not in analysis.free or analysis.fixed"
+    if unlabelled := list(languages.index[languages["word_order"].isna()]):
+        result.skipped[f"{', '.join(unlabelled)} in the free/fixed test"] = "not in labels.free or labels.fixed"
     with result.part("the free/fixed test"):
         if 0.0 not in delta:
-            raise NotEnoughData("permutations.thetas lacks 0")
+            raise NotEnoughData("its thetas lack 0")
         # The groups differ in more than their word order, so two such differences stand beside the test.
         compared = languages[["delta_irregular"]].join(measures[["fertility", "words_per_sentence"]])
-        p = [free_fixed_p(compared[name], config.free, config.fixed, config.alternative) for name in compared]
+        p = [free_fixed_p(compared[name], labels.free, labels.fixed, config.alternative) for name in compared]
         medians = compared.groupby(languages["word_order"]).median().T.add_suffix("_median")
         sizes = {f"{label}_languages": (languages["word_order"] == label).sum() for label in ("fixed", "free")}
         result.tables["free_fixed"] = medians.assign(**sizes, p=p).reset_index(names="measure")

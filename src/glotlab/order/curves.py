@@ -1,40 +1,64 @@
-"""S(θ) and ΔS(θ) = S(θ) − S(original), with seeds averaged."""
+"""S and ΔS = S − S(original) at each point of the grid, with seeds averaged, and their uncertainty."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from glotlab.order.variants import Variant
 from glotlab.seeds import stream
 
-POINT = ["perturbation", "theta"]
+TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
+POINT = ["perturbation", "unit", "theta"]
 
 
-def language_curve(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.DataFrame:
-    """One row a point of the curve, from one language's per-sentence table.
+def point_table(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.DataFrame:
+    """One row for each learner, vocabulary and point, from one language's per-sentence table.
 
-    `delta_low` and `delta_high` are a 95% percentile interval from resampling the test sentences, the same ones
-    for every point. It covers the choice of test sentences, not the luck of a seed.
+    `delta_low` and `delta_high` are a 95% interval. It joins, in quadrature, a percentile bootstrap of the test
+    sentences, paired across points, and Student's interval over the seeds. With one seed it is the first alone.
     """
-    language = sentences["language"].iloc[0]
-    points = sentences.groupby(POINT, sort=False, dropna=False)
-    curve = points["seed"].nunique().reset_index(name="seeds")
-    nats = np.array([rows.groupby("sentence")["nats"].mean() for _, rows in points])  # [points, sentences]
-    tokens = sentences.groupby("sentence")["tokens"].first().to_numpy()
-    extra = nats - nats[curve["perturbation"] == "original"]
+    size = sentences["sentence"].max()
+    weights = stream("sentence bootstrap", seed).multinomial(size, np.full(size, 1 / size), resamples).T.astype(float)
+    groups = sentences.groupby(TOKENIZATION, sort=False)
+    return pd.concat([_points(rows, weights) for _, rows in groups], ignore_index=True)
 
-    rng = stream("sentence bootstrap", seed, language)
-    weights = rng.multinomial(len(tokens), np.full(len(tokens), 1 / len(tokens)), resamples).T
-    low, high = np.quantile(extra @ weights / (tokens @ weights), [0.025, 0.975], axis=1)
-    curve.insert(0, "language", language)
-    curve.insert(1, "vocab_size", sentences["vocab_size"].iloc[0])
-    return curve.assign(
-        surprisal=nats.sum(axis=1) / tokens.sum(),
-        delta=extra.sum(axis=1) / tokens.sum(),
-        delta_low=low,
-        delta_high=high,
+
+def _points(rows: pd.DataFrame, weights: np.ndarray) -> pd.DataFrame:
+    first = rows[: len(weights)]  # the table runs through the sentences of one model after another
+    models = rows[:: len(weights)].reset_index(drop=True)
+    by_point = models.sort_values("seed", kind="stable").groupby(POINT, sort=False, dropna=False)
+    members = np.array([group.index for _, group in by_point])  # [points, seeds]
+    points = models.loc[members[:, 0], [*TOKENIZATION, *POINT]]
+
+    nats = rows["nats"].to_numpy().reshape(len(models), -1)[members]  # [points, seeds, sentences]
+    extra = nats - nats[points["perturbation"] == "original"]
+    tokens, seeds = first["tokens"].to_numpy(), members.shape[1]
+    by_seed = extra.sum(axis=2) / tokens.sum()
+    delta = by_seed.mean(axis=1)
+    low, high = np.quantile(extra.mean(axis=1) @ weights / (tokens @ weights), [0.025, 0.975], axis=1)
+    spread = by_seed.std(axis=1, ddof=1) if seeds > 1 else math.nan
+    margin = stdtrit(seeds - 1, 0.975) * spread / math.sqrt(seeds) if seeds > 1 else 0.0
+    total = nats.mean(axis=1).sum(axis=1)
+    return points.assign(
+        seeds=seeds,
+        surprisal=total / tokens.sum(),
+        bits_per_character=total / math.log(2) / first["characters"].sum(),
+        delta=delta,
+        delta_low=delta - np.hypot(delta - low, margin),
+        delta_high=delta + np.hypot(high - delta, margin),
+        delta_seed_sd=spread,
     )
+
+
+def select(points: pd.DataFrame, learner: str | None, vocab_sizes: Sequence[int]) -> pd.DataFrame:
+    return points[(points["learner"] == learner) & points["vocab_asked"].isin(vocab_sizes)]
+
+
+def word_curves(points: pd.DataFrame) -> pd.DataFrame:
+    """The Mallows curve over whole words, with its two ends."""
+    return points[(points["unit"] == "word") & points["perturbation"].isin(["original", "mallows", "reverse"])]
 
 
 def by_theta(curves: pd.DataFrame, value: str) -> pd.DataFrame:
@@ -42,20 +66,3 @@ def by_theta(curves: pd.DataFrame, value: str) -> pd.DataFrame:
     theta = curves["theta"].fillna(curves["perturbation"].map({"original": np.inf, "reverse": -np.inf}))
     wide = curves.assign(theta=theta).pivot(index="language", columns="theta", values=value)
     return wide.reindex(curves["language"].unique())
-
-
-def is_whole(sentences: pd.DataFrame, language: str, variants: Sequence[Variant], test_size: int) -> bool:
-    """Whether a per-sentence table has each test sentence once for each variant, and nothing else."""
-    expected = [
-        (
-            language,
-            variant.perturbation,
-            f"{np.nan if variant.theta is None else variant.theta:.10g}",
-            variant.seed,
-            i,
-        )
-        for variant in variants
-        for i in range(1, test_size + 1)
-    ]
-    columns = sentences.assign(theta=sentences["theta"].map("{:.10g}".format))[["language", *POINT, "seed", "sentence"]]
-    return list(columns.itertuples(index=False, name=None)) == expected and bool(sentences["nats"].notna().all())

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from glotlab.errors import require, require_at_least
+from glotlab.order.findings import NotEnoughData
 from glotlab.order.pls import PLS, explained, leave_one_out, q2, q2_p_value
-from glotlab.order.statistics import NotEnoughData
 from glotlab.seeds import stream
 
 
@@ -37,7 +37,7 @@ def explain(
     """
     if len(surprisal) < config.components + 2:
         raise NotEnoughData(
-            f"{config.components} components need {config.components + 2} or more languages, "
+            f"with components: {config.components} it needs {config.components + 2} or more languages, "
             f"and this run has {len(surprisal)}"
         )
     surprisal = surprisal.drop(columns=-np.inf)

@@ -1,65 +1,88 @@
-"""Permutation tables: one order for each sentence length, applied to every sentence of that length."""
+"""Apply a variant to text, by way of its permutation table: one order for each sentence length."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glotlab.errors import InputError
-from glotlab.order.mallows import inversions, mallows
+from glotlab.order.mallows import inversions
+from glotlab.order.perturbations import BySentence, perturbation
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
-from glotlab.text.tokens import Ints, Tokens, span_indices, starts
+from glotlab.text.tokens import Ints, Sentences, Tokens, span_indices, starts
 
-Table = Sequence[Ints]  # table[n - 1][i] is the original place of the i-th word of a permuted sentence of n
-
-# name → (length, θ, random numbers) → order
-PERTURBATIONS: dict[str, Callable[[int, float, np.random.Generator], Ints]] = {
-    "original": lambda n, theta, rng: np.arange(n),
-    "mallows": lambda n, theta, rng: mallows(rng.random(n), theta),
-    "reverse": lambda n, theta, rng: np.arange(n)[::-1],
-}
+Table = Mapping[int, Ints]  # table[n][i] is the original place of the i-th unit of a permuted sentence of n
 
 
-def draw_table(variant: Variant, language: str, max_length: int) -> Table:
-    """Random numbers are keyed by seed, language and length, and shared across θ.
+@dataclass(frozen=True)
+class Permuter:
+    """A variant of one language.
 
-    Sharing them across θ makes curves smooth and comparisons paired. Sharing them across languages would make
-    the languages dependent, and the tests over languages would reject true null hypotheses far too often.
+    Random numbers are keyed by seed, language and length, and shared across θ, which makes curves smooth and
+    comparisons paired. Sharing them across languages would make the languages dependent, and the tests over
+    languages would reject true null hypotheses far too often.
     """
-    draw = PERTURBATIONS[variant.perturbation]
-    return [
-        draw(n, variant.theta or 0.0, stream("permutation", variant.seed, language, n))
-        for n in range(1, max_length + 1)
-    ]
+
+    variant: Variant
+    language: str
+    stored: Table = field(default_factory=dict)  # rows read from a file, which overrule a new draw
+
+    def table(self, lengths: Iterable[int]) -> Table:
+        """Empty for a perturbation that draws anew for each sentence."""
+        rule = perturbation(self.variant.perturbation)
+        if isinstance(rule, BySentence):
+            return {}
+        uniforms, theta = partial(_uniforms, self.variant.seed, self.language), self.variant.theta or 0.0
+        return {n: self.stored[n] if n in self.stored else rule.order(n, theta, uniforms) for n in lengths}
+
+    def order(self, sizes: Ints, split: str) -> Ints:
+        """For each place in the permuted corpus, the number of the unit that goes there."""
+        rule = perturbation(self.variant.perturbation)
+        if isinstance(rule, BySentence):
+            return rule.order(sizes, stream("sentences", self.variant.seed, self.language, split))
+        lengths, row = np.unique(sizes, return_inverse=True)
+        flat = np.concatenate(list(self.table(lengths.tolist()).values()))
+        order: Ints = flat[span_indices(starts(lengths)[row], sizes)]
+        order += np.repeat(starts(sizes), sizes)
+        return order
+
+    def token_order(self, text: Tokens, split: str) -> Ints:
+        """The same for tokens. A word moves with all of its tokens."""
+        if self.variant.unit == "subword":
+            return self.order(text.lengths, split)
+        order = self.order(text.sentence_words, split)
+        return span_indices(starts(text.word_sizes)[order], text.word_sizes[order])
+
+    def permute(self, text: Tokens, split: str) -> Sentences:
+        return Sentences(text.ids[self.token_order(text, split)], text.lengths)
+
+    def permute_words(self, sentences: Sequence[str], split: str) -> list[str]:
+        words = list(chain.from_iterable(map(str.split, sentences)))
+        sizes = np.array([sentence.count(" ") + 1 for sentence in sentences])
+        moved = [words[place] for place in self.order(sizes, split).tolist()]
+        return [" ".join(moved[begin : begin + size]) for begin, size in zip(starts(sizes), sizes, strict=True)]
 
 
-def word_order(sentence_words: Ints, table: Table) -> Ints:
-    """For each place in the permuted corpus, the number of the word that goes there."""
-    if (longest := sentence_words.max()) > len(table):
-        raise InputError(f"a sentence has {longest} words, but the permutation table ends at {len(table)}")
-    rows = sentence_words * (sentence_words - 1) // 2  # where the row of that length begins in the flat table
-    within = np.concatenate(table)[span_indices(rows, sentence_words)]
-    return np.repeat(starts(sentence_words), sentence_words) + within
-
-
-def permute(text: Tokens, table: Table) -> Tokens:
-    """Move whole words, each with its tokens."""
-    order = word_order(text.sentence_words, table)
-    sizes = text.word_sizes[order]
-    return Tokens(text.ids[span_indices(starts(text.word_sizes)[order], sizes)], sizes, text.sentence_words)
+@lru_cache(maxsize=4096)
+def _uniforms(seed: int, language: str, length: int) -> NDArray[np.float64]:
+    return stream("permutation", seed, language, length).random(length)
 
 
 def format_table(table: Table) -> str:
     """Tab-separated, with places counted from 1: `3 1 2` puts the third word first."""
-    rows = (f"{len(order)}\t{inversions(order)}\t{' '.join(map(str, order + 1))}\n" for order in table)
+    rows = (f"{n}\t{inversions(order)}\t{' '.join(map(str, (order + 1).tolist()))}\n" for n, order in table.items())
     return "length\tinversions\torder\n" + "".join(rows)
 
 
 def parse_table(text: str) -> Table:
-    table = []
+    table = {}
     for length, row in enumerate(text.splitlines()[1:], start=1):
         places = row.split("\t")[-1].split()
         if sorted(places) != sorted(map(str, range(1, length + 1))):
-            raise InputError(f"line {length + 1} of the permutation table is not an order of {length} words")
-        table.append(np.array(places, dtype=int) - 1)
+            raise InputError(f"line {length + 1} of the permutation table is not an order of {length}")
+        table[length] = np.array(places, dtype=int) - 1
     return table

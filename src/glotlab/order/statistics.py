@@ -1,17 +1,12 @@
 """Tests over languages: is reversed order harder than forward order, and does free word order matter?"""
 
 from collections.abc import Collection
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-Alternative = Literal["two-sided", "greater", "less"]
-
-
-class NotEnoughData(Exception):
-    """This run cannot answer a question. The message says why, and the rest of the analysis goes on."""
+from glotlab.order.findings import NotEnoughData
 
 
 def asymmetries(surprisal: pd.DataFrame) -> "pd.Series[float]":
@@ -19,27 +14,25 @@ def asymmetries(surprisal: pd.DataFrame) -> "pd.Series[float]":
     thetas = surprisal.columns.to_numpy(float)
     paired = thetas[(thetas > 0) & np.isfinite(thetas) & np.isin(-thetas, thetas)]
     if not len(paired):
-        raise NotEnoughData("permutations.thetas has no value with both signs")
+        raise NotEnoughData("its thetas have no value with both signs")
     differences = surprisal[-paired].to_numpy() - surprisal[paired].to_numpy()
     return pd.Series(np.median(differences, axis=1), surprisal.index)
 
 
-def signed_rank_p(values: "pd.Series[float]", alternative: Alternative) -> float:
+def signed_rank_p(values: "pd.Series[float]", alternative: str) -> float:
     """Wilcoxon's signed-rank test, exact."""
     if np.count_nonzero(values) < 2:
-        raise NotEnoughData("it needs two or more languages with an asymmetry other than zero")
+        raise NotEnoughData("it needs two or more languages with a difference other than zero")
     method = _method(np.append(values.abs(), 0))
     return float(stats.wilcoxon(values, alternative=alternative, method=method).pvalue)
 
 
-def free_fixed_p(
-    values: "pd.Series[float]", free: Collection[str], fixed: Collection[str], alternative: Alternative
-) -> float:
+def free_fixed_p(values: "pd.Series[float]", free: Collection[str], fixed: Collection[str], alternative: str) -> float:
     """The Mann-Whitney test of free against fixed order, exact. Languages with neither label stay out."""
     groups = [values[values.index.isin(list(label))].to_numpy() for label in (free, fixed)]
     if min(map(len, groups)) < 2:
         raise NotEnoughData(
-            "it needs two or more languages in each of analysis.free and analysis.fixed, "
+            "it needs two or more languages in each of labels.free and labels.fixed, "
             f"and this run has {len(groups[0])} and {len(groups[1])}"
         )
     method = _method(np.concatenate(groups))

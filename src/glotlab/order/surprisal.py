@@ -1,33 +1,58 @@
 """The surprisal tables: one row a sentence and model, and one row a model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from glotlab.order.learning import Scores
-from glotlab.order.variants import Variant
+from glotlab.order.variants import Model
+from glotlab.text.tokens import Ints
 
-MODEL = ["language", "learner", "vocab_size", "perturbation", "unit", "theta", "seed"]  # what names a model
+MODEL = ["language", "learner", "vocab_size", "perturbation", "unit", "theta", "seed", "vocab_asked"]
 
 
-def sentence_table(language: str, variant: Variant, sentences: Sequence[str], scores: Scores) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "language": language,
-            "learner": "transformer",
-            "vocab_size": scores.vocab_size,
-            "perturbation": variant.perturbation,
-            "unit": "word",
-            "theta": math.nan if variant.theta is None else variant.theta,
-            "seed": variant.seed,
-            "sentence": range(1, len(sentences) + 1),
-            "tokens": scores.tokens,
-            "words": [sentence.count(" ") + 1 for sentence in sentences],
-            "characters": [len(sentence) for sentence in sentences],
-            "nats": scores.nats,
-        }
+@dataclass(frozen=True)
+class Scores:
+    vocab_size: int  # as reached
+    lengths: Ints  # of each sentence, in tokens, without its end token
+    nats: NDArray[np.float64]  # of each sentence, with its end token
+
+
+def model_columns(models: Sequence[Model]) -> pd.DataFrame:
+    rows = [vars(model.variant) | {"learner": model.learner, "vocab_asked": model.vocab_asked} for model in models]
+    columns = ["learner", "perturbation", "unit", "theta", "seed", "vocab_asked"]
+    return pd.DataFrame(rows, columns=columns).astype({"theta": float})
+
+
+def sentence_table(language: str, sentences: Sequence[str], scores: Mapping[Model, Scores]) -> pd.DataFrame:
+    models = model_columns(list(scores)).assign(language=language, vocab_size=[s.vocab_size for s in scores.values()])
+    return (
+        models[MODEL]
+        .iloc[np.repeat(models.index, len(sentences))]
+        .assign(
+            sentence=np.tile(np.arange(1, len(sentences) + 1), len(scores)),
+            tokens=np.concatenate([one.lengths + 1 for one in scores.values()]),
+            words=np.tile([sentence.count(" ") + 1 for sentence in sentences], len(scores)),
+            characters=np.tile([len(sentence) for sentence in sentences], len(scores)),
+            nats=np.concatenate([one.nats for one in scores.values()]),
+        )
+        .reset_index(drop=True)
     )
+
+
+def is_whole(sentences: pd.DataFrame, language: str, models: Sequence[Model], test_size: int) -> bool:
+    """Whether a per-sentence table has each test sentence once for each model, and nothing else."""
+    if len(sentences) != len(models) * test_size or sentences["nats"].isna().any():
+        return False
+    expected = model_columns(models).assign(language=language)
+    expected = expected.iloc[np.repeat(expected.index, test_size)].reset_index(drop=True)
+    expected["sentence"] = np.tile(np.arange(1, test_size + 1), len(models))
+    exact = expected.columns.drop("theta")  # θ has been through ten digits of text
+    same_theta = np.allclose(sentences["theta"], expected["theta"], rtol=1e-9, atol=0, equal_nan=True)
+    return same_theta and bool((sentences[exact] == expected[exact]).all(axis=None))
 
 
 def model_table(sentences: pd.DataFrame) -> pd.DataFrame:
@@ -35,7 +60,7 @@ def model_table(sentences: pd.DataFrame) -> pd.DataFrame:
     models = sentences.groupby(MODEL, sort=False, dropna=False)
     totals = models[["tokens", "words", "characters", "nats"]].sum()
     bits = totals["nats"] / math.log(2)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "surprisal": totals["nats"] / totals["tokens"],
             "bits_per_sentence": bits / models.size(),
@@ -45,3 +70,4 @@ def model_table(sentences: pd.DataFrame) -> pd.DataFrame:
             "tokens": totals["tokens"],
         }
     ).reset_index()
+    return table[[*table.columns.drop("vocab_asked"), "vocab_asked"]]

@@ -1,37 +1,38 @@
-"""The variants of a language that get a model each."""
+"""Variants of a language, and the models that learn them."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from glotlab.errors import require
+Learner = Literal["transformer", "ngram"]
+Unit = Literal["word", "subword"]
+LEARNERS: tuple[Learner, ...] = ("transformer", "ngram")
 
 
 @dataclass(frozen=True)
 class Variant:
-    perturbation: str  # a key of `permutations.PERTURBATIONS`
+    perturbation: str  # a name from `perturbations`
     theta: float | None
     seed: int
+    unit: Unit = "word"
 
     @property
     def name(self) -> str:
-        """Such as `original_seed0` or `mallows_-0.28_seed0`. Distinct θ never share a name."""
+        """Such as `original_seed0` or `mallows_-0.28_subword_seed0`. Distinct θ never share a name."""
         theta = "" if self.theta is None else "_" + repr(self.theta).removesuffix(".0")
-        return f"{self.perturbation}{theta}_seed{self.seed}"
+        return f"{self.perturbation}{theta}{'' if self.unit == 'word' else '_subword'}_seed{self.seed}"
 
 
 @dataclass(frozen=True)
-class GridConfig:
-    thetas: tuple[float, ...]
-    seeds: tuple[int, ...]
+class Model:
+    learner: Learner
+    vocab_asked: int  # a small corpus may fill fewer entries
+    variant: Variant
 
-    def __post_init__(self) -> None:
-        for key, values in ("thetas", self.thetas), ("seeds", self.seeds):
-            require(self, key, 0 < len(values) == len(set(values)), "one or more numbers, none repeated")
-        require(self, "thetas", all(map(math.isfinite, self.thetas)), "finite")
-        require(self, "seeds", min(self.seeds) >= 0, "zero or more")
+    @property
+    def name(self) -> str:
+        return f"{self.variant.name}_vocab{self.vocab_asked}"
 
-    def variants(self) -> list[Variant]:
-        """For each seed, from the original order down through θ to reversal."""
-        thetas = sorted((theta + 0.0 for theta in self.thetas), reverse=True)  # the sum turns -0.0 into 0.0
-        points = [("original", None), *(("mallows", theta) for theta in thetas), ("reverse", None)]
-        return [Variant(perturbation, theta, seed) for seed in self.seeds for perturbation, theta in points]
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Model":
+        return cls(fields["learner"], fields["vocab_asked"], Variant(**fields["variant"]))

@@ -1,16 +1,22 @@
 """The look that all figures share."""
 
 import io
+import itertools
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 # From Okabe and Ito's palette, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#777777", "#222222"
+WORD_ORDER_COLOURS = {"fixed": BLUE, "free": ORANGE}
 PANELS_ACROSS = 5
 
 mpl.rcParams.update(
@@ -46,6 +52,40 @@ def heading(figure: Figure, title: str, note: str) -> None:
     figure.supxlabel(wrapped, x=0.005, ha="left", fontsize=8.5, color="#555555")
 
 
+def colour_of(language: object, orders: Mapping[str, str]) -> str:
+    return WORD_ORDER_COLOURS.get(orders.get(str(language), ""), INK)
+
+
+def word_orders(languages: pd.DataFrame) -> dict[str, str]:
+    labelled = languages.dropna(subset="word_order")
+    return dict(zip(labelled["language"], labelled["word_order"], strict=True))
+
+
+def order_legend(ax: Axes, orders: Mapping[str, str]) -> None:
+    present = [order for order in WORD_ORDER_COLOURS if order in orders.values()]
+    lines = [Line2D([], [], color=WORD_ORDER_COLOURS[order], label=f"{order} order") for order in present]
+    ax.legend(handles=lines, fontsize=8)
+
+
+def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str) -> None:
+    """A named point for each language: its colour is the word order, and its shape the family."""
+    orders, shapes = word_orders(languages), []
+    families = languages.groupby(languages["family"].fillna(""), sort=False)
+    for (family, rows), marker in zip(families, itertools.cycle("osD^vPX*")):
+        ax.scatter(rows[x], rows[y], c=[colour_of(name, orders) for name in rows["language"]], marker=marker)
+        if family:
+            shapes.append(Line2D([], [], color=GREY, marker=marker, linestyle="", label=str(family)))
+    places = languages[[x, y]].to_numpy(float)
+    for name, place in zip(languages["language"], places, strict=True):
+        away = (place - places) / (np.ptp(places, axis=0) + 1e-12)
+        nearest = away[np.argsort(np.hypot(*away.T))[:2][-1]]  # the name goes on the side far from this neighbour
+        offset = tuple(np.where(nearest < 0, -1, 1) * (9, 7))
+        ax.annotate(name, tuple(place), xytext=offset, textcoords="offset points", ha="center", va="center")
+    ax.margins(0.12)
+    colours = [Patch(color=WORD_ORDER_COLOURS[order], label=f"{order} order") for order in sorted(set(orders.values()))]
+    ax.legend(handles=shapes + colours, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3)
+
+
 def span(counts: Sequence[int]) -> str:
     return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
 
@@ -57,7 +97,7 @@ def notice(text: str) -> Figure:
     return figure
 
 
-def png(figure: Figure) -> bytes:
+def render(figure: Figure, kind: str = "png") -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=130, metadata={"Software": None})
+    figure.savefig(content, format=kind, dpi=110, metadata={"Software": None} if kind == "png" else None)
     return content.getvalue()

@@ -13,7 +13,7 @@ from glotlab.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code"], str)
+TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code", "family"], str)
 
 
 def write(path: str | Path, content: str | bytes) -> None:
@@ -25,6 +25,16 @@ def write(path: str | Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def link(source: Path, destination: Path) -> None:
+    """A hard link, which costs no disk, or else a copy."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    destination.unlink(missing_ok=True)
+    try:
+        destination.hardlink_to(source)
+    except OSError:  # another file system, or one with no hard links
+        write(destination, source.read_bytes())
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:

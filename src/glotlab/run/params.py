@@ -67,7 +67,7 @@ def _params() -> Any:
 
 def _describe(error: Mapping[str, Any], where: tuple[str, ...]) -> tuple[str, str]:
     # pydantic's location also names the member of a union that failed, which is no part of the key.
-    steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int") and "[" not in str(step)]
+    steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int", "str") and "[" not in str(step)]
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
     if error["type"] == "value_error":  # from a dataclass's own check, whose message starts with its field
         return f"{key}.{error['ctx']['error']}".lstrip("."), ""

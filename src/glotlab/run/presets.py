@@ -17,6 +17,7 @@ FOLDER = Path(__file__).parents[1] / "resources" / "presets"
 class Preset(StrEnum):
     smoke = "smoke"
     sample = "sample"
+    paper = "paper"
 
 
 class Study(StrEnum):
@@ -41,9 +42,10 @@ def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
 
 
 def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list[Change]:
-    """Rewrite values in place. Comments stay, and so do `cldf` and `run`, which describe the machine."""
+    """Rewrite values in place. Comments stay, and so do `corpus.files`, `cldf` and `run`, which are the user's."""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
     params = read_yaml(path, yaml)
     changes = list(_merge(params, preset_values(preset, study)))
     if changes:
@@ -60,6 +62,6 @@ def _merge(into: MutableMapping[str, Any], values: Mapping[str, Any], prefix: st
             if not isinstance(old, MutableMapping):
                 into[key] = {}
             yield from _merge(into[key], new, f"{prefix}{key}.")
-        elif repr(old) != repr(new):  # 42.0 is not 42, nor 1 true
+        elif key not in into or repr(old) != repr(new):  # 42.0 is not 42, nor 1 true
             into[key] = new
             yield Change(prefix + key, old, new)

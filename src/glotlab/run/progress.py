@@ -27,8 +27,8 @@ class Tally:
         )
         self.task = self.bar.add_task(title, total=0, left="")
 
-    def add(self) -> None:
-        self.total += 1
+    def add(self, count: int = 1) -> None:
+        self.total += count
         self.bar.update(self.task, total=self.total)
         self.bar.start()
 

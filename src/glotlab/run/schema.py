@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from glotlab.errors import InputError, require
+from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
-from glotlab.lm.config import TrainConfig
+from glotlab.lm.config import NgramConfig, TrainConfig
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.variants import GridConfig
+from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
+from glotlab.order.labels import Labels
+from glotlab.run.download import DOWNLOADS, DownloadConfig, wanted_files
 from glotlab.run.params import PARAMS
 from glotlab.run.workers import RunConfig
 from glotlab.text.corpus import CorpusConfig
-from glotlab.text.reading import find_corpus
 from glotlab.text.tokenizer import TokenizerConfig
 from glotlab.text.vocabulary import VocabularyConfig
 from glotlab.transfer.atlas import MatrixConfig
@@ -23,12 +24,18 @@ from glotlab.transfer.lolo import LoloConfig
 @dataclass(frozen=True)
 class Params:
     languages: tuple[str, ...]
+    labels: Labels
+    download: DownloadConfig
     corpus: CorpusConfig
-    permutations: GridConfig
+    grid: GridConfig
     tokenizer: TokenizerConfig
     train: TrainConfig
+    ngram: NgramConfig
     vocabulary: VocabularyConfig
     analysis: AnalysisConfig
+    subword: SubwordConfig
+    sweep: SweepConfig
+    impossible: ImpossibleConfig
     matrix: MatrixConfig
     cldf: dict[DatabaseName, str]
     features: FeaturesConfig
@@ -41,18 +48,29 @@ class Params:
         require(self, "languages", 0 < distinct == len(self.languages), "one or more names, none repeated")
         plain = all(re.fullmatch(r"\w[\w-]*", language) for language in self.languages)
         require(self, "languages", plain, "names made of letters, digits, _ and -")
+        if strays := [name for name in self.corpus.files if name not in self.languages]:
+            raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
+        if not self.grid.curve(learner := self.analysis.learner).seeds:
+            raise InputError(f"analysis.learner is {learner}, which grid.{learner}.seeds turns off")
+        models = plan(self.grid, self.tokenizer.vocab_size, self.subword, self.sweep, self.impossible)
+        try:
+            self.ngram.bits_per_token(max((m.vocab_asked for m in models if m.learner == "ngram"), default=2))
+        except InputError as error:
+            raise InputError(f"ngram.{error}") from error
 
 
 def check_inputs(params: Params) -> None:
     """Look for the files that the parameters name."""
-    key = "corpus.path"
-    try:
-        if not Path(params.corpus.path).is_dir():
-            raise InputError(f"{params.corpus.path} is not a folder")
-        for language in params.languages:
-            find_corpus(Path(params.corpus.path), language)
-        for name, folder in params.cldf.items():
-            key = f"cldf.{name}"
+    corpus = params.corpus
+    for language in params.languages:
+        if language in corpus.files or Path(corpus.path) != DOWNLOADS:
+            with naming(f"{PARAMS}: corpus.{f'files.{language}' if language in corpus.files else 'path'}"):
+                source = corpus.source(language).path
+                if language not in corpus.files and source.is_dir() and source.is_symlink():
+                    raise InputError(f"DVC would miss changes behind the link {source}. Name it in corpus.files")
+        else:
+            with naming(f"{PARAMS}: download.manifest"):
+                wanted_files(params.download, [language])
+    for name, folder in params.cldf.items():
+        with naming(f"{PARAMS}: cldf.{name}"):
             find_cldf(Path(folder))
-    except InputError as error:
-        raise InputError(f"{PARAMS}: {key}: {error}") from error

@@ -7,10 +7,11 @@ any. Each unit is kept here instead, under a hash of all that decides it, and li
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, as_completed
 from pathlib import Path
 
-from glotlab.run.files import sha256, write, write_json
+from glotlab.run.files import link, sha256, write, write_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -28,6 +29,7 @@ def work_key(**parts: object) -> str:
 class WorkStore:
     def __init__(self, root: Path) -> None:
         self.folder = root / ".work" / f"v{FORMAT}"
+        self.downloads = root / ".work" / "downloads"
 
     def has(self, key: str) -> bool:
         """Whether the unit is there and whole. A damaged one counts as absent, and so gets made again."""
@@ -43,15 +45,20 @@ class WorkStore:
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         write_json(self.folder / key / MANIFEST, {"sha256": digests})
 
+    def complete(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
+        """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran."""
+        running = {executor.submit(task): key for key, task in tasks.items() if not self.has(key)}
+        count = len(running)
+        for future in as_completed(running):
+            self.put(running.pop(future), future.result())
+        return count
+
+    def read(self, key: str, name: str) -> bytes:
+        return (self.folder / key / name).read_bytes()
+
     def link(self, key: str, destination: Path) -> None:
-        destination.mkdir(parents=True, exist_ok=True)
         for name in self._manifest(key):
-            source, link = self.folder / key / name, destination / name
-            link.unlink(missing_ok=True)
-            try:
-                link.hardlink_to(source)
-            except OSError:  # another file system, or one with no hard links
-                write(link, source.read_bytes())
+            link(self.folder / key / name, destination / name)
 
     def _manifest(self, key: str) -> dict[str, str]:
         return dict(json.loads((self.folder / key / MANIFEST).read_bytes())["sha256"])

@@ -1,4 +1,4 @@
-"""Record a finished run in MLflow: one run for the study, and a child for each model."""
+"""Record a finished run in MLflow: one run for the study, and a child for each transformer."""
 
 import os
 import subprocess
@@ -86,7 +86,10 @@ def _run(client: MlflowClient, experiment: str, record: Record, tags: Mapping[st
             metrics += [Metric(name, value, now, step) for step, value in curve.items()]
         client.log_batch(run, metrics, [Param(name, str(value)) for name, value in record.params.items()])
         for path in record.artifacts:
-            client.log_artifact(run, str(path), path.parent.name)
+            if path.is_dir():
+                client.log_artifacts(run, str(path), path.name)
+            else:
+                client.log_artifact(run, str(path))
         yield run
         status = "FINISHED"
     finally:

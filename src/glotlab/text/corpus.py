@@ -1,82 +1,125 @@
-"""From a corpus file to training, validation and test splits."""
+"""From a language's files to its training, validation and test splits."""
 
-import hashlib
-import heapq
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from glotlab.errors import InputError, require, require_at_least
-from glotlab.text.cleaning import CleaningConfig, clean
-from glotlab.text.reading import is_text_encoding, read_lines
+import numpy as np
 
-
-@dataclass(frozen=True)
-class SplitConfig:
-    train: int
-    validation: int
-    test: int
-    allow_short: bool
-    seed: int
-
-    def __post_init__(self) -> None:
-        require_at_least(self, train=1, validation=1, test=2, seed=0)
+from glotlab.errors import InputError, naming, require
+from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.reading import is_text_encoding
+from glotlab.text.sources import Source, find_source, source_at
+from glotlab.text.splitting import SplitConfig, lots, split_aligned, split_corpus
+from glotlab.text.spool import BLANK, DROPPED, Hashes, Spool, spooled
+from glotlab.text.tokens import Ints
 
 
 @dataclass(frozen=True)
 class CorpusConfig:
     path: str
-    encoding: str
+    files: dict[str, str]
+    encoding: str | dict[str, str]
     cleaning: CleaningConfig
     split: SplitConfig
 
     def __post_init__(self) -> None:
-        require(self, "encoding", is_text_encoding(self.encoding), "a text encoding, such as utf-8 or cp1252")
+        names = self.encoding.values() if isinstance(self.encoding, dict) else [self.encoding]
+        require(self, "encoding", all(map(is_text_encoding, names)), "a text encoding, such as utf-8 or cp1252")
+
+    def source(self, language: str) -> Source:
+        return (
+            source_at(Path(self.files[language])) if language in self.files else find_source(Path(self.path), language)
+        )
+
+    def spool(self, language: str, part: str = "all") -> AbstractContextManager[Spool]:
+        source = self.source(language)
+        if part not in source.parts:
+            raise InputError(f"{source.path} has its own splits, so corpus.split.aligned must be false")
+        encoding = self.encoding.get(language, "utf-8") if isinstance(self.encoding, dict) else self.encoding
+        return spooled(source.path, source.parts[part], encoding, self.cleaning)
 
 
 @dataclass(frozen=True)
 class Corpus:
+    unit: str  # what was held out whole: a sentence, a document, a line, or the user's own file
     splits: dict[str, list[str]]
     dropped: dict[str, int]  # by reason; with the splits, these account for every line
 
 
-def load_corpus(file: Path, config: CorpusConfig) -> Corpus:
-    try:
-        cleaned = clean(read_lines(file, config.encoding), config.cleaning)
-        corpus = split(cleaned.sentences, config.split)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    return Corpus(corpus.splits, cleaned.dropped | corpus.dropped)
+def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = ()) -> Corpus:
+    """`languages` are all those of the study, which matter only to aligned splits."""
+    if config.split.aligned:
+        return _aligned(language, [other for other in languages if other != language], config)
+    source = config.source(language)
+    if "all" not in source.parts:
+        return _given(language, source, config)
+    with config.spool(language) as spool, naming(source.path):
+        return split_spool(spool, config.split)
 
 
-def split(sentences: list[str], config: SplitConfig) -> Corpus:
-    """Draw the splits by a seeded hash of each sentence.
+def split_spool(spool: Spool, config: SplitConfig) -> Corpus:
+    kept = spool.kept
+    draw = split_corpus(spool.texts[kept], spool.documents[kept], config)
+    splits = {name: spool.fetch(kept[places]) for name, places in draw.splits.items()}
+    return Corpus(draw.unit, splits, spool.dropped | draw.dropped)
 
-    So the order of the lines does not matter, and the held-out splits stay the same when the training split
-    grows. Held-out sentences are distinct. Training keeps its repeats, except copies of held-out sentences.
+
+def _aligned(language: str, others: Sequence[str], config: CorpusConfig) -> Corpus:
+    """The same lines in the same order in every language. A line that any language drops, all do."""
+    columns = {}
+    for other in others:
+        with config.spool(other) as spool:
+            columns[other] = spool.texts
+    with config.spool(language) as spool:
+        columns[language] = spool.texts
+        rows = _parallel_rows(columns)
+        texts = np.array([columns[name][rows[name]] for name in columns])
+        whole = np.flatnonzero((texts > DROPPED).all(axis=0))
+        with naming("the aligned corpus"):
+            draw = split_aligned(texts[:, whole], np.arange(len(whole)), config.split)
+        splits = {name: spool.fetch(rows[language][whole[places]]) for name, places in draw.splits.items()}
+        return Corpus(draw.unit, splits, spool.dropped | {"unaligned": len(spool.kept) - len(whole)} | draw.dropped)
+
+
+def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
+    """The numbers of the lines that face each other. A blank line inside a file stands for a missing translation.
+
+    Blank lines count for nothing only where that is beyond doubt: at the ends of files, or between all lines.
     """
+    filled = {name: np.flatnonzero(column != BLANK) for name, column in columns.items()}
+    readings = [
+        {name: np.arange(len(column)) for name, column in columns.items()},
+        {name: np.arange(lines[-1] + 1) for name, lines in filled.items()},
+    ]
+    if all(len(set(np.diff(lines))) <= 1 for lines in filled.values()):
+        readings.append(filled)
+    for rows in readings:
+        if len(set(map(len, rows.values()))) == 1:
+            return rows
+    sizes = ", ".join(f"{name} {len(column):,}" for name, column in sorted(columns.items()))
+    raise InputError(f"corpus.split.aligned needs line-parallel files, but their lines number {sizes}")
 
-    def lot(sentence: str, copy: int = 0) -> bytes:
-        return hashlib.blake2b(f"{config.seed} {copy} {sentence}".encode(), digest_size=8).digest()
 
-    copies = Counter(sentences)
-    wanted = config.test + config.validation
-    held_out = heapq.nsmallest(wanted, copies, key=lot)
-    held_out_copies = sum(copies.pop(sentence) - 1 for sentence in held_out)
-    available = copies.total()
-    if not available:
-        raise InputError(
-            f"too small: {len(held_out):,} distinct sentences leave none to train on after "
-            f"corpus.split.test and corpus.split.validation take {wanted:,}. Lower those, or bring more text"
-        )
-    if available < config.train and not config.allow_short:
-        raise InputError(
-            f"too small for {config.train:,} training sentences. Set corpus.split.train to {available} or "
-            "less, or corpus.split.allow_short to true"
-        )
-    lots = ((lot(sentence, copy), sentence) for sentence, n in copies.items() for copy in range(1, n + 1))
-    train = [sentence for _, sentence in sorted(lots)[: config.train]]
-    return Corpus(
-        {"train": train, "validation": held_out[config.test :], "test": held_out[: config.test]},
-        {"held_out_copy": held_out_copies, "surplus": available - len(train)},
-    )
+def _given(language: str, source: Source, config: CorpusConfig) -> Corpus:
+    """The user's splits, whole, but for training's copies of held-out sentences. Validation is drawn if absent."""
+    with ExitStack() as stack:
+        spools = {part: stack.enter_context(config.spool(language, part)) for part in source.parts}
+        splits = {part: spool.fetch(spool.kept) for part, spool in spools.items()}
+        dropped = Counter[str]()
+        for spool in spools.values():
+            dropped.update(spool.dropped)
+        texts = spools["train"].texts[spools["train"].kept]
+    if "validation" not in splits:
+        test, drawn = set(splits["test"]), np.argsort(lots(texts, config.split.seed), kind="stable")
+        candidates = dict.fromkeys(splits["train"][i] for i in drawn if splits["train"][i] not in test)
+        splits["validation"] = list(candidates)[: min(config.split.validation, 1 + len(candidates) // 10)]
+        dropped["held_out_copy"] -= len(splits["validation"])
+    held_out = {*splits["validation"], *splits["test"]}
+    train = [sentence for sentence in splits["train"] if sentence not in held_out]
+    if not train:
+        raise InputError(f"{source.path}: too small: no training sentence is left once those held out are removed")
+    dropped["held_out_copy"] += len(splits["train"]) - len(train)
+    return Corpus("file", {"train": train, "validation": splits["validation"], "test": splits["test"]}, dict(dropped))

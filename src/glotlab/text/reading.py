@@ -1,14 +1,18 @@
-"""Read a corpus file as lines of text."""
+"""Read a corpus file of any supported format as lines of text. The format is told by content, not by name."""
 
 import codecs
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
 
 from glotlab.errors import InputError
+from glotlab.text.formats import Line, choose_format
 
 # UTF-32's marks come first, because the little-endian one starts with UTF-16's.
 BYTE_ORDER_MARKS = {
@@ -29,29 +33,56 @@ def is_text_encoding(name: str) -> bool:
     return True
 
 
-def find_corpus(folder: Path, language: str) -> Path:
-    names = [f"{language}.txt", f"{language}.txt.gz"]
-    found = [folder / name for name in names if (folder / name).is_file()]
-    if not found:
-        raise InputError(f"{folder} has no text for {language!r}: expected {' or '.join(names)}")
-    if len(found) > 1:
-        raise InputError(f"{folder} has both {' and '.join(names)}: keep one")
-    return found[0]
-
-
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Yield the lines of a plain or gzipped file. Bytes that do not decode become `UNDECODABLE`.
-
-    Only a line feed ends a line: U+2028, U+0085 and stray carriage returns occur inside corpus lines.
-    """
+def read_corpus(path: Path, encoding: str) -> Iterator[Line]:
+    """Yield each line with its document. Bytes that do not decode become `UNDECODABLE`."""
+    if path.is_dir():
+        raise InputError("is a folder. Name one of its files")
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as raw:
-            head = raw.read(4096)
-            raw.seek(0)
-            encoding = next((name for mark, name in BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
-            start = head.decode(encoding, "replace")
-            if len(re.findall("[\x00-\x08]", start)) > max(2, len(start) / 100):
-                raise InputError("the file is binary. If it is UTF-16 with no byte-order mark, set `encoding`")
-            yield from io.TextIOWrapper(raw, encoding, errors="replace", newline="\n")
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        raise InputError(f"cannot be read: {error}") from error
+        with path.open("rb") as file:
+            stream = file if file.seekable() else io.BytesIO(file.read())  # a pipe
+            yield from _archive(stream, encoding) if _peek(stream, 4) == b"PK\x03\x04" else _file(stream, encoding)
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _archive(stream: IO[bytes], encoding: str) -> Iterator[Line]:
+    """OPUS's zip: an XML file a document, beside a README and a licence. Nothing is unpacked to disk."""
+    with zipfile.ZipFile(stream) as archive:
+        names = sorted(name for name in archive.namelist() if name.endswith((".xml", ".xml.gz")))
+        names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
+        if not names or "[Content_Types].xml" in names:
+            raise InputError("the zip file is not an OPUS corpus of XML files. Unpack it, or save it as plain text")
+        for name in names:
+            try:
+                with archive.open(name) as member:
+                    yield from ((name, text) for _, text in _file(member, encoding))
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from error
+
+
+def _file(stream: IO[bytes], encoding: str) -> Iterator[Line]:
+    if _peek(stream, 2) == b"\x1f\x8b":
+        stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
+    head = _peek(stream, 2**16)
+    encoding = next((name for mark, name in BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
+    start = head.decode(encoding, "replace")
+    if not codecs.lookup(encoding).name.startswith("utf") and _is_utf8(head):
+        raise InputError(f"the file is UTF-8, which {encoding} would garble. Set `encoding` only for files in it")
+    if head.startswith(b"%PDF-") or len(re.findall("[\x00-\x08]", start)) > max(2, len(start) / 100):
+        raise InputError("the file is binary. If it is UTF-16 with no byte-order mark, set `encoding`")
+    # Only a line feed ends a line: U+2028, U+0085 and stray carriage returns occur inside corpus lines.
+    with io.TextIOWrapper(stream, encoding, errors="replace", newline="\n") as lines:
+        first = list(islice(lines, 200))
+        yield from choose_format(first)(chain(first, lines))
+
+
+def _is_utf8(head: bytes) -> bool:
+    """Text in a legacy encoding all but never spells several valid sequences and no invalid one."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+    return UNDECODABLE not in text and sum(not char.isascii() for char in text) > 2
+
+
+def _peek(stream: IO[bytes], size: int) -> bytes:
+    head = stream.read(size)
+    stream.seek(0)
+    return head

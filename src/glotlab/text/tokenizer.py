@@ -1,5 +1,6 @@
 """Byte-level BPE under which a word has the same tokens wherever it stands."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from glotlab.text.tokens import BOS, EOS, Tokens, span_indices, starts
 
 # The brackets lie outside the byte alphabet, so no merge of users' text can spell a special token.
 BOS_TOKEN, EOS_TOKEN = "⟨s⟩", "⟨/s⟩"
+SMALLEST_VOCABULARY = 258
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,9 @@ class TokenizerConfig:
     vocab_size: int
 
     def __post_init__(self) -> None:
-        require(self, "vocab_size", self.vocab_size >= 258, "at least 258: the bytes and two special tokens")
+        require(
+            self, "vocab_size", self.vocab_size >= SMALLEST_VOCABULARY, "at least 258: the bytes and two special tokens"
+        )
 
 
 def train_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokenizer:
@@ -45,6 +49,18 @@ def train_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokeni
     return tokenizer
 
 
+def shrink(tokenizer: Tokenizer, vocab_size: int) -> Tokenizer:
+    """The tokenizer that training would have given at a smaller size: BPE is greedy, so that is its first merges."""
+    content = json.loads(tokenizer.to_str())
+    model = content["model"]
+    model["vocab"] = {token: number for token, number in model["vocab"].items() if number < vocab_size}
+    last = max(model["vocab"], key=model["vocab"].get)
+    made = ["".join(pair) for pair in model["merges"]]
+    if vocab_size < tokenizer.get_vocab_size():
+        model["merges"] = model["merges"][: made.index(last) + 1 if len(last) > 1 else 0]
+    return Tokenizer.from_str(json.dumps(content))
+
+
 def parse_tokenizer(text: str) -> Tokenizer:
     try:
         return Tokenizer.from_str(text)
@@ -60,8 +76,10 @@ def encode(tokenizer: Tokenizer, sentences: Sequence[str]) -> Tokens:
     pieces = [piece.ids for piece in tokenizer.encode_batch_fast(list(numbers), add_special_tokens=False)]
     sizes = np.fromiter(map(len, pieces), np.int32)
     ids = np.fromiter(chain.from_iterable(pieces), np.int32)
+    word_sizes, sentence_words = sizes[words], np.array([sentence.count(" ") + 1 for sentence in sentences])
     return Tokens(
-        ids=ids[span_indices(starts(sizes)[words], sizes[words])],
-        word_sizes=sizes[words],
-        sentence_words=np.array([sentence.count(" ") + 1 for sentence in sentences]),
+        ids=ids[span_indices(starts(sizes)[words], word_sizes)],
+        lengths=np.add.reduceat(word_sizes, starts(sentence_words), dtype=np.int64),
+        word_sizes=word_sizes,
+        sentence_words=sentence_words,
     )

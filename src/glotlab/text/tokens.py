@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,17 @@ BOS, EOS = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Tokens:
-    """Sentences end to end, without start or end tokens."""
+class Sentences:
+    """Sentences end to end, without start or end tokens: all that a learner sees."""
 
     ids: Ints  # [tokens]
+    lengths: Ints  # [sentences], in tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens(Sentences):
     word_sizes: Ints  # [words], in tokens
     sentence_words: Ints  # [sentences], in words
-
-    @cached_property
-    def lengths(self) -> Ints:
-        """Tokens in each sentence."""
-        return np.add.reduceat(self.word_sizes, starts(self.sentence_words), dtype=np.int64)
 
     def sha256(self) -> str:
         parts = self.ids, self.word_sizes, self.sentence_words
@@ -37,6 +36,8 @@ def starts(sizes: Ints) -> Ints:
 
 def span_indices(begins: Ints, sizes: Ints) -> Ints:
     """`begin, begin + 1, …, begin + size - 1` for each span, end to end."""
-    indices = np.repeat(begins - starts(sizes), sizes)
-    indices += np.arange(len(indices))
+    total = int(sizes.sum())
+    dtype = np.int32 if max(total, int((begins + sizes).max(initial=0))) < 2**31 else np.int64  # half the memory
+    indices: Ints = np.repeat((begins - starts(sizes)).astype(dtype), sizes)
+    indices += np.arange(total, dtype=indices.dtype)
     return indices

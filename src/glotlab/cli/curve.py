@@ -1,0 +1,96 @@
+"""`glotlab curve`."""
+
+import math
+import re
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from glotlab.cli.options import check_encoding, default, warn_dropped
+from glotlab.errors import InputError, naming
+from glotlab.lm.config import NgramConfig, TrainConfig
+from glotlab.order.curves import point_table
+from glotlab.order.grid import Curve
+from glotlab.order.quick import QuickConfig, equal_splits, quick_scores
+from glotlab.order.surprisal import model_table
+from glotlab.order.variants import Learner
+from glotlab.run.files import write
+from glotlab.run.workers import RunConfig, workers
+from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.corpus import Corpus
+from glotlab.text.sources import SUFFIXES, source_at
+from glotlab.text.spool import spooled
+from glotlab.text.tokenizer import TokenizerConfig
+
+PLOT_FORMATS = (".png", ".pdf", ".svg")
+
+
+def quick_config(
+    learner: Learner, thetas: Sequence[float] | None, seeds: Sequence[int] | None, vocab_size: int
+) -> QuickConfig:
+    curve = default("grid.transformer", Curve)
+    with naming("--theta"):
+        curve = replace(
+            curve, thetas=tuple(dict.fromkeys(thetas or curve.thetas)), seeds=tuple(dict.fromkeys(seeds or [0]))
+        )
+    return QuickConfig(
+        learner, curve, TokenizerConfig(vocab_size), default("ngram", NgramConfig), default("train", TrainConfig)
+    )
+
+
+def print_curves(
+    paths: Sequence[Path], config: QuickConfig, encoding: str, *, as_json: bool, plot: Path | None
+) -> None:
+    check_encoding(encoding)
+    if plot and plot.suffix.lower() not in PLOT_FORMATS:
+        raise InputError(f"--plot is {plot}, but must end in {', '.join(PLOT_FORMATS)}")
+    corpora = _read(paths, encoding)
+    sizes = {name: len(part) for name, part in next(iter(corpora.values())).splits.items()}
+    scale = f"This run: {config.learner}, {sizes['train']:,} training and {sizes['test']:,} test sentences a language."
+    print(scale, file=sys.stderr)
+
+    # Counting n-grams takes less time than starting processes would.
+    with ThreadPoolExecutor(2) if config.learner == "ngram" else workers(RunConfig("auto"), "Training") as pool:
+        sentences = [quick_scores(name, corpus, config, pool) for name, corpus in corpora.items()]
+    points = pd.concat([point_table(table, default("analysis.resamples", int), seed=0) for table in sentences])
+    if as_json:
+        print(model_table(pd.concat(sentences)).to_json(orient="records", indent=2, force_ascii=False))
+    else:
+        _print_table(points)
+    if plot:
+        from glotlab.report.curves import delta_figure
+        from glotlab.report.style import render
+
+        write(plot, render(delta_figure(points, {}, scale), plot.suffix[1:].lower()))
+
+
+def _read(paths: Sequence[Path], encoding: str) -> dict[str, Corpus]:
+    """A language is named after its file, or by its whole path where two would share a name."""
+    paths = list(dict.fromkeys(paths))
+    names = [re.sub(f"{SUFFIXES}$", "", path.name) for path in paths]
+    names = names if len(set(names)) == len(names) and all(names) else [str(path) for path in paths]
+    cleaning = default("corpus.cleaning", CleaningConfig)
+    with ExitStack() as stack:
+        spools = {}
+        for path in paths:
+            files = [file for part in source_at(path).parts.values() for file in part]
+            spools[str(path)] = stack.enter_context(spooled(path, files, encoding, cleaning))
+            warn_dropped(path, spools[str(path)].dropped)
+        return dict(zip(names, equal_splits(spools).values(), strict=True))
+
+
+def _print_table(points: pd.DataFrame) -> None:
+    width = max(8, *map(len, points["language"]))
+    print(f"{'language':<{width}}  entries  {'order':<12} {'surprisal':>9} {'ΔS':>7}  95% interval")
+    for row in points.to_dict("records"):
+        order = row["perturbation"] if math.isnan(row["theta"]) else f"θ = {row['theta']:g}"
+        interval = "" if order == "original" else f"{row['delta_low']:6.3f} to {row['delta_high']:6.3f}"
+        point = f"{row['language']:<{width}}  {row['vocab_size']:>7}  {order:<12}"
+        print(f"{point} {row['surprisal']:9.3f} {row['delta']:7.3f}  {interval}".rstrip())
+    if points["seeds"].max() == 1:
+        print("Nats a token. With one --seed, intervals cover only the choice of test sentences.", file=sys.stderr)

@@ -1,0 +1,32 @@
+"""What the commands that read text share."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from glotlab.errors import InputError
+from glotlab.run.params import validate
+from glotlab.run.presets import Preset, Study, preset_values
+from glotlab.text.cleaning import describe
+from glotlab.text.reading import is_text_encoding
+
+T = TypeVar("T")
+
+
+def default(name: str, kind: type[T]) -> T:
+    """A section of the sample preset, whose method the commands share."""
+    values: Any = preset_values(Preset.sample, Study.order)
+    for key in name.split("."):
+        values = values[key]
+    return validate(values, kind, name)
+
+
+def check_encoding(name: str) -> None:
+    if not is_text_encoding(name):
+        raise InputError(f"--encoding is {name!r}, but must be a text encoding, such as utf-8 or cp1252")
+
+
+def warn_dropped(file: Path, dropped: Mapping[str, int]) -> None:
+    if any(dropped.values()):
+        print(f"{file}: lines dropped: {describe(dropped)}", file=sys.stderr)

@@ -1,0 +1,77 @@
+"""This run's findings beside those that the word-order paper reports at full scale."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+
+from glotlab.order.experiments import SEPARATION
+from glotlab.order.findings import Findings
+from glotlab.report.style import span
+
+PAPER = {
+    "Scale": "650,000 sentences, 16,000 entries, 50.5M parameters",
+    "θ at which ΔS peaks": "near 0",
+    "Mean ΔS at θ = 0": "not given",
+    "Median asymmetry": "0.096 (p = 0.0098)",
+    "Free against fixed order, on ΔS at θ = 0": "p = 0.55",
+    "PLS R²": "0.97",
+    "PLS R² of a held-out language": "0.93 to 0.99",
+    "PLS mean R² per θ, first component": "0.65",
+    "PLS mean R² per θ, all components": "0.79",
+    "PLS Q² against the mean curve": "not given",
+    "Extra cost of shuffling subwords": "positive; most in Balto-Slavic and Uralic",
+    "S(original) separates free from fixed order": "above 8,000 entries",
+}
+SIDED = ["Median asymmetry", "Free against fixed order, on ΔS at θ = 0", "Extra cost of shuffling subwords"]
+
+
+def comparison(
+    learners: Mapping[str, Findings], scales: Mapping[str, str], subword: Findings, sweep: Findings, alternative: str
+) -> pd.DataFrame:
+    """A column for the paper and for each learner. A cell is empty where this run did not ask."""
+    columns = {learner: {"Scale": scales[learner]} | _curves(found) for learner, found in learners.items()}
+    if "families" in subword.tables:
+        cost = _with_p(subword.metrics["subword_extra_mean"], subword.metrics["subword_p"])
+        if len(families := subword.tables["families"].query("family != 'unlabelled'")) > 2:
+            cost += f"; most in {' and '.join(families.nlargest(2, 'extra_mean')['family'])}"
+        columns[subword.tables["curves"]["learner"].iloc[0]]["Extra cost of shuffling subwords"] = cost
+    if "tests" in sweep.tables and SEPARATION not in sweep.skipped:
+        size, table = sweep.metrics["original_separates_from"], sweep.tables["languages"]
+        word, size = ("not at", table["vocab_asked"].max()) if math.isnan(size) else ("from", size)
+        answer = f"{word} {span(list(table[table['vocab_asked'] == size]['vocab_size']))} entries"
+        columns[table["learner"].iloc[0]]["S(original) separates free from fixed order"] = answer
+    if alternative != "two-sided":
+        for cells in columns.values():
+            cells.update({name: f"{cells[name]}; one-sided" for name in SIDED if "p = " in cells.get(name, "")})
+    return pd.DataFrame({"paper": PAPER, **columns}).reindex(list(PAPER)).reset_index(names="finding")
+
+
+def _curves(found: Findings) -> dict[str, str]:
+    metrics, peaks = found.metrics, found.tables["languages"]["peak_theta"]
+    cells = {}
+    if found.tables["curves"]["theta"].nunique() > 2:
+        cells["θ at which ΔS peaks"] = f"{peaks.min():g} to {peaks.max():g}"
+    if not math.isnan(metrics["delta_irregular_mean"]):
+        cells["Mean ΔS at θ = 0"] = f"{metrics['delta_irregular_mean']:.3f}"
+    if not math.isnan(metrics["asymmetry_median"]):
+        cells["Median asymmetry"] = _with_p(metrics["asymmetry_median"], metrics["asymmetry_p"])
+    if not math.isnan(metrics["free_fixed_p"]):
+        cells["Free against fixed order, on ΔS at θ = 0"] = f"p = {metrics['free_fixed_p']:.2g}"
+    if "pls_thetas" in found.tables:
+        held_out, per_theta = (
+            found.tables["pls_languages"]["loo_r2"],
+            found.tables["pls_thetas"].groupby("components")["r2"].mean(),
+        )
+        cells |= {
+            "PLS R²": f"{metrics['pls_r2']:.2f}",
+            "PLS R² of a held-out language": f"{held_out.min():.2f} to {held_out.max():.2f}",
+            "PLS mean R² per θ, first component": f"{per_theta.iloc[0]:.2f}",
+            "PLS mean R² per θ, all components": f"{per_theta.iloc[-1]:.2f}",
+            "PLS Q² against the mean curve": _with_p(metrics["pls_q2"], metrics["pls_q2_p"]),
+        }
+    return {name: cell.replace("-", "−") for name, cell in cells.items()}
+
+
+def _with_p(value: float, p: float) -> str:
+    return f"{value:.3f}".replace("-", "−") + ("" if math.isnan(p) else f" (p = {p:.2g})")

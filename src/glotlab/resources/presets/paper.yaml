@@ -1,0 +1,21 @@
+# The word-order paper's scale, which needs a cluster. Other values are the sample's.
+order:
+  corpus:
+    path: data/sources/europarl
+    split: {train: 650000, validation: 5000, test: 5000, allow_short: true}
+  grid:
+    transformer:
+      thetas: [-9, -5.8, -3.8, -2.5, -1.6, -1, -0.67, -0.44, -0.28, -0.18, -0.12, -0.077, -0.05, 0, 0.05, 0.077, 0.12, 0.18, 0.28, 0.44, 0.67, 1, 1.6, 2.5, 3.8, 5.8, 9]
+  tokenizer: {vocab_size: 16000}
+  train:
+    model: {layers: 12, width: 384, heads: 12, kv_heads: 4, feed_forward: 1536}
+    batch_tokens: 4096
+    learning_rate: 0.001
+    warmup: 0.05
+  vocabulary: {max_rank: 16000}
+  subword: {learner: transformer}
+  sweep:
+    learner: transformer
+    vocab_sizes: [258, 1000, 8000, 16000, 32000, 64000]
+  impossible: {learner: transformer}
+transfer: {}

@@ -1,0 +1,81 @@
+"""The corpus formats, each a function from a file's lines to its sentences and their documents."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, dropwhile
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+
+from glotlab.errors import InputError
+
+Line = tuple[str, str]  # the document's name within its file, and the text
+UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+CONLLU_TOKEN = re.compile(r"\d+(?:[-.]\d+)?(?:\t[^\t]*){9}")
+CONLLU_SIGN = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b|\d+(\t[^\t]*){9}|\d+( +\S+){8} +_\s*$")
+RECORD = re.compile(r'\t|^\{\s*".*\},?$')
+
+
+def is_unspaced(char: str) -> bool:
+    """Whether the character's script is written without spaces between words."""
+    return unicodedata.name(char, "").startswith(UNSPACED_SCRIPTS)
+
+
+def choose_format(first: Sequence[str]) -> Callable[[Iterable[str]], Iterator[Line]]:
+    """By the file's first lines. Tables are refused, since their ids and keys would pass for words."""
+    content = [line.strip() for line in first if line.strip() and not line.startswith("#")]
+    if any(map(CONLLU_SIGN.match, first)):
+        return conllu
+    if content and content[0].startswith(("<?xml", "<document")):
+        return opus_xml
+    if len(content) > 2 and all(map(RECORD.search, content)):
+        raise InputError(
+            "the file is a table or JSON. Take out the text alone, a sentence a line, as `cut -f` or `jq` do"
+        )
+    return plain
+
+
+def plain(lines: Iterable[str]) -> Iterator[Line]:
+    """A sentence a line. In statmt's tagged Europarl files, each chapter is a document."""
+    chapters = 0
+    for line in lines:
+        chapters += line.startswith("<CHAPTER")
+        yield str(chapters), line
+
+
+def opus_xml(lines: Iterable[str]) -> Iterator[Line]:
+    """A sentence an `s` element."""
+    parser: XMLPullParser[Element] = XMLPullParser(["end"])
+    try:
+        for line in dropwhile(str.isspace, lines):
+            parser.feed(line)
+            for *_, element in parser.read_events():
+                if isinstance(element, Element) and element.tag.rpartition("}")[2] == "s":
+                    yield "", " ".join(element.itertext())
+                    element.clear()
+        parser.close()
+    except ParseError as error:
+        raise InputError(f"the XML is not well formed: {error}") from error
+
+
+def conllu(lines: Iterable[str]) -> Iterator[Line]:
+    """Each sentence as it was written: multiword tokens whole, and no space where `SpaceAfter=No` says so.
+
+    In scripts with no spaces the treebank's tokens are the words, which makes such languages usable.
+    """
+    documents, text, covered = 0, "", 0
+    for number, line in enumerate(chain(lines, [""]), start=1):
+        if line.startswith("#"):
+            documents += line[1:].lstrip().startswith("newdoc")
+        elif not line.strip():
+            if text:
+                yield str(documents), text
+            text, covered = "", 0
+        elif not CONLLU_TOKEN.fullmatch(line):
+            raise InputError(f"line {number} is not CoNLL-U, which has an id and nine more fields between tabs")
+        else:
+            place, form, *_, misc = line.split("\t")
+            first, _, last = place.partition("-")
+            if "." not in place and int(first) > covered:  # neither an empty node nor part of a multiword token
+                covered = int(last or first)
+                joined = "SpaceAfter=No" in misc and not any(map(is_unspaced, form))
+                text += (" " if any(map(is_unspaced, form[:1])) else "") + form + ("" if joined else " ")

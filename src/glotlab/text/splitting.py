@@ -1,0 +1,99 @@
+"""Draw training, validation and test splits from the hashes of a corpus's lines.
+
+Every choice is a lottery on seeded hashes. So the order of the lines does not matter, and the held-out splits
+stay the same when the training split grows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glotlab.errors import InputError, require_at_least
+from glotlab.seeds import stream
+from glotlab.text.spool import Hashes
+from glotlab.text.tokens import Ints
+
+FEWEST_DOCUMENTS = 20  # with fewer, holding out whole documents would cost much of the corpus
+
+
+@dataclass(frozen=True)
+class SplitConfig:
+    train: int
+    validation: int
+    test: int
+    allow_short: bool
+    by_document: bool
+    aligned: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_at_least(self, train=1, validation=1, test=2, seed=0)
+
+
+@dataclass(frozen=True)
+class Draw:
+    unit: str  # what was held out whole: a sentence, a document or a line
+    splits: dict[str, Ints]  # places in the arrays given
+    dropped: dict[str, int]
+
+
+def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig) -> Draw:
+    """Hold out whole documents where there are enough. Training is drawn by sentence, repeats and all."""
+    by_document = config.by_document and len(np.unique(documents)) >= FEWEST_DOCUMENTS
+    order = np.lexsort((documents, texts))
+    copies = np.empty(len(texts), np.uint64)  # 0 for a sentence's first occurrence, 1 for its second, …
+    copies[order] = np.arange(len(texts)) - np.searchsorted(texts[order], texts[order])
+    unit, groups = ("document", documents) if by_document else ("sentence", texts)
+    return _draw(unit, texts[None], lots(groups, config.seed), lots(~texts + copies, config.seed), config)
+
+
+def split_aligned(texts: Hashes, lines: Ints, config: SplitConfig) -> Draw:
+    """`texts` is [languages, lines]. The draw is by line number, and so the same in every language."""
+    tickets = lots(lines.astype(np.uint64), config.seed)
+    return _draw("line", texts, tickets, tickets, config)
+
+
+def lots(hashes: Hashes, seed: int) -> Hashes:
+    """A random-looking number for each hash: SplitMix64's finaliser, which never maps two to one."""
+    x: Hashes = hashes + stream("split", seed).integers(2**64, dtype=np.uint64)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+def _draw(unit: str, texts: Hashes, groups: Hashes, tickets: Hashes, config: SplitConfig) -> Draw:
+    """Held-out splits take groups in the order of their lots, and training takes lines by their tickets."""
+    queue = np.lexsort((tickets, groups))
+    queue = queue[np.all([_first_occurrences(language[queue]) for language in texts], axis=0)]
+    test = queue[: config.test]
+    validation = queue[~np.isin(groups[queue], groups[test])][: config.validation]
+    held_out = np.concatenate([test, validation])
+
+    copy = np.any([np.isin(language, language[held_out]) for language in texts], axis=0)
+    neighbour = np.isin(groups, groups[held_out]) & ~copy
+    available = np.flatnonzero(~copy & ~neighbour)
+    if not len(available) or len(validation) < config.validation:
+        fix = "set corpus.split.by_document to false" if unit == "document" else "bring more text"
+        raise InputError(
+            f"too small: {len(queue):,} distinct sentences leave none to train on after corpus.split.test and "
+            f"corpus.split.validation take {config.test + config.validation:,}. Lower those, or {fix}"
+        )
+    if len(available) < config.train and not config.allow_short:
+        raise InputError(
+            f"too small for {config.train:,} training sentences. Set corpus.split.train to {len(available)} or "
+            "less, or corpus.split.allow_short to true"
+        )
+    train = available[np.argsort(tickets[available], kind="stable")[: config.train]]
+    dropped = {
+        "held_out_copy": int(copy.sum()) - len(held_out),
+        "held_out_document": int(neighbour.sum()),
+        "surplus": len(available) - len(train),
+    }
+    return Draw(unit, {"train": train, "validation": validation, "test": test}, dropped)
+
+
+def _first_occurrences(values: Hashes) -> NDArray[np.bool_]:
+    first = np.zeros(len(values), bool)
+    first[np.unique(values, return_index=True)[1]] = True
+    return first

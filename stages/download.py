@@ -1,0 +1,18 @@
+"""Fetch Europarl, if `corpus.path` names this stage's output."""
+
+from pathlib import Path
+
+from glotlab.run.download import DOWNLOADS, DownloadConfig, fetch, wanted_files
+from glotlab.run.files import link, write_lines
+from glotlab.run.params import languages, section
+from glotlab.run.store import WorkStore, project_root
+
+
+def main() -> None:
+    remotes = {}
+    if Path(section("corpus.path", str)) == DOWNLOADS:
+        own = section("corpus.files", dict[str, str])
+        remotes = wanted_files(section("download", DownloadConfig), [name for name in languages() if name not in own])
+    for language, remote in remotes.items():
+        link(fetch(remote, WorkStore(project_root()).downloads), DOWNLOADS / f"{language}.zip")
+    write_lines(DOWNLOADS / "SHA256SUMS", (f"{remote.sha256}  {name}.zip" for name, remote in remotes.items()))

@@ -1,0 +1,24 @@
+"""List the models that each language needs."""
+
+import sys
+from dataclasses import asdict
+
+from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
+from glotlab.order.variants import LEARNERS
+from glotlab.run.files import write_json
+from glotlab.run.params import section
+
+
+def main() -> None:
+    vocab_size = section("tokenizer.vocab_size", int)
+    experiments = (
+        section("subword", SubwordConfig),
+        section("sweep", SweepConfig),
+        section("impossible", ImpossibleConfig),
+    )
+    models = plan(section("grid", GridConfig), vocab_size, *experiments)
+    for learner in LEARNERS:
+        own = [asdict(model) for model in models if model.learner == learner]
+        write_json(f"data/grid/{learner}.json", {"models": own})
+        print(f"{len(own)} {learner} models a language", file=sys.stderr)
+    write_json("data/grid/vocabularies.json", {"sizes": sorted({model.vocab_asked for model in models})})
