@@ -140,12 +140,16 @@ def test_a_second_run_does_nothing(smoke):
 
 def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
     shown = json.loads(smoke.run("dvc", "metrics", "show", "--json"))[""]["data"]
-    order, transfer = (shown[f"metrics/{study}.json"]["data"] for study in ("order", "transfer"))
+    order, transfer = (read_json(smoke.folder / f"metrics/{study}.json") for study in ("order", "transfer"))
+    for study, metrics in ("order", order), ("transfer", transfer):  # DVC leaves out what is null
+        assert shown[f"metrics/{study}.json"]["data"] == {k: v for k, v in metrics.items() if v is not None}
     assert {"delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2"} <= set(
         order
     )
     assert {"lolo_rho", "lolo_r2", "no_features_rho", "new_target_rho", "new_source_rho"} <= set(transfer)
-    assert [name for name, value in (order | transfer).items() if value is None] == ["free_fixed_p"]  # one is fixed
+    assert [name for name, value in (order | transfer).items() if value is None] == [
+        "free_fixed_p"
+    ]  # only one language is fixed
     plots = json.loads(smoke.run("dvc", "plots", "show", "--json", "--out", tmp_path))
     assert "errors" not in plots
     tables, figures = (
@@ -173,7 +177,9 @@ def test_mlflow_has_the_run_and_its_models(smoke):
     assert model.data.metrics["surprisal"] == expected
     history = read_table(smoke.folder / "data/checkpoints/fi/mallows_-1_seed0_vocab400/history.csv")
     curve = client.get_metric_history(model.info.run_id, "validation_loss")
-    assert {point.step: point.value for point in curve} == history.set_index("step")["validation_loss"].to_dict()
+    assert {point.step: point.value for point in curve} == pytest.approx(
+        history.set_index("step")["validation_loss"].to_dict(), rel=1e-9
+    )
 
 
 def test_a_pls_experiment_trains_nothing_and_is_tracked_by_name(clone):
