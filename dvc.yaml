@@ -268,13 +268,13 @@ plots:
       x_label: θ
       y_label: ΔS (nats a token)
   - plots/pls.csv:
-      template: scatter
+      template: plots/templates/scatter.json
       title: Surprisal predicted from vocabulary, language held out
       x: observed
       y: held_out
       y_label: predicted
   - plots/transfer.csv:
-      template: scatter
+      template: plots/templates/scatter.json
       title: Transfer score predicted from typology, target held out
       x: score
       y: predicted

@@ -47,8 +47,9 @@ def sweep_figure(found: Findings, orders: Mapping[str, str], scale: str) -> Figu
             ax.plot(rows["vocab_size"], rows[measure], "o-", color=colour, linewidth=1, markersize=2.5)
         height, gap = -np.inf, 0.035 * np.ptp(table[measure])  # names at the right end, pushed apart
         for row in table[table["vocab_asked"] == sizes[-1]].sort_values(measure).to_dict("records"):
-            height, name = max(row[measure] - gap / 2, height + gap), row["language"]
-            ax.text(1.06 * sizes[-1], height, name, color=colour_of(name, orders), fontsize=7.5)
+            height, colour = max(row[measure] - gap, height + gap), colour_of(row["language"], orders)
+            ax.plot([row["vocab_size"], 1.25 * sizes[-1]], [row[measure], height], ":", color=colour, linewidth=0.6)
+            ax.text(1.27 * sizes[-1], height, row["language"], color=colour, fontsize=7.5, va="center")
         ax.margins(0.06)
         p = [""] * len(sizes) if tests is None else [f"\np = {p:.2g}" for p in tests[tests["measure"] == measure]["p"]]
         ax.set(xscale="log", xlabel="entries reached", ylabel="nats a token")
