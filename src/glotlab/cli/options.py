@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +17,15 @@ T = TypeVar("T")
 
 def default(name: str, kind: type[T]) -> T:
     """A section of the sample preset, whose method the commands share."""
-    values: Any = preset_values(Preset.sample, Study.order)
+    values = _sample()
     for key in name.split("."):
         values = values[key]
     return validate(values, kind, name)
+
+
+@cache
+def _sample() -> Any:
+    return preset_values(Preset.sample, Study.order)
 
 
 def check_encoding(name: str) -> None:

@@ -61,8 +61,12 @@ def word_curves(points: pd.DataFrame) -> pd.DataFrame:
     return points[(points["unit"] == "word") & points["perturbation"].isin(["original", "mallows", "reverse"])]
 
 
+def extended_theta(curves: pd.DataFrame) -> "pd.Series[float]":
+    """Each row's θ, with the original order and reversal as the limits θ = ∞ and θ = −∞."""
+    return curves["theta"].fillna(curves["perturbation"].map({"original": np.inf, "reverse": -np.inf}))
+
+
 def by_theta(curves: pd.DataFrame, value: str) -> pd.DataFrame:
-    """Languages by θ. The original order and reversal are the limits θ = ∞ and θ = −∞."""
-    theta = curves["theta"].fillna(curves["perturbation"].map({"original": np.inf, "reverse": -np.inf}))
-    wide = curves.assign(theta=theta).pivot(index="language", columns="theta", values=value)
+    """Languages by `extended_theta`."""
+    wide = curves.assign(theta=extended_theta(curves)).pivot(index="language", columns="theta", values=value)
     return wide.reindex(curves["language"].unique())

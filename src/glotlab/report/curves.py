@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from glotlab.order.curves import by_theta
+from glotlab.order.curves import by_theta, extended_theta
 from glotlab.order.findings import Findings
 from glotlab.report.style import GREY, colour_of, heading, order_legend, panels, scatter_languages
 from glotlab.report.theta import ThetaAxis
@@ -85,7 +85,7 @@ def coverage_figure(coverage: pd.DataFrame, orders: Mapping[str, str], scale: st
 
 def learning_figure(losses: pd.DataFrame, scale: str) -> Figure:
     """The transformer's validation loss during training, a line for each point of the curve."""
-    theta = losses["theta"].fillna(losses["perturbation"].map({"original": np.inf, "reverse": -np.inf}))
+    theta = extended_theta(losses)
     axis = ThetaAxis(theta)
     languages = losses.assign(place=axis(theta)).groupby("language", sort=False)
     figure, axes = panels([str(name) for name, _ in languages], sharey=True)

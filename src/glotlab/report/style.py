@@ -90,13 +90,6 @@ def span(counts: Sequence[int]) -> str:
     return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
 
 
-def notice(text: str) -> Figure:
-    """Stands in for a figure that this run cannot give."""
-    figure = Figure(figsize=(8, 1))
-    figure.text(0.5, 0.5, textwrap.fill(text, 110), ha="center", va="center")
-    return figure
-
-
 def render(figure: Figure, kind: str = "png") -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=kind, dpi=110, metadata={"Software": None} if kind == "png" else None)
