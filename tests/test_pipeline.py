@@ -1,20 +1,17 @@
 """The real DVC and MLflow on the smoke preset, in a temporary clone."""
 
 import json
-import os
-import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from clones import ran, trained
 from glotlab.run.files import read_json, read_table
+from glotlab.run.params import read_yaml
 from glotlab.run.preset_names import Preset
-from support import ROOT, conllu, files_under, glotlab, params_of, sample_lines
+from support import conllu, files_under, glotlab, params_of, sample_lines
 
-pytestmark = pytest.mark.slow
 LANGUAGES = params_of(Preset.smoke)["languages"]
 FIGURES = [
     *(
@@ -26,86 +23,11 @@ FIGURES = [
 ]
 TRANSFER_FIGURES = ["matrix", "models", "tuning", "holdout", "controls", "selection", "bias"]
 
-# Loaded by every Python process of the run: refuses, and records, any attempt to use the network.
-NETWORK_GUARD = """
-import os, sys
 
-def guard(event, args):
-    if event in ("socket.getaddrinfo", "socket.gethostbyname") or (
-        event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple)
-    ):
-        with open(os.path.join(os.path.dirname(__file__), "network.log"), "a") as log:
-            print(sys.argv, event, args, file=log)
-        raise OSError("the pipeline must not use the network")
-
-sys.addaudithook(guard)
-"""
-
-
-class Clone:
-    def __init__(self, folder, guard):
-        self.folder, self.guard = folder, guard
-        inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("DVC_", "MLFLOW_", "GIT_", "PYTEST", "CI"))
-        }
-        self.env = inherited | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "PYTHONPATH": str(guard),
-            "DVC_SITE_CACHE_DIR": str(guard / "dvc"),
-        }
-
-    def run(self, *command, status=0):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        done = subprocess.run(command, cwd=self.folder, env=self.env, **options)
-        assert (done.returncode != 0) == (status != 0), done.stdout
-        assert "Traceback" not in done.stdout
-        return done.stdout
-
-    def edit(self, name, old, new):
-        text = (self.folder / name).read_text()
-        assert old in text
-        (self.folder / name).write_text(text.replace(old, new))
-
-    def runs(self):
-        from mlflow import MlflowClient
-
-        client = MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
-        return client, client.search_runs([client.get_experiment_by_name("glotlab").experiment_id])
-
-
-def ran(output):
-    return re.findall(r"Running stage '(.+)'", output)
-
-
-@pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    """The working tree, committed to a new repository and reproduced once."""
-    clone = Clone(tmp_path_factory.mktemp("clone") / "étude 1", tmp_path_factory.mktemp("guard"))
-    (clone.guard / "sitecustomize.py").write_text(NETWORK_GUARD)
-    names = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
-    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
-        (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, clone.folder / name)
-    clone.run("git", "init")
-    clone.run("git", "config", "user.name", "glotlab tests")
-    clone.run("git", "config", "user.email", "tests@example.invalid")
-    clone.run("glotlab", "preset", "smoke")
-    clone.output = clone.run("dvc", "repro")
-    clone.run("git", "add", "-A")
-    clone.run("git", "commit", "-m", "Smoke")
-    return clone
-
-
-@pytest.fixture
-def clone(smoke, tmp_path):
-    """A copy of the finished run, for a test to change."""
-    return Clone(shutil.copytree(smoke.folder, tmp_path / "copy"), smoke.guard)
-
-
-def test_smoke_gives_every_output_without_the_network(smoke):
-    assert ran(smoke.output)[0] == "check"
-    assert len(ran(smoke.output)) <= 40
-    assert not (smoke.guard / "network.log").exists()
+def test_smoke_gives_every_output_without_the_network(finished, smoke):
+    assert len(read_yaml(smoke.folder / "dvc.lock")["stages"]) <= 40
+    assert not finished.network_log.exists()
+    assert not smoke.network_log.exists()
     for language in LANGUAGES:
         table = read_table(smoke.folder / f"data/surprisal/{language}.csv")
         assert ",".join(table).startswith("language,learner,vocab_size,perturbation,unit,theta,seed,surprisal,")
@@ -117,11 +39,14 @@ def test_smoke_gives_every_output_without_the_network(smoke):
         assert {"model.safetensors", "config.json", "tokenizer.json"} <= {file.name for file in checkpoint.iterdir()}
 
 
-def test_the_network_guard_does_see_a_call(smoke, tmp_path):
-    shutil.copy(smoke.guard / "sitecustomize.py", tmp_path)
+def test_a_new_language_and_theta_train_only_their_models(smoke):
+    assert trained(smoke.log.read_text()) == {"en": 1, "hu": 5, "fi": 1}
+
+
+def test_the_network_guard_does_see_a_call(clone):
     lookup = "import socket, contextlib\nwith contextlib.suppress(OSError): socket.getaddrinfo('127.0.0.1', None)"
-    Clone(smoke.folder, tmp_path).run("python", "-c", lookup)
-    assert "getaddrinfo" in (tmp_path / "network.log").read_text()
+    clone.run("python", "-c", lookup)
+    assert "getaddrinfo" in clone.network_log.read_text()
 
 
 def test_cldf_folders_go_through_the_pipeline(clone, reference_data):
@@ -142,7 +67,7 @@ def test_a_users_score_table_goes_through_the_pipeline(clone, tmp_path):
     (table := tmp_path / "my scores.csv").write_text("\n".join([";".join(["", *codes]), *rows]))
     clone.edit("params.yaml", "path: src/glotlab/resources/atlas", f"path: {table}")
     assert "matrix.layout.rows" in clone.run("dvc", "repro", "transfer", status=1)
-    clone.edit("params.yaml", "rows: null", "rows: target")
+    clone.set({"matrix.layout.rows": "target"})
     clone.edit("params.yaml", "evaluate:\n  enabled: false", "evaluate:\n  enabled: true")
     assert "5 of 7 languages" in clone.run("dvc", "repro", "transfer", "evaluate")
     assert read_table(clone.folder / "data/matrix/scores.csv").iloc[0].tolist()[:3] == ["en", "no", 3.0]
@@ -151,12 +76,13 @@ def test_a_users_score_table_goes_through_the_pipeline(clone, tmp_path):
     assert read_json(clone.folder / "metrics/evaluate.json")["ranker_ndcg3"] == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_second_run_does_nothing(smoke):
-    assert ran(smoke.run("dvc", "repro")) == []
-    assert smoke.run("git", "status", "--porcelain") == ""
+def test_a_second_run_does_nothing(clone):
+    assert ran(clone.run("dvc", "repro")) == []
+    assert clone.run("git", "status", "--porcelain") == ""
 
 
 def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
+    smoke = smoke.copy(tmp_path / "copy")
     shown = json.loads(smoke.run("dvc", "metrics", "show", "--json"))[""]["data"]
     order, transfer = (read_json(smoke.folder / f"metrics/{study}.json") for study in ("order", "transfer"))
     for study, metrics in ("order", order), ("transfer", transfer):  # DVC leaves out what is null
@@ -179,8 +105,9 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
 
 def test_mlflow_has_the_run_and_its_models(smoke):
     client, runs = smoke.runs()
-    (study,) = (run for run in runs if "mlflow.parentRunId" not in run.data.tags)
-    assert len(runs) == 1 + 5 * len(LANGUAGES)
+    study = next(run for run in runs if "mlflow.parentRunId" not in run.data.tags)
+    runs = [run for run in runs if run.data.tags.get("mlflow.parentRunId") == study.info.run_id]
+    assert len(runs) == 5 * len(LANGUAGES)
     files = (smoke.folder / "metrics").glob("*.json")
     details = {name: value for name, value in study.data.metrics.items() if "/" in name}
     assert {name.split("/")[0] for name in details} == {"lolo", "tuning", "holdout", "controls", "selection", "bias"}
@@ -220,25 +147,20 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
     assert clone.run("git", "status", "--porcelain") == " M params.yaml\n"
 
 
-def test_a_new_theta_trains_only_its_model(clone):
-    clone.edit("params.yaml", "thetas: [-1, 0, 1]", "thetas: [-1, 0, 1, 2]")
-    assert "en: 1 trained, 5 reused" in clone.run("dvc", "repro", "train@en")
-
-
 def test_a_change_to_the_models_code_retrains_and_a_comment_does_not(clone):
     clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
     assert "en: 0 trained" in clone.run("dvc", "repro", "train@en")
     clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
     output = clone.run("dvc", "repro", "train@en")
     assert ran(output) == ["check", "train@en"]
-    assert "en: 5 trained" in output
+    assert "en: 4 trained" in output
 
 
 def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     """Two languages in two formats, named like YAML's and pandas's traps, with no labels."""
     (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
     (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
-    clone.edit("params.yaml", f"languages: [{', '.join(LANGUAGES)}]", "languages: [no, nan]")
+    clone.set({"languages": ["no", "nan"]})
     clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
     clone.edit("params.yaml", "seeds: [0]", "seeds: []")
     clone.edit("params.yaml", "learner: transformer", "learner: ngram")
@@ -256,16 +178,16 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
 
 
 def test_every_experiment_can_use_the_transformer(clone):
-    clone.edit("params.yaml", f"languages: [{', '.join(LANGUAGES)}]", "languages: [fi]")
+    clone.set({"languages": ["fi"]})
     clone.edit("params.yaml", "learner: ngram", "learner: transformer")
     clone.edit("params.yaml", "seeds: [0, 1]", "seeds: []")
-    assert "fi: 11 trained, 5 reused" in clone.run("dvc", "repro", "figures")
+    assert "fi: 10 trained, 4 reused" in clone.run("dvc", "repro", "figures")
     for table in "subword/curves", "sweep/languages", "impossible/languages":
         assert set(read_table(clone.folder / f"data/{table}.csv")["learner"]) == {"transformer"}
     assert read_json(clone.folder / "metrics/subword.json")["subword_extra_mean"] > 0
 
 
-def test_pulled_checkpoints_are_scored_without_training(smoke, clone, tmp_path):
+def test_pulled_checkpoints_are_scored_without_training(finished, clone, tmp_path):
     clone.run("dvc", "remote", "add", "--local", "--default", "shared", tmp_path / "remote")
     clone.run("dvc", "push")
     for folder in "data", ".work", ".dvc/cache":
@@ -274,21 +196,21 @@ def test_pulled_checkpoints_are_scored_without_training(smoke, clone, tmp_path):
     output = clone.run("dvc", "repro", "surprisal@fi")
     assert "surprisal@fi" in ran(output)
     assert "train@fi" not in ran(output)
-    assert (clone.folder / "data/surprisal/fi.csv").read_text() == (smoke.folder / "data/surprisal/fi.csv").read_text()
+    assert (
+        files_under(clone.folder / "data/surprisal")[Path("fi.csv")]
+        == (finished.folder / "data/surprisal/fi.csv").read_bytes()
+    )
     assert "data/sentences/en.csv is missing" in clone.run("python", "-m", "stages", "analysis", status=1)
 
 
-@pytest.mark.parametrize("workers", [1, 3])
-def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(smoke, clone, workers):
+def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone):
     shutil.rmtree(clone.folder / ".work")
-    for output in "corpus/hu", "permutations/hu", "checkpoints/hu", "lolo", "controls", "analysis":
+    for output in "corpus/fi", "permutations/fi", "checkpoints/fi", "lolo", "controls", "analysis":
         shutil.rmtree(clone.folder / "data" / output)
-    (clone.folder / "params.yaml").write_text(
-        re.sub("workers: .*", f"workers: {workers}", (clone.folder / "params.yaml").read_text())
-    )
+    clone.set({"run.workers": 3})
     for stage in "corpus", "tokenizer", "permutations", "vocabulary", "train", "surprisal":
-        clone.run("python", "-m", "stages", stage, "hu")
+        clone.run("python", "-m", "stages", stage, "fi")
     for stage in "analysis", "lolo", "experiments", "figures", "transfer":
         clone.run("python", "-m", "stages", stage)
     for folder in "data", "metrics", "plots":
-        assert files_under(clone.folder / folder) == files_under(smoke.folder / folder)
+        assert files_under(clone.folder / folder) == files_under(finished.folder / folder)

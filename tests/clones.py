@@ -1,0 +1,176 @@
+"""Temporary clones of the project, in which tests drive the real git, DVC and MLflow."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+from ruamel.yaml import YAML
+
+from support import ROOT
+
+# The smoke preset, cut down. Each language has four transformers: the original order, two θ and reversal.
+SMALL = {
+    "languages": ["en", "fi"],
+    "grid.transformer.thetas": [0, 1],
+    "grid.ngram.thetas": [0, 1],
+    "run.workers": 1,
+}
+NOT_COPIED = ("tests/", "docs/", "benchmarks/", "metrics/", "dvc.lock")
+
+# Loaded by every Python process of a clone: refuses, and records, any use of the network but a test's own server.
+NETWORK_GUARD = """
+import os, sys
+
+def guard(event, args):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        address = args[:2]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple):
+        address = args[1][:2]
+    else:
+        return
+    if ":".join(map(str, address)) != os.environ.get("TEST_SERVER"):
+        with open(os.path.join(os.path.dirname(__file__), "network.log"), "a") as log:
+            print(sys.argv, event, args, file=log)
+        raise OSError("the pipeline must not use the network")
+
+sys.addaudithook(guard)
+"""
+
+
+class Clone:
+    """`folder` is the repository. Its parent holds the network guard and DVC's own state."""
+
+    def __init__(self, home):
+        self.folder, self.network_log, self.log = home / "étude 1", home / "guard/network.log", home / "repro.log"
+        (home / "guard").mkdir(parents=True, exist_ok=True)
+        (home / "guard/sitecustomize.py").write_text(NETWORK_GUARD)
+        foreign = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(home / "guard"),
+            "DVC_SITE_CACHE_DIR": str(home / "dvc"),
+        }
+
+    def start(self, *command):
+        """In a process group of its own, which a test can signal."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+        return subprocess.Popen(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, **options)
+
+    def run(self, *command, status=0):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, **options)
+        assert (done.returncode != 0) == (status != 0), done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new))
+
+    def set(self, values):
+        """Give dotted keys of params.yaml new values."""
+        params = (yaml := YAML()).load(self.folder / "params.yaml")
+        for key, value in values.items():
+            *sections, last = key.split(".")
+            section = params
+            for name in sections:
+                section = section[name]
+            assert last in section
+            section[last] = value
+        yaml.dump(params, self.folder / "params.yaml")
+
+    def allow(self, port):
+        """Let the clone reach a server that the test started."""
+        self.env |= {"TEST_SERVER": f"127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+
+    def copy(self, home):
+        """Everything, ignored files too. Files that are linked to each other stay so."""
+        subprocess.run(["cp", "-a", self.folder, (copy := Clone(home)).folder], check=True)
+        return copy
+
+    def git_clone(self, home):
+        """What is committed, and no more."""
+        self.run("git", "clone", self.folder, (clone := Clone(home)).folder)
+        clone.identify()
+        return clone
+
+    def identify(self):
+        self.run("git", "config", "user.name", "glotlab tests")
+        self.run("git", "config", "user.email", "tests@example.invalid")
+
+    def commit(self):
+        self.run("git", "add", "-A")
+        self.run("git", "commit", "--allow-empty", "-m", "Run")
+
+    def runs(self):
+        """MLflow's client for the local store, and its runs, newest first."""
+        from mlflow import MlflowClient
+
+        client = MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
+        return client, client.search_runs([client.get_experiment_by_name("glotlab").experiment_id])
+
+
+def ran(output):
+    return re.findall(r"Running stage '(.+)'", output)
+
+
+def trained(output):
+    """How many transformers each language trained, where its stage ran."""
+    return {language: int(count) for language, count in re.findall(r"^(.+): (\d+) trained", output, re.MULTILINE)}
+
+
+def finished_run(home):
+    """The working tree with the SMALL parameters, reproduced and committed."""
+
+    def build(clone):
+        for folder in "src", "stages":
+            shutil.rmtree(clone.folder / folder, ignore_errors=True)
+        for name in _project_files():
+            (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(ROOT / name, clone.folder / name)
+        clone.run("git", "init")
+        clone.identify()
+        clone.run("glotlab", "preset", "smoke")
+        clone.set(SMALL)
+
+    return _built_once(home, build)
+
+
+def smoke_run(home, finished):
+    """The smoke preset, grown from the finished run: a language and a θ more."""
+
+    def build(clone):
+        shutil.rmtree(clone.folder, ignore_errors=True)
+        finished.copy(home).run("glotlab", "preset", "smoke")
+
+    return _built_once(home, build)
+
+
+def _built_once(home, build):
+    """Once for all of pytest's workers. A run kept from an earlier call is updated if the project has changed."""
+    home.mkdir(parents=True, exist_ok=True)
+    files = [(name, (ROOT / name).read_bytes()) for name in _project_files()]
+    version, stamp = hashlib.sha256(repr([SMALL, files]).encode()).hexdigest(), home / "version"
+    with FileLock(home / "lock"):
+        clone = Clone(home)
+        if not stamp.exists() or stamp.read_text() != version:
+            stamp.unlink(missing_ok=True)
+            build(clone)
+            clone.log.write_text(clone.run("dvc", "repro"))
+            clone.commit()
+            stamp.write_text(version)
+    return clone
+
+
+def _project_files():
+    """The sample's results are left out, so that none can pass for a result of the test's run."""
+    names = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
+    results = [name for name in names.split("\0") if name.startswith("plots/") and "/templates/" not in name]
+    names = (name for name in names.split("\0") if not name.startswith(NOT_COPIED) and name not in results)
+    return sorted(name for name in names if (ROOT / name).is_file() and not name.endswith(".md"))
