@@ -1,5 +1,6 @@
 """The one kind of error that is the user's to fix."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,8 +27,15 @@ def exit_on_bad_input() -> Iterator[None]:
     """For entry points. An OSError, such as a full disk, is as much the user's to fix."""
     try:
         yield
-    except (InputError, OSError) as error:
+    except InputError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = ". Free some space and run again: finished work is kept" if full else ""
+        sys.exit(f"error: {place}{error.strerror or error}{fix}")
+    except MemoryError:
+        sys.exit("error: memory ran out. Use less text, a smaller model or fewer workers")
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -39,5 +39,6 @@ def listing(file: Path) -> str:
 
 def fingerprint(file: Path) -> str:
     """A hash of `imported_files` that ignores comments and layout. It may differ between Python versions."""
-    sources = sorted(ast.unparse(ast.parse(path.read_bytes())) for path in imported_files(file))
+    files = imported_files(file) - {SOURCE / "glotlab/errors.py"}  # a reworded message must not retrain every model
+    sources = sorted(ast.unparse(ast.parse(path.read_bytes())) for path in files)
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()

@@ -14,17 +14,24 @@ from glotlab.errors import InputError
 
 T = TypeVar("T")
 PARAMS = Path("params.yaml")
+MAX_BYTES = 2**20
+MAX_VALUES = 100_000
 
 
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     """YAML 1.2, as DVC reads it: `no` is Norwegian and `1e-3` is a number."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MiB. Keep data in files of their own")
         with path.open(encoding="utf-8") as file:
             content = (yaml or YAML(typ="safe", pure=True)).load(file)
+        _check_size(content)
     except FileNotFoundError as error:
         raise InputError(f"there is no {path} here. Run this in the project's folder") from error
-    except (OSError, ValueError, YAMLError) as error:
-        raise InputError(f"{path} cannot be read as UTF-8 YAML: {error}") from error
+    except (OSError, ValueError, YAMLError, RecursionError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
+        place = f"line {mark.line + 1}: " if mark else ""
+        raise InputError(f"{path} cannot be read as UTF-8 YAML: {place}{' '.join(str(problem).split())}") from error
     if not isinstance(content, Mapping):
         raise InputError(f"{path} must hold sections of `key: value` lines")
     return content
@@ -58,6 +65,15 @@ def validate(content: object, kind: type[T], *where: str) -> T:
             problems.setdefault(subject, []).append(complaint)
         lines = [f"{PARAMS}: {subject}{', or '.join(complaints)}" for subject, complaints in problems.items()]
         raise InputError("\n".join(lines)) from None
+
+
+def _check_size(content: object) -> None:
+    """Aliases of aliases make a short file huge, or endless."""
+    values = [content]
+    for value in values:
+        values += value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+        if len(values) > MAX_VALUES:
+            raise InputError(f"it is over the limit of {MAX_VALUES:,} values, with its aliases written out")
 
 
 @cache

@@ -15,7 +15,7 @@ from glotlab.text.reading import UNDECODABLE
 MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
 # Inside a line: an XML tag, which separates words, or a terminal's colour code.
 TAG, COLOUR = re.compile(r"</?(?!unk>|UNK>)[A-Za-z]+(?: +[\w:-]+=[^<>]*)? ?/?>"), re.compile(r"\x1b\[[\d;]*m")
-ENTITY = re.compile(r"&(?:[a-z]+|#\d+);")  # Moses's tokenizer writes these
+ENTITY = re.compile(r"&(?:[a-z]+|#\d{1,7});")  # Moses's tokenizer writes these
 # Soft hyphen, byte-order mark, zero-width space and direction marks. The joiners, which spell, stay.
 INVISIBLE = re.compile("[\xad\ufeff\u200b\u2060\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 # Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
@@ -24,6 +24,7 @@ LANGUAGE_TAG = re.compile(
     r"(^|[.\-–—])\s*\((?:BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|SK|SL|SV)\)"
 )
 REASONS = ("undecodable", "markup", "empty", "too_long")
+WORD_LENGTH = 50  # characters for each of `max_words`. Pasted base64 is one word, but thousands of tokens
 SAMPLE_SIZE = 5000  # sentences kept to judge the segmentation by
 
 
@@ -73,7 +74,7 @@ class Cleaner:
             self.dropped["markup"] += 1
         elif not (words := self._words(line)):
             self.dropped["empty"] += 1
-        elif len(words) > self.config.max_words:
+        elif len(words) > self.config.max_words or sum(map(len, words)) > WORD_LENGTH * self.config.max_words:
             self.dropped["too_long"] += 1
         else:
             self.kept, self.words, sentence = self.kept + 1, self.words + len(words), " ".join(words)

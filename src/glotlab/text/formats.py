@@ -9,8 +9,9 @@ from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 from glotlab.errors import InputError
 
 Line = tuple[str, str]  # the document's name within its file, and the text
+MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
 UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
-CONLLU_TOKEN = re.compile(r"\d+(?:[-.]\d+)?(?:\t[^\t]*){9}")
+CONLLU_TOKEN = re.compile(r"\d{1,9}(?:[-.]\d{1,9})?(?:\t[^\t]*){9}")
 CONLLU_SIGN = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b|\d+(\t[^\t]*){9}|\d+( +\S+){8} +_\s*$")
 RECORD = re.compile(r'\t|^\{\s*".*\},?$')
 
@@ -37,21 +38,28 @@ def choose_format(first: Sequence[str]) -> Callable[[Iterable[str]], Iterator[Li
 def plain(lines: Iterable[str]) -> Iterator[Line]:
     """A sentence a line. In statmt's tagged Europarl files, each chapter is a document."""
     chapters = 0
-    for line in lines:
+    for _, line in _numbered(lines):
         chapters += line.startswith("<CHAPTER")
         yield str(chapters), line
 
 
 def opus_xml(lines: Iterable[str]) -> Iterator[Line]:
-    """A sentence an `s` element."""
+    """A sentence an `s` element. The whole file may be one line, so the limit is on what lies between sentences."""
     parser: XMLPullParser[Element] = XMLPullParser(["end"])
+    sentences = waiting = 0
     try:
         for line in dropwhile(str.isspace, lines):
             parser.feed(line)
+            waiting += len(line)
             for *_, element in parser.read_events():
                 if isinstance(element, Element) and element.tag.rpartition("}")[2] == "s":
-                    yield "", " ".join(element.itertext())
+                    if len(text := " ".join(element.itertext())) > MAX_LINE:
+                        raise _too_long(f"sentence {sentences + 1:,}", "Put each sentence in an `s` element")
+                    yield "", text
                     element.clear()
+                    sentences, waiting = sentences + 1, 0
+            if waiting > MAX_LINE:
+                raise _too_long(f"sentence {sentences + 1:,}", "Put each sentence in an `s` element")
         parser.close()
     except ParseError as error:
         raise InputError(f"the XML is not well formed: {error}") from error
@@ -62,20 +70,39 @@ def conllu(lines: Iterable[str]) -> Iterator[Line]:
 
     In scripts with no spaces the treebank's tokens are the words, which makes such languages usable.
     """
-    documents, text, covered = 0, "", 0
-    for number, line in enumerate(chain(lines, [""]), start=1):
+    documents, text, covered, word = 0, "", 0, 0
+    for number, line in _numbered(chain(lines, [""])):
         if line.startswith("#"):
             documents += line[1:].lstrip().startswith("newdoc")
         elif not line.strip():
             if text:
                 yield str(documents), text
-            text, covered = "", 0
+            text, covered, word = "", 0, 0
         elif not CONLLU_TOKEN.fullmatch(line):
             raise InputError(f"line {number} is not CoNLL-U, which has an id and nine more fields between tabs")
         else:
             place, form, *_, misc = line.split("\t")
             first, _, last = place.partition("-")
+            if place.isdecimal():
+                if int(place) <= word:
+                    raise InputError(
+                        f"line {number} has the id {place} after {word}. End each sentence with a blank line"
+                    )
+                word = int(place)
             if "." not in place and int(first) > covered:  # neither an empty node nor part of a multiword token
                 covered = int(last or first)
                 joined = "SpaceAfter=No" in misc and not any(map(is_unspaced, form))
                 text += (" " if any(map(is_unspaced, form[:1])) else "") + form + ("" if joined else " ")
+                if len(text) > MAX_LINE:
+                    raise _too_long(f"the sentence at line {number:,}", "Split it into sentences")
+
+
+def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, start=1):
+        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
+            raise _too_long(f"line {number:,}", "Give a sentence a line, ended by LF or CRLF")
+        yield number, line
+
+
+def _too_long(place: str, fix: str) -> InputError:
+    return InputError(f"{place} is over the limit of {MAX_LINE:,} characters. {fix}")

@@ -75,6 +75,8 @@ def _delimited(text: str) -> Sheet:
         # Counting separators is misled by decimal commas and titles. Only the right one sets the languages free.
         start = text[: 2**20]
         separator = max(SEPARATORS, key=lambda mark: _promise(islice(_split(start, mark, strict=False), HEAD)))
+    if text.count(separator) > MAX_CELLS:  # counting is far quicker than splitting
+        _check_cells(re.sub('"[^"]*"', "", text).count(separator))
     return Sheet(_collect(_split(text, separator, strict=True)), separator, [])
 
 
@@ -103,11 +105,15 @@ def _tidy(text: str) -> str:
 def _collect(rows: Iterable[Row]) -> list[Row]:
     kept, cells = [], 0
     for row in rows:
-        if (cells := cells + max(len(row.cells), 1)) > MAX_CELLS:
-            raise InputError(f"is over the limit of {MAX_CELLS:,} cells. Keep only the rows and columns in use")
+        _check_cells(cells := cells + max(len(row.cells), 1))
         if any(cell != "" for cell in row.cells):
             kept.append(row)
     return kept
+
+
+def _check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"is over the limit of {MAX_CELLS:,} cells. Keep only the rows and columns in use")
 
 
 def _workbook(content: bytes) -> Sheet:
