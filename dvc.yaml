@@ -1,7 +1,9 @@
-# A stage, its section of params.yaml and its script in stages/ share one name.
+# A stage and its script in stages/ share one name, as does its section of params.yaml. DVC rewrites all of dvc.lock
+# after every stage, so stages, dependencies and parameters are kept few.
 #
 # DVC does not follow imports, so `check` does: data/code/<stage>.txt lists the files that a stage runs, with their
 # hashes. Depending on it reruns a stage exactly when its code changes, and only after the parameters were checked.
+# `check` also refuses the names of languages that a shell would not leave alone between double quotes.
 
 stages:
   check:
@@ -28,38 +30,39 @@ stages:
   source:
     foreach: ${corpus.files}
     do:
-      cmd: python -m stages source ${key}
+      cmd: python -m stages source "${key}"
       deps:
         - ${item}
         - data/code/source.txt
       outs:
         - data/sources/${key}.sha256
 
-  # The stages below depend on its lists, not on its parameters, which dvc.lock would repeat for each language.
+  # The stages below depend on its files, not on its parameters, which dvc.lock would repeat for each language.
   grid:
     cmd: python -m stages grid
     deps:
       - data/code/grid.txt
-    params: [grid, tokenizer, subword, sweep, impossible]
+    params: [grid, tokenizer, subword, sweep, impossible, corpus, languages]
     outs:
       - data/grid
+      - data/splitting.json
 
   corpus:
     foreach: ${languages}
     do:
-      cmd: python -m stages corpus ${item}
+      cmd: python -m stages corpus "${item}"
       deps:
         - ${corpus.path}
         - data/sources
+        - data/splitting.json
         - data/code/corpus.txt
-      params: [corpus, languages]
       outs:
         - data/corpus/${item}
 
   tokenizer:
     foreach: ${languages}
     do:
-      cmd: python -m stages tokenizer ${item}
+      cmd: python -m stages tokenizer "${item}"
       deps:
         - data/corpus/${item}
         - data/grid/vocabularies.json
@@ -70,7 +73,7 @@ stages:
   permutations:
     foreach: ${languages}
     do:
-      cmd: python -m stages permutations ${item}
+      cmd: python -m stages permutations "${item}"
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
@@ -79,22 +82,10 @@ stages:
       outs:
         - data/permutations/${item}
 
-  vocabulary:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages vocabulary ${item}
-      deps:
-        - data/corpus/${item}
-        - data/tokenizers/${item}
-        - data/code/vocabulary.txt
-      params: [vocabulary, tokenizer]
-      outs:
-        - data/vocabulary/${item}.json
-
   train:
     foreach: ${languages}
     do:
-      cmd: python -m stages train ${item}
+      cmd: python -m stages train "${item}"
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
@@ -108,7 +99,7 @@ stages:
   surprisal:
     foreach: ${languages}
     do:
-      cmd: python -m stages surprisal ${item}
+      cmd: python -m stages surprisal "${item}"
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
@@ -121,6 +112,16 @@ stages:
         - data/sentences/${item}.csv
         - data/losses/${item}.csv
 
+  vocabulary:
+    cmd: python -m stages vocabulary
+    deps:
+      - data/corpus
+      - data/tokenizers
+      - data/code/vocabulary.txt
+    params: [vocabulary, languages, tokenizer]
+    outs:
+      - data/vocabulary
+
   analysis:
     cmd: python -m stages analysis
     deps:
@@ -129,42 +130,14 @@ stages:
       - data/sentences
       - data/vocabulary
       - data/code/analysis.txt
-    params: [analysis, labels, languages, tokenizer, grid]
+    params: [analysis, labels, languages, tokenizer, grid, subword, sweep, impossible]
     outs:
       - data/analysis
+      - data/subword
+      - data/sweep
+      - data/impossible
     metrics:
       - metrics/order.json: {cache: false}
-
-  subword:
-    cmd: python -m stages subword
-    deps:
-      - data/analysis/points.csv
-      - data/code/subword.txt
-    params: [subword, labels, tokenizer, analysis.alternative]
-    outs:
-      - data/subword
-    metrics:
-      - metrics/subword.json: {cache: false}
-
-  sweep:
-    cmd: python -m stages sweep
-    deps:
-      - data/analysis/points.csv
-      - data/code/sweep.txt
-    params: [sweep, labels, analysis.alternative]
-    outs:
-      - data/sweep
-    metrics:
-      - metrics/sweep.json: {cache: false}
-
-  impossible:
-    cmd: python -m stages impossible
-    deps:
-      - data/analysis/points.csv
-      - data/code/impossible.txt
-    params: [impossible, tokenizer]
-    outs:
-      - data/impossible
 
   figures:
     cmd: python -m stages figures
@@ -206,7 +179,7 @@ stages:
   cldf:
     foreach: ${cldf}
     do:
-      cmd: python -m stages cldf ${key}
+      cmd: python -m stages cldf "${key}"
       deps:
         - ${item}
         - data/code/cldf.txt
@@ -244,34 +217,16 @@ stages:
     outs:
       - data/lolo
 
-  tuning:
-    cmd: python -m stages tuning
-    deps:
-      - data/matrix
-      - data/features
-      - data/code/tuning.txt
-    params: [tuning, lolo.resamples, forest, features]
-    outs:
-      - data/tuning
-
-  nested:
-    cmd: python -m stages nested
-    deps:
-      - data/matrix
-      - data/features
-      - data/code/nested.txt
-    params: [nested, tuning.grid, lolo.resamples, forest, features]
-    outs:
-      - data/nested
-
   experiments:
     cmd: python -m stages experiments
     deps:
       - data/matrix
       - data/features
       - data/code/experiments.txt
-    params: [holdout, controls, selection, bias, tuning.grid, forest, features]
+    params: [tuning, nested, holdout, controls, selection, bias, lolo.resamples, forest, features]
     outs:
+      - data/tuning
+      - data/nested
       - data/holdout
       - data/controls
       - data/selection
@@ -328,13 +283,9 @@ stages:
       - data/bias
       - data/evaluate
       - metrics
-      - plots/figures
-      - plots/comparison.csv
-      - plots/transfer
-      - plots/transfer_comparison.csv
+      - plots
+      - params.yaml
       - data/code/track.txt
-    params:
-      - params.yaml:
     outs:
       - data/tracked.json: {cache: false}
 

@@ -1,4 +1,4 @@
-"""Curves, tests and PLS over all languages, for each learner."""
+"""Curves, tests and PLS over all languages, for each learner; then the three further experiments."""
 
 import sys
 
@@ -7,8 +7,9 @@ import pandas as pd
 from glotlab.errors import InputError
 from glotlab.order.agreement import agreement
 from glotlab.order.analysis import AnalysisConfig, analyse
-from glotlab.order.curves import point_table, word_curves
-from glotlab.order.grid import GridConfig
+from glotlab.order.curves import point_table, select, word_curves
+from glotlab.order.experiments import impossible_languages, subword_against_word, vocabulary_sweep
+from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig
 from glotlab.order.labels import Labels
 from glotlab.order.surprisal import is_whole
 from glotlab.order.variants import LEARNERS
@@ -17,6 +18,8 @@ from glotlab.run.models import read_models
 from glotlab.run.params import languages, section
 from glotlab.run.results import write_findings
 
+HEADLINE = ["delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"]
+
 
 def read_scores(language: str) -> pd.DataFrame:
     sentences = read_table(path := f"data/sentences/{language}.csv")
@@ -24,6 +27,16 @@ def read_scores(language: str) -> pd.DataFrame:
     if not is_whole(sentences, language, read_models("transformer", "ngram"), test_size):
         raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal@{language}`")
     return sentences
+
+
+def further_experiments(points: pd.DataFrame, labels: Labels, alternative: str) -> None:
+    subword, sweep = section("subword", SubwordConfig), section("sweep", SweepConfig)
+    impossible, size = section("impossible", ImpossibleConfig), section("tokenizer.vocab_size", int)
+    write_findings("data/subword", subword_against_word(select(points, subword.learner, [size]), labels, alternative))
+    write_findings(
+        "data/sweep", vocabulary_sweep(select(points, sweep.learner, sweep.vocab_sizes), labels, alternative)
+    )
+    write_findings("data/impossible", impossible_languages(select(points, impossible.learner, [size]), impossible))
 
 
 def main() -> None:
@@ -49,6 +62,7 @@ def main() -> None:
     found["learners"] = agreement(curves)
     for name, findings in found.items():
         write_findings(f"data/analysis/{name}", findings)
-    write_metrics(
-        "metrics/order.json", found[config.learner].metrics | {"ngram_r": found["learners"].metrics["ngram_r"]}
-    )
+    metrics = {**found[config.learner].metrics, **found["learners"].metrics}
+    write_metrics("data/analysis/metrics.json", metrics)
+    write_metrics("metrics/order.json", {name: metrics[name] for name in HEADLINE})
+    further_experiments(read_table("data/analysis/points.csv"), labels, config.alternative)

@@ -12,12 +12,7 @@ from glotlab.run.workers import RunConfig
 from glotlab.transfer.config import EvaluateConfig
 from glotlab.transfer.matrix import MatrixConfig
 
-HEADLINE = {
-    "ranker_ndcg3": "kernel_ranker_ndcg3",
-    "ranker_no_features_ndcg3": "no_features_ndcg3",
-    "ranker_langrank_ndcg3": "langrank_uriel_ndcg3",
-    "ranker_coverage": "coverage",
-}
+HEADLINE = {"ranker_ndcg3": "kernel_ranker_ndcg3", "ranker_no_features_ndcg3": "no_features_ndcg3"}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""List the models that each language needs."""
+"""List the models that each language needs, and the parameters that decide its splits."""
 
 import sys
 from dataclasses import asdict
@@ -6,7 +6,8 @@ from dataclasses import asdict
 from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
 from glotlab.order.variants import LEARNERS
 from glotlab.run.files import write_json
-from glotlab.run.params import section
+from glotlab.run.params import languages, section
+from glotlab.text.corpus import CorpusConfig
 
 
 def main() -> None:
@@ -22,3 +23,6 @@ def main() -> None:
         write_json(f"data/grid/{learner}.json", {"models": own})
         print(f"{len(own)} {learner} models a language", file=sys.stderr)
     write_json("data/grid/vocabularies.json", {"sizes": sorted({model.vocab_asked for model in models})})
+
+    corpus = section("corpus", CorpusConfig)
+    write_json("data/splitting.json", asdict(corpus) | {"aligned_with": languages() if corpus.split.aligned else []})

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from glotlab.report.transfer_summary import EXPERIMENTS
 from glotlab.run.files import read_json, read_table, write_json
 from glotlab.run.models import read_models
 from glotlab.run.params import PARAMS, languages, read_yaml
 from glotlab.run.store import project_root
 from glotlab.run.tracking import Record, flatten, provenance, track
 
-METRICS = ["order", "subword", "sweep", "transfer", "evaluate"]
+METRICS = ["order", "transfer", "evaluate"]
 LOSSES = ["train_loss", "validation_loss"]
 SURPRISALS = ["surprisal", "bits_per_sentence", "bits_per_word", "bits_per_character"]
 PLOTS = ["figures", "comparison.csv", "transfer", "transfer_comparison.csv"]
-TRANSFER = [*EXPERIMENTS, "evaluate"]
+TRANSFER = ["lolo", "tuning", "nested", "holdout", "controls", "selection", "bias", "evaluate"]
 TABLES = ["surprisal", "analysis", "subword", "sweep", "impossible", *TRANSFER]
 
 

@@ -11,7 +11,8 @@ from glotlab.run.code import imported_files
 from glotlab.run.params import read_yaml
 from support import ROOT
 
-STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
+PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
+STAGES = {name: stage.get("do", stage) for name, stage in PIPELINE.items()}
 WORKERS = sorted(set(STAGES) - {"check"})
 SOURCE = ROOT / "src/glotlab"
 ABOVE = {"report", "ranking", "order", "transfer", "run", "cli"}
@@ -39,8 +40,12 @@ def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
     read = set(re.findall(r"""section\(["']([\w.]+)""", source)) - {"run"}  # `run` changes no result
     if "read_study" in source:
         read |= {"forest", "features.coverage_floor"}
+    if "languages()" in source and "${languages}" not in str(PIPELINE[name]):
+        read |= {"languages"}
     declared = stage.get("params", [])
-    if {"params.yaml": None} not in declared:
+    if "data/splitting.json" in stage["deps"]:
+        declared = [*declared, "corpus"]
+    if "params.yaml" not in stage["deps"]:
         assert [key for key in read if not any(f"{key}.".startswith(f"{known}.") for known in declared)] == []
 
 

@@ -136,7 +136,7 @@ def test_a_pls_experiment_trains_nothing_and_is_tracked_by_name(clone):
     (study,) = (run for run in clone.runs()[1] if run.info.run_name == "fewer-draws")
     assert study.data.tags["dvc.experiment"] == "fewer-draws"
     assert study.data.tags["mlflow.source.git.commit"] == clone.run("git", "rev-parse", "HEAD").strip()
-    assert str(study.data.metrics["pls_q2_p"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
+    assert str(study.data.metrics["pls_q2"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
 
 
 def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
@@ -184,7 +184,7 @@ def test_every_experiment_can_use_the_transformer(clone):
     assert "fi: 10 trained, 4 reused" in clone.run("dvc", "repro", "figures")
     for table in "subword/curves", "sweep/languages", "impossible/languages":
         assert set(read_table(clone.folder / f"data/{table}.csv")["learner"]) == {"transformer"}
-    assert read_json(clone.folder / "metrics/subword.json")["subword_extra_mean"] > 0
+    assert read_json(clone.folder / "data/subword/metrics.json")["subword_extra_mean"] > 0
 
 
 def test_pulled_checkpoints_are_scored_without_training(finished, clone, tmp_path):
@@ -208,9 +208,9 @@ def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone
     for output in "corpus/fi", "permutations/fi", "checkpoints/fi", "lolo", "controls", "analysis":
         shutil.rmtree(clone.folder / "data" / output)
     clone.set({"run.workers": 3})
-    for stage in "corpus", "tokenizer", "permutations", "vocabulary", "train", "surprisal":
+    for stage in "corpus", "tokenizer", "permutations", "train", "surprisal":
         clone.run("python", "-m", "stages", stage, "fi")
-    for stage in "analysis", "lolo", "experiments", "figures", "transfer":
+    for stage in "vocabulary", "analysis", "lolo", "experiments", "figures", "transfer":
         clone.run("python", "-m", "stages", stage)
     for folder in "data", "metrics", "plots":
         assert files_under(clone.folder / folder) == files_under(finished.folder / folder)
