@@ -7,11 +7,8 @@ from glotlab.errors import InputError
 from glotlab.run import progress
 from glotlab.run.code import fingerprint
 from glotlab.run.files import read_json, write, write_metrics
-from glotlab.run.store import WorkStore, work_key
 from glotlab.run.workers import RunConfig, workers
 from support import files_under
-
-FILES = {"a.bin": b"first", "b.bin": b"second"}
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
@@ -29,28 +26,6 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
 def test_undefined_metrics_are_null(tmp_path):
     write_metrics(tmp_path / "m.json", {"p": 2 / 1024, "r2": float("nan")})
     assert read_json(tmp_path / "m.json") == {"p": 0.00195312, "r2": None}
-
-
-def test_the_store_links_what_it_was_given(tmp_path):
-    store, key = WorkStore(tmp_path), work_key(a=1, b=2)
-    assert key == work_key(b=2, a=1) != work_key(a=2, b=1)
-    assert not store.has(key)
-    store.put(key, FILES)
-    store.link(key, tmp_path / "out")
-    assert store.has(key)
-    assert {str(name): content for name, content in files_under(tmp_path / "out").items()} == FILES
-    assert (tmp_path / "out/a.bin").samefile(store.folder / key / "a.bin")
-
-
-@pytest.mark.parametrize("name", ["b.bin", "manifest.json"])
-@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 3)], ids=["missing", "truncated"])
-def test_a_damaged_unit_is_made_again(tmp_path, name, damage):
-    store = WorkStore(tmp_path)
-    store.put("key", FILES)
-    damage(store.folder / "key" / name)
-    assert not store.has("key")
-    store.put("key", FILES)
-    assert store.has("key")
 
 
 def test_a_fingerprint_follows_code_and_not_comments(tmp_path):

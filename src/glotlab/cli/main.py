@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,9 +11,12 @@ from typing import Annotated, Any
 import typer
 
 from glotlab.errors import exit_on_bad_input
+from glotlab.run.layout import PACKAGE, is_study
 from glotlab.run.preset_names import Preset, Study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+STUDY_COMMANDS = {"preset", "plan", "prune"}
 
 Text = Annotated[Path, typer.Argument(help="Plain or gzipped lines, statmt's tagged text, OPUS XML or CoNLL-U.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of files with no byte-order mark.")]
@@ -49,6 +53,14 @@ def glotlab() -> None:
 
 
 @app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Lay out a working study: a git and DVC repository with its own copy of the code."""
+    from glotlab.cli.project import print_init
+
+    print_init(folder)
+
+
+@app.command()
 def preset(
     name: Annotated[Preset, typer.Argument(help="smoke checks the pipeline, and sample is the default study.")],
     study: Annotated[Study | None, typer.Option(help="Change only this study's values.")] = None,
@@ -61,6 +73,17 @@ def preset(
         print(f"{key}: {json.dumps(old, default=str, ensure_ascii=False)} -> {json.dumps(new)}")
     if not changes:
         print(f"params.yaml already has the values of {name}.", file=sys.stderr)
+
+
+@app.command()
+def prune(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    downloads: Annotated[bool, typer.Option("--downloads", help="Remove what was downloaded too.")] = False,
+) -> None:
+    """Remove from the work store what the current study does not use."""
+    from glotlab.cli.project import print_pruned
+
+    print_pruned(downloads=downloads, dry_run=dry_run)
 
 
 @app.command()
@@ -155,8 +178,17 @@ def evaluate(
     print_comparison(file, layout, as_json=as_json)
 
 
+def _hand_over_to_study() -> None:
+    """A study's stages run its own copy of the code. So must the commands that work out what those stages do."""
+    source = Path("src").resolve()
+    if STUDY_COMMANDS.intersection(sys.argv[1:2]) and is_study(Path()) and not PACKAGE.samefile(source / "glotlab"):
+        start = f"import sys; sys.path.insert(0, {str(source)!a}); sys.argv[0] = 'glotlab'; from {__name__} import main"
+        os.execv(sys.executable, [sys.executable, "-P", "-c", f"{start}; main()", *sys.argv[1:]])
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
     with exit_on_bad_input():
+        _hand_over_to_study()
         app()

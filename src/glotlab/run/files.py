@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,17 +15,32 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code", "family"], str)
+PARTIAL = ".*.partial"
+WRITTEN: set[Path] = set()  # by this process, for the stage's journal
 
 
-def write(path: str | Path, content: str | bytes) -> None:
+def write(path: str | Path, content: str | bytes, *, durable: bool = False) -> None:
+    """A `durable` file is on the disk before it has its name, and so outlasts a power cut."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = partial_name(path)
     try:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        if durable:
+            with partial.open("ab") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if not error.errno:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error  # a failed write names no file by itself
     finally:
         partial.unlink(missing_ok=True)
+    WRITTEN.add(path)
+
+
+def partial_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
 
 
 def link(source: Path, destination: Path) -> None:
@@ -35,6 +51,7 @@ def link(source: Path, destination: Path) -> None:
         destination.hardlink_to(source)
     except OSError:  # another file system, or one with no hard links
         write(destination, source.read_bytes())
+    WRITTEN.add(destination)
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:
@@ -61,6 +78,14 @@ def require_file(path: str | Path) -> Path:
     return Path(path)
 
 
+def refuse_newer(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(
+            f"{path} has format {found}, and this glotlab reads up to {known}. "
+            "Use the newer glotlab that wrote it, or move it away"
+        )
+
+
 def read_text(path: str | Path) -> str:
     return require_file(path).read_bytes().decode()
 
@@ -70,7 +95,10 @@ def read_sentences(path: str | Path) -> list[str]:
 
 
 def read_json(path: str | Path) -> Any:
-    return json.loads(read_text(path))
+    try:
+        return json.loads(require_file(path).read_bytes())
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is damaged ({error}). Delete it, and run `dvc pull` or `dvc repro`") from error
 
 
 def read_table(path: str | Path, *, as_text: bool = False) -> "pd.DataFrame":

@@ -7,11 +7,18 @@ any. Each unit is kept here instead, under a hash of all that decides it, and li
 import hashlib
 import json
 import os
+import re
+import shutil
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, as_completed
+from contextlib import suppress
 from pathlib import Path
 
-from glotlab.run.files import link, sha256, write, write_json
+from filelock import FileLock
+
+from glotlab.errors import InputError
+from glotlab.run import journal
+from glotlab.run.files import link, partial_name, refuse_newer, sha256, write
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -28,22 +35,47 @@ def work_key(**parts: object) -> str:
 
 class WorkStore:
     def __init__(self, root: Path) -> None:
-        self.folder = root / ".work" / f"v{FORMAT}"
-        self.downloads = root / ".work" / "downloads"
+        self.home = root / ".work"
+        self.folder = self.home / f"v{FORMAT}"
+        self.downloads = self.home / "downloads"
+        self.unfinished = self.home / "unfinished"
+        self.journals = self.home / "journals"
+        for folder in self.home.glob("v*"):
+            if re.fullmatch("v[0-9]+", folder.name):
+                refuse_newer(folder, int(folder.name[1:]), FORMAT)
+
+    def lock(self) -> FileLock:
+        """Held to add or remove a unit, and to lay claim to one."""
+        self.home.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.home / "lock")
 
     def has(self, key: str) -> bool:
-        """Whether the unit is there and whole. A damaged one counts as absent, and so gets made again."""
-        try:
-            return all(sha256(self.folder / key / name) == digest for name, digest in self._manifest(key).items())
-        except (OSError, ValueError, KeyError, TypeError):
-            return False
+        """Whether the unit is there and whole. A damaged one counts as absent, and so gets made again.
+
+        Asking is what tells `glotlab prune` that this stage uses the unit.
+        """
+        with self.lock():
+            journal.claim(key)
+        return self._whole(key)
 
     def put(self, key: str, files: Mapping[str, bytes]) -> None:
-        """Each file is written atomically, and the manifest last: until then the unit does not count."""
-        for name, content in files.items():
-            write(self.folder / key / name, content)
+        """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader."""
+        unit = self.folder / key
+        new, old = partial_name(unit), partial_name(unit)
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        write_json(self.folder / key / MANIFEST, {"sha256": digests})
+        try:
+            for name, content in files.items():
+                write(new / name, content, durable=True)
+            write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=True)
+            with self.lock():
+                journal.claim(key)
+                if not self._whole(key):
+                    with suppress(FileNotFoundError):
+                        unit.rename(old)
+                    new.rename(unit)
+        finally:
+            for folder in new, old:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def complete(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
         """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran."""
@@ -57,8 +89,26 @@ class WorkStore:
         return (self.folder / key / name).read_bytes()
 
     def link(self, key: str, destination: Path) -> None:
-        for name in self._manifest(key):
+        if not (names := self.manifest(key)):
+            raise InputError(f"{self.folder / key} was removed or damaged while this stage ran. Run it again")
+        for name in names:
             link(self.folder / key / name, destination / name)
 
-    def _manifest(self, key: str) -> dict[str, str]:
-        return dict(json.loads((self.folder / key / MANIFEST).read_bytes())["sha256"])
+    def manifest(self, key: str) -> dict[str, str]:
+        """Each file's SHA-256, or nothing if the unit is absent or its manifest damaged."""
+        path = self.folder / key / MANIFEST
+        try:
+            content = json.loads(path.read_bytes())
+            found = int(content["format"])
+            digests = dict(content["sha256"]) if found == FORMAT else {}
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+        refuse_newer(path, found, FORMAT)
+        return digests
+
+    def _whole(self, key: str) -> bool:
+        digests = self.manifest(key)
+        try:
+            return bool(digests) and all(sha256(self.folder / key / name) == x for name, x in digests.items())
+        except (OSError, InputError):
+            return False

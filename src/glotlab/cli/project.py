@@ -1,0 +1,37 @@
+"""`glotlab init` and `glotlab prune`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from glotlab.errors import InputError
+from glotlab.run.layout import is_study
+from glotlab.run.new_study import create_study
+from glotlab.run.prune import prune
+
+
+def print_init(folder: Path) -> None:
+    if not create_study(folder):
+        print(
+            "warning: git made no first commit, which `dvc exp run` needs. "
+            "Set its user.name and user.email, then run `git commit` in the study",
+            file=sys.stderr,
+        )
+    print(
+        f"The study is ready, with its settings in params.yaml. Run it with: cd {shlex.quote(str(folder))} && dvc repro"
+    )
+
+
+def print_pruned(*, downloads: bool, dry_run: bool) -> None:
+    if not is_study(Path()):
+        raise InputError("there is no study here. Run this in the project's folder")
+    pruned = prune(Path(), downloads=downloads, dry_run=dry_run)
+    remove, keep, free = ("Would remove", "Would keep", "Would free") if dry_run else ("Removed", "Kept", "Freed")
+    for kind, count in pruned.counts.items():
+        print(f"{remove} {kind}: {count:,}")
+    print(f"{keep} units: {pruned.kept:,}")
+    print(f"{free}: {decimal(pruned.freed)}")
+    if pruned.shared:
+        print(f"Another {decimal(pruned.shared)} stays on disk, linked from data/ or DVC's cache. See `dvc gc`.")

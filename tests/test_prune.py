@@ -1,0 +1,164 @@
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from glotlab.errors import InputError
+from glotlab.run.files import write
+from glotlab.run.prune import DAY, prune
+from glotlab.run.stage import running
+from glotlab.run.store import WorkStore
+from support import files_under, glotlab
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DVC_ROOT", raising=False)
+    return WorkStore(tmp_path)
+
+
+def work(store, keys):
+    for key in keys:
+        if not store.has(key):
+            store.put(key, {"unit": key.encode() * 50_000})
+
+
+def stage(store, keys, name="lolo", *, broken=False):
+    """Makes a unit a letter, and an output that depends on them."""
+    age(store.journals, 1)  # the clock of a file system is too coarse to order runs this short
+    (output := Path("data", name)).unlink(missing_ok=True)
+    with suppress(KeyboardInterrupt), running(name):
+        work(store, keys)
+        if broken:
+            raise KeyboardInterrupt
+        write(output, keys)
+
+
+def age(folder, seconds):
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time(), path.stat().st_mtime - seconds))
+
+
+def left(store):
+    return "".join(sorted(path.name for path in store.folder.iterdir() if store.has(path.name)))
+
+
+def disk_use(folder):
+    """Of files, by `du`, which counts each once whatever its links."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return 1024 * int(subprocess.check_output(["du", "-kc", *files], text=True).split()[-2])
+
+
+def test_each_stage_keeps_the_units_behind_its_outputs(store):
+    stage(store, "ab")
+    stage(store, "bc")
+    stage(store, "x", "tuning")
+    pruned = prune(Path())
+    assert (left(store), pruned.counts, pruned.kept) == ("bcx", {"units": 1}, 3)
+    assert prune(Path()).counts == {}
+
+
+def test_outputs_that_dvc_restored_count_and_not_the_last_run(store):
+    stage(store, "ab")
+    stage(store, "bc")
+    Path("data/lolo").write_text("ab")
+    prune(Path())
+    assert left(store) == "ab"
+
+
+def test_a_run_that_broke_off_can_resume_for_a_month(store):
+    stage(store, "ab")
+    stage(store, "cd")
+    stage(store, "ce", broken=True)
+    stage(store, "x", "tuning")
+    prune(Path())
+    assert left(store) == "cdex"
+    age(store.journals, 31 * DAY)
+    prune(Path())
+    assert left(store) == "x"
+
+
+def test_a_run_that_was_resumed_holds_nothing_back(store):
+    stage(store, "a", broken=True)
+    stage(store, "ab")
+    stage(store, "c")
+    prune(Path())
+    assert left(store) == "c"
+
+
+def test_a_running_stage_keeps_what_it_asked_for_however_long_it_takes(store):
+    work(store, "ab")
+    with running("train", "en"):
+        work(store, "ac")
+        age(store.journals, 99 * DAY)
+        assert prune(Path()).counts == {"units": 1}
+        with pytest.raises(InputError, match="`train en` is running"):
+            prune(Path(), downloads=True)
+    assert left(store) == "ac"
+
+
+def test_a_pulled_checkpoint_stays_though_no_stage_ran(store):
+    work(store, "ab")
+    write("data/checkpoints/en/model/unit", store.read("a", "unit"))
+    prune(Path())
+    assert left(store) == "a"
+
+
+def test_it_frees_what_it_says_and_a_dry_run_frees_nothing(store, tmp_path):
+    work(store, "abc")
+    store.link("a", tmp_path / ".dvc/cache")
+    (store.folder / "b/twin").hardlink_to(store.folder / "b/unit")
+    before, used = files_under(tmp_path), disk_use(tmp_path)
+    foreseen = prune(Path(), dry_run=True)
+    assert files_under(tmp_path) == before
+    assert prune(Path()) == foreseen
+    assert foreseen.freed == used - disk_use(tmp_path) > 100_000
+    assert foreseen.shared == disk_use(tmp_path / ".dvc") >= 50_000
+
+
+def test_leftovers_go_once_they_are_old_and_downloads_only_when_asked(store, tmp_path):
+    stage(store, "a", broken=True)
+    lasting = [
+        ".work/unfinished/a.safetensors",
+        ".work/downloads/1f",
+        ".work/downloads/2e.partial",
+        "data/mine.partial",
+    ]
+    passing = [".work/v1/.b.0.partial/unit", ".work/unfinished/.b.0.partial", "metrics/.order.json.0.partial"]
+    for name in [*lasting, *passing, state := ".work/unfinished/b.safetensors"]:
+        write(name, name)
+    assert prune(Path()).counts == {}
+    age(tmp_path, DAY)
+    assert prune(Path()).counts == {"half-written files": 3}
+    assert [name for name in [*passing, state] if Path(name).exists()] == [state]
+    age(tmp_path, 7 * DAY)
+    assert prune(Path()).counts == {"unfinished models": 1}
+    assert [name for name in [*lasting, state] if Path(name).exists()] == lasting
+    assert prune(Path(), downloads=True).counts == {"downloads": 2}
+    assert list(store.downloads.iterdir()) == []
+
+
+def test_a_link_out_of_the_store_is_not_followed(store, tmp_path):
+    write("mine/text", "x" * 99_999)
+    store.downloads.mkdir(parents=True)
+    (store.downloads / "text").symlink_to(tmp_path / "mine")
+    assert prune(Path(), downloads=True).freed < 99_999
+    assert Path("mine/text").exists()
+
+
+def test_a_newer_unit_stops_it(store):
+    work(store, "ab")
+    (store.folder / "b/manifest.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="has format 2"):
+        prune(Path())
+    assert store.has("a")
+
+
+def test_the_command_needs_a_study(store):
+    work(store, "a")
+    assert "there is no study here" in glotlab("prune").stderr
+    assert left(store) == "a"
