@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from clones import trained
 from glotlab.errors import InputError
 from glotlab.run.files import write
 from glotlab.run.prune import DAY, prune
@@ -58,7 +59,7 @@ def test_each_stage_keeps_the_units_behind_its_outputs(store):
     stage(store, "bc")
     stage(store, "x", "tuning")
     pruned = prune(Path())
-    assert (left(store), pruned.counts, pruned.kept) == ("bcx", {"units": 1}, 3)
+    assert (left(store), pruned.counts, pruned.kept) == ("bcx", {"unused units": 1}, 3)
     assert prune(Path()).counts == {}
 
 
@@ -95,7 +96,7 @@ def test_a_running_stage_keeps_what_it_asked_for_however_long_it_takes(store):
     with running("train", "en"):
         work(store, "ac")
         age(store.journals, 99 * DAY)
-        assert prune(Path()).counts == {"units": 1}
+        assert prune(Path()).counts == {"unused units": 1}
         with pytest.raises(InputError, match="`train en` is running"):
             prune(Path(), downloads=True)
     assert left(store) == "ac"
@@ -162,3 +163,26 @@ def test_the_command_needs_a_study(store):
     work(store, "a")
     assert "there is no study here" in glotlab("prune").stderr
     assert left(store) == "a"
+
+
+def test_a_damaged_unit_goes_and_dvc_is_made_to_check_its_links(store, tmp_path):
+    stage(store, "ab")
+    store.link("a", tmp_path / "cache")
+    os.truncate(cached := tmp_path / "cache/unit", 9)
+    cached.chmod(0o444)
+    assert prune(Path()).counts == {"damaged units": 1}
+    assert (left(store), cached.stat().st_mode & 0o777) == ("b", 0o644)
+
+
+def test_after_going_back_it_removes_the_other_thetas_model_and_no_more(clone):
+    assert "Would remove" not in clone.run("glotlab", "prune", "--dry-run")
+    clone.set({"grid.transformer.thetas": [0, 1, 2]})
+    assert trained(clone.run("dvc", "repro", "train@en")) == {"en": 1}
+    clone.run("git", "checkout", ".")
+    clone.run("dvc", "checkout")
+    before = set((clone.folder / ".work/v1").iterdir())
+    output = clone.run("glotlab", "prune")
+    assert len(before - set((clone.folder / ".work/v1").iterdir())) == 1
+    assert output.startswith(f"Removed unused units: 1\nKept units: {len(before) - 1:,}\n")
+    assert "linked from data/ or DVC's cache" in output
+    assert trained(clone.run("dvc", "repro", "--force", "--single-item", "train@en")) == {"en": 0}

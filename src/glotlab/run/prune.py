@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from glotlab.errors import InputError
-from glotlab.run.files import PARTIAL, sha256
+from glotlab.run.files import PARTIAL
 from glotlab.run.journal import Journal, lock_of, read_journals
-from glotlab.run.store import WorkStore
+from glotlab.run.store import WorkStore, digest_of, distrust
 
 HOUR, DAY = 3600, 86400
 LEFTOVER_AGE = HOUR  # a file is written in one go, so no writer is still at it
@@ -33,58 +34,85 @@ def prune(root: Path, *, downloads: bool = False, dry_run: bool = False) -> Prun
     store = WorkStore(root)
     if not store.home.is_dir():
         return Pruned({}, 0, 0, 0)
+    hashes = _Hashes()
+    _sort_units(store, _Workspace(root, hashes), read_journals(store.journals))  # hashes, while no stage has to wait
     with store.lock():  # a running stage waits here before it claims another unit
         journals = read_journals(store.journals)
         if downloads and (busy := [journal.stage for journal in journals if journal.running]):
-            raise InputError(
-                f"the stage `{busy[0]}` is running, and may need a download. Wait, or leave out --downloads"
-            )
-        workspace = _Workspace(root)
-        wanted = list(_wanted(journals, workspace))
+            raise InputError(f"the stage `{busy[0]}` is running, and may need a download. Leave out --downloads")
+        wanted, kept, unused, damaged = _sort_units(store, _Workspace(root, hashes), journals)
         keys = {key for journal in wanted for key in journal.keys}
-        units = {path.name: store.manifest(path.name) for path in store.folder.glob("[!.]*")}
-        kept = {key for key, digests in units.items() if key in keys or workspace.holds(store.folder / key, digests)}
+        states = store.unfinished.glob("[!.]*.safetensors")
         doomed = {
-            "units": [store.folder / key for key in units if key not in kept],
-            "unfinished models": [
-                state
-                for state in store.unfinished.glob("[!.]*.safetensors")
-                if state.stem not in keys and _older(state, STATE_AGE)
-            ],
+            "unused units": unused,
+            "damaged units": damaged,
+            "unfinished models": [state for state in states if state.stem not in keys and _older(state, STATE_AGE)],
             "half-written files": list(_leftovers(root, store)),
             "downloads": list(store.downloads.glob("*")) if downloads else [],
         }
-        spent = [
-            path for journal in journals if _is_spent(journal, wanted) for path in (journal.path, lock_of(journal.path))
-        ]
-        everything = [*(path for paths in doomed.values() for path in paths), *spent]
+        spent = [journal.path for journal in journals if _is_spent(journal, wanted)]
+        everything = [*chain(*doomed.values()), *spent, *map(lock_of, spent)]
         freed, shared = _disk_use(everything)
         if not dry_run:
+            for file, _ in _files(damaged):
+                distrust(file)
             for path in everything:
                 _remove(path)
-    return Pruned({kind: len(paths) for kind, paths in doomed.items() if paths}, len(kept), freed, shared)
+    return Pruned({kind: len(paths) for kind, paths in doomed.items() if paths}, kept, freed, shared)
+
+
+class _Hashes:
+    """Each file is read once, whatever its links, unless it changes."""
+
+    def __init__(self) -> None:
+        self.known: dict[tuple[int, ...], str | None] = {}
+
+    def __call__(self, file: Path) -> str | None:
+        try:
+            status = file.stat()
+        except OSError:
+            return None
+        if (identity := (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)) not in self.known:
+            self.known[identity] = digest_of(file)
+        return self.known[identity]
 
 
 class _Workspace:
-    """The files under data/, each hashed at most once."""
+    """The files under data/."""
 
-    def __init__(self, root: Path) -> None:
-        self.root, self.digest = root, cache(_digest)
+    def __init__(self, root: Path, hashes: _Hashes) -> None:
+        self.root, self.hashes = root, hashes
         self.by_size: dict[int, list[Path]] = defaultdict(list)
         for path, status in _files([root / "data"], follow=True):
             self.by_size[status.st_size].append(path)
+        self.hashes_of_size = cache(lambda size: set(map(hashes, self.by_size[size])))
 
     def has_outputs(self, journal: Journal) -> bool:
         outputs = journal.outputs
-        return outputs is not None and all(self.digest(self.root / name) == x for name, x in outputs.items())
+        return outputs is not None and all(self.hashes(self.root / name) == x for name, x in outputs.items())
 
     def holds(self, unit: Path, digests: dict[str, str]) -> bool:
         """Whether all of the unit's files are outputs, as with a pulled checkpoint, which no stage has claimed."""
-        try:
-            sizes = {digest: (unit / name).stat().st_size for name, digest in digests.items()}
-        except OSError:
-            return False
-        return bool(sizes) and all(digest in map(self.digest, self.by_size[size]) for digest, size in sizes.items())
+        sizes = {file.name: status.st_size for file, status in _files([unit])}
+        return all(x in self.hashes_of_size(sizes.get(name)) for name, x in digests.items())
+
+
+def _sort_units(
+    store: WorkStore, workspace: _Workspace, journals: Sequence[Journal]
+) -> tuple[list[Journal], int, list[Path], list[Path]]:
+    """The journals that count, how many units stay, the unused ones and the damaged ones."""
+    wanted = list(_wanted(journals, workspace))
+    keys = {key for journal in wanted for key in journal.keys}
+    kept, unused, damaged = 0, [], []
+    for unit in store.folder.glob("[!.]*"):
+        digests = store.manifest(unit.name)
+        if not digests or any(workspace.hashes(unit / name) != digest for name, digest in digests.items()):
+            damaged.append(unit)
+        elif unit.name in keys or workspace.holds(unit, digests):
+            kept += 1
+        else:
+            unused.append(unit)
+    return wanted, kept, unused, damaged
 
 
 def _wanted(journals: Sequence[Journal], workspace: _Workspace) -> Iterator[Journal]:
@@ -123,13 +151,6 @@ def _older(path: Path, age: int) -> bool:
         return time.time() - path.lstat().st_mtime > age
     except FileNotFoundError:
         return False
-
-
-def _digest(path: Path) -> str | None:
-    try:
-        return sha256(path)
-    except (OSError, InputError):
-        return None
 
 
 def _files(paths: Iterable[Path], *, follow: bool = False) -> Iterator[tuple[Path, os.stat_result]]:

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import stat
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, as_completed
 from contextlib import suppress
@@ -31,6 +32,20 @@ def project_root() -> Path:
 
 def work_key(**parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def digest_of(file: Path) -> str | None:
+    try:
+        return sha256(file)
+    except (OSError, InputError):
+        return None
+
+
+def distrust(file: Path) -> None:
+    """A damaged file may be linked into DVC's cache, which checks only what is writable, and restores the rest."""
+    with suppress(OSError):
+        file.chmod(file.stat().st_mode | stat.S_IWUSR)
+        os.utime(file)  # and it hashes a file again only when its time changes
 
 
 class WorkStore:
@@ -108,7 +123,7 @@ class WorkStore:
 
     def _whole(self, key: str) -> bool:
         digests = self.manifest(key)
-        try:
-            return bool(digests) and all(sha256(self.folder / key / name) == x for name, x in digests.items())
-        except (OSError, InputError):
-            return False
+        damaged = [name for name, digest in digests.items() if digest_of(self.folder / key / name) != digest]
+        for name in damaged:
+            distrust(self.folder / key / name)
+        return bool(digests) and not damaged
