@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run import wikipedia
+from glotlab.run import mediawiki
 from glotlab.run.files import read_table, write
 from glotlab.run.wikipedia import WikipediaConfig, collect
 from loopback import Quiet, run_stage, serving
@@ -52,7 +52,7 @@ def wiki(monkeypatch):
         server.slept, server.clock, server.seconds = [], 0, 0.1
         server.config = WikipediaConfig(f"{server.url}/{{edition}}/api.php", 50, "me@example.org")
         clock = SimpleNamespace(sleep=server.slept.append, monotonic=lambda: server.clock, time=time.time)
-        monkeypatch.setattr(wikipedia, "time", clock)
+        monkeypatch.setattr(mediawiki, "time", clock)
         yield server
 
 

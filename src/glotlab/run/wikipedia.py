@@ -1,31 +1,19 @@
-"""Collect the lead paragraphs of random Wikipedia articles, within Wikimedia's rules for programs.
+"""Collect the lead paragraphs of random Wikipedia articles, and keep them for later runs."""
 
-The rules are on the pages API:Etiquette and Wikimedia APIs/Rate limits of mediawiki.org, and in the robot and
-User-Agent policies that they link to.
-"""
-
-import gzip
 import hashlib
-import http.client
 import json
 import re
 import sys
-import time
-import urllib.error
-import urllib.parse
-import urllib.request
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from glotlab.errors import InputError, require, require_at_least
 from glotlab.run.files import write_json
+from glotlab.run.mediawiki import RESUME, ask
 from glotlab.run.progress import Tally
 
 BATCH = 20  # the most extracts that one answer holds
@@ -43,16 +31,10 @@ QUERY = {
     "explaintext": 1,
     "exlimit": BATCH,
 }
-PAUSE = 0.35  # seconds after each answer, which keeps below the 200 requests a minute of a client with a contact
-SLOW, LONG_PAUSE = 1, 5  # after an answer that took longer than the first, and before any retry, wait the second
-ATTEMPTS = 6
-LONGEST_WAIT = 900
-PASSING_ERRORS = re.compile("maxlag|ratelimited|internal_api_error.*")
 NO_CONTACT = (
     "distances.wikipedia.contact is not set, and Wikipedia asks who is collecting its text. Set it to your "
     "email address or the URL of your page; or set distances.text to folder, to read distances.folder"
 )
-RESUME = "What was collected is kept: run again later to go on"
 
 
 @dataclass(frozen=True)
@@ -130,7 +112,7 @@ def _answers(url: str, agent: str) -> Iterator[tuple[dict[str, str], bool]]:
     """Each answer's leads by page id, and whether it is the last."""
     place: dict[str, object] = {}
     while True:
-        answer = _ask(url, QUERY | place, agent)  # the first request with the latest `continue`, and no earlier one
+        answer = ask(url, QUERY | place, agent)  # the first request with the latest `continue`, and no earlier one
         pages = answer.get("query", {}).get("pages", [])
         # A page with no extract gets it in a later answer, under `excontinue`.
         leads = {str(page["pageid"]): page["extract"] for page in pages if "extract" in page}
@@ -140,63 +122,3 @@ def _answers(url: str, agent: str) -> Iterator[tuple[dict[str, str], bool]]:
             raise InputError(f"{url} gives the same page of results again. {RESUME}")
         place = answer.get("continue", {})
         yield {page: lead for page, lead in leads.items() if lead.strip()}, not place
-
-
-class _Passing(Exception):
-    """A failure that may pass, and the server's Retry-After header."""
-
-    def __init__(self, problem: object, retry_after: str | None = None) -> None:
-        super().__init__(str(problem))
-        self.retry_after = retry_after or ""
-
-    def seconds(self) -> float:
-        """The header is a number of seconds or a date."""
-        try:
-            after = self.retry_after.strip()
-            return int(after) if after.isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
-        except ValueError:
-            return 0
-
-
-def _ask(url: str, query: Mapping[str, object], agent: str) -> dict[str, Any]:
-    headers = {"User-Agent": agent, "Accept-Encoding": "gzip"}
-    request = urllib.request.Request(f"{url}?{urllib.parse.urlencode(query)}", headers=headers)
-    failures = 0
-    while True:
-        started = time.monotonic()
-        try:
-            answer = _ask_once(url, request)
-        except _Passing as failure:
-            wait = max(failure.seconds(), LONG_PAUSE * 2**failures)
-            if (failures := failures + 1) == ATTEMPTS:
-                raise InputError(f"{url} failed {ATTEMPTS} times in a row: {failure}. {RESUME}") from failure
-            if wait > LONGEST_WAIT:
-                raise InputError(f"{url} asks for a wait of {wait / 60:.0f} minutes: {failure}. {RESUME}") from failure
-            print(f"warning: {url}: {failure}. Trying again in {wait:.0f} s", file=sys.stderr)
-            time.sleep(wait)
-        else:
-            time.sleep(LONG_PAUSE if time.monotonic() - started > SLOW else PAUSE)
-            return answer
-
-
-def _ask_once(url: str, request: urllib.request.Request) -> dict[str, Any]:
-    try:
-        with urllib.request.urlopen(request, timeout=60) as response:
-            headers, body = response.headers, response.read()
-        answer = json.loads(gzip.decompress(body) if headers["Content-Encoding"] == "gzip" else body)
-    except urllib.error.HTTPError as error:
-        if error.code == http.HTTPStatus.TOO_MANY_REQUESTS or error.code >= http.HTTPStatus.INTERNAL_SERVER_ERROR:
-            raise _Passing(error, error.headers["Retry-After"]) from error
-        raise InputError(f"{url} refuses: {error}. Check distances.wikipedia.api and contact") from error
-    except (http.client.InvalidURL, ValueError):
-        answer = None
-    except (OSError, http.client.HTTPException, EOFError, zlib.error) as error:
-        raise _Passing(error) from error
-    if isinstance(answer, dict) and isinstance(answer.get("error"), dict):  # these come with the status 200
-        code, info = answer["error"].get("code", ""), answer["error"].get("info", "")
-        if PASSING_ERRORS.fullmatch(code):
-            raise _Passing(f"{code} ({info})", headers["Retry-After"])
-        raise InputError(f"{url} refuses: {code} ({info})")
-    if not isinstance(answer, dict) or not answer.keys() & {"batchcomplete", "continue"}:
-        raise InputError(f"{url} does not answer as MediaWiki's api.php does. Check distances.wikipedia.api")
-    return answer
