@@ -1,9 +1,10 @@
 """One LOLO of the paper's tuned forest on each engine: CPU time on one core, and pooled ρ.
 
-    python benchmarks/forest.py [--data FOLDER] [--features typology|grambank] [--seeds N] [--json]
+    python benchmarks/forest.py [--data FOLDER] [--features typology|grambank] [--seeds N] [--alone] [--json]
 
 FOLDER has grambank/ and wals/ as CLDF, and defaults to GLOTLAB_TEST_DATA. Without one, the design is that of the
 packaged Grambank. Times are means over the seeds. Compiling, or loading the compiled code, is timed apart.
+--alone leaves out scikit-learn, and gives the time that ours takes to prepare the folds, and on shuffled scores.
 """
 
 import argparse
@@ -14,21 +15,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.uriel import packaged_grambank
+from glotlab.ranking.atlas import PAPERS_COVERAGE
 from glotlab.transfer.accuracy import accuracy
 from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.config import ForestConfig
+from glotlab.transfer.controls import shuffled_scores
+from glotlab.transfer.evaluation import Experiment
 from glotlab.transfer.features import FeaturesConfig, feature_table, select_languages
 from glotlab.transfer.study import Study
 
 PAPER = ForestConfig(engine="pairs", trees=200, max_features=0.5, seed=42)
-FLOOR = 0.7
 
 
 def paper_study(data: str | None) -> Study:
@@ -37,15 +40,18 @@ def paper_study(data: str | None) -> Study:
     else:
         databases = {"grambank": packaged_grambank()}
     scores = atlas_scores("paper")
-    languages = select_languages(atlas_languages(), scores, databases, FeaturesConfig(FLOOR))
+    languages = select_languages(atlas_languages(), scores, databases, FeaturesConfig(PAPERS_COVERAGE))
     features = feature_table(languages, databases)
-    return Study(languages.loc[features.index], features, scores, FLOOR, PAPER)
+    return Study(languages.loc[features.index], features, scores, PAPERS_COVERAGE, PAPER)
 
 
-def timed(study: Study, name: str, engine: Literal["pairs", "sklearn"], seed: int, trees: int) -> tuple[float, float]:
+def forest(study: Study, name: str, **changes: Any) -> Experiment:
+    study = replace(study, config=replace(PAPER, **changes))
+    return study.forest(study.feature_sets.get(name, study.features))
+
+
+def timed(experiment: Experiment) -> tuple[float, float]:
     """CPU seconds to fit and predict all the folds, and ρ."""
-    study = replace(study, config=replace(PAPER, engine=engine, seed=seed, trees=trees))
-    experiment = study.forest(study.feature_sets.get(name, study.features))
     with ThreadPoolExecutor(1) as executor:
         started = time.process_time()
         predicted = experiment.submit(executor).result()
@@ -59,22 +65,26 @@ def main() -> None:
     parser.add_argument("--data", default=os.environ.get("GLOTLAB_TEST_DATA"))
     parser.add_argument("--features", choices=["typology", "grambank"], default="typology")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), default=1, metavar="N")
+    parser.add_argument("--alone", action="store_true")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
-    study = paper_study(options.data)
+    study, name = paper_study(options.data), options.features
     result = {
-        "features": study.feature_sets.get(options.features, study.features).shape[1],
-        "warm_up_seconds": timed(study, options.features, "pairs", PAPER.seed, trees=1)[0],
+        "features": study.feature_sets.get(name, study.features).shape[1],
+        "warm_up_seconds": timed(forest(study, name, trees=1))[0],
     }
     seeds = range(PAPER.seed, PAPER.seed + options.seeds)
-    engines: dict[str, Literal["pairs", "sklearn"]] = {"": "pairs", "baseline_": "sklearn"}
-    for prefix, engine in engines.items():
-        seconds, rho = zip(*(timed(study, options.features, engine, seed, PAPER.trees) for seed in seeds), strict=True)
+    for prefix, engine in [("", "pairs")] if options.alone else [("", "pairs"), ("baseline_", "sklearn")]:
+        seconds, rho = zip(*(timed(forest(study, name, engine=engine, seed=seed)) for seed in seeds), strict=True)
         result |= {f"{prefix}seconds": statistics.mean(seconds), f"{prefix}rho": statistics.mean(rho)}
         if options.seeds > 1:
             result[f"{prefix}rho_sd"] = statistics.stdev(rho)
-    result["speedup"] = result["baseline_seconds"] / result["seconds"]
+    if options.alone:
+        result["one_tree_seconds"] = timed(forest(study, name, trees=1))[0]  # nearly all of it is preparation
+        result["shuffled_seconds"] = timed(shuffled_scores(study, forest(study, name), 0))[0]
+    else:
+        result["speedup"] = result["baseline_seconds"] / result["seconds"]
     print(json.dumps(result) if options.json else "\n".join(f"{name:18} {x:.4g}" for name, x in result.items()))
 
 

@@ -1,10 +1,15 @@
 """The candidates for the default predictor, each with its held-out NDCG@3 on one score table.
 
-python benchmarks/rankers.py [FILE --source COL --target COL --score COL]
+python benchmarks/rankers.py [FILE --source COL --target COL --score COL] [--rows source|target]
+python benchmarks/rankers.py --languages N    the time and memory of one ranking, from a full table of random scores
 """
 
 import argparse
 import copy
+import itertools
+import resource
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -14,14 +19,19 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
+from glotlab.languages.cache import load_catalogue
+from glotlab.languages.names import resolve
+from glotlab.ranking.advice import advise
 from glotlab.ranking.atlas import atlas_24
-from glotlab.ranking.baselines import PaperForest
-from glotlab.ranking.comparison import Model, hold_out_targets, kernel_ranker
 from glotlab.ranking.evidence import Evidence
-from glotlab.ranking.predictor import DEFAULT, oriented_pairs
-from glotlab.ranking.ranker import STANDINGS, Method
+from glotlab.ranking.folds import Model, hold_out_targets, oriented_pairs
+from glotlab.ranking.models import PaperForest, kernel_ranker
+from glotlab.ranking.ranker import DEFAULT, STANDINGS, Method
+from glotlab.seeds import stream
+from glotlab.transfer.accuracy import rho_and_r2
+from glotlab.transfer.labels import MAX_LANGUAGES
 from glotlab.transfer.quality import target_quality
-from glotlab.transfer.tables import TableLayout, read_scores
+from glotlab.transfer.tables import ScoreTable, TableLayout, read_scores
 
 METHODS: dict[str, Method] = {
     "default": DEFAULT,
@@ -38,7 +48,6 @@ def candidates(evidence: Evidence, pairs: pd.DataFrame) -> dict[str, Model]:
     models: dict[str, Model] = {name: partial(kernel_ranker, evidence, (), method) for name, method in METHODS.items()}
     untyped, unsized = copy.copy(evidence), copy.copy(evidence)
     untyped.similarities = {name: evidence.similarities[name] for name in ("lineage", "script", "geography")}
-
     unsized.resources = 0 * evidence.resources
     plain = replace(DEFAULT, level_forest=False)
     models["no typology, no level forest"] = partial(kernel_ranker, untyped, (), plain)
@@ -46,26 +55,44 @@ def candidates(evidence: Evidence, pairs: pd.DataFrame) -> dict[str, Model]:
     return models | {"paper's forest": PaperForest(evidence, pairs)}
 
 
+def print_cost(count: int) -> None:
+    """For a new target, after the languages with the largest Wikipedias."""
+    known = [resolve(code).language for code in load_catalogue()["languages"]]
+    target, *listed = sorted(known, key=lambda language: -(language.wikipedia_articles or 0))[: count + 1]
+    languages = {language.code: language for language in listed}
+    pairs = pd.DataFrame(itertools.permutations(languages, 2), columns=["source", "target"])
+    table = ScoreTable(pairs.assign(score=stream("cost").normal(size=len(pairs))), languages, (), False, [])
+    started = time.process_time()
+    advise(table, target.code)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"{len(pairs):,} pairs: {time.process_time() - started:.1f} CPU seconds, {peak / 1e9:.2f} GB")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", nargs="?", type=Path)
     for option in "--source", "--target", "--score":
         parser.add_argument(option)
+    parser.add_argument("--rows", choices=["source", "target"])
+    parser.add_argument("--languages", type=int, choices=range(2, MAX_LANGUAGES + 1), metavar="N")
     given = parser.parse_args()
-    layout = TableLayout(given.source, given.target, given.score, None, (), False)
+    if given.languages:
+        print_cost(given.languages)
+        return
+    layout = TableLayout(given.source, given.target, given.score, given.rows, (), False)
     table = read_scores(given.file, layout) if given.file else atlas_24()
     pairs = oriented_pairs(table)
-    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         held_out = hold_out_targets(candidates(Evidence(table.languages), pairs), pairs, pool)
     mean = (held_out["default"]["predicted"] + held_out["paper's forest"]["predicted"]) / 2
     held_out["default and forest, averaged"] = held_out["default"].assign(predicted=mean)
     print(f"{'':32} NDCG@3  Spearman      R²")
     for name, rows in held_out.items():
         quality = target_quality(rows).mean()
-        r2 = 1 - ((rows["score"] - rows["predicted"]) ** 2).mean() / rows["score"].var(ddof=0)
+        r2 = rho_and_r2(rows["score"].to_numpy(), rows["predicted"].to_numpy())[1]
         print(f"{name:32} {quality['ndcg3']:6.3f}  {quality['spearman']:8.3f}  {r2:6.3f}")
 
 
 if __name__ == "__main__":
-    with exit_on_bad_input():
+    with exit_on_bad_input(), threadpool_limits(1):
         main()

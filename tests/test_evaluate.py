@@ -14,10 +14,11 @@ import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
 from glotlab.ranking.atlas import atlas_24, estimates_note
-from glotlab.ranking.baselines import LangRank
-from glotlab.ranking.comparison import DEFAULT_NAME, MEASURES, compare, hold_out_targets, kernel_ranker
+from glotlab.ranking.comparison import MEASURES, compare
 from glotlab.ranking.evidence import Evidence
-from glotlab.ranking.predictor import DEFAULT
+from glotlab.ranking.folds import hold_out_targets
+from glotlab.ranking.models import DEFAULT_NAME, LangRank, kernel_ranker
+from glotlab.ranking.ranker import DEFAULT
 from glotlab.transfer.quality import target_quality
 from score_tables import CODES, odd_tables, related_table, table_of
 from support import glotlab as command
@@ -41,6 +42,7 @@ def test_it_finds_what_is_there_and_its_intervals_cover(related):
     assert related.intervals["told_apart_correctly"] > 0.9
 
 
+@pytest.mark.slow
 def test_permuted_scores_show_nothing():
     """Folds share their sources, so one permutation can look good by chance. Several cannot."""
     table, random = related_table(), np.random.default_rng(0)
@@ -103,6 +105,7 @@ def test_intervals_of_differences_are_paired(related):
     assert found.tolist() == pytest.approx(np.quantile(means, [0.025, 0.975]), abs=0.1 * np.ptp(found))
 
 
+@pytest.mark.slow
 def test_lower_is_better_mirrors_and_the_order_of_rows_is_nothing(related):
     pairs = related_table().pairs.sample(frac=1, random_state=0)
     mirrored = compared(table_of(pairs.assign(score=-pairs["score"]), lower_is_better=True))
@@ -123,20 +126,24 @@ def test_the_baseline_orders_sources_as_langranks_own_call_does():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", odd_tables())
+@pytest.mark.parametrize("name", NO_CHOICE)
+def test_a_table_with_no_choice_is_refused(name):
+    with pytest.raises(InputError, match="at least 3 targets whose sources differ"):
+        compared(table_of(odd_tables()[name]))
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", [name for name in odd_tables() if name not in NO_CHOICE])
 def test_odd_tables(name):
-    table = table_of(odd_tables()[name])
-    if name in NO_CHOICE:
-        with pytest.raises(InputError, match="at least 3 targets whose sources differ"):
-            compared(table)
-        return
-    found = compared(table)
+    found = compared(table_of(odd_tables()[name]))
     assert np.isfinite(found.predictions["predicted"]).all()
     assert found.models["ndcg3"].between(0, 1 + 1e-9).all()
     if name in ("tiny units", "far from zero"):
         assert found.models["ndcg3"][0] > 0.85
 
 
+@pytest.mark.slow
 def test_the_command_and_the_call_agree_and_pair_features_bring_their_own_baseline(tmp_path):
     pairs = related_table(CODES[:6]).pairs
     pairs.assign(size=np.arange(len(pairs)) % 7).to_csv(tmp_path / "[b]s.csv", index=False)

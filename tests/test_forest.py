@@ -66,6 +66,7 @@ def outcomes(engine, design, y, queries, trees, **settings):
     return Counter(tuple(tree.predict(queries).round(9)) for tree in fitted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tried", [1, 3, 6])  # the first two are drawn one by one, and the last by rank
 def test_the_best_of_the_drawn_columns_wins_as_often_as_enumeration_says(tried):
     """Among copies, a complement, constant columns, and a column whose leaf would be too small."""
@@ -91,6 +92,7 @@ def test_the_best_of_the_drawn_columns_wins_as_often_as_enumeration_says(tried):
         assert chisquare([found[key] for key in expected], 600 * shares).pvalue > 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Using the fractional value")
 @pytest.mark.parametrize("settings", [{"max_features": 0.5}, {"min_samples_leaf": 2}, {"max_samples": 0.6}])
 def test_bootstrapped_trees_have_scikit_learns_distribution(settings):

@@ -117,6 +117,7 @@ def test_unknown_and_ambiguous_text_is_refused(text, message):
         resolve(text)
 
 
+@pytest.mark.slow
 @given(st.text(max_size=12) | st.from_regex(r"[a-z]{2,3}([-_][a-z]{2,4}){0,3}", fullmatch=True))
 def test_any_text_is_a_language_or_none(text):
     found = lookup(text)

@@ -116,6 +116,7 @@ def test_changing_a_hidden_languages_scores_changes_none_of_its_predictions():
         assert not same[~hides_it].all(), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fold", [0, 3, 7])
 def test_nor_its_folds_tuning_or_strict_ranking_though_the_other_rankings_leak(fold):
     study = packaged_study(8)
@@ -127,6 +128,7 @@ def test_nor_its_folds_tuning_or_strict_ranking_though_the_other_rankings_leak(f
     assert unchanged == {"strict": True, "other_folds": False, "global": False}
 
 
+@pytest.mark.slow
 def test_shared_inner_folds_choose_as_a_search_without_the_language_does():
     study = packaged_study(7)
     predictions, choices = nested(study)

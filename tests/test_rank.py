@@ -9,13 +9,12 @@ import pandas as pd
 import pytest
 
 import glotlab
-from glotlab.cli import main
+from glotlab.cli.main import app, main
 from glotlab.cli.ranking import _verdict
 from glotlab.languages.names import Language, Resolved
 from glotlab.ranking import advice
 from glotlab.ranking.advice import advise
 from glotlab.ranking.atlas import atlas_table
-from glotlab.run import presets
 from score_tables import CODES, odd_tables, related_table, table_of
 from support import glotlab as command
 
@@ -29,11 +28,11 @@ def loaded_by(code):
     )
 
 
+@pytest.mark.slow
 def test_nothing_slow_is_imported():
     assert not loaded_by("from glotlab.cli.main import app; app(['--help'])") & {"numpy", "pydantic", "ruamel.yaml"}
     slow = {"sklearn", "scipy", "numba", "torch", "lightgbm"}
     assert not loaded_by("from glotlab.cli.main import app; app(['rank', 'pl'])") & slow
-    assert (list(main.Preset), list(main.Study)) == (list(presets.Preset), list(presets.Study))
 
 
 def test_atlas_cells_are_given_as_printed_and_marked():
@@ -129,6 +128,7 @@ def test_noise_tells_no_sources_apart():
     assert set(advise(related_table(), "ca").sources.query("group == 1")["code"]) <= {"es", "pt", "it"}
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_holes_of_known_targets():
     pairs = related_table().pairs
     holes = pairs.sample(frac=0.3, random_state=0)
@@ -162,6 +162,7 @@ def test_rows_without_a_score_give_a_new_targets_pair_features(tmp_path):
         glotlab.rank("ca", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", odd_tables())
 @pytest.mark.parametrize("target", ["es", "pt", "ca"])
@@ -175,6 +176,7 @@ def test_odd_tables(name, target):
         assert (found.sources["group"] == 1).all()
 
 
+@pytest.mark.slow
 def test_the_command_works_outside_a_project(tmp_path):
     done = command("rank", "que", "--top", 3, "--only", "es,de", "--only", "ur", "--json", cwd=tmp_path)
     printed = json.loads(done.stdout)
@@ -185,13 +187,15 @@ def test_the_command_works_outside_a_project(tmp_path):
     text = command("rank", "de", "--add", "nl", cwd=tmp_path).stdout
     for words in "bilingual pretraining", "Missing: Grambank", "cannot be told apart", "measured:", "estimated:":
         assert words in text
+    refused = command("rank", "Swahilli", cwd=tmp_path)
+    assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (1, "", 1)
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_missing_interval_is_null(tmp_path):
+def test_a_missing_interval_is_null(tmp_path, capsys):
     odd_tables()["one target"].to_csv(tmp_path / "one.csv", index=False)
-    done = command("rank", "ca", "--matrix", tmp_path / "one.csv", "--json")
-    assert json.loads(done.stdout)["sources"][0]["low"] is None
+    app(["rank", "ca", "--matrix", str(tmp_path / "one.csv"), "--json"], standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["sources"][0]["low"] is None
 
 
 @pytest.mark.parametrize(
@@ -204,13 +208,9 @@ def test_a_missing_interval_is_null(tmp_path):
         (["evaluate", "--lower-is-better"], "name its file"),
     ],
 )
-def test_bad_input_is_one_line(arguments, message):
-    done = command(*arguments)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
-    assert message in done.stderr
-
-
-@pytest.mark.parametrize("options", [{"top": 0}, {"only": []}, {"rows": "both"}])
-def test_bad_arguments(options):
-    with pytest.raises(glotlab.InputError, match=next(iter(options))):
-        glotlab.rank("de", **options)
+def test_bad_input_is_one_line(arguments, message, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["glotlab", *arguments])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert message in stopped.value.code
+    assert ("\n" in stopped.value.code, *capsys.readouterr()) == (False, "", "")

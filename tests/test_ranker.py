@@ -10,15 +10,16 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 
 from glotlab.languages.names import Language, resolve
-from glotlab.ranking.comparison import hold_out_targets
+from glotlab.ranking.calibration import telling_gap
 from glotlab.ranking.design import Design, Variances
 from glotlab.ranking.evidence import Evidence, describe_evidence, has_typology, is_blank
+from glotlab.ranking.folds import hold_out_targets
+from glotlab.ranking.gaussian_process import solve
 from glotlab.ranking.levels import SIGNAL_TO_NOISE, Levels
-from glotlab.ranking.predictor import DEFAULT, Predictor, telling_gap
-from glotlab.ranking.process import solve
-from glotlab.ranking.ranker import Ranker, ndcgs, select
+from glotlab.ranking.predictor import Predictor
+from glotlab.ranking.ranker import DEFAULT, Ranker, select
 from glotlab.ranking.reasons import merit_parts, reasons
-from glotlab.ranking.shallow import shallow_forest
+from glotlab.ranking.shallow_forest import shallow_forest
 from glotlab.transfer.quality import quality
 from score_tables import related_table
 
@@ -77,13 +78,6 @@ def test_the_shallow_forest_is_scikit_learns_up_to_chance():
     predicted, out_of_bag = shallow_forest(traits, np.arange(50), values)
     assert np.abs(predicted - theirs.predict(traits)).mean() < 0.1
     assert np.abs(out_of_bag - theirs.oob_prediction_).mean() < 0.15
-
-
-@pytest.mark.parametrize("sources", [2, 5, 30])
-def test_selection_scores_candidates_as_evaluate_does(sources):
-    random = np.random.default_rng(sources)
-    scores, merits = random.integers(0, 20, sources) * 1.0, random.integers(0, 6, (sources, 8)) * 1.0
-    assert ndcgs(scores, merits) == pytest.approx([quality(scores, column)[0] for column in merits.T])
 
 
 def test_a_clear_winner_takes_all_and_equals_share():

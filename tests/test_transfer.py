@@ -15,17 +15,17 @@ from sklearn.model_selection import cross_validate
 
 from glotlab.languages.cldf import read_cldf
 from glotlab.run.workers import RunConfig, workers
-from glotlab.transfer.accuracy import accuracy, accuracy_table, fit, p_value
+from glotlab.transfer.accuracy import accuracy, accuracy_table, p_value, rho_and_r2
 from glotlab.transfer.atlas import atlas_scores
 from glotlab.transfer.bias import bias
-from glotlab.transfer.bootstrap import quality_intervals, rho_intervals, weighted_rho
+from glotlab.transfer.bootstrap import moments, quality_intervals, rho_intervals, weighted_fit
 from glotlab.transfer.design import feature_of_column, pair_measures, typology_design
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.lolo import metadata_models, single_sources, tiers
 from glotlab.transfer.mantel import mantel_tests
 from glotlab.transfer.models import NoFeatures
 from glotlab.transfer.protocols import LeaveOneLanguageOut
-from glotlab.transfer.quality import quality
+from glotlab.transfer.quality import ndcg, quality
 from glotlab.transfer.selection import permutation_importance
 from support import INLINE, SAMPLE, packaged_study, study_of
 
@@ -45,6 +45,13 @@ def test_the_matrix_has_a_direction_and_says_what_was_measured():
     assert figure.loc[[("en", "zh"), ("zh", "en")], "score"].tolist() == [-1.0, -0.1]  # ATLAS: English hurts Chinese
     assert paper["score"].swaplevel().to_dict() == figure["score"].to_dict()
     assert figure["score"].notna().all()
+
+
+@pytest.mark.parametrize(("orientation", "counts"), [("figure", [6, 26]), ("paper", [9, 15])])
+def test_for_how_many_targets_french_is_a_top_five_source(orientation, counts):
+    """With its ties all lost, and all won. docs/transfer.md quotes these as evidence of the direction."""
+    by_target = atlas_scores(orientation).set_index("source").groupby("target")["score"]
+    assert [(by_target.rank(method=ties, ascending=False)["fr"] <= 5).sum() for ties in ("max", "min")] == counts
 
 
 def test_the_design_on_a_worked_example():
@@ -97,30 +104,40 @@ def test_scikit_learn_accepts_the_protocol_and_agrees():
     glottocode = study.languages["glottocode"]
     assert kept["new_target"].equals(kept["target"].map(glottocode) > kept["source"].map(glottocode))
     columns = kept["score"].to_numpy(), kept["predicted"].to_numpy()
-    assert fit(*columns) == pytest.approx((pearsonr(*columns)[0], r2_score(*columns)))
+    assert rho_and_r2(*columns) == pytest.approx((pearsonr(*columns)[0], r2_score(*columns)))
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 4)), min_size=2, max_size=15).map(np.array))
 def test_ranking_quality_with_ties_on_both_sides(rows):
     score, predicted = rows.T.astype(float)
     gains = [2 ** max(10 - sum(score > own), 0) - 1 for own in score]
-    ndcg, spearman, regret = quality(score, predicted)
+    found, spearman, regret = quality(score, predicted)
     if np.ptp(score) == 0:
-        assert np.isnan([ndcg, spearman, regret]).all()
+        assert np.isnan([found, spearman, regret]).all()
         return
-    assert ndcg == pytest.approx(ndcg_score([gains], [predicted], k=3))
+    assert found == pytest.approx(ndcg_score([gains], [predicted], k=3))
     assert regret == pytest.approx(score.max() - score[predicted == predicted.max()].mean())
     if np.ptp(predicted):
         assert spearman == pytest.approx(spearmanr(score, predicted)[0], abs=1e-12)
 
 
-def test_a_weighted_correlation_is_that_of_the_repeated_pairs():
+@pytest.mark.parametrize("sources", [2, 5, 30])
+def test_ndcg_scores_many_models_at_once(sources):
+    rng = np.random.default_rng(sources)
+    score, predicted = rng.integers(0, 20, sources) * 1.0, rng.integers(0, 6, (sources, 8)) * 1.0
+    gains = [2 ** max(10 - sum(score > own), 0) - 1 for own in score]
+    assert ndcg(score, predicted) == pytest.approx([ndcg_score([gains], [column], k=3) for column in predicted.T])
+
+
+def test_a_weighted_fit_is_that_of_the_repeated_pairs():
     rng = np.random.default_rng(0)
-    (x, y), weights = rng.normal(5, size=(2, 30)), rng.integers(0, 4, (5, 30))
-    expected = [pearsonr(np.repeat(x, row), np.repeat(y, row))[0] for row in weights]
-    np.testing.assert_allclose(weighted_rho(x, y, weights.astype(float)), expected)
+    (x, y), weights = rng.normal([[5], [6]], size=(2, 30)), rng.integers(0, 4, (5, 30))
+    repeated = [(np.repeat(x, row), np.repeat(y, row)) for row in weights]
+    found = weighted_fit(moments(pd.Series(x), pd.Series(y)).to_numpy(), weights.astype(float))
+    np.testing.assert_allclose(np.transpose(found), [(pearsonr(*both)[0], r2_score(*both)) for both in repeated])
 
 
+@pytest.mark.slow
 def test_the_bootstrap_agrees_with_resampling_by_hand_and_is_paired():
     study = packaged_study()
     table = predict_held_out({0: tiers(study)["pair_ridge"]}, INLINE)[0]

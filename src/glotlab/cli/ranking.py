@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from glotlab.api import advice_from, comparison_from, scope
+from glotlab.api import advice_from, comparison_from
 from glotlab.transfer.tables import TableLayout
 
 HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
@@ -37,13 +37,10 @@ def print_ranking(
     sources = advice.sources.head(top)
     _note(advice.notes)
     if as_json:
-        about = {"target": advice.code, "name": advice.target.name, "evidence": advice.evidence}
-        _print_json(
-            about | {"scope": scope(matrix, layout), "sources": sources.to_dict("records"), "notes": advice.notes}
-        )
+        _print_json(advice.summary() | {"sources": sources.to_dict("records"), "notes": advice.notes})
         return
 
-    _say(f"Sources for {advice.target.name} ({advice.code}). {scope(matrix, layout)}")
+    _say(f"Sources for {advice.target.name} ({advice.code}). {advice.scope}")
     had = "; ".join(f"{kind}: {text}" for kind, text in advice.evidence.items() if text)
     lacked = ", ".join(kind for kind, text in advice.evidence.items() if not text)
     _say(f"Evidence. {had or 'None'}." + (f" Missing: {lacked}." if lacked else ""))

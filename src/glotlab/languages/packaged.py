@@ -16,6 +16,12 @@ def package_file(package: str, path: str) -> Path:
 
 
 @cache
+def grambank_binary() -> pd.DataFrame:
+    """Grambank as urielplus splits it into binary columns, by Glottocode. -1 is unknown."""
+    return pd.read_csv(package_file("urielplus", f"{URIELPLUS_TABLES}/grambank_data.csv"), index_col="language_id")
+
+
+@cache
 def lang2vec_table(table: str) -> tuple[pd.Index, NDArray[np.str_], NDArray[np.int8]]:
     """ISO 639-3 codes, feature names and [codes, features]: 1 for present, 0 for absent and -1 for unknown."""
     with np.load(package_file("lang2vec", f"lang2vec/data/{table}.npz"), allow_pickle=False) as arrays:

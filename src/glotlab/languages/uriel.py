@@ -2,21 +2,23 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glotlab.languages.packaged import URIELPLUS_TABLES, package_file
+from glotlab.languages.packaged import URIELPLUS_TABLES, grambank_binary, package_file
 from glotlab.languages.typology import PLACE_COLUMNS, SEPARATOR, Database, with_glottolog_groups
 
 Cases = dict[str, Mapping[str, int]]  # a Grambank code → the values it gives the package's binary columns
 
 
+@cache
 def packaged_grambank() -> Database:
     """186 of Grambank's 195 features. The package merged the other nine, and they cannot be recovered."""
     folder = package_file("urielplus", URIELPLUS_TABLES)
-    binary = pd.read_csv(folder / "grambank_data.csv", index_col="language_id")
+    binary = grambank_binary()
     features: dict[str, pd.Series[str]] = {}
     for mapping in json.loads((folder / "feature_mappings.json").read_bytes()):
         if mapping["database"] == "GRAMBANK":

@@ -1,7 +1,7 @@
 """The best sources for one target: the table's own scores where it has them, and predictions elsewhere."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ import pandas as pd
 
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, resolve
+from glotlab.ranking.calibration import FEW_TARGETS, calibration_notes, source_groups
 from glotlab.ranking.evidence import Evidence, blank_notes, describe_evidence, has_typology, in_pseudo_family, is_blank
-from glotlab.ranking.predictor import FEW_TARGETS, Predictor, calibration_notes, oriented_pairs
+from glotlab.ranking.folds import oriented_pairs
+from glotlab.ranking.predictor import Predictor
 from glotlab.ranking.reasons import reasons
 from glotlab.transfer.tables import ScoreTable
 
@@ -26,6 +28,11 @@ class Advice:
     sources: pd.DataFrame  # COLUMNS, best first. Sources in one group cannot be told from its first
     evidence: dict[str, str]  # about the target, by kind; empty where there is none
     notes: list[str]  # how the input was read, and warnings
+    scope: str = ""  # what the scores mean, which only the table's reader knows
+
+    def summary(self) -> dict[str, Any]:
+        """All but the sources and the notes, as plain values."""
+        return {"target": self.code, "name": self.target.name, "evidence": self.evidence, "scope": self.scope}
 
 
 def advise(
@@ -67,7 +74,7 @@ def advise(
     rows["margin"] = rows["margin"].mask(measured, rounding)
     rows["score"] = rows["score"].fillna(rows["predicted"])
     rows = rows[rows["source"].isin(candidates)].sort_values(["score", "predicted"], ascending=False, ignore_index=True)
-    rows["group"] = _groups(rows)
+    rows["group"] = source_groups(rows)
     score = (-rows["score"] if table.lower_is_better else rows["score"]) + 0.0  # the sum turns -0.0 into 0.0
     names = [languages[source].name for source in rows["source"]]
     rows = rows.assign(code=rows["source"], name=names, score=score, low=score - rows["margin"])
@@ -121,33 +128,10 @@ def _usable_features(
     return () if dropped else table.pair_features
 
 
-def _groups(rows: pd.DataFrame) -> list[int]:
-    """A source joins the earliest group whose leader it cannot be told from, or else leads a new one.
-
-    A wide interval can thus put it in an earlier group than a surer source above it.
-    """
-    leaders: list[Mapping[Hashable, Any]] = []
-    groups = []
-    for row in rows.to_dict("records"):
-        group = next((place for place, first in enumerate(leaders) if not _apart(first, row)), len(leaders))
-        if group == len(leaders):
-            leaders.append(row)
-        groups.append(group + 1)
-    return groups
-
-
-def _apart(first: Mapping[Hashable, Any], row: Mapping[Hashable, Any]) -> bool:
-    if first["basis"] == row["basis"] == "predicted":  # the doubt about the target's level is common to both
-        gap = max(first["gap"], row["gap"])
-    else:
-        gap = np.hypot(first["margin"], row["margin"])
-    return bool(first["score"] - row["score"] > gap)
-
-
 def _cautions(predictor: Predictor, asked: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
     ranker, design, notes = predictor.ranker, predictor.ranker.design, []
     languages, count = list(design.evidence.languages.values()), len(design.targets)
-    target = design.evidence.numbers(asked["target"])[0]
+    target = design.evidence.target_of(asked)
     if rows["low"].isna().any():
         notes.append("The table has too few targets to hold one out, so predictions have no interval.")
     elif count < FEW_TARGETS:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from glotlab.ranking.evidence import Evidence, Floats
+from glotlab.arrays import Flags, Floats, Numbers
+from glotlab.ranking.evidence import TYPOLOGY, Evidence
 
-TYPOLOGY = ("grammar", "syntax", "phonology", "inventory")
 RESOURCE_WIDTH = 0.5  # Wikipedias within a factor of three are alike
 FEATURE_WIDTH = 0.7  # in standard deviations of a ranked pair feature
 MOST_IN_PRODUCTS = 24  # products grow with the square, so further pair features enter linearly alone
@@ -32,7 +31,8 @@ class Design:
         self.evidence, self.variances = evidence, variances
         self.pair_features = list(pair_features)
         self.names = [*evidence.similarities, *pair_features]
-        self.sources, self.targets = (np.unique(evidence.numbers(pairs[end])) for end in ("source", "target"))
+        source, target = evidence.ends(pairs)
+        self.sources, self.targets = np.unique(source), np.unique(target)
         self._sorted = [np.sort(pairs[name].dropna().to_numpy(float)) for name in pair_features]
         raw = pd.DataFrame(self._raw(pairs))
         spread = raw.std(ddof=0).to_numpy()
@@ -40,7 +40,7 @@ class Design:
         self._range = raw.min().to_numpy(), raw.max().to_numpy()
 
         # A pair feature that never varies within a target, such as its corpus size, describes the target.
-        by_target = pd.DataFrame(self._standardised(pairs)).groupby(evidence.numbers(pairs["target"]))
+        by_target = pd.DataFrame(self._standardised(pairs)).groupby(target)
         fixed = (by_target.max() - by_target.min()).max().to_numpy() < 1e-9
         self._traits = [column for column in range(len(evidence.similarities), len(self.names)) if fixed[column]]
         self._target_traits = np.nan_to_num(by_target.mean().to_numpy()[:, self._traits])
@@ -55,6 +55,14 @@ class Design:
         kept = values > 1e-6
         self._source_columns = likeness @ vectors[:, kept] / np.sqrt(values[kept]) * np.sqrt(variances.sources)
 
+    def is_new_source(self, pairs: pd.DataFrame) -> Flags:
+        return ~np.isin(self.evidence.ends(pairs)[0], self.sources)
+
+    def reference(self, pairs: pd.DataFrame) -> Flags:
+        """The rows that a target's averages are taken over: those of training sources, or all if there is none."""
+        is_new = self.is_new_source(pairs)
+        return is_new if is_new.all() else ~is_new
+
     def measures(self, pairs: pd.DataFrame) -> Floats:
         """[pairs, names], standardised. What is unknown is average, and nothing goes beyond the training range."""
         return np.nan_to_num(self._standardised(pairs))
@@ -64,7 +72,7 @@ class Design:
         return np.hstack([self.expand(self.measures(pairs)), self.source_columns(pairs)])
 
     def source_columns(self, pairs: pd.DataFrame) -> Floats:
-        return np.asarray(self._source_columns[self.evidence.numbers(pairs["source"])])
+        return np.asarray(self._source_columns[self.evidence.ends(pairs)[0]])
 
     def expand(self, measures: Floats) -> Floats:
         """The measures and their products: a polynomial kernel of degree 2, written out."""
@@ -76,20 +84,19 @@ class Design:
 
     def kernels_of(self, pairs: pd.DataFrame) -> Floats:
         """[kinds, training targets]: how like each is the one target of these pairs."""
-        target = self.evidence.numbers(pairs["target"])[:1]
-        if target[0] in self.targets:
-            return np.asarray(self.kernels[:, np.searchsorted(self.targets, target[0])])
+        target = self.evidence.target_of(pairs)
+        if target in self.targets:
+            return np.asarray(self.kernels[:, np.searchsorted(self.targets, target)])
         # Neither a further candidate nor a row that lacks a trait may change what the target is like.
-        seen = np.isin(self.evidence.numbers(pairs["source"]), self.sources)
-        given = self._standardised(pairs[seen] if seen.any() else pairs)[:, self._traits]
+        given = self._standardised(pairs[self.reference(pairs)])[:, self._traits]
         traits = np.nansum(given, axis=0, keepdims=True) / np.maximum(np.isfinite(given).sum(axis=0), 1)
-        return self._with_traits(self._target_kernels[:, target], traits)[:, 0]
+        return self._with_traits(self._target_kernels[:, [target]], traits)[:, 0]
 
     def _standardised(self, pairs: pd.DataFrame) -> Floats:
         return np.asarray((np.clip(self._raw(pairs), *self._range) - self._mean) / self._spread)
 
     def _raw(self, pairs: pd.DataFrame) -> Floats:
-        source, target = (self.evidence.numbers(pairs[end]) for end in ("source", "target"))
+        source, target = self.evidence.ends(pairs)
         columns = [similarity[source, target] for similarity in self.evidence.similarities.values()]
         for name, known in zip(self.pair_features, self._sorted, strict=True):
             # As ranks, since sizes and ratios span orders of magnitude.
@@ -102,7 +109,7 @@ class Design:
         gaps = traits.T[:, :, None] - self._target_traits.T[:, None, :]
         return np.concatenate([kernels, np.exp(-0.5 * (gaps / FEATURE_WIDTH) ** 2)])
 
-    def _language_kernels(self, seen: NDArray[np.intp]) -> Floats:
+    def _language_kernels(self, seen: Numbers) -> Floats:
         """[kinds, all languages, seen languages], each positive semidefinite among the seen."""
         kernels = []
         for name, similarity in self.evidence.similarities.items():
@@ -116,7 +123,7 @@ class Design:
         return np.stack([*kernels, np.exp(-0.5 * ((within[:, None] - resources[seen]) / RESOURCE_WIDTH) ** 2)])
 
 
-def _fill(kernel: Floats, seen: NDArray[np.intp]) -> Floats:
+def _fill(kernel: Floats, seen: Numbers) -> Floats:
     """Treat an unknown language as the mean of the seen ones that are known. That keeps a kernel a kernel."""
     known = ~np.isnan(kernel[seen].diagonal())
     if not known.any():

@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glotlab.arrays import Floats, Numbers
 from glotlab.languages.conventions import PSEUDO_FAMILIES, UNCLASSIFIED
 from glotlab.languages.distances import IMPUTED, great_circle_km
 from glotlab.languages.names import Language
-from glotlab.languages.packaged import URIELPLUS_TABLES, lang2vec_table, package_file
+from glotlab.languages.packaged import grambank_binary, lang2vec_table
+from glotlab.transfer.design import ends
 
-Floats = NDArray[np.float64]
 URIEL_PARTS = {"syntax": "S_", "phonology": "P_", "inventory": "INV_"}
+TYPOLOGY = ("grammar", *URIEL_PARTS)  # the similarities that are cosines of features
 FEWEST_GRAMBANK_VALUES = 20  # a cosine over fewer is noise
 NEIGHBOURHOOD_KM = 3000  # nearness falls to 1/e at this distance
 
@@ -28,8 +31,7 @@ class Evidence:
         self.km = great_circle_km(language_frame(languages))
         codes, features, values = lang2vec_table(IMPUTED)
         uriel = _rows(values, codes, [language.iso639_3 for language in listed])
-        departures, glottocodes, _ = _grambank()
-        grambank = _rows(departures, glottocodes, [language.glottocode for language in listed])
+        grambank = _rows(_grambank().departures, _grambank().glottocodes, [language.glottocode for language in listed])
         # [languages, languages], higher for more alike, and NaN where either language is unknown.
         self.similarities = {
             "grammar": _cosines(grambank),
@@ -45,8 +47,13 @@ class Evidence:
             [grambank > 0, grambank < 0, uriel > 0, self.resources[:, None] > np.arange(4, 7, 0.25)]
         )
 
-    def numbers(self, codes: "pd.Series[str]") -> NDArray[np.intp]:
-        return self.codes.get_indexer(pd.Index(codes, dtype=object))
+    def ends(self, pairs: pd.DataFrame) -> tuple[Numbers, Numbers]:
+        """The places in `codes` of each pair's source and target."""
+        return ends(pairs, self.codes)
+
+    def target_of(self, pairs: pd.DataFrame) -> int:
+        """The place of the one target that these pairs share."""
+        return int(self.ends(pairs[:1])[1][0])
 
 
 def language_frame(languages: Mapping[str, Language]) -> pd.DataFrame:
@@ -57,7 +64,7 @@ def describe_evidence(language: Language) -> dict[str, str]:
     """By kind, what is known of the language. A kind that knows nothing has an empty text."""
     codes, features, _ = lang2vec_table("feature_averages")
     uriel = f"{attested(language)} of {len(features)} features attested, the rest imputed"
-    share = _grambank()[2].get(language.glottocode, 0.0)
+    share = _grambank().coverage.get(language.glottocode, 0.0)
     family = language.lineage[0] if language.lineage else "an isolate"
     family += " (a kind, not a family)" if in_pseudo_family(language) else ""
     inherited = f", inherited from {language.located_as}" if language.located_as else ""
@@ -74,7 +81,7 @@ def describe_evidence(language: Language) -> dict[str, str]:
 
 def has_typology(language: Language) -> bool:
     """A vector that URIEL imputed from nothing but neighbours does not count."""
-    return language.glottocode in _grambank()[2] or attested(language) > 0
+    return language.glottocode in _grambank().coverage or attested(language) > 0
 
 
 def is_blank(language: Language) -> bool:
@@ -127,14 +134,17 @@ def _rows(values: Floats | NDArray[np.int8], codes: pd.Index, wanted: list[str])
     return np.where(rows[:, None] >= 0, values[rows], 0).astype(float)
 
 
-@cache
-def _grambank() -> tuple[Floats, pd.Index, dict[str, float]]:
-    """Departures from the world's mean, 0 where unknown; their Glottocodes; and the share known of each.
+class _Grambank(NamedTuple):
+    departures: Floats  # [languages, columns]: from the world's mean, and 0 where unknown
+    glottocodes: pd.Index
+    coverage: dict[str, float]  # by Glottocode, the share of the columns that is known
 
-    These are urielplus's binary columns as they stand: decoding them to Grambank's codes would take a second.
-    """
-    binary = pd.read_csv(package_file("urielplus", f"{URIELPLUS_TABLES}/grambank_data.csv"), index_col="language_id")
+
+@cache
+def _grambank() -> _Grambank:
+    """From urielplus's binary columns as they stand: decoding them to Grambank's codes would slow `rank` down."""
+    binary = grambank_binary()
     binary = binary[(binary >= 0).sum(axis=1) >= FEWEST_GRAMBANK_VALUES]
     values = np.where(binary >= 0, binary, np.nan)
     shares = dict(zip(binary.index, np.isfinite(values).mean(axis=1), strict=True))
-    return np.nan_to_num(values - np.nanmean(values, axis=0)), binary.index.astype(object), shares
+    return _Grambank(np.nan_to_num(values - np.nanmean(values, axis=0)), binary.index.astype(object), shares)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glotlab.ranking.evidence import Floats
+from glotlab.arrays import Floats
 
 SIGNAL_TO_NOISE = (0.1, 0.5, 2.0, 8.0, 32.0)
 FEWEST_TARGETS = 4  # with fewer there is nothing to weigh kernels by, and the prediction is the mean

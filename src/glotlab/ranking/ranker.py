@@ -7,29 +7,21 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from glotlab.arrays import Floats
 from glotlab.ranking.design import Design, Variances
-from glotlab.ranking.evidence import Evidence, Floats
-from glotlab.ranking.process import groups, solve
+from glotlab.ranking.evidence import Evidence
+from glotlab.ranking.gaussian_process import rows_by_number, solve
 from glotlab.seeds import stream
-from glotlab.transfer.quality import RELEVANT, TOP
+from glotlab.transfer.quality import DECIMALS, ndcg, ranks, relevance
 
 RESAMPLES = 500
-
-
-def _better(scores: Floats) -> Floats:
-    return np.asarray((scores[:, None] < scores).sum(axis=1), float)
-
-
-def _ranks(scores: Floats) -> Floats:
-    """1 for the best. Ties share the mean."""
-    return (_better(scores) + len(scores) - _better(-scores) + 1) / 2
 
 
 # A *standing* says how a source compares with the others of its target, in ways that stress the top more or less.
 STANDINGS: dict[str, Callable[[Floats], Floats]] = {
     "score": lambda scores: scores,
-    "log_rank": lambda scores: -np.log(_ranks(scores)),
-    "gain": lambda scores: 2.0 ** np.maximum(RELEVANT - _better(scores), 0),
+    "log_rank": lambda scores: -np.log(ranks(scores)),
+    "gain": lambda scores: 2.0 ** relevance(scores),
 }
 
 
@@ -52,14 +44,17 @@ class Method:
     level_forest: bool = True
 
 
+DEFAULT = Method()
+
+
 class Ranker:
     """Gives each source a *merit* for a target. Only differences within one target mean anything."""
 
     def __init__(self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str], method: Method) -> None:
         self.design = design = Design(evidence, pairs, pair_features, method.variances)
-        source = np.searchsorted(design.sources, evidence.numbers(pairs["source"]))
-        target = np.searchsorted(design.targets, evidence.numbers(pairs["target"]))
-        scores, self.by_target = pairs["score"].to_numpy(float), groups(target)
+        source, target = evidence.ends(pairs)
+        source, target = np.searchsorted(design.sources, source), np.searchsorted(design.targets, target)
+        scores, self.by_target = pairs["score"].to_numpy(float), rows_by_number(target)
         standings = np.empty((len(pairs), len(method.standings)))
         for rows in self.by_target:
             standings[rows] = np.column_stack(
@@ -73,7 +68,7 @@ class Ranker:
         ]
         weights, duals, held_out, shared = (np.concatenate(part, axis=-1) for part in zip(*solutions, strict=True))
         qualities = [
-            ndcgs(scores[rows], held_out[rows])
+            ndcg(scores[rows], held_out[rows].round(DECIMALS))
             for rows in self.by_target
             if np.ptp(scores[rows]) > 0 and len(self.by_target) > 1
         ]
@@ -93,18 +88,8 @@ class Ranker:
 
     def of_sources(self, pairs: pd.DataFrame, values: Floats) -> Floats:
         """Take values by training source to the rows of `pairs`. A new source has zeros."""
-        rows = pd.Index(self.design.sources).get_indexer(pd.Index(self.design.evidence.numbers(pairs["source"])))
+        rows = pd.Index(self.design.sources).get_indexer(pd.Index(self.design.evidence.ends(pairs)[0]))
         return np.concatenate([values, np.zeros_like(values[:1])])[rows]
-
-
-def ndcgs(scores: Floats, merits: Floats) -> Floats:
-    """`quality`'s NDCG@3 for each column of `merits` at once. One by one, they took a third of the training time."""
-    gains, merits = STANDINGS["gain"](scores) - 1, np.round(merits, 12)
-    ahead, level = (merits[:, None] < merits).sum(axis=1), (merits[:, None] == merits).sum(axis=1)
-    places = np.arange(len(scores))
-    discounts = (places < TOP) / np.log2(places + 2)
-    sums = np.cumsum([0, *discounts])
-    return np.asarray(gains @ ((sums[ahead + level] - sums[ahead]) / level) / (np.sort(gains)[::-1] @ discounts))
 
 
 def select(qualities: Floats, selection: str) -> Floats:

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from glotlab.ranking.evidence import URIEL_PARTS, Evidence, Floats, attested, in_pseudo_family
+from glotlab.arrays import Floats
+from glotlab.ranking.evidence import TYPOLOGY, URIEL_PARTS, Evidence, attested, in_pseudo_family
 from glotlab.ranking.ranker import Ranker
 
 MOST_REASONS, MOST_EXAMPLES = 3, 2
 LEAST_PART = 0.05  # in standard deviations of a target's standings
-TYPOLOGY = {"grammar": "grammar", "syntax": "syntax", "phonology": "phonology", "inventory": "sound inventory"}
+SHOWN_AS = {"inventory": "sound inventory"}
 
 
 def merit_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -27,7 +27,7 @@ def merit_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
 
     general = ranker.general + ranker.specific @ ranker.likeness.mean(axis=0)
     source = design.source_columns(pairs) @ source_weights + ranker.of_sources(pairs, general)
-    parts.append(source - source[_seen(ranker, pairs)].mean())
+    parts.append(source - source[design.reference(pairs)].mean())
     parts.append(_pulls(ranker, pairs).sum(axis=1))
     return pd.DataFrame(np.column_stack(parts), pairs.index, [*design.names, "source", "similar targets"])
 
@@ -39,7 +39,7 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
     likeness = design.kernels_of(pairs).mean(axis=0)
     similar = (closer > 0) & (likeness >= np.quantile(likeness, 0.75))  # any other example would read as a mistake
     above = design.measures(pairs) > _usual(ranker, pairs)
-    sources, target = evidence.numbers(pairs["source"]), evidence.numbers(pairs["target"])[0]
+    sources, target = evidence.ends(pairs)[0], evidence.target_of(pairs)
     names = [language.name for language in evidence.languages.values()]
 
     def words(row: int, part: int) -> str:
@@ -64,13 +64,8 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
     return ["; ".join(list(own)[:MOST_REASONS]) or "nothing in the model favours it" for own in found]
 
 
-def _seen(ranker: Ranker, pairs: pd.DataFrame) -> NDArray[np.bool_]:
-    seen = np.isin(ranker.design.evidence.numbers(pairs["source"]), ranker.design.sources)
-    return seen if seen.any() else ~seen
-
-
 def _usual(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
-    return np.asarray(ranker.design.measures(pairs)[_seen(ranker, pairs)].mean(axis=0))
+    return np.asarray(ranker.design.measures(pairs)[ranker.design.reference(pairs)].mean(axis=0))
 
 
 def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
@@ -93,7 +88,7 @@ def _likeness(evidence: Evidence, measure: str, source: int, target: int, above:
         basis = "URIEL" if measure in URIEL_PARTS else "Grambank"
         if measure in URIEL_PARTS and not (attested(own, measure) and attested(other, measure)):
             basis += ", imputed"
-        return f"{'closer' if above else 'more distant'} {TYPOLOGY[measure]} ({basis})"
+        return f"{'closer' if above else 'more distant'} {SHOWN_AS.get(measure, measure)} ({basis})"
     if measure == "script":
         return f"same script ({own.script})" if similarity else f"another script ({own.script})"
     if measure == "geography":

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from glotlab.arrays import Floats
 
 MEASURES = ["rho", "r2", "no_features_rho", "no_features_r2"]
 WITH_SPREAD = [*MEASURES, "rho_sd"]
@@ -27,7 +28,7 @@ def views(predictions: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
     }
 
 
-def fit(score: NDArray[np.float64], predicted: NDArray[np.float64]) -> tuple[float, float]:
+def rho_and_r2(score: Floats, predicted: Floats) -> tuple[float, float]:
     """Pearson's ρ, and R² against the mean of these scores. Undefined where one side does not vary."""
     if not len(score) or np.ptp(score) == 0:
         return math.nan, math.nan
@@ -36,8 +37,11 @@ def fit(score: NDArray[np.float64], predicted: NDArray[np.float64]) -> tuple[flo
 
 
 def accuracy(predictions: pd.DataFrame, rows: "pd.Series[bool]") -> dict[str, float]:
-    score, *sides = (predictions[name].to_numpy()[rows.to_numpy()] for name in ("score", "predicted", "no_features"))
-    return {"pairs": len(score), **dict(zip(MEASURES, (x for side in sides for x in fit(score, side)), strict=True))}
+    score, own, baseline = (
+        predictions[name].to_numpy()[rows.to_numpy()] for name in ("score", "predicted", "no_features")
+    )
+    figures = *rho_and_r2(score, own), *rho_and_r2(score, baseline)
+    return {"pairs": len(score), **dict(zip(MEASURES, figures, strict=True))}
 
 
 def accuracy_table(
@@ -73,6 +77,6 @@ def as_metrics(table: pd.DataFrame, keys: Sequence[str], measures: Sequence[str]
     }
 
 
-def p_value(observed: float, null: NDArray[np.float64]) -> float:
+def p_value(observed: float, null: Floats) -> float:
     """One-sided, counting the observed value among the draws. A draw that is undefined counts against it."""
     return math.nan if math.isnan(observed) else float((1 + np.sum(~(null < observed))) / (1 + len(null)))

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from glotlab.arrays import Floats
 from glotlab.findings import Findings
 from glotlab.seeds import stream
-from glotlab.transfer.accuracy import fit, p_value
+from glotlab.transfer.accuracy import p_value, rho_and_r2
 from glotlab.transfer.config import BiasConfig
 from glotlab.transfer.design import pair_measures, similarity
-from glotlab.transfer.evaluation import Experiment, Floats, predict_held_out
+from glotlab.transfer.evaluation import Experiment, predict_held_out
 from glotlab.transfer.mantel import mantel_tests
 from glotlab.transfer.metadata import log_articles
 from glotlab.transfer.models import standardised_ridge
@@ -46,8 +47,8 @@ def bias(study: Study, config: BiasConfig, executor: Executor) -> Findings:
     if "en" in means:
         leads["english_gap"] = means.max(axis=1) - means["en"]
     metrics = {
-        "layer_r2": fit(scores, explained(scores))[1],
-        "layer_out_of_fold_r2": fit(scores, out_of_fold)[1],
+        "layer_r2": rho_and_r2(scores, explained(scores))[1],
+        "layer_out_of_fold_r2": rho_and_r2(scores, out_of_fold)[1],
         "best_raw_mean": raw.max(),
         "best_residual_mean": real.max(),
         "out_of_fold_spearman": real.corr(crossed, "spearman"),

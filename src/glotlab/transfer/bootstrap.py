@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from glotlab.arrays import Floats
 from glotlab.seeds import stream
 from glotlab.transfer.accuracy import MAIN_VIEWS, as_metrics, views
 from glotlab.transfer.quality import QUALITIES, target_quality
 
-Floats = NDArray[np.float64]
 BASELINE = "no_features"
 
 
@@ -28,12 +27,13 @@ def rho_intervals(
         rivals |= {other: predictions[other]["predicted"] for first, other in contrasts if first == model}
         for view in MAIN_VIEWS:
             seen = views(table)[view]
-            score = table["score"][seen].to_numpy()
+            sides = {"": table["predicted"], **rivals}
+            terms = {name: moments(table["score"][seen], side[seen]).to_numpy() for name, side in sides.items()}
             for axis, weights in _weights(table[seen], resamples, seed):
-                own = weighted_rho(score, table["predicted"][seen].to_numpy(), weights)
+                own = weighted_fit(terms[""], weights)[0]
                 rows.append((model, "", view, axis, *percentile_interval(own)))
-                for rival, theirs in rivals.items():
-                    lead = own - weighted_rho(score, theirs[seen].to_numpy(), weights)
+                for rival in rivals:
+                    lead = own - weighted_fit(terms[rival], weights)[0]
                     rows.append((model, rival, view, axis, *percentile_interval(lead)))
     return pd.DataFrame(rows, columns=["model", "minus", "view", "resampled", "rho", "low", "high"])
 
@@ -67,13 +67,19 @@ def quality_intervals(predictions: Mapping[str, pd.DataFrame], resamples: int, s
     }
 
 
-def weighted_rho(x: Floats, y: Floats, weights: Floats) -> Floats:
-    """Pearson's ρ for each row of `weights`; NaN where a side does not vary."""
-    x, y = (x - x.mean()) / (x.std() or 1), (y - y.mean()) / (x.std() or 1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mx, my, xx, yy, xy = (weights @ np.column_stack([x, y, x * x, y * y, x * y])).T / weights.sum(axis=1)
-        vx, vy = xx - mx * mx, yy - my * my
-        return np.where(np.minimum(vx, vy) > 1e-12, (xy - mx * my) / np.sqrt(vx * vy), np.nan)
+def moments(score: "pd.Series[float]", predicted: "pd.Series[float]") -> pd.DataFrame:
+    """A row a pair: the terms whose sums decide ρ and R². Pairs that are drawn together can be summed beforehand."""
+    unit = score.std(ddof=0) or 1
+    x, y, error = (score - score.mean()) / unit, (predicted - predicted.mean()) / unit, (score - predicted) / unit
+    return pd.DataFrame({"pairs": 1.0, "x": x, "y": y, "xx": x * x, "yy": y * y, "xy": x * y, "error": error**2})
+
+
+def weighted_fit(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Pearson's ρ and R² from rows of `moments`, for each row of `weights`. NaN where a side does not vary."""
+    totals = weights @ terms
+    x, y, xx, yy, xy, error = (totals[:, 1:] / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)).T
+    x_variance, y_variance = (np.where(variance > 1e-12, variance, np.nan) for variance in (xx - x**2, yy - y**2))
+    return (xy - x * y) / np.sqrt(x_variance * y_variance), 1 - error / x_variance
 
 
 def _weights(pairs: pd.DataFrame, resamples: int, seed: int) -> Iterator[tuple[str, Floats]]:

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.languages.distances import great_circle_km
 from glotlab.languages.typology import SEPARATOR, code_set
-
-Floats = NDArray[np.float64]
 
 
 def pairs_among(scores: pd.DataFrame, languages: pd.Index) -> pd.DataFrame:
@@ -38,7 +37,7 @@ def typology_design(features: pd.DataFrame, pairs: pd.DataFrame) -> NDArray[np.u
     return np.hstack([profiles[source], profiles[target], differs[source, target]]).astype(np.uint8)
 
 
-def feature_of_column(features: pd.DataFrame) -> NDArray[np.intp]:
+def feature_of_column(features: pd.DataFrame) -> Numbers:
     """For each column of `typology_design`, the number of the feature that it comes from."""
     numbers = np.arange(features.shape[1])
     profile = np.repeat(numbers, [block.shape[1] for block in _one_hot(features)])
@@ -68,13 +67,14 @@ def pair_measures(features: pd.DataFrame, languages: pd.DataFrame, pairs: pd.Dat
     return np.column_stack([similarity(features, pairs), genealogy, kilometres, scripts[source] != scripts[target]])
 
 
-def ends(pairs: pd.DataFrame, languages: pd.Index) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    place = {language: i for i, language in enumerate(languages)}
-    source, target = (np.array([place[code] for code in pairs[end]], np.intp) for end in ("source", "target"))
+def ends(pairs: pd.DataFrame, languages: pd.Index) -> tuple[Numbers, Numbers]:
+    """The places among `languages` of each pair's source and target."""
+    place = {language: i for i, language in enumerate(languages.tolist())}
+    source, target = (np.array([place[code] for code in pairs[end].tolist()], np.intp) for end in ("source", "target"))
     return source, target
 
 
-def _one_hot(features: pd.DataFrame) -> list[NDArray[np.bool_]]:
+def _one_hot(features: pd.DataFrame) -> list[Flags]:
     """For each feature, [languages, codes], with the codes sorted as text."""
     blocks = []
     for cells in features.to_numpy().T:

@@ -41,7 +41,7 @@ def holdout(study: Study, config: HoldoutConfig, executor: Executor) -> Findings
     floors = []
     for floor in sorted({study.floor, *config.coverage_floors}, reverse=True):
         with found.part(f"floor {floor:g}"):
-            floors.append(table := at_floor(study.at_floor(floor), config, found, executor))
+            floors.append(table := tiers_and_unseen(study.at_floor(floor), config, found, executor))
             shown = table.query("view == 'pooled' and model in ('tuned_forest', 'both_unseen')")
             found.metrics.update(as_metrics(shown.assign(name=f"floor_{floor:g}"), ["name", "model"]))
     found.tables["floors"] = pd.concat(floors)
@@ -119,7 +119,7 @@ def group_means(groups: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def at_floor(study: Study, config: HoldoutConfig, found: Findings, executor: Executor) -> pd.DataFrame:
+def tiers_and_unseen(study: Study, config: HoldoutConfig, found: Findings, executor: Executor) -> pd.DataFrame:
     """The tiers under LOLO, and the tuned forest with both unseen."""
     study.need(3)
     models = tiers(study)

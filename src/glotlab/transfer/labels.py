@@ -8,6 +8,7 @@ from glotlab.errors import InputError
 from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup, resolve
 
 MAX_LANGUAGES = 1000
+LISTED = 50  # labels in one note
 EXPLAINED = 5  # unknown labels that get suggestions, which are slow to find
 
 # Nearly every three letters are some language's code. In a table, these are a margin's heading.
@@ -62,8 +63,7 @@ def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
         and (len(label) <= 4 or label.casefold() != one.language.name.casefold())
         and repr(label) not in one.note  # which already says how it is read
     ]
-    listed = ", ".join(odd[:50]) + (", …" if len(odd) > 50 else "")
-    return [f"Unlike the other labels, {listed}. Remove any that is not a language."] if odd else []
+    return [f"Unlike the other labels, {_listed(odd)}. Remove any that is not a language."] if odd else []
 
 
 def _tell_scripts_apart(languages: dict[str, Language]) -> dict[str, Language]:
@@ -88,4 +88,8 @@ def _why_unknown(label: str) -> str:
 
 
 def _some(labels: Sequence[str]) -> str:
-    return ", ".join(repr(label[:80]) for label in labels[:50]) + (", …" if len(labels) > 50 else "")
+    return _listed([repr(label[:80]) for label in labels])
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(texts[:LISTED]) + (", …" if len(texts) > LISTED else "")

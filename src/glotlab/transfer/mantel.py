@@ -4,16 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from glotlab.arrays import Floats
 from glotlab.findings import NotEnoughData
 from glotlab.seeds import stream
-from glotlab.transfer.accuracy import fit, p_value
+from glotlab.transfer.accuracy import p_value, rho_and_r2
 from glotlab.transfer.design import ends
 
 
 def mantel_tests(
-    pairs: pd.DataFrame, languages: pd.Index, measures: Mapping[str, NDArray[np.float64]], permutations: int, seed: int
+    pairs: pd.DataFrame, languages: pd.Index, measures: Mapping[str, Floats], permutations: int, seed: int
 ) -> pd.DataFrame:
     """Pearson's r of each closeness with the mean of the two directions, and a one-sided p from relabelling."""
     if len(pairs) < len(languages) * (len(languages) - 1):
@@ -30,7 +30,7 @@ def mantel_tests(
     rows = []
     for name, measure in measures.items():
         closeness = measure[once]
-        r = fit(observed, closeness)[0]
+        r = rho_and_r2(observed, closeness)[0]
         # Relabelling keeps means and variances, so the product ranks the draws as r does. Rounding keeps ties tied.
         p = p_value(float((observed @ closeness).round(7)), (relabelled @ closeness).round(7))
         rows.append({"measure": name, "r": r, "p": np.nan if np.isnan(r) else p})

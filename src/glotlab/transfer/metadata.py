@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from glotlab.arrays import Flags, Floats
 from glotlab.transfer.design import ends
 
 REGIONS = 6
@@ -24,11 +24,11 @@ def descriptors(languages: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
+def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, Floats]:
     """For the ridges. Two unknown families or genera do not count as the same."""
     source, target = ends(pairs, languages.index)
 
-    def same(column: str) -> NDArray[np.bool_]:
+    def same(column: str) -> Flags:
         values = languages[column].to_numpy()
         return np.asarray((values[source] == values[target]) & (values[source] != ""))
 
@@ -40,7 +40,7 @@ def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, 
     return designs | {"metadata": np.hstack(list(designs.values()))}
 
 
-def log_articles(languages: pd.DataFrame, pairs: pd.DataFrame) -> NDArray[np.float64]:
+def log_articles(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
     """[pairs, 2]: of the source's Wikipedia and of the target's."""
     articles = languages["wikipedia_articles"].to_numpy(float)
     return np.asarray(np.log1p(articles[np.column_stack(ends(pairs, languages.index))]))

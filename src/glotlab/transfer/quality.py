@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-TOP = 3
-RELEVANT = 10  # LangRank's gains: relevance 10 for the best source, down to 1 for the tenth
+from glotlab.arrays import Floats, Numbers
+
+TOP, RELEVANT = 3, 10
+DECIMALS = 12  # predictions are rounded to these, since rounding error must not break a tie
 QUALITIES = ["ndcg3", "spearman", "regret"]
 
 
@@ -19,27 +20,39 @@ def target_quality(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="target"), QUALITIES, float)
 
 
-def quality(score: NDArray[np.float64], predicted: NDArray[np.float64]) -> tuple[float, float, float]:
+def quality(score: Floats, predicted: Floats) -> tuple[float, float, float]:
     """NDCG@3, Spearman's correlation, and regret: the best score minus that of the source chosen.
 
     Predictions that are all equal have a correlation of 0. Scores that are all equal offer no choice, and give NaN.
     """
     if np.ptp(score) == 0:
         return np.nan, np.nan, np.nan
-    better, tied = _standing(score)
-    gains = 2.0 ** np.maximum(RELEVANT - better, 0) - 1  # tied scores share the better relevance
-    discounts = np.cumsum([0, *(1 / np.log2(place + 2) if place < TOP else 0 for place in range(len(score)))])
-    ahead, level = _standing(np.round(predicted / np.ptp(score), 12))  # rounding error must not break a tie
-    found = gains @ ((discounts[ahead + level] - discounts[ahead]) / level)
-    ideal = np.sort(gains)[::-1] @ np.diff(discounts)
-
-    ranks = better + tied / 2, ahead + level / 2
-    spearman = np.corrcoef(*ranks)[0, 1] if ahead.any() else 0.0
-    return float(found / ideal), float(spearman), float(score.max() - score[ahead == 0].mean())
+    predicted = np.round(predicted / np.ptp(score), DECIMALS)
+    spearman = np.corrcoef(ranks(score), ranks(predicted))[0, 1] if np.ptp(predicted) else 0.0
+    regret = score.max() - score[predicted == predicted.max()].mean()
+    return float(ndcg(score, predicted)), float(spearman), float(regret)
 
 
-def _standing(values: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """For each value, how many are greater, and how many are equal, itself included."""
-    ordered = np.sort(values)
-    below, up_to = np.searchsorted(ordered, values, "left"), np.searchsorted(ordered, values, "right")
-    return len(values) - up_to, up_to - below
+def ndcg(score: Floats, predicted: Floats) -> Floats:
+    """NDCG@3 with LangRank's gains, for `predicted` as [sources], or for each column of [sources, models]."""
+    gains, (ahead, tied) = 2.0 ** relevance(score) - 1, _ahead_and_tied(predicted)
+    places = np.arange(len(score))
+    discounts = (places < TOP) / np.log2(places + 2)
+    sums = np.cumsum([0, *discounts])
+    return np.asarray(gains @ ((sums[ahead + tied] - sums[ahead]) / tied) / (np.sort(gains)[::-1] @ discounts))
+
+
+def relevance(score: Floats) -> Numbers:
+    """LangRank's: 10 for the best source, down to 1 for the tenth, and 0 after. Tied scores share the better."""
+    return np.maximum(RELEVANT - _ahead_and_tied(score)[0], 0)
+
+
+def ranks(values: Floats) -> Floats:
+    """1 for the greatest. Ties share the mean."""
+    ahead, tied = _ahead_and_tied(values)
+    return ahead + (tied + 1) / 2
+
+
+def _ahead_and_tied(values: Floats) -> tuple[Numbers, Numbers]:
+    """For each value, how many in its column are greater, and how many are equal, itself included."""
+    return (values[:, None] < values).sum(axis=1), (values[:, None] == values).sum(axis=1)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from glotlab.arrays import Floats
 from glotlab.transfer.accuracy import accuracy
 from glotlab.transfer.config import Grid
-from glotlab.transfer.evaluation import Experiment, Floats
+from glotlab.transfer.evaluation import Experiment
 from glotlab.transfer.models import AtDepths
 
 Settings = dict[str, Any]

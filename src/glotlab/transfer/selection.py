@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 
+from glotlab.arrays import Floats, Numbers
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.seeds import stream
 from glotlab.transfer.accuracy import WITH_SPREAD, accuracy_table, as_metrics, over_replicates
 from glotlab.transfer.config import SelectionConfig
 from glotlab.transfer.design import feature_of_column
-from glotlab.transfer.evaluation import Experiment, Floats, predict_held_out
+from glotlab.transfer.evaluation import Experiment, predict_held_out
 from glotlab.transfer.study import Study
 
 BUDGET, BUDGET_POOL = 5, 15  # as many features as the metadata has, drawn from this many of the best
 
 
-def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature_of: NDArray[np.intp]) -> Floats:
+def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature_of: Numbers) -> Floats:
     """How much the mean squared error rises when one feature's columns are shuffled together among these pairs.
 
     For a linear model the mean over all shuffles is known: with c the feature's part of the prediction and r the
@@ -31,7 +31,7 @@ def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature
     return np.asarray(2 * (parts * (parts + scores - ridge.predict(design))).mean(axis=1))
 
 
-def importances(forest: Experiment, feature_of: NDArray[np.intp]) -> dict[str, Floats]:
+def importances(forest: Experiment, feature_of: Numbers) -> dict[str, Floats]:
     """[folds, features] for each way to rank, as shares of the variance. Only `strict` is blind to the hidden scores.
 
     `global` is the mean over the folds of the importance on their test pairs. `other_folds` leaves the fold's own
@@ -52,7 +52,7 @@ def importances(forest: Experiment, feature_of: NDArray[np.intp]) -> dict[str, F
     return {name: values.round(10) for name, values in rankings.items()}  # so that equal features tie on any machine
 
 
-def places(importance: Floats) -> NDArray[np.intp]:
+def places(importance: Floats) -> Numbers:
     """0 for the most important feature. Of equals, the earlier one comes first."""
     return np.argsort(np.argsort(-importance, kind="stable"))
 

@@ -1,28 +1,52 @@
-"""What the default is compared with. Each takes a fold's training pairs and its test pairs, without their scores."""
+"""The models that `evaluate` compares. Each takes a fold's training pairs, and its test pairs without their scores."""
 
 import ctypes
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.languages.distances import uriel_distances
 from glotlab.languages.packaged import package_file
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.ranking.evidence import Evidence, Floats, language_frame
-from glotlab.ranking.predictor import LEAST_SLOPE
+from glotlab.ranking.evidence import Evidence, language_frame
+from glotlab.ranking.folds import Model
+from glotlab.ranking.predictor import LEAST_SLOPE, Predictor
+from glotlab.ranking.ranker import DEFAULT, Method
 from glotlab.transfer.design import typology_design
 from glotlab.transfer.forest import PairForest
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.quality import RELEVANT
+from glotlab.transfer.quality import relevance
 
+DEFAULT_NAME = "kernel_ranker"
 # LangRank's settings (Lin et al. 2019). LightGBM's default gains are LangRank's, 2^relevance − 1.
 LANGRANK = {"objective": "lambdarank", "num_leaves": 16, "learning_rate": 0.1, "min_data_in_leaf": 5}
 LANGRANK_TREES = 100
+
+
+def compared_models(evidence: Evidence, pairs: pd.DataFrame, pair_features: tuple[str, ...]) -> dict[str, Model]:
+    """The default comes first. Every fold's rows keep their numbers in `pairs`, so a design can be made once."""
+    pairs = pairs.drop(columns="score")  # a model learns scores from its training rows alone
+    models: dict[str, Model] = {
+        DEFAULT_NAME: partial(kernel_ranker, evidence, pair_features, DEFAULT),
+        "paper_forest": PaperForest(evidence, pairs),
+        "no_features": no_features,
+        "langrank_uriel": LangRank(evidence, pairs),
+    }
+    if pair_features:
+        models["langrank_features"] = LangRank(evidence, pairs, pair_features)
+    return models
+
+
+def kernel_ranker(
+    evidence: Evidence, pair_features: tuple[str, ...], method: Method, train: pd.DataFrame, test: pd.DataFrame
+) -> pd.DataFrame:
+    return Predictor(evidence, train, pair_features, method).predict(test)
 
 
 def no_features(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
@@ -40,7 +64,6 @@ class PaperForest:
         self.design = typology_design(features, pairs)
 
     def __call__(self, train: pd.DataFrame, test: pd.DataFrame) -> Floats:
-        """Both keep their row numbers in `pairs` as the index."""
         forest = PairForest(200, max_features=0.5, random_state=42)
         return forest.fit(self.design[train.index], train["score"].to_numpy()).predict(self.design[test.index])
 
@@ -49,7 +72,7 @@ class LangRank:
     """LightGBM's lambdarank on the six URIEL distances, and on any pair features."""
 
     def __init__(self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str] = ()) -> None:
-        source, target = (evidence.numbers(pairs[end]) for end in ("source", "target"))
+        source, target = evidence.ends(pairs)
         distances = [
             between[source, target] for between in uriel_distances(language_frame(evidence.languages)).values()
         ]
@@ -60,8 +83,8 @@ class LangRank:
         lightgbm = _lightgbm()
         train = train.sort_values("target", kind="stable")
         scores = train.groupby("target")["score"]
-        relevance = (RELEVANT + 1 - scores.rank(method="min", ascending=False)).clip(lower=0)
-        data = lightgbm.Dataset(self.design[train.index], relevance.to_numpy(), group=scores.size().to_numpy())
+        labels = np.concatenate([relevance(own.to_numpy()) for _, own in scores])
+        data = lightgbm.Dataset(self.design[train.index], labels, group=scores.size().to_numpy())
         quiet = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
         booster = lightgbm.train(LANGRANK | quiet, data, LANGRANK_TREES)
 

@@ -1,15 +1,14 @@
 """A forest of shallow trees on a few dozen languages. NumPy grows it in less time than scikit-learn takes to load."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glotlab.ranking.evidence import Floats
+from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.seeds import stream
 
 TREES, DEPTH, TRIED = 200, 3, 0.5  # TRIED is the share of the columns that a node may split on
 
 
-def shallow_forest(traits: NDArray[np.bool_], known: NDArray[np.intp], values: Floats) -> tuple[Floats, Floats]:
+def shallow_forest(traits: Flags, known: Numbers, values: Floats) -> tuple[Floats, Floats]:
     """Predictions for every row of `traits`, and for each `known` row from the trees that did not draw it."""
     random, count = stream("shallow forest"), len(known)
     traits = traits[:, traits[known].any(axis=0) & ~traits[known].all(axis=0)]

@@ -9,11 +9,8 @@ is a block for each source plus a part of low rank, and Woodbury's identity solv
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glotlab.ranking.evidence import Floats
-
-Numbers = NDArray[np.intp]
+from glotlab.arrays import Floats, Numbers
 
 
 class Solution(NamedTuple):
@@ -27,7 +24,7 @@ def solve(source: Numbers, target: Numbers, columns: Floats, values: Floats, ker
     """Sources and targets are numbered from 0. `values` is [pairs, outputs], and the weights' prior is N(0, I)."""
     basis = np.hstack([columns, np.eye(len(kernel))[target]])
     whitened, scaled, diagonal = np.empty_like(basis), np.empty_like(values), np.empty(len(values))
-    for rows in groups(source):
+    for rows in rows_by_number(source):
         inverse = np.linalg.inv(kernel[np.ix_(target[rows], target[rows])] + noise * np.eye(len(rows)))
         whitened[rows], scaled[rows], diagonal[rows] = inverse @ basis[rows], inverse @ values[rows], inverse.diagonal()
     posterior = np.linalg.inv(np.eye(basis.shape[1]) + basis.T @ whitened)
@@ -37,7 +34,7 @@ def solve(source: Numbers, target: Numbers, columns: Floats, values: Floats, ker
     # Hiding a set of pairs leaves the residuals (their block of the covariance's inverse)⁻¹ · their duals.
     held_out, shared = np.empty_like(values), np.empty_like(values)
     pulls = whitened @ posterior
-    for rows in groups(target):
+    for rows in rows_by_number(target):
         residuals = np.linalg.solve(np.diag(diagonal[rows]) - pulls[rows] @ whitened[rows].T, duals[rows])
         held_out[rows] = values[rows] - residuals
         shared[rows] = basis[rows] @ (weights - pulls[rows].T @ residuals)
@@ -47,7 +44,7 @@ def solve(source: Numbers, target: Numbers, columns: Floats, values: Floats, ker
     return Solution(weights[: columns.shape[1]], grid, held_out, shared)
 
 
-def groups(numbers: Numbers) -> list[Numbers]:
+def rows_by_number(numbers: Numbers) -> list[Numbers]:
     """The rows of each number, in the order of the numbers."""
     order = np.argsort(numbers, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
