@@ -7,22 +7,9 @@ import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.order.experiments import SEPARATION
-from glotlab.report.style import span
+from glotlab.report.papers import ORDER
+from glotlab.report.wording import extent, number, p_is, span
 
-PAPER = {
-    "Scale": "650,000 sentences, 16,000 entries, 50.5M parameters",
-    "θ at which ΔS peaks": "near 0",
-    "Mean ΔS at θ = 0": "not given",
-    "Median asymmetry": "0.096 (p = 0.0098)",
-    "Free against fixed order, on ΔS at θ = 0": "p = 0.55",
-    "PLS R²": "0.97",
-    "PLS R² of a held-out language": "0.93 to 0.99",
-    "PLS mean R² per θ, first component": "0.65",
-    "PLS mean R² per θ, all components": "0.79",
-    "PLS Q² against the mean curve": "not given",
-    "Extra cost of shuffling subwords": "positive; most in Balto-Slavic and Uralic",
-    "S(original) separates free from fixed order": "above 8,000 entries",
-}
 SIDED = ["Median asymmetry", "Free against fixed order, on ΔS at θ = 0", "Extra cost of shuffling subwords"]
 
 
@@ -38,40 +25,36 @@ def comparison(
         columns[subword.tables["curves"]["learner"].iloc[0]]["Extra cost of shuffling subwords"] = cost
     if "tests" in sweep.tables and SEPARATION not in sweep.skipped:
         size, table = sweep.metrics["original_separates_from"], sweep.tables["languages"]
-        word, size = ("not at", table["vocab_asked"].max()) if math.isnan(size) else ("from", size)
+        word, size = ("not shown at", table["vocab_asked"].max()) if math.isnan(size) else ("from", size)
         answer = f"{word} {span(list(table[table['vocab_asked'] == size]['vocab_size']))} entries"
         columns[table["learner"].iloc[0]]["S(original) separates free from fixed order"] = answer
     if alternative != "two-sided":
         for cells in columns.values():
             cells.update({name: f"{cells[name]}; one-sided" for name in SIDED if "p = " in cells.get(name, "")})
-    return pd.DataFrame({"paper": PAPER, **columns}).reindex(list(PAPER)).reset_index(names="finding")
+    return pd.DataFrame({"paper": ORDER, **columns}).reindex(list(ORDER)).reset_index(names="finding")
 
 
 def _curves(found: Findings) -> dict[str, str]:
-    metrics, peaks = found.metrics, found.tables["languages"]["peak_theta"]
-    cells = {}
+    metrics, cells = found.metrics, {}
     if found.tables["curves"]["theta"].nunique() > 2:
-        cells["θ at which ΔS peaks"] = f"{peaks.min():g} to {peaks.max():g}"
+        cells["θ at which ΔS peaks"] = extent(found.tables["languages"]["peak_theta"], None)
     if not math.isnan(metrics["delta_irregular_mean"]):
-        cells["Mean ΔS at θ = 0"] = f"{metrics['delta_irregular_mean']:.3f}"
+        cells["Mean ΔS at θ = 0"] = number(metrics["delta_irregular_mean"], 3)
     if not math.isnan(metrics["asymmetry_median"]):
         cells["Median asymmetry"] = _with_p(metrics["asymmetry_median"], metrics["asymmetry_p"])
     if not math.isnan(metrics["free_fixed_p"]):
-        cells["Free against fixed order, on ΔS at θ = 0"] = f"p = {metrics['free_fixed_p']:.2g}"
+        cells["Free against fixed order, on ΔS at θ = 0"] = p_is(metrics["free_fixed_p"])
     if "pls_thetas" in found.tables:
-        held_out, per_theta = (
-            found.tables["pls_languages"]["loo_r2"],
-            found.tables["pls_thetas"].groupby("components")["r2"].mean(),
-        )
+        per_theta = found.tables["pls_thetas"].groupby("components")["r2"].mean()
         cells |= {
-            "PLS R²": f"{metrics['pls_r2']:.2f}",
-            "PLS R² of a held-out language": f"{held_out.min():.2f} to {held_out.max():.2f}",
-            "PLS mean R² per θ, first component": f"{per_theta.iloc[0]:.2f}",
-            "PLS mean R² per θ, all components": f"{per_theta.iloc[-1]:.2f}",
+            "PLS R²": number(metrics["pls_r2"]),
+            "PLS R² of a held-out language": extent(found.tables["pls_languages"]["loo_r2"]),
+            "PLS mean R² per θ, first component": number(per_theta.iloc[0]),
+            "PLS mean R² per θ, all components": number(per_theta.iloc[-1]),
             "PLS Q² against the mean curve": _with_p(metrics["pls_q2"], metrics["pls_q2_p"]),
         }
-    return {name: cell.replace("-", "−") for name, cell in cells.items()}
+    return cells
 
 
 def _with_p(value: float, p: float) -> str:
-    return f"{value:.3f}".replace("-", "−") + ("" if math.isnan(p) else f" (p = {p:.2g})")
+    return number(value, 3) + ("" if math.isnan(p) else f" ({p_is(p)})")

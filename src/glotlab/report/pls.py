@@ -4,78 +4,65 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from glotlab.report.style import BLUE, GREY, INK, ORANGE, heading, panels, scatter_languages
-from glotlab.report.theta import ThetaAxis
+from glotlab.report.looks import Looks, key_note, scatter_languages
+from glotlab.report.style import GREY, INK, Drawing, canvas, legend, legend_below, panels, row
+from glotlab.report.theta import ENDS_NOTE, ThetaAxis
+from glotlab.report.wording import number, words
+
+SHADES = INK, "#aaaaaa"
 
 
-def pls_figure(tables: Mapping[str, pd.DataFrame], scale: str) -> Figure:
+def pls_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:
     """Each language's observed curve, and the one predicted by a model that never saw it."""
-    predictions, fits, baselines = (tables[f"pls_{name}"] for name in ("predictions", "languages", "baselines"))
-    titles = [f"{row.language}  (R² {row.loo_r2:.2f})".replace("R² -", "R² −") for row in fits.itertuples()]
-    figure, axes = panels(titles, sharey=True)
+    predictions, fits = tables["pls_predictions"], tables["pls_languages"]
+    figure, axes = panels([f"{fit['language']} (R² {number(fit['loo_r2'])})" for fit in fits.to_dict("records")], "S")
     axis = ThetaAxis(predictions["theta"])
     for ax, language in zip(axes, fits["language"], strict=True):
         rows = predictions[predictions["language"] == language]
         others = predictions[predictions["language"] != language].groupby("theta")["observed"].mean()
-        x = axis(rows["theta"])
-        ax.plot(axis(others.index), others, ":", color=GREY, linewidth=1.2, label="mean of the other languages")
-        ax.plot(x, rows["observed"], "o-", color=INK, markersize=2.5, linewidth=1.2, label="observed")
-        ax.plot(x, rows["held_out"], "s--", color=ORANGE, markersize=2.5, linewidth=1.2, label="predicted, held out")
+        ax.plot(axis(rows["theta"]), rows["observed"], markersize=3, markeredgewidth=0.8, **looks[language].point)
+        ax.plot(axis(rows["theta"]), rows["held_out"], "--", color=INK, linewidth=1, label="predicted, held out")
+        ax.plot(axis(others.index), others, ":", color=GREY, label="mean of the other languages")
         axis.label(ax)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="upper right", ncols=3, borderaxespad=0.1)
-    figure.supylabel("S (nats a token)", fontsize=9)
-    skill = "; ".join(
-        f"{str(row.predictors).replace('_', '/')} {row.q2:.2f} (p = {row.p:.2g})".replace("-", "−")
-        for row in baselines.query("target == 'surprisal'").itertuples()
+    observed = Line2D([], [], color=GREY, marker="o", label="observed, in the language's colour")
+    legend(figure, [observed, *axes[0].get_legend_handles_labels()[0]])
+    note = (
+        f"R² is against the language's own mean, so a curve of the right shape at the wrong level scores low. {scale}"
     )
-    heading(
-        figure,
-        "Curves predicted from vocabulary",
-        f"R² is against the language's own mean (paper: 0.93 to 0.99). "
-        f"Q² against the mean of the other languages, by predictor: {skill}. "
-        f"{scale}",
-    )
-    return figure
+    return Drawing(figure, "Curves predicted from vocabulary", note)
 
 
-def components_figure(tables: Mapping[str, pd.DataFrame], scale: str) -> Figure:
+def components_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:
     """Where the components put the languages and the measures, and which θ they explain."""
-    figure = Figure(figsize=(13.5, 4.8))
-    left, middle, right = figure.subplots(1, 3, width_ratios=[1, 0.8, 1.2])
+    figure = canvas(3.7)
+    left, middle, right = row(figure, 3, widths=[1.1, 0.6, 1.1])
     scores = tables["pls_languages"].merge(tables["languages"], on="language")
     second = "component_2" if "component_2" in scores else "surprisal_original"
-    scatter_languages(left, scores, "component_1", second)
-    left.set(xlabel="component 1", ylabel=second.replace("_", " "))
-    left.set_title("Scores", loc="left")
+    scatter_languages(left, scores, "component_1", second, looks)
+    left.set(xlabel="component 1", ylabel=words(second), title="Scores")
 
     loadings = tables["pls_loadings"].set_index("measure").iloc[:, :2]
-    for k, (name, colour) in enumerate(zip(loadings, (INK, "#bbbbbb"), strict=False)):
-        middle.barh(
-            np.arange(len(loadings)) + 0.4 * k - 0.2, loadings[name], 0.4, color=colour, label=f"component {k + 1}"
-        )
-    middle.set_yticks(range(len(loadings)), loadings.index.str.replace("_", " "))
+    places = np.arange(len(loadings))
+    for k, (name, shade) in enumerate(zip(loadings, SHADES, strict=False)):
+        middle.barh(places + 0.4 * k - 0.2, loadings[name], 0.4, color=shade, label=words(name))
+    middle.set_yticks(places, [words(name) for name in loadings.index])
     middle.invert_yaxis()
     middle.axvline(0, color=GREY, linewidth=0.6)
-    middle.legend(loc="upper center", bbox_to_anchor=(0.5, -0.06), ncols=2)
-    middle.set_title("Loadings", loc="left")
+    middle.set_title("Loadings")
+    legend_below(middle, 1, 0.13)
 
     thetas = tables["pls_thetas"]
     axis = ThetaAxis(thetas["theta"])
-    for components, colour in {1: BLUE, thetas["components"].max(): ORANGE}.items():
-        rows = thetas[thetas["components"] == components]
-        for column, style, name in ("r2", "o-", "fitted"), ("loo_r2", "o:", "held out"):
-            label = f"{components}, {name} (mean {rows[column].mean():.2f})"
-            right.plot(axis(rows["theta"]), rows[column], style, color=colour, markersize=2.5, label=label)
+    for k, shade, marker in zip(sorted({1, thetas["components"].max()}), SHADES, "os", strict=False):
+        rows = thetas[thetas["components"] == k]
+        for column, line, name in ("r2", "-", "fitted"), ("loo_r2", ":", "held out"):
+            right.plot(
+                axis(rows["theta"]), rows[column], marker + line, color=shade, label=f"{k}, {name}", markersize=3
+            )
     axis.label(right)
     right.axhline(0, color=GREY, linewidth=0.6)
-    right.legend(title="components", loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=2, fontsize=8)
-    right.set_title("R² at each θ", loc="left")
-    heading(
-        figure,
-        "The components of the PLS model",
-        "Paper: the first component is coverage, and explains the ends; the second is word types, word length and "
-        f"fertility, and explains θ near 0. Its mean R² is 0.65 with one and 0.79 with two. {scale}",
-    )
-    return figure
+    right.set_title("R² at each θ, by components used")
+    legend_below(right, 2, 0.13)
+    return Drawing(figure, "The components of the PLS model", f"{key_note(looks)}{ENDS_NOTE} {scale}")

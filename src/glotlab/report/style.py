@@ -1,96 +1,109 @@
-"""The look that all figures share."""
+"""The look that all figures share, and how one becomes a file."""
 
 import io
-import itertools
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import matplotlib as mpl
-import numpy as np
-import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 
-# From Okabe and Ito's palette, which readers with colour blindness can tell apart.
-BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#777777", "#222222"
-WORD_ORDER_COLOURS = {"fixed": BLUE, "free": ORANGE}
+from glotlab.report.png import small_png
+
+# From Okabe and Ito's palette, which readers with colour blindness can tell apart. Languages have theirs in `looks`.
+BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
+WIDTH, DPI = 10.0, 150  # inches, which the page shows at two thirds of the pixels
 PANELS_ACROSS = 5
+TITLE_HEIGHT, NOTE_LINE = 0.4, 0.16  # inches
+TIMELESS = {"pdf": "CreationDate", "svg": "Date"}
 
+mpl.rcdefaults()  # a user's matplotlibrc would change the committed files
 mpl.rcParams.update(
     {
         "font.size": 9,
-        "axes.titlesize": 10,
+        "axes.titlesize": 9.5,
+        "axes.titlelocation": "left",
+        "axes.titley": 1.0,  # otherwise every draw measures the ticks to place the title
+        "axes.edgecolor": GREY,
         "axes.spines.top": False,
         "axes.spines.right": False,
+        "figure.labelsize": 9,
+        "legend.fontsize": 8.5,
         "legend.frameon": False,
+        "legend.columnspacing": 1.2,
+        "legend.handletextpad": 0.4,
+        "lines.linewidth": 1.3,
+        "lines.markersize": 3.5,
+        "pdf.fonttype": 42,  # publishers refuse Type 3
+        "svg.hashsalt": "glotlab",
         "text.parse_math": False,  # users' text stays text
-        "figure.constrained_layout.use": True,
     }
 )
+mpl.rc(("xtick", "ytick"), labelsize=8, color=GREY, labelcolor=INK)
 
 
-def panels(titles: Sequence[str], *, sharey: bool) -> tuple[Figure, list[Axes]]:
-    """A small panel for each title, in rows."""
+@dataclass(frozen=True)
+class Drawing:
+    figure: Figure
+    title: str
+    note: str  # what a reader needs in order not to misread it
+
+
+def canvas(height: float, width: float = WIDTH) -> Figure:
+    return Figure(figsize=(width, round(height, 1)), dpi=DPI, layout="constrained")
+
+
+def row(figure: Figure, count: int, *, shared: bool = False, widths: Sequence[float] | None = None) -> list[Axes]:
+    return list(figure.subplots(1, count, sharey=shared, width_ratios=widths, squeeze=False).flat)
+
+
+def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
+    """A small panel for each title, in rows, all on one scale."""
     across = min(PANELS_ACROSS, len(titles))
     down = math.ceil(len(titles) / across)
-    figure = Figure(figsize=(max(8.0, 2.5 * across), 2.3 * down + 1.3))
-    axes = list(figure.subplots(down, across, sharey=sharey, squeeze=False).flat)
+    figure = canvas(1.9 * down + 0.7, min(WIDTH, 4 + 2 * across))
+    axes = list(figure.subplots(down, across, sharey=True, squeeze=False).flat)
     for unused in axes[len(titles) :]:
         unused.remove()
     for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(title, loc="left")
+        ax.set_title(textwrap.fill(title, round(10 * figure.get_figwidth() / across) + 2))
+        ax.locator_params(axis="y", nbins=5)
+    figure.supylabel(f"{measure} (nats a token)")
     return figure, axes[: len(titles)]
 
 
-def heading(figure: Figure, title: str, note: str) -> None:
-    """A title above the figure, and under it what a reader needs in order not to misread it."""
-    figure.suptitle(title, x=0.005, ha="left", fontsize=12, fontweight="bold")
-    wrapped = textwrap.fill(note, round(15 * figure.get_figwidth()))
-    figure.supxlabel(wrapped, x=0.005, ha="left", fontsize=8.5, color="#555555")
+def legend(figure: Figure, handles: Sequence[Artist], columns: int = 10) -> None:
+    labels = [str(handle.get_label()) for handle in handles]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
-def colour_of(language: object, orders: Mapping[str, str]) -> str:
-    return WORD_ORDER_COLOURS.get(orders.get(str(language), ""), INK)
+def legend_below(ax: Axes, columns: int, drop: float = 0.07) -> None:
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -drop), ncols=columns, fontsize=8)
 
 
-def word_orders(languages: pd.DataFrame) -> dict[str, str]:
-    labelled = languages.dropna(subset="word_order")
-    return dict(zip(labelled["language"], labelled["word_order"], strict=True))
+def render(drawing: Drawing, kind: str = "png") -> bytes:
+    """A PNG has the title and the note in it. A PDF or SVG is for a paper with its own caption, and has neither."""
+    figure, content = drawing.figure, io.BytesIO()
+    if engine := figure.get_layout_engine():  # once for all formats, where savefig would repeat it and draw twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    if kind != "png":
+        figure.savefig(content, format=kind, metadata={"Title": drawing.title, TIMELESS[kind]: None})
+        return content.getvalue()
 
-
-def order_legend(ax: Axes, orders: Mapping[str, str]) -> None:
-    present = [order for order in WORD_ORDER_COLOURS if order in orders.values()]
-    lines = [Line2D([], [], color=WORD_ORDER_COLOURS[order], label=f"{order} order") for order in present]
-    ax.legend(handles=lines, fontsize=8)
-
-
-def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str) -> None:
-    """A named point for each language: its colour is the word order, and its shape the family."""
-    orders, shapes = word_orders(languages), []
-    families = languages.groupby(languages["family"].fillna(""), sort=False)
-    for (family, rows), marker in zip(families, itertools.cycle("osD^vPX*")):
-        ax.scatter(rows[x], rows[y], c=[colour_of(name, orders) for name in rows["language"]], marker=marker)
-        if family:
-            shapes.append(Line2D([], [], color=GREY, marker=marker, linestyle="", label=str(family)))
-    places = languages[[x, y]].to_numpy(float)
-    for name, place in zip(languages["language"], places, strict=True):
-        away = (place - places) / (np.ptp(places, axis=0) + 1e-12)
-        nearest = away[np.argsort(np.hypot(*away.T))[:2][-1]]  # the name goes on the side far from this neighbour
-        offset = tuple(np.where(nearest < 0, -1, 1) * (9, 7))
-        ax.annotate(name, tuple(place), xytext=offset, textcoords="offset points", ha="center", va="center")
-    ax.margins(0.12)
-    colours = [Patch(color=WORD_ORDER_COLOURS[order], label=f"{order} order") for order in sorted(set(orders.values()))]
-    ax.legend(handles=shapes + colours, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3)
-
-
-def span(counts: Sequence[int]) -> str:
-    return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
-
-
-def render(figure: Figure, kind: str = "png") -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=110, metadata={"Software": None} if kind == "png" else None)
-    return content.getvalue()
+    width, height = figure.get_size_inches()
+    lines = textwrap.wrap(drawing.note, round(14.5 * width))
+    below = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10
+    title = figure.text(0.05 / width, 1 + 0.13 / height, drawing.title, size=12, weight="bold")
+    note = figure.text(0.05 / width, -0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
+    figure.savefig(content, format="rgba", bbox_inches=Bbox([[0, -below], [width, height + TITLE_HEIGHT]]))
+    title.remove()
+    note.remove()
+    body = f"{round(TITLE_HEIGHT * DPI)} {round((TITLE_HEIGHT + height) * DPI) - 1}"
+    texts = {"Title": drawing.title, "Description": drawing.note, "Body": body}
+    return small_png(content.getvalue(), round(width * DPI), texts)

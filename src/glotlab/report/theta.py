@@ -4,6 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
+from glotlab.report.wording import exact
+
+ENDS_NOTE = "The ends of the θ axis are exact reversal and the original order."
 LINEAR_WITHIN = 0.3  # the axis is linear near 0 and logarithmic beyond
 
 
@@ -21,7 +24,6 @@ class ThetaAxis:
     def label(self, ax: Axes) -> None:
         powers = [10**k for k in range(3) if 10**k <= self.largest / 2 or k == 0]
         ticks = [-np.inf, *(-power for power in reversed(powers)), 0, *powers, np.inf]
-        names = ["reversed", *(f"{tick}".replace("-", "−") for tick in ticks[1:-1]), "original"]
-        ax.set_xticks(self(ticks), names, fontsize=8)
-        ax.set_xlim(-1.15 * self.end, 1.15 * self.end)
+        ax.set_xticks(self(ticks), ["rev.", *map(exact, ticks[1:-1]), "orig."])
+        ax.set_xlim(-1.1 * self.end, 1.1 * self.end)
         ax.set_xlabel("θ", labelpad=0)

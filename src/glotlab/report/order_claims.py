@@ -1,0 +1,260 @@
+"""What one learner's results say about each question on word order."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from glotlab.findings import Findings
+from glotlab.order.experiments import SEPARATION
+from glotlab.report.answers import Claim, Verdict, by_test, joined, power, skipped
+from glotlab.report.order_run import LEARNER_NAMES
+from glotlab.report.wording import LEVEL, count, exact, extent, isolated, listed, names, number, p_is, span, words
+
+CONFOUNDS = {"fertility": "fertility", "words_per_sentence": "sentence length"}
+PREDICTORS = {"vocabulary": "the nine measures", "fertility": "fertility alone", "free_fixed": "the free/fixed label"}
+
+
+def most_disordered(curves: pd.DataFrame) -> pd.DataFrame:
+    """Each language's row at θ = 0, or at the θ nearest to it."""
+    return curves[curves["theta"] == float(min(curves["theta"].dropna(), key=abs))]
+
+
+def disorder(found: Findings) -> Claim:
+    curves, languages = found.tables["curves"], found.tables["languages"]
+    rows = most_disordered(curves).sort_values("delta", kind="stable")
+    theta, (least, most) = rows["theta"].iloc[0], (rows.iloc[0], rows.iloc[-1])
+    above, below, total = (rows["delta_low"] > 0).sum(), (rows["delta_high"] < 0).sum(), len(rows)
+    verdict = Verdict.OPPOSITE if below == total else Verdict.PARTLY if above else Verdict.OPEN
+    order = "A random order" if theta == 0 else f"The order at θ = {exact(theta)}, the nearest to random that was run,"
+    finding = (
+        f"{order} changes surprisal by {_signed(rows['delta'].mean())} nats a token on average. "
+        f"The interval lies above zero in {above} of {count(total, 'language')}"
+        + (f", and below it in {below}." if below else ".")
+    )
+    spread = ", ".join(
+        f"{word} {number(row['delta'], 3)} in {isolated(row['language'])}"
+        for word, row in [("from", least), ("to", most)]
+    )
+    thetas = curves["theta"].nunique()
+    detail = joined(
+        f"ΔS runs {spread}." if total > 1 else "",
+        f"Of the {thetas} values of θ, it is highest at {extent(languages['peak_theta'], None)}." if thetas > 2 else "",
+        f"Exact reversal gives {extent(languages['delta_reverse'], 3)}.",
+    )
+    return Claim(_learner(curves), Verdict.YES if above == total else verdict, finding, detail)
+
+
+def asymmetry(found: Findings, alternative: str) -> Claim:
+    learner, median, p = _learner(found.tables["curves"]), *map(found.metrics.get, ["asymmetry_median", "asymmetry_p"])
+    if median is None or p is None or math.isnan(median):
+        return skipped(learner, found.skipped["the asymmetry test"])
+    values = found.tables["languages"]["asymmetry"]
+    verdict, caveat = _signed_ranks(values, p, alternative)
+    says = {
+        Verdict.YES: "Orders near reversal cost more than their mirror images",
+        Verdict.OPPOSITE: "Orders near reversal cost less than their mirror images",
+    }.get(verdict, "An asymmetry is neither shown nor ruled out")
+    share = 100 * abs(median) / mean if (mean := found.metrics["delta_irregular_mean"]) > 0 else math.nan
+    detail = joined(
+        f"S(−θ) − S(θ) is {_positive(values)}.",
+        "" if math.isnan(share) else f"The median's size is {number(share, 1)}% of the mean ΔS at θ = 0.",
+        caveat,
+    )
+    return Claim(learner, verdict, f"{says}: the median is {_signed(median)} nats a token ({p_is(p)}).", detail)
+
+
+def free_fixed(found: Findings, alternative: str) -> Claim:
+    learner = _learner(found.tables["curves"])
+    if "free_fixed" not in found.tables:
+        return skipped(learner, found.skipped["the free/fixed test"])
+    tests, languages = found.tables["free_fixed"].set_index("measure").to_dict("index"), found.tables["languages"]
+    test = tests["delta_irregular"]
+    direction = _free_above_fixed(languages, "delta_irregular")
+    verdict = by_test(test["p"], abs(direction))
+    says = "A difference is neither shown nor ruled out"
+    if verdict == Verdict.YES:
+        says = f"A random order costs the free-order languages {'more' if direction > 0 else 'less'}"
+    medians = f"{number(test['free_median'], 3)} for free and {number(test['fixed_median'], 3)} for fixed order"
+    finding = f"{says}: median ΔS is {medians} ({p_is(test['p'])})."
+    if verdict == Verdict.YES and (also := [word for name, word in CONFOUNDS.items() if tests[name]["p"] < LEVEL]):
+        finding += f" The groups also differ in {listed(also)}, so word order need not be the cause."
+    free, fixed = test["free_languages"], test["fixed_languages"]
+    others = listed(f"{p_is(tests[name]['p'])} on {word}" for name, word in CONFOUNDS.items())
+    unlabelled = languages.loc[languages["word_order"].isna(), "language"]
+    detail = joined(
+        f"The test has {free} free-order and {fixed} fixed-order languages. It gives {others}.",
+        f"It leaves out {names(unlabelled)}, for want of a label." if len(unlabelled) else "",
+        power(_sides(alternative) / math.comb(free + fixed, free), f"{free} languages against {fixed}"),
+    )
+    return Claim(learner, verdict, finding, detail)
+
+
+def clusters(found: Findings) -> Claim:
+    learner, languages = _learner(found.tables["curves"]), found.tables["languages"]
+    places = languages[["surprisal_original", "delta_irregular"]]
+    if places.isna().any(axis=None):
+        return skipped(learner, "its thetas lack 0")
+    families = [name for name, size in languages["family"].value_counts(sort=False).items() if 1 < size < len(places)]
+    if not families:
+        return skipped(learner, "it needs two languages of one family in labels.families, and one outside it")
+    scaled = (places / places.std()).fillna(0).to_numpy()
+    distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
+    members = {name: (languages["family"] == name).to_numpy(bool) for name in families}
+    apart = [name for name, own in members.items() if distances[own][:, own].max() < distances[own][:, ~own].min()]
+    finding = f"Of {count(len(families), 'family', 'families')} with several languages, " + (
+        f"{names(apart)} {'stands' if len(apart) == 1 else 'stand'} apart." if apart else "none stands apart."
+    )
+    return Claim(learner, Verdict.UNTESTED, finding)
+
+
+def prediction(found: Findings) -> Claim:
+    learner, metrics = _learner(found.tables["curves"]), found.metrics
+    if "PLS" in found.skipped:
+        return skipped(learner, found.skipped["PLS"])
+    q2, p, baselines = metrics["pls_q2"], metrics["pls_q2_p"], found.tables["pls_baselines"]
+    verdict = by_test(p, float(q2 > 0))
+    says = (
+        "The measures predict a held-out language's curve better than the other languages' mean does"
+        if verdict == Verdict.YES
+        else "It is not shown that the measures predict a held-out language's curve better than the others' mean"
+    )
+
+    def skills(target: str) -> str:
+        rows = baselines[baselines["target"] == target].to_dict("records")
+        return listed(f"{number(row['q2'])} from {PREDICTORS[row['predictors']]} ({p_is(row['p'])})" for row in rows)
+
+    detail = (
+        f"R² is {number(metrics['pls_r2'])} as fitted, and {extent(found.tables['pls_languages']['loo_r2'])} for a "
+        f"language held out. For S, Q² is {skills('surprisal')}. For ΔS, it is {skills('delta')}."
+    )
+    return Claim(learner, verdict, f"{says}: Q² is {number(q2)} ({p_is(p)}).", detail)
+
+
+def components(found: Findings) -> Claim:
+    learner = _learner(found.tables["curves"])
+    if "PLS" in found.skipped:
+        return skipped(learner, found.skipped["PLS"])
+    loadings = found.tables["pls_loadings"].set_index("measure").abs().iloc[:, :2]
+    first, *second = (listed(map(words, loadings[name].nlargest(3).index)) for name in loadings)
+    finding = f"The first component loads most on {first}" + "".join(f"; the second on {most}" for most in second)
+    means = found.tables["pls_thetas"].groupby("components")[["r2", "loo_r2"]].mean()
+    fits = listed(
+        f"{number(means['r2'][k])} with {count(k, 'component')} ({number(means['loo_r2'][k])} held out)"
+        for k in sorted({1, len(means)})
+    )
+    return Claim(learner, Verdict.UNTESTED, f"{finding}.", f"The mean R² at one θ is {fits}.")
+
+
+def subwords(found: Findings, alternative: str) -> Claim:
+    if not found.tables:
+        return skipped("", found.skipped["the subword experiment"])
+    values, p = found.tables["languages"]["extra_mean"], found.metrics["subword_p"]
+    verdict, caveat = _signed_ranks(values, p, alternative)
+    says = {
+        Verdict.YES: "Shuffling subwords costs more than shuffling words",
+        Verdict.OPPOSITE: "Shuffling subwords costs less than shuffling words",
+    }.get(verdict, "A difference is neither shown nor ruled out")
+    families = found.tables["families"].query("family != 'unlabelled'").sort_values("extra_mean", ascending=False)
+    means = [f"{isolated(row['family'])} {number(row['extra_mean'], 3)}" for row in families.to_dict("records")]
+    detail = joined(
+        f"The gap is {_positive(values)}.",
+        f"By family, with no test between them: {listed(means)}." if len(means) > 1 else "",
+        caveat,
+    )
+    finding = f"{says}: the mean gap is {_signed(found.metrics['subword_extra_mean'])} nats a token ({p_is(p)})."
+    return Claim(_learner(found.tables["curves"]), verdict, finding, detail)
+
+
+def sweep(found: Findings) -> Claim:
+    if not found.tables:
+        return skipped("", found.skipped["the vocabulary sweep"])
+    table = found.tables["languages"]
+    if "tests" not in found.tables:
+        return Claim(_learner(table), Verdict.UNTESTED, f"No test was run: {next(iter(found.skipped.values()))}.")
+    if SEPARATION in found.skipped:
+        return Claim(_learner(table), Verdict.OPEN, f"This run cannot tell: {found.skipped[SEPARATION]}.")
+    reached = {asked: span(rows["vocab_size"]) for asked, rows in table.groupby("vocab_asked")}
+    largest = table["vocab_asked"].max()
+
+    def where(measure: str, name: str) -> str:
+        tests = found.tables["tests"].query("measure == @measure")
+        sizes = [reached[size] for size in tests.loc[tests["p"] < LEVEL, "vocab_asked"]]
+        if len(sizes) in (0, len(tests)):
+            return f"{name} has p < {LEVEL} at {'every' if sizes else 'no'} size tried."
+        return f"{name} has p < {LEVEL} at {listed(sizes)} entries, of {count(len(tests), 'size')} tried."
+
+    p = found.tables["tests"].query("measure == 'surprisal_original'")["p"].iloc[-1]
+    verdict, finding = Verdict.OPEN, f"A separation is neither shown nor ruled out at {reached[largest]} entries"
+    if not math.isnan(start := found.metrics["original_separates_from"]):
+        side = (
+            "higher" if _free_above_fixed(table.query("vocab_asked == @largest"), "surprisal_original") > 0 else "lower"
+        )
+        sizes = f"at the largest size, {reached[largest]} entries, where"
+        if start < largest:
+            sizes = f"at every size from {reached[start]} entries on. At the largest,"
+        verdict = Verdict.YES
+        finding = f"S(original) separates the groups {sizes} it is {side} for free order"
+    detail = joined(where("surprisal_original", "S(original)"), where("delta_irregular", "ΔS at θ = 0"))
+    return Claim(_learner(table), verdict, f"{finding} ({p_is(p)}).", detail)
+
+
+def impossible(found: Findings) -> Claim:
+    if not found.tables:
+        return skipped("", found.skipped["the impossible languages"])
+    table, means = found.tables["languages"], found.tables["summary"].set_index("perturbation")["delta_mean"]
+    by_name = table.groupby("perturbation")
+    harder, easier = by_name["delta_low"].min()[means.index] > 0, by_name["delta_high"].max()[means.index] < 0
+    verdict = Verdict.OPPOSITE if easier.all() else Verdict.PARTLY if (table["delta_low"] > 0).any() else Verdict.OPEN
+    finding = (
+        f"The interval of ΔS lies above zero in every language for {harder.sum()} of "
+        f"{count(len(means), 'perturbation')}."
+    )
+    if 0 < harder.sum() < len(means):
+        finding += f" It does not for {listed(map(words, means.index[~harder]))}."
+    detail = f"Mean ΔS, from the least: {listed(f'{words(name)} {number(mean, 3)}' for name, mean in means.items())}."
+    return Claim(_learner(table), Verdict.YES if harder.all() else verdict, finding, detail)
+
+
+def agreement(found: Findings) -> Claim:
+    if not found.tables:
+        return skipped("", found.skipped["the comparison of the learners"])
+    metrics, points = found.metrics, len(found.tables["agreement"])
+    detail = joined(
+        f"Rescaled on the other languages, the n-gram predicts a language with R² {number(metrics['ngram_loo_r2'])}.",
+        ""
+        if math.isnan(r := metrics["ngram_irregular_r"])
+        else f"Over the languages at θ = 0 alone, r is {number(r)}.",
+    )
+    finding = f"Their ΔS have a correlation of {number(metrics['ngram_r'])} over the {points} points that both ran."
+    return Claim("", Verdict.UNTESTED, finding, detail)
+
+
+def _signed_ranks(values: "pd.Series[float]", p: float, alternative: str) -> tuple[Verdict, str]:
+    """The direction is the test's own, which the median or the mean need not share."""
+    differences = values[values != 0]
+    least = _sides(alternative) / 2 ** len(differences)
+    verdict = by_test(p, (np.sign(differences) * differences.abs().rank()).sum())
+    return verdict, power(least, f"a difference in {count(len(differences), 'language')}")
+
+
+def _positive(values: "pd.Series[float]") -> str:
+    return f"positive in {(values > 0).sum()} of {count(len(values), 'language')}, and runs over {extent(values, 3)}"
+
+
+def _free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
+    labelled = languages.dropna(subset="word_order")
+    ranks = labelled[measure].rank().groupby(labelled["word_order"]).mean()
+    return float(ranks["free"] - ranks["fixed"])
+
+
+def _sides(alternative: str) -> int:
+    return 2 if alternative == "two-sided" else 1
+
+
+def _signed(x: float) -> str:
+    return "+" * bool(x > 0) + number(x, 3)
+
+
+def _learner(points: pd.DataFrame) -> str:
+    return LEARNER_NAMES[points["learner"].iloc[0]]

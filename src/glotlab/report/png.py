@@ -1,0 +1,34 @@
+"""PNG files small enough to commit: a palette takes a third of the room of full colour."""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+WHITE = 0xFFFFFFFF
+
+
+def small_png(rgba: bytes, width: int, texts: Mapping[str, str]) -> bytes:
+    """Common colours stay exact, which those of Pillow's fast quantizer do not: it turns white paper grey."""
+    pixels = np.frombuffer(rgba, np.uint32)
+    inked = pixels != WHITE
+    values, which, counts = np.unique(pixels[inked], return_inverse=True, return_counts=True)
+    colours = values.view(np.uint8).reshape(-1, 4).T[:3].astype(np.int32)
+    palette, nearest = [(255, 255, 255)], np.zeros(len(values), np.uint8)
+    error = ((colours - 255) ** 2).sum(axis=0)
+    while len(palette) < 256 and error.any():
+        colour = colours[:, (error * counts).argmax()]
+        distance = ((colours - colour[:, None]) ** 2).sum(axis=0)
+        nearest[distance < error], error = len(palette), np.minimum(error, distance)
+        palette.append(tuple(colour))
+    indices = np.zeros(len(pixels), np.uint8)
+    indices[inked] = nearest[which]
+    image = Image.fromarray(indices.reshape(-1, width))
+    image.putpalette(np.array(palette, np.uint8).tobytes())
+    info, content = PngInfo(), io.BytesIO()
+    for key, text in texts.items():
+        info.add_itxt(key, text)
+    image.save(content, "png", pnginfo=info)
+    return content.getvalue()

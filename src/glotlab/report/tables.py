@@ -1,0 +1,84 @@
+"""A table of the report, as text cells for the page, as CSV and as LaTeX."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from glotlab.report.wording import number, probability
+
+FORMULA = re.compile(r"^(?=[=+\-@\t\r])")  # what a spreadsheet would run
+LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    "[": "{[}",  # at the start of a row, this and the star would belong to the command before
+    "*": "{*}",
+    "θ": r"$\theta$",
+    "Δ": r"$\Delta$",
+    "ρ": r"$\rho$",
+    "²": "$^2$",
+    "−": "$-$",
+    "\n": " ",
+    "\u2068": "",
+    "\u2069": "",
+}
+WRAPPED, ONE_PAGE = 28, 45  # characters in a cell, and rows
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    frame: pd.DataFrame
+    note: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [column.dtype.kind in "iuf" for _, column in self.frame.items()]
+
+    def cells(self) -> list[tuple[str, ...]]:
+        return list(zip(*(_texts(str(name), column) for name, column in self.frame.items()), strict=True))
+
+    def csv(self) -> str:
+        inert = self.frame.map(lambda cell: FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
+        return inert.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+
+    def latex(self) -> str:
+        """Only the tabular, for the user's own float and caption."""
+        cells, header = self.cells(), tuple(map(str, self.frame))
+        widths = [max(map(len, column), default=0) for column in zip(*cells or [header], strict=True)]
+        wrapped = sum(width > WRAPPED for width in widths)
+        share = (0.9 - 0.1 * (len(widths) - wrapped)) / (wrapped or 1)
+        columns = "".join(
+            "r" if numeric else "l" if width <= WRAPPED else rf"p{{{max(share, 0.15):.2f}\linewidth}}"
+            for numeric, width in zip(self.numeric, widths, strict=True)
+        )
+        kind, packages = ("longtable", "booktabs,longtable") if len(cells) > ONE_PAGE else ("tabular", "booktabs")
+        first, *rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in [header, *cells])
+        comments = [f"% {' '.join(line.split())}" for line in (self.title, self.note) if line]
+        head = [rf"% \usepackage{{{packages}}}", rf"\begin{{{kind}}}{{{columns}}}", r"\toprule", first, r"\midrule"]
+        return "\n".join([*comments, *head, *rows, r"\bottomrule", rf"\end{{{kind}}}", ""])
+
+
+def pick(frame: pd.DataFrame, **headers: str) -> pd.DataFrame:
+    """These columns under these headers, but for those that are absent or empty."""
+    return frame.reindex(columns=list(headers)).dropna(axis=1, how="all").rename(columns=headers)
+
+
+def escape_latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(LATEX)))
+
+
+def _texts(name: str, column: pd.Series) -> list[str]:
+    if column.dtype.kind in "iu":
+        return [f"{cell:,}" for cell in column]
+    if column.dtype.kind != "f":
+        return ["" if pd.isna(cell) else str(cell) for cell in column]
+    return ["" if math.isnan(x) else probability(x) if name == "p" else number(x, 3) for x in column]

@@ -1,0 +1,78 @@
+"""Numbers and lists as they stand in a sentence. Rounding never changes a sign, or the side of a threshold."""
+
+import math
+import unicodedata
+from collections.abc import Iterable
+
+LEVEL = 0.05
+
+
+def number(x: float, decimals: int = 2) -> str:
+    if math.isnan(x):
+        return "undefined"
+    if abs(x) >= 1e6 or 0 < abs(x) < 1e-5:
+        return f"{x:.2e}".replace("-", "−")
+    if x and not round(x, decimals):
+        decimals = -math.floor(math.log10(abs(x)))
+    return f"{x + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def exact(x: float) -> str:
+    """A value of a parameter, such as θ."""
+    return f"{x + 0.0:g}".replace("-", "−")
+
+
+def probability(p: float) -> str:
+    digits = next(n for n in range(2, 18) if (float(f"{p:.{n}g}") < LEVEL) == (p < LEVEL))
+    return f"{p:.{digits}g}".replace("-", "−")
+
+
+def p_is(p: float) -> str:
+    return "no test" if math.isnan(p) else f"p = {probability(p)}"
+
+
+def interval(low: float, high: float, decimals: int = 2) -> str:
+    return f"95% interval {number(low, decimals)} to {number(high, decimals)}" if low < high else "no interval"
+
+
+def extent(values: Iterable[float], decimals: int | None = 2) -> str:
+    """The least and the greatest. With no `decimals` they are values of a parameter."""
+    known = [x for x in values if not math.isnan(x)] or [math.nan]
+    ends = (exact(x) if decimals is None else number(x, decimals) for x in (min(known), max(known)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def span(counts: Iterable[int]) -> str:
+    sizes = sorted(map(int, counts))
+    return " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))
+
+
+def count(n: float, noun: str, plural: str = "") -> str:
+    return f"{int(n):,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def isolated(name: object) -> str:
+    """A user's name for something. Bare, a right-to-left one would pull the numbers beside it out of place."""
+    return f"\u2068{name}\u2069" if is_right_to_left(str(name)) else str(name)
+
+
+def is_right_to_left(text: str) -> bool:
+    return any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def names(items: Iterable[object]) -> str:
+    return listed(map(isolated, items))
+
+
+def words(key: object) -> str:
+    """One of our own keys, as words."""
+    return str(key).replace("_", " ").replace("wals", "WALS").replace("grambank", "Grambank").replace("uriel", "URIEL")
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + "."

@@ -1,0 +1,23 @@
+"""Write a study's figures, on all cores."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from glotlab.report.style import Drawing, render
+from glotlab.run.files import write
+from glotlab.run.params import section
+from glotlab.run.workers import RunConfig, workers
+
+
+def write_figures(folder: str, drawings: Iterable[tuple[str, Drawing]]) -> None:
+    """PDFs go to a folder of their own, since `dvc plots show` would try to show them."""
+    for old in *Path("plots", folder).glob("*.png"), *Path("plots/pdf", folder).glob("*.pdf"):
+        old.unlink()  # as DVC does, for a run outside it: the report shows every figure that it finds
+    with workers(section("run", RunConfig), "Figures", fork=True) as pool:
+        for task in [pool.submit(_write, folder, name, drawing) for name, drawing in drawings]:
+            task.result()
+
+
+def _write(folder: str, name: str, drawing: Drawing) -> None:
+    write(f"plots/{folder}/{name}.png", render(drawing))
+    write(f"plots/pdf/{folder}/{name}.pdf", render(drawing, "pdf"))
