@@ -44,7 +44,8 @@ mpl.rcParams.update(
         "text.parse_math": False,  # users' text stays text
     }
 )
-mpl.rc(("xtick", "ytick"), labelsize=8, color=GREY, labelcolor=INK)
+mpl.rc("xtick", labelsize=8, color=GREY, labelcolor=INK)
+mpl.rc("ytick", labelsize=8, color=GREY, labelcolor=INK)
 
 
 @dataclass(frozen=True)
