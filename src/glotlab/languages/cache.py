@@ -3,12 +3,12 @@
 import gzip
 import hashlib
 import json
-import uuid
 import zlib
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
@@ -32,12 +32,10 @@ def load_catalogue() -> Catalogue:
         if isinstance(found, dict) and found.keys() == Catalogue.__annotations__.keys():
             return found
     built = build_catalogue()
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with suppress(OSError):  # a folder that cannot be written costs only time
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with TemporaryDirectory(dir=path.parent) as scratch:
+            partial = Path(scratch, path.name)
             partial.write_bytes(gzip.compress(json.dumps(built).encode(), compresslevel=1))
             partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     return built

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Floats
+from glotlab.arrays import Floats, Numbers
 from glotlab.ranking.calibration import margin, telling_gap
 from glotlab.ranking.design import Design
 from glotlab.ranking.evidence import Evidence
@@ -43,6 +43,22 @@ class _Level:
         return float(self._shares @ [self._processes.predict(kernels), self._forest[target]])
 
 
+class _Spread:
+    """The standard deviation of a target's scores: its `own` if it has enough of them, or else that of its likes."""
+
+    def __init__(self, design: Design, spreads: Floats, sizes: Numbers) -> None:
+        self._known = known = sizes >= min(FEWEST_FOR_SPREAD, sizes.max())
+        self._processes = Levels(design.kernels[:, known][:, :, known], spreads[known])
+        self._least = 0.1 * spreads[known].mean()
+        guessed = np.array([self._processes.predict(design.kernels[:, row, known]) for row in range(len(sizes))])
+        self.own = np.maximum(np.where(known, spreads, guessed), self._least)
+        guessed[known] = np.nan_to_num(self._processes.held_out, nan=spreads[known].mean())
+        self.held_out = np.maximum(guessed, self._least)
+
+    def predict(self, kernels: Floats) -> float:
+        return float(max(self._processes.predict(kernels[:, self._known]), self._least))
+
+
 class Predictor:
     """`pairs` has the columns source, target and score, and the named pair features."""
 
@@ -53,11 +69,8 @@ class Predictor:
         self._pairs, scores, by_target = pairs, pairs["score"].to_numpy(float), ranker.by_target
         sizes = np.array([len(rows) for rows in by_target])
         levels, spreads = (np.array([of(scores[rows]) for rows in by_target]) for of in (np.mean, np.std))
-        self._has_spread = sizes >= min(FEWEST_FOR_SPREAD, sizes.max())
-        self._least_spread = 0.1 * spreads[self._has_spread].mean()
-        kernels = ranker.design.kernels
-        self._level = _Level(ranker.design, levels, method)
-        self._spreads = Levels(kernels[:, self._has_spread][:, :, self._has_spread], spreads[self._has_spread])
+        self._level, self._spread = _Level(ranker.design, levels, method), _Spread(ranker.design, spreads, sizes)
+        self._own, new = (levels, self._spread.own), (self._level.held_out, self._spread.held_out)
 
         order, target = np.concatenate(by_target), np.repeat(np.arange(len(sizes)), sizes)
         standings = np.concatenate([standardised(scores[rows]) for rows in by_target])
@@ -67,12 +80,6 @@ class Predictor:
         ]
         variance = merits[0] @ merits[0]
         self._slope = max(merits[0] @ standings / variance, LEAST_SLOPE) if variance > 1e-12 else 1.0
-
-        guessed = np.array([self._spreads.predict(kernels[:, row, self._has_spread]) for row in range(len(sizes))])
-        own = np.where(self._has_spread, spreads, guessed)
-        guessed[self._has_spread] = np.nan_to_num(self._spreads.held_out, nan=spreads[self._has_spread].mean())
-        self._own = levels, np.maximum(own, self._least_spread)
-        new = self._level.held_out, np.maximum(guessed, self._least_spread)
 
         def errors(level: Floats, spread: Floats, merit: Floats) -> Floats:
             return np.asarray(np.abs(scores[order] - level[target] - self._slope * spread[target] * merit))
@@ -98,8 +105,7 @@ class Predictor:
             centre, margins = self.ranker.merits(self._pairs.iloc[self.ranker.by_target[place]]), self._own_margins
         else:
             kernels = design.kernels_of(pairs)
-            level = self._level.predict(kernels, target)
-            spread = max(self._spreads.predict(kernels[:, self._has_spread]), self._least_spread)
+            level, spread = self._level.predict(kernels, target), self._spread.predict(kernels)
             centre, margins = merits[design.reference(pairs)], self._new_margins
         scale, kind = self._slope * spread, design.is_new_source(pairs).astype(int)
         predicted = level + scale * (merits - centre.mean())

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
+from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.transfer.models import NoFeatures
 from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, Splitter, number_languages
 
 Name = TypeVar("Name", bound=Hashable)
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Experiment:
     design: NDArray[Any]  # [pairs, columns]
     model: BaseEstimator
     protocol: Splitter = field(default_factory=LeaveOneLanguageOut)
-    columns: NDArray[np.bool_] | None = None  # [folds, columns]: what each fold's model may see, if not all
+    columns: Flags | None = None  # [folds, columns]: what each fold's model may see, if not all
 
     @property
     def groups(self) -> NDArray[np.str_]:
@@ -45,7 +45,7 @@ class Experiment:
         """
         (ends, languages), scores = number_languages(self.groups), self.pairs["score"].to_numpy(float)
         folds = list(self.folds())
-        tested: NDArray[np.intp] = np.concatenate([test for _, test in folds])
+        tested: Numbers = np.concatenate([test for _, test in folds])
         fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
         unseen = np.concatenate([~np.isin(ends[test], ends[train]) for train, test in folds])
         return (
@@ -74,7 +74,7 @@ def _predict(
     design: NDArray[Any],
     groups: NDArray[np.str_],
     scores: Floats,
-    columns: NDArray[np.bool_] | None,
+    columns: Flags | None,
 ) -> Floats:
     predictions = []
     for fold, (train, test) in enumerate(protocol.split(None, None, groups)):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from glotlab.arrays import Floats
 from glotlab.errors import InputError, require
 from glotlab.transfer import trees
 from glotlab.transfer.columns import arrange
@@ -51,10 +52,10 @@ class PairForest(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.scores_ = np.array(scores, np.float64)
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict(self, X: ArrayLike) -> Floats:
         return np.asarray(self.predict_at_depths(X, [self.max_depth])[0])
 
-    def predict_at_depths(self, X: ArrayLike, depths: Sequence[int | None]) -> NDArray[np.float64]:
+    def predict_at_depths(self, X: ArrayLike, depths: Sequence[int | None]) -> Floats:
         """[depths, rows]: what each `max_depth` would predict, for the price of the deepest."""
         check_is_fitted(self)
         queries = _bits(validate_data(self, X, reset=False))
@@ -82,7 +83,7 @@ class PairForest(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return int(value) if isinstance(value, Integral) else max(1, int(value * whole))
 
 
-def _bits(design: NDArray[np.float64]) -> NDArray[np.uint8]:
+def _bits(design: Floats) -> NDArray[np.uint8]:
     bits = np.ascontiguousarray(design == 1)
     if np.count_nonzero(bits) != np.count_nonzero(design):
         raise InputError(f"PairForest takes a design of 0s and 1s, and this one has {design[~bits & (design != 0)][0]}")

@@ -12,11 +12,10 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from glotlab.arrays import Floats
 from glotlab.seeds import stream
 from glotlab.transfer.config import ForestConfig
 from glotlab.transfer.forest import PairForest
-
-Floats = NDArray[np.float64]
 
 
 def forest(config: ForestConfig, **settings: Any) -> BaseEstimator:

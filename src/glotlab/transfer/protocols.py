@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glotlab.arrays import Flags, Numbers
 from glotlab.seeds import stream
 
-Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
-Flags = NDArray[np.bool_]
+Fold = tuple[Numbers, Numbers]
 
 
 class Splitter(ABC):
@@ -23,7 +23,7 @@ class Splitter(ABC):
     def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
         """The languages that each fold hides."""
 
-    def tested(self, is_hidden: Flags, ends: NDArray[np.intp]) -> Flags:
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         """Which pairs a fold tests. Both arguments are [pairs, 2], and `ends` numbers the languages in order."""
         return np.asarray(is_hidden.any(axis=1))
 
@@ -38,7 +38,7 @@ class Splitter(ABC):
         return len(self.hidden(number_languages(groups)[1]))
 
 
-def number_languages(groups: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+def number_languages(groups: NDArray[Any]) -> tuple[Numbers, list[Any]]:
     """The pairs as numbers, and the languages: sources in the order they appear, then any other targets."""
     numbers, languages = pd.factorize(np.asarray(groups).ravel(order="F"))
     return numbers.reshape((-1, 2), order="F"), languages.tolist()
@@ -85,7 +85,7 @@ class BothUnseen(Splitter):
         order = stream("both unseen", *self.draw).permutation(len(languages))
         return [[languages[i] for i in part] for part in np.array_split(order, self.folds)]
 
-    def tested(self, is_hidden: Flags, ends: NDArray[np.intp]) -> Flags:
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         return np.asarray(is_hidden.all(axis=1))
 
 
@@ -99,7 +99,7 @@ class InnerFolds(Splitter):
     def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
         return list(itertools.combinations(languages, 2))
 
-    def tested(self, is_hidden: Flags, ends: NDArray[np.intp]) -> Flags:
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         return np.asarray((is_hidden == (ends > ends[:, ::-1])).all(axis=1))
 
 
@@ -110,5 +110,5 @@ class NothingHidden(Splitter):
     def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
         return [[]]
 
-    def tested(self, is_hidden: Flags, ends: NDArray[np.intp]) -> Flags:
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         return np.ones(len(ends), bool)
