@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -13,6 +14,8 @@ from glotlab.run.prune import DAY, prune
 from glotlab.run.stage import running
 from glotlab.run.store import WorkStore
 from support import files_under, glotlab
+
+LANGUAGES = ["en"]
 
 
 @pytest.fixture
@@ -58,16 +61,16 @@ def test_each_stage_keeps_the_units_behind_its_outputs(store):
     stage(store, "ab")
     stage(store, "bc")
     stage(store, "x", "tuning")
-    pruned = prune(Path())
+    pruned = prune(Path(), LANGUAGES)
     assert (left(store), pruned.counts, pruned.kept) == ("bcx", {"unused units": 1}, 3)
-    assert prune(Path()).counts == {}
+    assert prune(Path(), LANGUAGES).counts == {}
 
 
 def test_outputs_that_dvc_restored_count_and_not_the_last_run(store):
     stage(store, "ab")
     stage(store, "bc")
     Path("data/lolo").write_text("ab")
-    prune(Path())
+    prune(Path(), LANGUAGES)
     assert left(store) == "ab"
 
 
@@ -76,18 +79,27 @@ def test_a_run_that_broke_off_can_resume_for_a_month(store):
     stage(store, "cd")
     stage(store, "ce", broken=True)
     stage(store, "x", "tuning")
-    prune(Path())
+    prune(Path(), LANGUAGES)
     assert left(store) == "cdex"
     age(store.journals, 31 * DAY)
-    prune(Path())
-    assert left(store) == "x"
+    prune(Path(), LANGUAGES)
+    assert left(store) == "cdx"
+
+
+def test_with_no_outputs_the_last_run_of_the_studys_languages_stays(store):
+    stage(store, "a", "train en")
+    stage(store, "b", "train en")
+    stage(store, "c", "train fi")
+    shutil.rmtree("data")
+    prune(Path(), LANGUAGES)
+    assert left(store) == "b"
 
 
 def test_a_run_that_was_resumed_holds_nothing_back(store):
     stage(store, "a", broken=True)
     stage(store, "ab")
     stage(store, "c")
-    prune(Path())
+    prune(Path(), LANGUAGES)
     assert left(store) == "c"
 
 
@@ -96,16 +108,16 @@ def test_a_running_stage_keeps_what_it_asked_for_however_long_it_takes(store):
     with running("train", "en"):
         work(store, "ac")
         age(store.journals, 99 * DAY)
-        assert prune(Path()).counts == {"unused units": 1}
+        assert prune(Path(), LANGUAGES).counts == {"unused units": 1}
         with pytest.raises(InputError, match="`train en` is running"):
-            prune(Path(), downloads=True)
+            prune(Path(), LANGUAGES, downloads=True)
     assert left(store) == "ac"
 
 
 def test_a_pulled_checkpoint_stays_though_no_stage_ran(store):
     work(store, "ab")
     write("data/checkpoints/en/model/unit", store.read("a", "unit"))
-    prune(Path())
+    prune(Path(), LANGUAGES)
     assert left(store) == "a"
 
 
@@ -114,9 +126,9 @@ def test_it_frees_what_it_says_and_a_dry_run_frees_nothing(store, tmp_path):
     store.link("a", tmp_path / ".dvc/cache")
     (store.folder / "b/twin").hardlink_to(store.folder / "b/unit")
     before, used = files_under(tmp_path), disk_use(tmp_path)
-    foreseen = prune(Path(), dry_run=True)
+    foreseen = prune(Path(), LANGUAGES, dry_run=True)
     assert files_under(tmp_path) == before
-    assert prune(Path()) == foreseen
+    assert prune(Path(), LANGUAGES) == foreseen
     assert foreseen.freed == used - disk_use(tmp_path) > 100_000
     assert foreseen.shared == disk_use(tmp_path / ".dvc") >= 50_000
 
@@ -132,14 +144,14 @@ def test_leftovers_go_once_they_are_old_and_downloads_only_when_asked(store, tmp
     passing = [".work/v1/.b.0.partial/unit", ".work/unfinished/.b.0.partial", "metrics/.order.json.0.partial"]
     for name in [*lasting, *passing, state := ".work/unfinished/b.safetensors"]:
         write(name, name)
-    assert prune(Path()).counts == {}
+    assert prune(Path(), LANGUAGES).counts == {}
     age(tmp_path, DAY)
-    assert prune(Path()).counts == {"half-written files": 3}
+    assert prune(Path(), LANGUAGES).counts == {"half-written files": 3}
     assert [name for name in [*passing, state] if Path(name).exists()] == [state]
     age(tmp_path, 7 * DAY)
-    assert prune(Path()).counts == {"unfinished models": 1}
+    assert prune(Path(), LANGUAGES).counts == {"unfinished models": 1}
     assert [name for name in [*lasting, state] if Path(name).exists()] == lasting
-    assert prune(Path(), downloads=True).counts == {"downloads": 2}
+    assert prune(Path(), LANGUAGES, downloads=True).counts == {"downloads": 2}
     assert list(store.downloads.iterdir()) == []
 
 
@@ -147,7 +159,7 @@ def test_a_link_out_of_the_store_is_not_followed(store, tmp_path):
     write("mine/text", "x" * 99_999)
     store.downloads.mkdir(parents=True)
     (store.downloads / "text").symlink_to(tmp_path / "mine")
-    assert prune(Path(), downloads=True).freed < 99_999
+    assert prune(Path(), LANGUAGES, downloads=True).freed < 99_999
     assert Path("mine/text").exists()
 
 
@@ -155,7 +167,7 @@ def test_a_newer_unit_stops_it(store):
     work(store, "ab")
     (store.folder / "b/manifest.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="has format 2"):
-        prune(Path())
+        prune(Path(), LANGUAGES)
     assert store.has("a")
 
 
@@ -170,7 +182,7 @@ def test_a_damaged_unit_goes_and_dvc_is_made_to_check_its_links(store, tmp_path)
     store.link("a", tmp_path / "cache")
     os.truncate(cached := tmp_path / "cache/unit", 9)
     cached.chmod(0o444)
-    assert prune(Path()).counts == {"damaged units": 1}
+    assert prune(Path(), LANGUAGES).counts == {"damaged units": 1}
     assert (left(store), cached.stat().st_mode & 0o777) == ("b", 0o644)
 
 

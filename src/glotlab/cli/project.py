@@ -9,6 +9,7 @@ from rich.filesize import decimal
 from glotlab.errors import InputError
 from glotlab.run.layout import is_study
 from glotlab.run.new_study import create_study
+from glotlab.run.params import languages
 from glotlab.run.prune import prune
 
 
@@ -27,7 +28,7 @@ def print_init(folder: Path) -> None:
 def print_pruned(*, downloads: bool, dry_run: bool) -> None:
     if not is_study(Path()):
         raise InputError("there is no study here. Run this in the project's folder")
-    pruned = prune(Path(), downloads=downloads, dry_run=dry_run)
+    pruned = prune(Path(), languages(), downloads=downloads, dry_run=dry_run)
     remove, keep, free = ("Would remove", "Would keep", "Would free") if dry_run else ("Removed", "Kept", "Freed")
     for kind, count in pruned.counts.items():
         print(f"{remove} {kind}: {count:,}")

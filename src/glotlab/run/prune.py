@@ -30,17 +30,18 @@ class Pruned:
     shared: int  # bytes that stay in use under another name, as in DVC's cache
 
 
-def prune(root: Path, *, downloads: bool = False, dry_run: bool = False) -> Pruned:
+def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_run: bool = False) -> Pruned:
     store = WorkStore(root)
     if not store.home.is_dir():
         return Pruned({}, 0, 0, 0)
     hashes = _Hashes()
-    _sort_units(store, _Workspace(root, hashes), read_journals(store.journals))  # hashes, while no stage has to wait
+    # A first pass does the hashing, while no stage has to wait.
+    _sort_units(store, _Workspace(root, languages, hashes), read_journals(store.journals))
     with store.lock():  # a running stage waits here before it claims another unit
         journals = read_journals(store.journals)
         if downloads and (busy := [journal.stage for journal in journals if journal.running]):
             raise InputError(f"the stage `{busy[0]}` is running, and may need a download. Leave out --downloads")
-        wanted, kept, unused, damaged = _sort_units(store, _Workspace(root, hashes), journals)
+        wanted, kept, unused, damaged = _sort_units(store, _Workspace(root, languages, hashes), journals)
         keys = {key for journal in wanted for key in journal.keys}
         states = store.unfinished.glob("[!.]*.safetensors")
         doomed = {
@@ -78,14 +79,17 @@ class _Hashes:
 
 
 class _Workspace:
-    """The files under data/."""
+    """The study's languages, and the files under data/."""
 
-    def __init__(self, root: Path, hashes: _Hashes) -> None:
-        self.root, self.hashes = root, hashes
+    def __init__(self, root: Path, languages: Sequence[str], hashes: _Hashes) -> None:
+        self.root, self.languages, self.hashes = root, languages, hashes
         self.by_size: dict[int, list[Path]] = defaultdict(list)
         for path, status in _files([root / "data"], follow=True):
             self.by_size[status.st_size].append(path)
         self.hashes_of_size = cache(lambda size: set(map(hashes, self.by_size[size])))
+
+    def has_stage(self, stage: str) -> bool:
+        return stage.partition(" ")[2] in ("", *self.languages)
 
     def has_outputs(self, journal: Journal) -> bool:
         outputs = journal.outputs
@@ -120,12 +124,11 @@ def _wanted(journals: Sequence[Journal], workspace: _Workspace) -> Iterator[Jour
     stages = defaultdict(list)
     for journal in reversed(journals):
         stages[journal.stage].append(journal)
-    for runs in stages.values():
-        broken = [run for run in runs if run.running or _may_resume(run, runs)]
-        yield from broken
+    for stage, runs in stages.items():
+        yield from (run for run in runs if run.running or _may_resume(run, runs))
         if current := next(filter(workspace.has_outputs, runs), None):
             yield current
-        elif broken:  # DVC deleted the outputs, and the stage may not have got to claiming all that it will reuse
+        elif workspace.has_stage(stage):  # its outputs were deleted, as DVC does before a run, and are still wanted
             yield from [run for run in runs if run.outputs is not None][:1]
 
 

@@ -75,8 +75,8 @@ def _delimited(text: str) -> Sheet:
         # Counting separators is misled by decimal commas and titles. Only the right one sets the languages free.
         start = text[: 2**20]
         separator = max(SEPARATORS, key=lambda mark: _promise(islice(_split(start, mark, strict=False), HEAD)))
-    if text.count(separator) > MAX_CELLS:  # counting is far quicker than splitting
-        _check_cells(re.sub('"[^"]*"', "", text).count(separator))
+    if text.count(separator) + text.count("\n") > MAX_CELLS:  # counting is far quicker than splitting
+        _check_cells(sum(map(re.sub('"[^"]*"', "", text).count, (separator, "\n"))))
     return Sheet(_collect(_split(text, separator, strict=True)), separator, [])
 
 
