@@ -73,6 +73,7 @@ def test_a_language_is_hidden_in_every_script():
     assert "one script held out at a time" in " ".join(found.notes)
 
 
+@pytest.mark.slow
 def test_pair_features_may_have_gaps():
     pairs = related_table(CODES[:5]).pairs
     found = compared(table_of(pairs.assign(size=pd.Series([1.0, 3, 2])), ("size",)))
@@ -157,6 +158,7 @@ def test_the_command_and_the_call_agree_and_pair_features_bring_their_own_baseli
     assert models.loc[DEFAULT_NAME].to_dict() == pytest.approx(printed["models"][DEFAULT_NAME])
 
 
+@pytest.mark.slow
 def test_the_text_shows_every_model_and_target(tmp_path, capsys):
     related_table(CODES[:5]).pairs.to_csv(tmp_path / "[b]s.csv", index=False)
     app(["evaluate", str(tmp_path / "[b]s.csv")], standalone_mode=False)

@@ -159,10 +159,14 @@ def test_a_run_resumes_and_repeats_only_what_changed(tmp_path):
     assert run(forest) == (1, 0)
 
 
-def test_a_failure_to_store_reaches_the_caller(tmp_path):
-    (tmp_path / ".work").write_text("not a folder")
-    with pytest.raises(NotADirectoryError):
-        Resuming(INLINE, WorkStore(tmp_path), []).submit(np.zeros, 3).result()
+def test_a_failure_to_store_reaches_the_caller(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr(WorkStore, "put", full)
+    task = Resuming(INLINE, WorkStore(tmp_path), []).submit(np.zeros, 3)
+    with pytest.raises(OSError, match="the disk is full"):
+        task.result(timeout=0)
 
 
 @pytest.mark.slow

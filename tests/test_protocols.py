@@ -101,6 +101,7 @@ def test_inner_folds_test_each_pair_once_for_each_other_language():
     assert np.bincount(tested).tolist() == [4] * 30
 
 
+@pytest.mark.slow
 def test_changing_a_hidden_languages_scores_changes_none_of_its_predictions():
     study = packaged_study(8)
     hidden = study.languages.index[3]

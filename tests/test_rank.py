@@ -71,6 +71,7 @@ def test_choosing_candidates_changes_no_score():
     pd.testing.assert_frame_equal(some.drop("sk"), everything.loc[some.index.drop("sk")])
 
 
+@pytest.mark.slow
 def test_choosing_candidates_changes_no_score_with_pair_features(tmp_path):
     pairs = related_table().pairs
     pairs["overlap"] = pairs["score"] + np.random.default_rng(0).normal(size=len(pairs))

@@ -69,6 +69,7 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
     assert predicted[0] == pytest.approx(np.average(answers, weights=odds), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_shallow_forest_is_scikit_learns_up_to_chance():
     random = np.random.default_rng(2)
     traits = random.random((80, 30)) < 0.4
@@ -93,6 +94,7 @@ def test_the_telling_gap_is_where_nine_duels_in_ten_are_won():
     assert telling_gap(merits, -merits, target) == np.inf
 
 
+@pytest.mark.slow
 def test_a_hidden_languages_scores_change_neither_selection_nor_predictions_nor_intervals():
     table = related_table()
 
