@@ -152,6 +152,7 @@ stages:
     params: [languages, tokenizer, train, ngram.order, analysis.learner, analysis.alternative]
     outs:
       - plots/figures: {cache: false}
+      - plots/pdf/figures: {cache: false}
       - plots/comparison.csv: {cache: false}
       - plots/curves.csv: {cache: false}
       - plots/pls.csv: {cache: false}
@@ -257,12 +258,41 @@ stages:
       - data/code/transfer.txt
     outs:
       - plots/transfer: {cache: false}
+      - plots/pdf/transfer: {cache: false}
       - plots/transfer.csv: {cache: false}
       - plots/transfer_comparison.csv: {cache: false}
     metrics:
       - metrics/transfer.json: {cache: false}
 
   # Both studies
+
+  report:
+    cmd: python -m stages report
+    deps:
+      - data/corpus
+      - data/analysis
+      - data/subword
+      - data/sweep
+      - data/impossible
+      - data/matrix
+      - data/features
+      - data/distances
+      - data/lolo
+      - data/tuning
+      - data/nested
+      - data/holdout
+      - data/controls
+      - data/selection
+      - data/bias
+      - data/evaluate
+      - plots/figures
+      - plots/transfer
+      - src/glotlab/resources/report
+      - params.yaml
+      - data/code/report.txt
+    outs:
+      - plots/report.html: {cache: false}
+      - plots/tables: {cache: false}
 
   track:
     cmd: python -m stages track

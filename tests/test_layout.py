@@ -38,6 +38,8 @@ def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
     stage, source = STAGES[name], (ROOT / f"stages/{name}.py").read_text()
     assert f"data/code/{name}.txt" in stage["deps"]
     read = set(re.findall(r"""section\(["']([\w.]+)""", source)) - {"run"}  # `run` changes no result
+    if "read_order" in source:
+        read |= {"analysis.learner", "analysis.alternative", "train", "ngram.order", "languages"}
     if "read_study" in source:
         read |= {"forest", "features.coverage_floor"}
     if "languages()" in source and "${languages}" not in str(PIPELINE[name]):
