@@ -4,8 +4,12 @@ import hashlib
 import os
 import re
 import shutil
+import signal
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -89,6 +93,26 @@ class Clone:
         """Let the clone reach a server that the test started."""
         self.env |= {"TEST_SERVER": f"127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
 
+    @contextmanager
+    def serving(self, port, *command):
+        """Run a server that listens on that port of the loopback."""
+        self.allow(port)
+        with (log := self.folder.with_name("server.log")).open("w") as file:
+            options = {"stdout": file, "stderr": file, "start_new_session": True}
+            server = subprocess.Popen(command, cwd=self.folder.parent, env=self.env, **options)
+        try:
+            while True:
+                assert server.poll() is None, log.read_text()
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+
     def copy(self, home):
         """Everything, ignored files too. Files that are linked to each other stay so."""
         subprocess.run(["cp", "-a", self.folder, (copy := Clone(home)).folder], check=True)
@@ -100,6 +124,23 @@ class Clone:
         clone.identify()
         return clone
 
+    def share(self, remote, home):
+        """Push to a remote with these settings, and return a fresh clone that has not pulled from it yet."""
+        fresh = self.git_clone(home)
+        fresh.env = self.env | {name: fresh.env[name] for name in ("PYTHONPATH", "DVC_SITE_CACHE_DIR")}
+        self.run("dvc", "remote", "add", "--local", "--default", "shared", remote["url"])
+        for name in remote.keys() - {"url"}:
+            self.run("dvc", "remote", "modify", "--local", "shared", name, remote[name])
+        shutil.copy(self.folder / ".dvc/config.local", fresh.folder / ".dvc")
+        self.run("dvc", "push")
+        assert self.run("git", "status", "--porcelain") == ""
+        return fresh
+
+    def move_cache(self):
+        """DVC 3.67 cannot start a temporary or queued experiment while the path of its cache has an accent."""
+        cache = (self.folder / ".dvc/cache").rename(self.folder.with_name("cache"))
+        self.run("dvc", "cache", "dir", "--local", cache)
+
     def identify(self):
         self.run("git", "config", "user.name", "glotlab tests")
         self.run("git", "config", "user.email", "tests@example.invalid")
@@ -108,12 +149,29 @@ class Clone:
         self.run("git", "add", "-A")
         self.run("git", "commit", "--allow-empty", "-m", "Run")
 
-    def runs(self):
-        """MLflow's client for the local store, and its runs, newest first."""
+    def show(self, revision, name):
+        """A file as an experiment or a commit has it."""
+        found = self.run("git", "for-each-ref", "--format=%(objectname)", f"refs/exps/**/{revision}").strip()
+        return self.run("git", "show", f"{found or revision}:{name}")
+
+    def mlflow(self):
         from mlflow import MlflowClient
 
-        client = MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
-        return client, client.search_runs([client.get_experiment_by_name("glotlab").experiment_id])
+        return MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
+
+
+def runs_in(client, query=""):
+    """Newest first."""
+    return client.search_runs([client.get_experiment_by_name("glotlab").experiment_id], query)
+
+
+def children_of(client, run):
+    return runs_in(client, f"tags.mlflow.parentRunId = '{run.info.run_id}'")
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def ran(output):
@@ -129,7 +187,7 @@ def finished_run(home):
     """The working tree with the SMALL parameters, reproduced and committed."""
 
     def build(clone):
-        for folder in "src", "stages":
+        for folder in "src", "stages", "metrics", "plots":
             shutil.rmtree(clone.folder / folder, ignore_errors=True)
         for name in _project_files():
             (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -103,42 +102,6 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
     assert set(plots["data"]) == {*tables, *figures, *(f"plots/transfer/{n}.png" for n in TRANSFER_FIGURES)}
 
 
-def test_mlflow_has_the_run_and_its_models(smoke):
-    client, runs = smoke.runs()
-    study = next(run for run in runs if "mlflow.parentRunId" not in run.data.tags)
-    runs = [run for run in runs if run.data.tags.get("mlflow.parentRunId") == study.info.run_id]
-    assert len(runs) == 5 * len(LANGUAGES)
-    files = (smoke.folder / "metrics").glob("*.json")
-    details = {name: value for name, value in study.data.metrics.items() if "/" in name}
-    assert {name.split("/")[0] for name in details} == {"lolo", "tuning", "holdout", "controls", "selection", "bias"}
-    assert details["bias/margin"] == read_json(smoke.folder / "data/bias/metrics.json")["margin"]
-    assert study.data.metrics == details | {k: v for file in files for k, v in read_json(file).items() if v is not None}
-    assert study.data.params["train.model.width"] == "16"
-    assert len(client.list_artifacts(study.info.run_id, "figures")) == len(FIGURES)
-
-    (model,) = (run for run in runs if run.info.run_name == "fi mallows_-1_seed0_vocab400")
-    expected = (
-        read_table(smoke.folder / "data/surprisal/fi.csv")
-        .query("learner == 'transformer' and theta == -1")["surprisal"]
-        .item()
-    )
-    assert model.data.metrics["surprisal"] == expected
-    history = read_table(smoke.folder / "data/checkpoints/fi/mallows_-1_seed0_vocab400/history.csv")
-    curve = client.get_metric_history(model.info.run_id, "validation_loss")
-    assert {point.step: point.value for point in curve} == pytest.approx(
-        history.set_index("step")["validation_loss"].to_dict(), rel=1e-9
-    )
-
-
-def test_a_pls_experiment_trains_nothing_and_is_tracked_by_name(clone):
-    output = clone.run("dvc", "exp", "run", "--name", "fewer-draws", "-S", "analysis.pls.permutations=19")
-    assert ran(output) == ["check", "analysis", "figures", "track"]
-    (study,) = (run for run in clone.runs()[1] if run.info.run_name == "fewer-draws")
-    assert study.data.tags["dvc.experiment"] == "fewer-draws"
-    assert study.data.tags["mlflow.source.git.commit"] == clone.run("git", "rev-parse", "HEAD").strip()
-    assert str(study.data.metrics["pls_q2"]) in clone.run("dvc", "exp", "show", "--csv").splitlines()[-1]
-
-
 def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
     clone.edit("params.yaml", "  epochs: 1\n", "  epochs: 2\n  epoch: 2\n")
     output = clone.run("dvc", "repro", status=1)
@@ -185,22 +148,6 @@ def test_every_experiment_can_use_the_transformer(clone):
     for table in "subword/curves", "sweep/languages", "impossible/languages":
         assert set(read_table(clone.folder / f"data/{table}.csv")["learner"]) == {"transformer"}
     assert read_json(clone.folder / "data/subword/metrics.json")["subword_extra_mean"] > 0
-
-
-def test_pulled_checkpoints_are_scored_without_training(finished, clone, tmp_path):
-    clone.run("dvc", "remote", "add", "--local", "--default", "shared", tmp_path / "remote")
-    clone.run("dvc", "push")
-    for folder in "data", ".work", ".dvc/cache":
-        shutil.rmtree(clone.folder / folder)
-    clone.run("dvc", "pull", "train@fi")
-    output = clone.run("dvc", "repro", "surprisal@fi")
-    assert "surprisal@fi" in ran(output)
-    assert "train@fi" not in ran(output)
-    assert (
-        files_under(clone.folder / "data/surprisal")[Path("fi.csv")]
-        == (finished.folder / "data/surprisal/fi.csv").read_bytes()
-    )
-    assert "data/sentences/en.csv is missing" in clone.run("python", "-m", "stages", "analysis", status=1)
 
 
 def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone):
