@@ -1,6 +1,6 @@
 """The whole of `params.yaml`, and the checks that span its sections."""
 
-import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from glotlab.run.download import DOWNLOADS, DownloadConfig, wanted_files
 from glotlab.run.params import PARAMS
 from glotlab.run.releases import TypologyConfig
 from glotlab.run.scores import naming_keys
+from glotlab.run.store import project_root
 from glotlab.run.texts import DistancesConfig, check_texts
 from glotlab.run.workers import RunConfig
 from glotlab.text.corpus import CorpusConfig
@@ -33,6 +34,12 @@ from glotlab.transfer.config import (
 )
 from glotlab.transfer.features import FeaturesConfig
 from glotlab.transfer.matrix import MatrixConfig, read_matrix
+
+# What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.
+PUNCTUATION = "_-'’!(),&+="
+NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
+LONGEST_NAME = 100
+IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
 
 
 @dataclass(frozen=True)
@@ -67,11 +74,12 @@ class Params:
     run: RunConfig
 
     def __post_init__(self) -> None:
-        # These names become file names, on systems that ignore case too, and words of stage commands.
-        distinct = len({language.casefold() for language in self.languages})
+        # These names become file names, on systems that ignore case and the spelling of accents too.
+        distinct = len({unicodedata.normalize("NFC", language).casefold() for language in self.languages})
         require(self, "languages", 0 < distinct == len(self.languages), "one or more names, none repeated")
-        plain = all(re.fullmatch(r"\w[\w-]*", language) for language in self.languages)
-        require(self, "languages", plain, "names made of letters, digits, _ and -")
+        for language in self.languages:
+            fault = _fault_of(language)
+            require(self, "languages", not fault, f"{NAME_RULE}: {language!r} {fault}")
         if strays := [name for name in self.corpus.files if name not in self.languages]:
             raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
         if not self.grid.curve(learner := self.analysis.learner).seeds:
@@ -83,8 +91,27 @@ class Params:
             raise InputError(f"ngram.{error}") from error
 
 
+def _fault_of(name: str) -> str:
+    """Letters may be of any script, with their marks and the joiners that some of them need."""
+    signs = (sign for sign in name if unicodedata.category(sign)[0] not in "LMN")
+    if refused := [sign for sign in signs if sign not in f"{PUNCTUATION} \u200c\u200d"]:
+        return f"has {refused[0]!r}"
+    if name != name.strip():
+        return "has a space at one end"
+    return "" if 0 < len(name.encode()) <= LONGEST_NAME else f"is empty, or longer than {LONGEST_NAME} bytes"
+
+
 def check_inputs(params: Params) -> None:
     """Look for the files that the parameters name."""
+    try:
+        _find_inputs(params)
+    except InputError as error:
+        if project_root() == Path.cwd().resolve():
+            raise
+        raise InputError(f"{error}. {IN_A_COPY}") from error
+
+
+def _find_inputs(params: Params) -> None:
     corpus = params.corpus
     for language in params.languages:
         if language in corpus.files or Path(corpus.path) != DOWNLOADS:
