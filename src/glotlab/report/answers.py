@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import pandas as pd
+from scipy.special import bdtrc
+
 from glotlab.report.tables import Table
 from glotlab.report.wording import LEVEL, probability
+
+BEYOND = "Not a question of the paper."
 
 
 class Verdict(StrEnum):
@@ -42,7 +47,7 @@ class Answer:
 
 
 def skipped(subject: str, reason: str) -> Claim:
-    return Claim(subject, Verdict.SKIPPED, f"Not run: {reason}.")
+    return Claim(subject, Verdict.SKIPPED, f"This run left it out: {reason}.")
 
 
 def by_test(p: float, direction: float = 1) -> Verdict:
@@ -55,6 +60,14 @@ def by_interval(low: float, high: float) -> Verdict:
     if not low < high or low <= 0 <= high:
         return Verdict.OPEN
     return Verdict.YES if low > 0 else Verdict.OPPOSITE
+
+
+def by_count(low: "pd.Series[float]", high: "pd.Series[float]") -> Verdict:
+    """For many 95% intervals. Each lies above zero by chance once in 40 times, so a few of them show nothing."""
+    above, total = int((low > 0).sum()), len(low)
+    if above == total or (high < 0).all():
+        return Verdict.YES if above else Verdict.OPPOSITE
+    return Verdict.PARTLY if bdtrc(above - 1, total, LEVEL / 2) < LEVEL else Verdict.OPEN
 
 
 def power(least_p: float, units: str) -> str:

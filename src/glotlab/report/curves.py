@@ -1,6 +1,6 @@
 """Figures of the surprisal curves, and of what lies behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -14,8 +14,8 @@ from matplotlib.ticker import NullLocator
 from glotlab.findings import Findings
 from glotlab.order.curves import by_theta, extended_theta
 from glotlab.report.looks import Looks, key_note, keys, looks_of, scatter_languages
-from glotlab.report.order_run import interval_note
-from glotlab.report.style import FAINT, GREY, Drawing, canvas, legend, panels, row
+from glotlab.report.order_run import interval_note, learner_of
+from glotlab.report.style import FAINT, GREY, INK, Drawing, canvas, legend, panels, row
 from glotlab.report.theta import ENDS_NOTE, ThetaAxis
 
 
@@ -37,16 +37,46 @@ def delta_figure(curves: pd.DataFrame, orders: Mapping[str, str], scale: str) ->
         axis.label(ax)
     others = "Grey lines are the other languages. " * (len(delta) > 1)
     note = f"θ = 0 is a uniformly random order. {ENDS_NOTE} {others}{interval_note(curves)} {scale}"
-    return Drawing(figure, "Extra surprisal as word order is disturbed", note)
+    return Drawing(figure, f"{learner_of(curves)}: extra surprisal as word order is disturbed", note)
 
 
-def clusters_figure(languages: pd.DataFrame, looks: Looks, scale: str) -> Drawing:
-    figure = canvas(3.8, 6)
+def clusters_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:
+    languages = tables["languages"]
+    figure = canvas(3.8, 4.8)
     ax = figure.subplots()
+    for _, family in languages.groupby("family"):
+        places = family[["surprisal_original", "delta_irregular"]].to_numpy(float)
+        for place in places:
+            ax.plot(*np.array([place, places.mean(axis=0)]).T, color=GREY, linewidth=0.5, alpha=0.7)
     scatter_languages(ax, languages, "surprisal_original", "delta_irregular", looks)
     ax.set(xlabel="S(original) (nats a token)", ylabel="ΔS at θ = 0")
     families = "Lines join the languages of a family. " * bool(languages["family"].dropna().duplicated().any())
-    return Drawing(figure, "How hard a language is, and what disorder adds", f"{families}{key_note(looks)}{scale}")
+    title = f"{learner_of(tables['curves'])}: how hard a language is, and what disorder adds"
+    return Drawing(figure, title, f"{families}{key_note(looks)}{scale}")
+
+
+def asymmetry_figure(learners: Sequence[Findings], looks: Looks, scale: str) -> Drawing:
+    figure = canvas(2.3 if len(looks) <= 12 else 3, 4.8 * len(learners))
+    for ax, found in zip(row(figure, len(learners), shared=True), learners, strict=True):
+        values = found.tables["languages"].set_index("language")["asymmetry"]
+        for place, (language, look) in enumerate(looks.items()):
+            ax.plot([place, place], [0, values[language]], markevery=[1], markersize=6, **look.point)
+        ax.axhline(0, color=GREY, linewidth=0.6)
+        ax.axhline(values.median(), color=INK, linewidth=0.8, linestyle="--")
+        ax.set_xticks(range(len(looks)), looks, rotation=0 if len(looks) * max(map(len, looks)) < 40 else 90)
+        ax.set_title(learner_of(found.tables["curves"]))
+    figure.axes[0].set_ylabel("S(−θ) − S(θ)")
+    note = f"A language's median over θ, in nats a token. The dashed line is the median over the languages. {scale}"
+    return Drawing(figure, "Reversed against forward orders", note)
+
+
+def free_fixed_figure(learners: Sequence[Findings], looks: Looks, scale: str) -> Drawing:
+    figure = canvas(3.2, 4.8 * len(learners))
+    for ax, found in zip(row(figure, len(learners)), learners, strict=True):
+        scatter_languages(ax, found.tables["languages"], "fertility", "delta_irregular", looks)
+        ax.set(xlabel="fertility (tokens a word)", ylabel="ΔS at θ = 0", title=learner_of(found.tables["curves"]))
+    note = f"ΔS is a mean over tokens, so words of many tokens dilute it. {key_note(looks)}{scale}"
+    return Drawing(figure, "What disorder costs, against fertility", note)
 
 
 def coverage_figure(coverage: pd.DataFrame, looks: Looks, scale: str) -> Drawing:

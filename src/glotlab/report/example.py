@@ -11,7 +11,7 @@ from glotlab.order.curves import extended_theta
 from glotlab.order.mallows import inversions
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from glotlab.report.order_run import LEARNER_NAMES
+from glotlab.report.order_run import learner_of
 from glotlab.report.tables import Table
 from glotlab.report.wording import exact, is_right_to_left
 
@@ -51,7 +51,7 @@ def example(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed:
         rows.append((label, " ".join(words[place] for place in order), inversions(order), delta[theta]))
     note = (
         f"These are the run's own permutations for {len(words)} words, with seed {seed}. Swaps counts the pairs of "
-        f"words out of order. ΔS is the {LEARNER_NAMES[curves['learner'].iloc[0]].lower()}'s, over all test sentences."
+        f"words out of order. ΔS is the {learner_of(curves).lower()}'s, over all test sentences."
     )
     frame = pd.DataFrame(rows, columns=["Order", "Sentence", "Swaps", "ΔS"])
     return Example(language, words, orders, Table("sentence", "One test sentence at several θ", frame, note))

@@ -9,14 +9,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from glotlab.report.style import GREY
-
 # Cool and warm, found by a search for the colours farthest apart under each kind of colour blindness.
 COLOURS = {
     "fixed": ["#43C0DE", "#3348BA", "#1A8885", "#8C88EC", "#343357"],
     "free": ["#DAAA3E", "#ED896C", "#BD4C0A", "#572625", "#995238"],
 }
-MARKERS = "os^DvP<X>p*"  # one more than the colours, so that no two of 110 languages share both
+MARKERS = "os^DvP<X>p*"  # no two of 110 languages share both colour and marker
 
 
 @dataclass(frozen=True)
@@ -37,13 +35,16 @@ Looks = Mapping[str, Look]
 
 def looks_of(languages: Iterable[str], orders: Mapping[str, str]) -> dict[str, Look]:
     """The same languages and labels get the same looks, in whatever order they come."""
+    languages = list(languages)
     mixed = [colour for pair in zip(*COLOURS.values(), strict=True) for colour in pair]
     looks: dict[str, Look] = {}
     for name in sorted(set(languages), key=lambda name: (orders.get(name, "unlabelled"), name)):
         own, used = COLOURS.get(orders.get(name, ""), []), [look.colour for look in looks.values()]
         colour = min([*own, *mixed], key=used.count)  # another group's colour, before any is repeated
-        looks[name] = Look(colour, MARKERS[len(looks) % len(MARKERS)], orders.get(name))
-    return looks
+        marks = [look.marker for look in looks.values()]
+        taken = [look.marker for look in looks.values() if look.colour == colour]
+        looks[name] = Look(colour, min(sorted(MARKERS, key=marks.count), key=taken.count), orders.get(name))
+    return {name: looks[name] for name in languages}
 
 
 def word_orders(languages: pd.DataFrame) -> dict[str, str]:
@@ -60,10 +61,7 @@ def key_note(looks: Looks) -> str:
 
 
 def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
-    """A named point for each language, joined to the centre of its family."""
-    for _, family in languages.groupby("family"):
-        for place in family[[x, y]].to_numpy(float):
-            ax.plot(*np.array([place, family[[x, y]].mean()]).T, color=GREY, linewidth=0.5, alpha=0.7)
+    """A named point for each language."""
     places = languages[[x, y]].to_numpy(float)
     for name, place in zip(languages["language"], places, strict=True):
         ax.plot(*place, markersize=7, markeredgewidth=1.5, **looks[name].point)

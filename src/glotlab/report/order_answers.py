@@ -6,23 +6,21 @@ import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.report import order_claims as claims
-from glotlab.report.answers import Answer, joined
+from glotlab.report.answers import BEYOND, Answer, joined
 from glotlab.report.order_run import LEARNER_NAMES, OrderRun, interval_note
 from glotlab.report.papers import ORDER, ORDER_SENTENCES
 from glotlab.report.tables import Table, pick
 from glotlab.report.wording import count, exact, names, number, span, words
 
-BEYOND = "Not a question of the paper."
-
 
 def order_scale(run: OrderRun) -> str:
     """What a reader must know before comparing any answer with the paper's."""
     train, test = run.splits["train"], run.splits["test"]
-    share = f"{number(100 * train.median() / ORDER_SENTENCES)}% of the paper's training text. "
+    share = f"{number(100 * train.median() / ORDER_SENTENCES)}% of the paper's training sentences. "
     return joined(
         f"This run has {count(len(train), 'language')} ({names(train.index)}), each with {span(train)} training and "
         f"{span(test)} test sentences. The paper has ten, with {ORDER['Scale']}.",
-        f"That makes {share}At this size, agreeing with it confirms little and differing from it refutes little."
+        f"So this run has {share}At this size, agreeing with it confirms little and differing from it refutes little."
         if train.median() < ORDER_SENTENCES / 2
         else "",
         "The training splits differ in size, which may explain what differs between the languages."
@@ -33,7 +31,7 @@ def order_scale(run: OrderRun) -> str:
 
 def order_answers(run: OrderRun) -> list[Answer]:
     learners, sides = list(run.learners.values()), run.alternative
-    scale = " ".join(f"{run.scale(found.tables['curves'])}." for found in learners)
+    scale = run.scales(learners)
     tail = "two-sided" if sides == "two-sided" else f"one-sided ({sides})"
     independent = (
         "Seeds are averaged first. Related languages count as independent, which makes p too small if they are not."
@@ -65,6 +63,7 @@ def order_answers(run: OrderRun) -> list[Answer]:
             signed_ranks,
             f"Yes: the median is {ORDER['Median asymmetry']}, about 6% of ΔS at θ = 0.",
             scale,
+            ["asymmetry"],
         ),
         Answer(
             "free-fixed",
@@ -73,7 +72,8 @@ def order_answers(run: OrderRun) -> list[Answer]:
             mann_whitney,
             f"No difference was shown ({ORDER['Free against fixed order, on ΔS at θ = 0']}).",
             scale,
-            tables=list(_free_fixed(run)),
+            ["free_fixed"],
+            list(_free_fixed(run)),
         ),
         Answer(
             "clusters",
@@ -157,7 +157,9 @@ def order_answers(run: OrderRun) -> list[Answer]:
 
 def order_comparison(run: OrderRun) -> Table:
     frame = run.beside_the_paper().rename(columns={"finding": "Finding", "paper": "Paper", **LEARNER_NAMES})
-    return Table("order_paper", "Word order: this run beside the paper", frame, "An empty cell was not run.")
+    return Table(
+        "order_paper", "Word order: this run beside the paper", frame, "An empty cell marks what this run did not ask."
+    )
 
 
 def _languages(learner: str, found: Findings) -> Table:
@@ -178,9 +180,7 @@ def _languages(learner: str, found: Findings) -> Table:
 
 
 def _measures(found: Findings) -> Table:
-    after = found.tables["languages"].columns.get_loc("asymmetry")
-    assert isinstance(after, int)
-    frame = found.tables["languages"].set_index("language").iloc[:, after:].reset_index()
+    frame = found.tables["languages"].set_index("language").loc[:, "asymmetry":].iloc[:, 1:].reset_index()
     frame = frame.rename(columns=lambda name: words(name).capitalize())
     return Table("vocabulary", "The measures of vocabulary", frame, "On the training split.")
 

@@ -7,9 +7,22 @@ import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.order.experiments import SEPARATION
-from glotlab.report.answers import Claim, Verdict, by_test, joined, power, skipped
-from glotlab.report.order_run import LEARNER_NAMES
-from glotlab.report.wording import LEVEL, count, exact, extent, isolated, listed, names, number, p_is, span, words
+from glotlab.report.answers import Claim, Verdict, by_count, by_test, joined, power, skipped
+from glotlab.report.order_run import learner_of
+from glotlab.report.wording import (
+    LEVEL,
+    count,
+    exact,
+    extent,
+    isolated,
+    listed,
+    names,
+    number,
+    p_is,
+    signed,
+    span,
+    words,
+)
 
 CONFOUNDS = {"fertility": "fertility", "words_per_sentence": "sentence length"}
 PREDICTORS = {"vocabulary": "the nine measures", "fertility": "fertility alone", "free_fixed": "the free/fixed label"}
@@ -25,35 +38,37 @@ def disorder(found: Findings) -> Claim:
     rows = most_disordered(curves).sort_values("delta", kind="stable")
     theta, (least, most) = rows["theta"].iloc[0], (rows.iloc[0], rows.iloc[-1])
     above, below, total = (rows["delta_low"] > 0).sum(), (rows["delta_high"] < 0).sum(), len(rows)
-    verdict = Verdict.OPPOSITE if below == total else Verdict.PARTLY if above else Verdict.OPEN
     order = "A random order" if theta == 0 else f"The order at θ = {exact(theta)}, the nearest to random that was run,"
     finding = (
-        f"{order} changes surprisal by {_signed(rows['delta'].mean())} nats a token on average. "
-        f"The interval lies above zero in {above} of {count(total, 'language')}"
+        f"{order} changes surprisal by {signed(rows['delta'].mean(), 3)} nats a token on average. "
+        f"The 95% interval{_one_seed(rows)} lies above zero in {above} of {count(total, 'language')}"
         + (f", and below it in {below}." if below else ".")
     )
-    spread = ", ".join(
+    spread = " ".join(
         f"{word} {number(row['delta'], 3)} in {isolated(row['language'])}"
         for word, row in [("from", least), ("to", most)]
     )
     thetas = curves["theta"].nunique()
     detail = joined(
         f"ΔS runs {spread}." if total > 1 else "",
-        f"Of the {thetas} values of θ, it is highest at {extent(languages['peak_theta'], None)}." if thetas > 2 else "",
+        f"Of the {thetas} values of θ, a language's highest ΔS is at {extent(languages['peak_theta'], None)}."
+        if thetas > 2
+        else "",
         f"Exact reversal gives {extent(languages['delta_reverse'], 3)}.",
     )
-    return Claim(_learner(curves), Verdict.YES if above == total else verdict, finding, detail)
+    return Claim(learner_of(curves), by_count(rows["delta_low"], rows["delta_high"]), finding, detail)
 
 
 def asymmetry(found: Findings, alternative: str) -> Claim:
-    learner, median, p = _learner(found.tables["curves"]), *map(found.metrics.get, ["asymmetry_median", "asymmetry_p"])
-    if median is None or p is None or math.isnan(median):
+    learner = learner_of(found.tables["curves"])
+    median, p = found.metrics["asymmetry_median"], found.metrics["asymmetry_p"]
+    if math.isnan(median):
         return skipped(learner, found.skipped["the asymmetry test"])
     values = found.tables["languages"]["asymmetry"]
     verdict, caveat = _signed_ranks(values, p, alternative)
     says = {
-        Verdict.YES: "Orders near reversal cost more than their mirror images",
-        Verdict.OPPOSITE: "Orders near reversal cost less than their mirror images",
+        Verdict.YES: "Reversed orders cost more than forward ones",
+        Verdict.OPPOSITE: "Reversed orders cost less than forward ones",
     }.get(verdict, "An asymmetry is neither shown nor ruled out")
     share = 100 * abs(median) / mean if (mean := found.metrics["delta_irregular_mean"]) > 0 else math.nan
     detail = joined(
@@ -61,11 +76,16 @@ def asymmetry(found: Findings, alternative: str) -> Claim:
         "" if math.isnan(share) else f"The median's size is {number(share, 1)}% of the mean ΔS at θ = 0.",
         caveat,
     )
-    return Claim(learner, verdict, f"{says}: the median is {_signed(median)} nats a token ({p_is(p)}).", detail)
+    return Claim(
+        learner,
+        verdict,
+        f"{says}{_link(verdict, median)} the median is {signed(median, 3)} nats a token ({p_is(p)}).",
+        detail,
+    )
 
 
 def free_fixed(found: Findings, alternative: str) -> Claim:
-    learner = _learner(found.tables["curves"])
+    learner = learner_of(found.tables["curves"])
     if "free_fixed" not in found.tables:
         return skipped(learner, found.skipped["the free/fixed test"])
     tests, languages = found.tables["free_fixed"].set_index("measure").to_dict("index"), found.tables["languages"]
@@ -91,7 +111,7 @@ def free_fixed(found: Findings, alternative: str) -> Claim:
 
 
 def clusters(found: Findings) -> Claim:
-    learner, languages = _learner(found.tables["curves"]), found.tables["languages"]
+    learner, languages = learner_of(found.tables["curves"]), found.tables["languages"]
     places = languages[["surprisal_original", "delta_irregular"]]
     if places.isna().any(axis=None):
         return skipped(learner, "its thetas lack 0")
@@ -109,7 +129,7 @@ def clusters(found: Findings) -> Claim:
 
 
 def prediction(found: Findings) -> Claim:
-    learner, metrics = _learner(found.tables["curves"]), found.metrics
+    learner, metrics = learner_of(found.tables["curves"]), found.metrics
     if "PLS" in found.skipped:
         return skipped(learner, found.skipped["PLS"])
     q2, p, baselines = metrics["pls_q2"], metrics["pls_q2_p"], found.tables["pls_baselines"]
@@ -120,19 +140,21 @@ def prediction(found: Findings) -> Claim:
         else "It is not shown that the measures predict a held-out language's curve better than the others' mean"
     )
 
-    def skills(target: str) -> str:
-        rows = baselines[baselines["target"] == target].to_dict("records")
-        return listed(f"{number(row['q2'])} from {PREDICTORS[row['predictors']]} ({p_is(row['p'])})" for row in rows)
-
+    rows = baselines.query("target == 'delta'").to_dict("records")
+    skills = listed(f"{number(row['q2'])} from {PREDICTORS[row['predictors']]} ({p_is(row['p'])})" for row in rows)
     detail = (
         f"R² is {number(metrics['pls_r2'])} as fitted, and {extent(found.tables['pls_languages']['loo_r2'])} for a "
-        f"language held out. For S, Q² is {skills('surprisal')}. For ΔS, it is {skills('delta')}."
+        f"language held out. For ΔS in place of S, Q² is {skills}."
     )
-    return Claim(learner, verdict, f"{says}: Q² is {number(q2)} ({p_is(p)}).", detail)
+    finding = f"{says}: Q² is {number(q2)} ({p_is(p)})."
+    simpler = baselines.query("target == 'surprisal' and predictors != 'vocabulary' and q2 >= @q2")["predictors"]
+    if verdict == Verdict.YES and len(simpler):
+        finding += f" Q² is at least as high from {listed(simpler.map(PREDICTORS))}."
+    return Claim(learner, verdict, finding, detail)
 
 
 def components(found: Findings) -> Claim:
-    learner = _learner(found.tables["curves"])
+    learner = learner_of(found.tables["curves"])
     if "PLS" in found.skipped:
         return skipped(learner, found.skipped["PLS"])
     loadings = found.tables["pls_loadings"].set_index("measure").abs().iloc[:, :2]
@@ -162,8 +184,9 @@ def subwords(found: Findings, alternative: str) -> Claim:
         f"By family, with no test between them: {listed(means)}." if len(means) > 1 else "",
         caveat,
     )
-    finding = f"{says}: the mean gap is {_signed(found.metrics['subword_extra_mean'])} nats a token ({p_is(p)})."
-    return Claim(_learner(found.tables["curves"]), verdict, finding, detail)
+    mean = found.metrics["subword_extra_mean"]
+    finding = f"{says}{_link(verdict, mean)} the mean gap is {signed(mean, 3)} nats a token ({p_is(p)})."
+    return Claim(learner_of(found.tables["curves"]), verdict, finding, detail)
 
 
 def sweep(found: Findings) -> Claim:
@@ -171,9 +194,9 @@ def sweep(found: Findings) -> Claim:
         return skipped("", found.skipped["the vocabulary sweep"])
     table = found.tables["languages"]
     if "tests" not in found.tables:
-        return Claim(_learner(table), Verdict.UNTESTED, f"No test was run: {next(iter(found.skipped.values()))}.")
+        return Claim(learner_of(table), Verdict.UNTESTED, f"No test was run: {next(iter(found.skipped.values()))}.")
     if SEPARATION in found.skipped:
-        return Claim(_learner(table), Verdict.OPEN, f"This run cannot tell: {found.skipped[SEPARATION]}.")
+        return Claim(learner_of(table), Verdict.OPEN, f"This run cannot tell: {found.skipped[SEPARATION]}.")
     reached = {asked: span(rows["vocab_size"]) for asked, rows in table.groupby("vocab_asked")}
     largest = table["vocab_asked"].max()
 
@@ -182,7 +205,7 @@ def sweep(found: Findings) -> Claim:
         sizes = [reached[size] for size in tests.loc[tests["p"] < LEVEL, "vocab_asked"]]
         if len(sizes) in (0, len(tests)):
             return f"{name} has p < {LEVEL} at {'every' if sizes else 'no'} size tried."
-        return f"{name} has p < {LEVEL} at {listed(sizes)} entries, of {count(len(tests), 'size')} tried."
+        return f"{name} has p < {LEVEL} at {len(sizes)} of the {len(tests)} sizes: {'; '.join(sizes)}."
 
     p = found.tables["tests"].query("measure == 'surprisal_original'")["p"].iloc[-1]
     verdict, finding = Verdict.OPEN, f"A separation is neither shown nor ruled out at {reached[largest]} entries"
@@ -196,24 +219,22 @@ def sweep(found: Findings) -> Claim:
         verdict = Verdict.YES
         finding = f"S(original) separates the groups {sizes} it is {side} for free order"
     detail = joined(where("surprisal_original", "S(original)"), where("delta_irregular", "ΔS at θ = 0"))
-    return Claim(_learner(table), verdict, f"{finding} ({p_is(p)}).", detail)
+    return Claim(learner_of(table), verdict, f"{finding} ({p_is(p)}).", detail)
 
 
 def impossible(found: Findings) -> Claim:
     if not found.tables:
         return skipped("", found.skipped["the impossible languages"])
     table, means = found.tables["languages"], found.tables["summary"].set_index("perturbation")["delta_mean"]
-    by_name = table.groupby("perturbation")
-    harder, easier = by_name["delta_low"].min()[means.index] > 0, by_name["delta_high"].max()[means.index] < 0
-    verdict = Verdict.OPPOSITE if easier.all() else Verdict.PARTLY if (table["delta_low"] > 0).any() else Verdict.OPEN
+    harder = table.groupby("perturbation")["delta_low"].min()[means.index] > 0
     finding = (
-        f"The interval of ΔS lies above zero in every language for {harder.sum()} of "
+        f"The 95% interval of ΔS{_one_seed(table)} lies above zero in every language for {harder.sum()} of "
         f"{count(len(means), 'perturbation')}."
     )
     if 0 < harder.sum() < len(means):
         finding += f" It does not for {listed(map(words, means.index[~harder]))}."
-    detail = f"Mean ΔS, from the least: {listed(f'{words(name)} {number(mean, 3)}' for name, mean in means.items())}."
-    return Claim(_learner(table), Verdict.YES if harder.all() else verdict, finding, detail)
+    detail = f"Mean ΔS is {listed(f'{number(mean, 3)} for {words(name)}' for name, mean in means.items())}."
+    return Claim(learner_of(table), by_count(table["delta_low"], table["delta_high"]), finding, detail)
 
 
 def agreement(found: Findings) -> Claim:
@@ -238,8 +259,17 @@ def _signed_ranks(values: "pd.Series[float]", p: float, alternative: str) -> tup
     return verdict, power(least, f"a difference in {count(len(differences), 'language')}")
 
 
+def _link(verdict: Verdict, average: float) -> str:
+    agrees = {Verdict.YES: average > 0, Verdict.OPPOSITE: average < 0}.get(verdict, True)
+    return ":" if agrees else " by the signed ranks, although"
+
+
+def _one_seed(points: pd.DataFrame) -> str:
+    return ", from one seed," if points["seeds"].max() == 1 else ""
+
+
 def _positive(values: "pd.Series[float]") -> str:
-    return f"positive in {(values > 0).sum()} of {count(len(values), 'language')}, and runs over {extent(values, 3)}"
+    return f"positive in {(values > 0).sum()} of {count(len(values), 'language')} ({extent(values, 3)})"
 
 
 def _free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
@@ -250,11 +280,3 @@ def _free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
 
 def _sides(alternative: str) -> int:
     return 2 if alternative == "two-sided" else 1
-
-
-def _signed(x: float) -> str:
-    return "+" * bool(x > 0) + number(x, 3)
-
-
-def _learner(points: pd.DataFrame) -> str:
-    return LEARNER_NAMES[points["learner"].iloc[0]]

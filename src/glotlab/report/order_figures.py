@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from glotlab.report.curves import agreement_figure, clusters_figure, coverage_figure, delta_figure, learning_figure
+from glotlab.report.curves import (
+    agreement_figure,
+    asymmetry_figure,
+    clusters_figure,
+    coverage_figure,
+    delta_figure,
+    free_fixed_figure,
+    learning_figure,
+)
 from glotlab.report.experiments import impossible_figure, subword_figure, sweep_figure
 from glotlab.report.looks import looks_of, word_orders
 from glotlab.report.order_run import OrderRun
@@ -30,7 +38,11 @@ def order_figures(run: OrderRun, coverage: pd.DataFrame, losses: pd.DataFrame) -
             yield f"{learner}_pls", pls_figure(found.tables, looks, scale(curves))
             yield f"{learner}_components", components_figure(found.tables, looks, scale(curves))
         if languages["delta_irregular"].notna().all():
-            yield f"{learner}_clusters", clusters_figure(languages, looks, scale(curves))
+            yield f"{learner}_clusters", clusters_figure(found.tables, looks, scale(curves))
+    if paired := [found for found in run.learners.values() if found.tables["languages"]["asymmetry"].notna().all()]:
+        yield "asymmetry", asymmetry_figure(paired, looks, f"This run: {run.scales(paired)}")
+    if tested := [found for found in run.learners.values() if "free_fixed" in found.tables]:
+        yield "free_fixed", free_fixed_figure(tested, looks, f"This run: {run.scales(tested)}")
     if run.subword.tables:
         yield "subword", subword_figure(run.subword, looks, scale(run.subword.tables["curves"]))
     if run.sweep.tables:

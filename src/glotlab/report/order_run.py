@@ -1,6 +1,6 @@
 """All that the word-order study found, and the scale at which it ran."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -34,16 +34,27 @@ class OrderRun:
 
     def scale(self, points: pd.DataFrame) -> str:
         """Of one learner's rows of the point table."""
+        return f"{self.text_scale(points)}, {self._model(points)}"
+
+    def scales(self, learners: Sequence[Findings]) -> str:
+        curves = [found.tables["curves"] for found in learners]
+        return f"{self.text_scale(curves[0])}; {'; '.join(map(self._model, curves))}."
+
+    def beside_the_paper(self) -> pd.DataFrame:
+        scales = {name: self.scale(found.tables["curves"]) for name, found in self.learners.items()}
+        return comparison(self.learners, scales, self.subword, self.sweep, self.alternative)
+
+    def _model(self, points: pd.DataFrame) -> str:
         model = f"Kneser-Ney {self.ngram_order}-gram"
         if points["learner"].iloc[0] == "transformer":
             parameters = span(self.train.model.parameters(size) for size in set(points["vocab_size"]))
             cut = f", cut at {count(self.train.max_steps, 'step')}" if self.train.max_steps else ""
             model = f"transformer of {parameters} parameters, {count(self.train.epochs, 'epoch')}{cut}"
-        return f"{self.text_scale(points)}, {model}, {count(points['seeds'].max(), 'seed')}"
+        return f"{model}, {count(points['seeds'].max(), 'seed')}"
 
-    def beside_the_paper(self) -> pd.DataFrame:
-        scales = {name: self.scale(found.tables["curves"]) for name, found in self.learners.items()}
-        return comparison(self.learners, scales, self.subword, self.sweep, self.alternative)
+
+def learner_of(points: pd.DataFrame) -> str:
+    return LEARNER_NAMES[points["learner"].iloc[0]]
 
 
 def interval_note(points: pd.DataFrame) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -52,6 +53,7 @@ def page(order: Chapter, transfer: Chapter, example: Example, provenance: Proven
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        finalize=_unbroken,
     )
     environment.filters["picture"] = _picture
     return environment.get_template("page.html").render(
@@ -65,6 +67,11 @@ def tables(order: Chapter, transfer: Chapter, example: Example) -> Iterator[Tabl
         yield chapter.comparison
         for answer in chapter.answers:
             yield from answer.tables
+
+
+def _unbroken(value: object) -> object:
+    """Keeps `p = 0.01` on one line."""
+    return re.sub(r"(?<=[pθ]) ([=<]) ", "\u00a0\\1\u00a0", value) if type(value) is str else value
 
 
 def _picture(png: bytes) -> Picture:

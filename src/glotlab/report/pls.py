@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from glotlab.report.looks import Looks, key_note, scatter_languages
+from glotlab.report.order_run import learner_of
 from glotlab.report.style import GREY, INK, Drawing, canvas, legend, legend_below, panels, row
 from glotlab.report.theta import ENDS_NOTE, ThetaAxis
 from glotlab.report.wording import number, words
 
-SHADES = INK, "#aaaaaa"
+SHADES = INK, "#999999"
 
 
 def pls_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:
@@ -31,7 +32,7 @@ def pls_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> 
     note = (
         f"R² is against the language's own mean, so a curve of the right shape at the wrong level scores low. {scale}"
     )
-    return Drawing(figure, "Curves predicted from vocabulary", note)
+    return Drawing(figure, f"{learner_of(tables['curves'])}: curves predicted from vocabulary", note)
 
 
 def components_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:
@@ -65,4 +66,5 @@ def components_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: s
     right.axhline(0, color=GREY, linewidth=0.6)
     right.set_title("R² at each θ, by components used")
     legend_below(right, 2, 0.13)
-    return Drawing(figure, "The components of the PLS model", f"{key_note(looks)}{ENDS_NOTE} {scale}")
+    title = f"{learner_of(tables['curves'])}: the components of the PLS model"
+    return Drawing(figure, title, f"{key_note(looks)}{ENDS_NOTE} {scale}")

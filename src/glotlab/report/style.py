@@ -93,6 +93,8 @@ def render(drawing: Drawing, kind: str = "png") -> bytes:
     if engine := figure.get_layout_engine():  # once for all formats, where savefig would repeat it and draw twice
         engine.execute(figure)
         figure.set_layout_engine(None)
+        for key in figure.legends:  # or it would follow the edge of the PNG, down to the note
+            key.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     if kind != "png":
         figure.savefig(content, format=kind, metadata={"Title": drawing.title, TIMELESS[kind]: None})
         return content.getvalue()
@@ -100,7 +102,8 @@ def render(drawing: Drawing, kind: str = "png") -> bytes:
     width, height = figure.get_size_inches()
     lines = textwrap.wrap(drawing.note, round(14.5 * width))
     below = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10
-    title = figure.text(0.05 / width, 1 + 0.13 / height, drawing.title, size=12, weight="bold")
+    size = min(12, 100 * width / len(drawing.title))
+    title = figure.text(0.05 / width, 1 + 0.13 / height, drawing.title, size=size, weight="bold")
     note = figure.text(0.05 / width, -0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
     figure.savefig(content, format="rgba", bbox_inches=Bbox([[0, -below], [width, height + TITLE_HEIGHT]]))
     title.remove()

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from glotlab.report import transfer_claims as claims
-from glotlab.report.answers import Answer, joined
+from glotlab.report.answers import BEYOND, Answer, joined
 from glotlab.report.papers import TRANSFER
 from glotlab.report.tables import Table, pick
 from glotlab.report.transfer_claims import Found
 from glotlab.report.transfer_summary import PAPERS_SCOPE, VIEWS, Scope, beside_the_paper
 from glotlab.report.wording import count, exact, words
 
-BEYOND = "Not a question of the paper."
 BOOTSTRAP = (
     "Intervals come from resampling languages, as sources and as targets, with the same draws for both sides of a "
     "difference. The models are not refitted, so the variation of training is left out."
@@ -25,12 +24,12 @@ def transfer_scale(found: Found, scope: Scope) -> str:
     pairs = found["lolo"].tables["accuracy"].query("model == 'tuned_forest'").set_index("view")["pairs"]
     own = f"This run has {_scale(found, scope)}"
     if not scope.is_atlas:
-        return (
-            f"{own} The paper's values are about ATLAS, and do not apply. Scores are turned so that higher is better."
-        )
+        return f"{own} The paper's values are about ATLAS, and do not apply. Higher scores count as better."
     return joined(
         own,
         "" if scope == PAPERS_SCOPE else f"The paper has {PAPERS_SCOPE}, so its values are a guide and not a target.",
+        "As printed the rows are targets, so sources and targets trade places with the paper's."
+        * (scope.orientation == "figure"),
         f"ATLAS measured {pairs['measured']:,} of these pairs, and estimated the others with a model of its own.",
     )
 
@@ -64,20 +63,21 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
         ),
         Answer(
             "new-target",
-            "Does it for a target that the model never saw?",
+            "Does it beat that baseline for a new target?",
             list(claims.against_baseline(found, "new_target")),
             held_out,
             "Not asked: it pools new targets with new sources.",
             scale,
-            ["matrix"],
+            ["models", "matrix"],
         ),
         Answer(
             "new-source",
-            "Does it for a source that the model never saw?",
+            "Does it beat that baseline for a new source?",
             list(claims.against_baseline(found, "new_source")),
             held_out,
             "Not asked: it pools new targets with new sources.",
             scale,
+            ["models", "matrix"],
         ),
         Answer(
             "nulls",
@@ -107,6 +107,7 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
                 "lolo/characters_ridge_rho",
             ),
             scale,
+            ["models"],
         ),
         Answer(
             "databases",
@@ -118,6 +119,7 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
                 *(f"tuning/{name}_sweep_rho" for name in ("shared_grambank", "wals", "shared_typology")),
             ),
             scale,
+            ["tuning"] * ("sources" in found["tuning"].tables),
         ),
         Answer(
             "tuning",
@@ -166,7 +168,8 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             "p compares the leader's margin with those from the whole procedure on shuffled scores. It does not test "
             "which language leads. The residual is a diagnostic and never a recommendation.",
             paper(
-                "English has the highest mean score ({}). Marathi and Filipino lead the residual ({}; p = {}).",
+                "English has the highest mean score ({}). Marathi and Filipino lead the residual ({}); the "
+                "margin has p = {}.",
                 *(f"bias/{name}" for name in ("best_raw_mean", "best_residual_mean", "margin_p")),
             ),
             scale,
@@ -184,26 +187,32 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
                 *(f"bias/mantel_{name}" for name in ("script", "grambank", "genealogy", "geography")),
             ),
             scale,
+            ["bias"] * ("mantel" in found["bias"].tables),
         ),
         Answer(
             "choosing",
             "Can a model choose good sources for a new target?",
-            list(claims.choosing(found)),
+            list(claims.choosing(found, is_atlas=scope.is_atlas)),
             joined(
                 "NDCG@3 scores the three sources ranked first for a held-out target, and is 1 at best. Intervals come "
                 "from resampling targets, with the same draws for both sides of a difference.",
                 tuned,
+                "ATLAS also shaped the ranker's method, so the same holds for it."
+                * (scope.is_atlas and bool(found["evaluate"].tables)),
             ),
             BEYOND,
             joined(scale, _ranker_scale(found)),
-            tables=list(_rankers(found)),
+            ["models"],
+            list(_rankers(found)),
         ),
     ]
 
 
 def transfer_comparison(found: Found, scope: Scope) -> Table:
     rows = beside_the_paper(found, scope)
-    rows["note"] = rows["note"].where(rows["this_run"].isna()).str.split(". ", regex=False).str[0]
+    if not scope.is_atlas:
+        rows = rows.dropna(subset="this_run")
+    rows["note"] = rows["note"].map(lambda note: note.split(". ")[0]).where(rows["this_run"].isna())
     rows["tuned"] = rows["tuned_on_these_folds"].map({True: "yes"}).where(rows["this_run"].notna())
     figures = {"paper": "Paper", "this_run": "This run", "no_features": "No features", "nested": "Nested"}
     frame = pick(rows.astype(dict.fromkeys(figures, float)), metric="Metric", **figures, tuned="Tuned", note="Absent")

@@ -19,7 +19,7 @@ from glotlab.report.wording import (
     names,
     number,
     p_is,
-    sentence,
+    signed,
     words,
 )
 
@@ -48,8 +48,9 @@ def against_baseline(found: Found, view: str) -> Iterator[Claim]:
         fit = _row(part, "accuracy", model, view=view)
         rival = f"{RIVALS['no_features']} ({number(fit['no_features_rho'])})"
         verdict, comparison = _lead(lead["rho"], lead["low"], lead["high"], rival, languages_in(found, view))
+        bounds = f" ({interval(own['low'], own['high'])})" * (languages_in(found, view) >= FEWEST)
         detail = (
-            f"Over {count(fit['pairs'], 'pair')}, ρ has {_an(interval(own['low'], own['high']))}. R² is "
+            f"Over {count(fit['pairs'], 'pair')}, ρ is {number(fit['rho'])}{bounds}. R² is "
             f"{number(fit['r2'])}, and the baseline's {number(fit['no_features_r2'])}."
         )
         cells = {"pooled": "measured"}.get(view, f"measured_{view}")
@@ -59,7 +60,7 @@ def against_baseline(found: Found, view: str) -> Iterator[Claim]:
                 f" On the {count(row['pairs'], 'cell')} that ATLAS measured and did not estimate, ρ is "
                 f"{number(row['rho'])}, and the baseline's {number(row['no_features_rho'])}."
             )
-        yield Claim(subject, verdict, f"ρ is {number(fit['rho'])}. {comparison}", detail)
+        yield Claim(subject, verdict, f"Its ρ is {number(fit['rho'])}. {comparison}", detail)
 
 
 def nulls(found: Found) -> Iterator[Claim]:
@@ -99,10 +100,10 @@ def against_metadata(found: Found) -> Iterator[Claim]:
     ridges = (
         found["lolo"].tables["accuracy"].query("view == 'pooled' and model.str.endswith('_ridge')").dropna(subset="rho")
     )
-    if len(ridges):
+    if len(ridges) > 1:
         best = ridges.sort_values("rho", kind="stable").iloc[-1]
         finding = (
-            f"The {count(len(ridges), 'ridge')} on distances or metadata {'has' if len(ridges) == 1 else 'have'} a "
+            f"The {len(ridges)} ridges on distances or metadata have a "
             f"pooled ρ of {extent(ridges['rho'])}; the {words(best['model'])} is highest."
         )
         yield Claim("Linear baselines", Verdict.UNTESTED, finding)
@@ -155,7 +156,7 @@ def harder(found: Found) -> Claim:
     floors = holdout.tables["floors"].query("view == 'pooled' and model == 'tuned_forest'")
     if floors["languages"].nunique() > 1:
         sizes = f"{floors['languages'].min()} to {floors['languages'].max()} languages"
-        detail.append(f"Other floors on Grambank's coverage keep {sizes}, with a ρ of {extent(floors['rho'])}.")
+        detail.append(f"The floors on Grambank's coverage keep {sizes}, with a ρ of {extent(floors['rho'])}.")
     detail += [f"Skipped {part}: {reason}." for part, reason in holdout.skipped.items()]
     finding = f"Pooled ρ is {listed([f'{one} with one language hidden', *parts])}."
     return Claim(_forest(found), Verdict.UNTESTED, finding, joined(*detail))
@@ -168,10 +169,10 @@ def few_features(found: Found) -> Claim:
     if strict.empty:
         return skipped("", f"selection.top has no number below the {count(whole['k'], 'feature')}")
     shown = strict.iloc[sorted({0, len(strict) // 2, len(strict) - 1})]
-    parts = [f"{number(rho)} with {k}" for k, rho in shown.items()]
+    parts = [f"{number(rho)} with {count(k, 'feature')}" for k, rho in shown.items()]
     finding = (
-        f"With features ranked on the training pairs alone, pooled ρ is {', '.join(parts)} and {number(whole['rho'])} "
-        f"with all {whole['k']}."
+        f"With features ranked on the training pairs alone, pooled ρ is {', '.join(parts)} and "
+        f"{number(whole['rho'])} with all {whole['k']}."
     )
     leaky = top.query("ranking == 'global'")["rho"]
     detail = joined(
@@ -190,13 +191,13 @@ def leaders(found: Found) -> Claim:
     raw, residual = (names(sources.index[sources[name] == sources[name].max()]) for name in ("raw", "residual"))
     says = "larger" if verdict == Verdict.YES else "not shown to be larger"
     finding = (
-        f"The highest mean score goes to {raw}. With the bias layer taken out it goes to {residual}, whose margin over "
+        f"The highest mean score goes to {raw}. After those are taken out it goes to {residual}, whose margin over "
         f"the median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
     )
     detail = joined(
-        f"Those means are {number(metrics['best_raw_mean'], 3)} and {number(metrics['best_residual_mean'], 3)}. The "
-        f"layer has an R² of {number(metrics['layer_r2'])}, and {number(metrics['layer_out_of_fold_r2'])} out of fold. "
-        f"In {count(draws, 'shuffle')}, {count(metrics['null_winners'], 'language')} came first at least once.",
+        f"The two means are {number(metrics['best_raw_mean'], 3)} and {number(metrics['best_residual_mean'], 3)}. The "
+        f"bias layer has an R² of {number(metrics['layer_r2'])}, and {number(metrics['layer_out_of_fold_r2'])} out "
+        f"of fold. In {count(draws, 'shuffle')}, {count(metrics['null_winners'], 'language')} came first.",
         _draws(draws),
     )
     return Claim("", verdict, finding, detail)
@@ -204,7 +205,7 @@ def leaders(found: Found) -> Claim:
 
 def closeness(found: Found) -> Claim:
     if "mantel" not in found["bias"].tables:
-        return skipped("", f"Mantel tests were skipped, since {found['bias'].skipped['Mantel tests']}")
+        return skipped("", found["bias"].skipped["Mantel tests"].replace("they", "Mantel's tests", 1))
     tests = found["bias"].tables["mantel"].sort_values("r", ascending=False, kind="stable")
     shown = (tests["p"] < LEVEL) & (tests["r"] > 0)
     verdict = Verdict.YES if shown.all() else Verdict.PARTLY if shown.any() else Verdict.OPEN
@@ -220,7 +221,7 @@ def closeness(found: Found) -> Claim:
     return Claim("", verdict, finding, f"Mantel's r is {listed(each)}.")
 
 
-def choosing(found: Found) -> Iterator[Claim]:
+def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
     chance = f"A random ranking has {number(found['lolo'].metrics['random_ndcg3'])}."
     for subject, part, model in _forests(found):
         own, lead = (_row(part, "ranking", model, minus, quality="ndcg3") for minus in ("", "no_features"))
@@ -231,9 +232,9 @@ def choosing(found: Found) -> Iterator[Claim]:
         detail = f"Its first choice falls short of the best source's score by {number(regret)} on average. {chance}"
         yield Claim(subject, verdict, f"NDCG@3 is {number(own['mean'])}. {comparison}", detail)
 
-    evaluate, subject = found["evaluate"], "The ranker of glotlab rank"
+    evaluate, subject = found["evaluate"], "The ranker of glotlab rank" + ", developed on this table" * is_atlas
     if not evaluate.tables:
-        yield skipped(subject, evaluate.skipped["the comparison of rankers"])
+        yield skipped("The ranker of glotlab rank", evaluate.skipped["the comparison of rankers"])
         return
     ndcg, targets = evaluate.tables["models"].set_index("model")["ndcg3"], evaluate.tables["targets"]["ndcg3"].count()
     leads = {
@@ -247,17 +248,14 @@ def choosing(found: Found) -> Iterator[Claim]:
         for row in evaluate.tables["differences"].to_dict("records")
     }
     verdict, comparison = leads.pop("no_features")
-    covered = f"Its intervals hold {number(100 * evaluate.metrics['coverage'], 0)}% of the held-out scores."
-    detail = joined(*(text for _, text in leads.values()), covered)
+    detail = joined(*(text for _, text in leads.values()))
     yield Claim(subject, verdict, f"NDCG@3 is {number(ndcg['kernel_ranker'])}. {comparison}", detail)
 
 
 def _lead(lead: float, low: float, high: float, rival: str, languages: int) -> tuple[Verdict, str]:
     if math.isnan(lead):
-        return Verdict.OPEN, sentence(
-            f"it cannot be compared with {rival}, since the scores or a prediction do not vary"
-        )
-    difference = f"the difference is {'+' * bool(lead > 0)}{number(lead)}"
+        return Verdict.OPEN, f"It cannot be compared with {rival}, since the scores or a prediction do not vary."
+    difference = f"the difference is {signed(lead)}"
     if languages < FEWEST:
         return Verdict.OPEN, f"Against {rival} {difference}, on too few languages ({languages}) for an interval."
     says = {Verdict.YES: "It beats", Verdict.OPPOSITE: "It falls short of"}
@@ -288,7 +286,3 @@ def _row(part: Findings, table: str, model: str, minus: str = "", **where: str) 
 
 def _draws(draws: int) -> str:
     return power(1 / (draws + 1), count(draws, "shuffle"))
-
-
-def _an(text: str) -> str:
-    return text if text.startswith("no") else f"a {text}"

@@ -17,6 +17,10 @@ def number(x: float, decimals: int = 2) -> str:
     return f"{x + 0.0:,.{decimals}f}".replace("-", "−")
 
 
+def signed(x: float, decimals: int = 2) -> str:
+    return "+" * bool(x > 0) + number(x, decimals)
+
+
 def exact(x: float) -> str:
     """A value of a parameter, such as θ."""
     return f"{x + 0.0:g}".replace("-", "−")
@@ -72,7 +76,3 @@ def names(items: Iterable[object]) -> str:
 def words(key: object) -> str:
     """One of our own keys, as words."""
     return str(key).replace("_", " ").replace("wals", "WALS").replace("grambank", "Grambank").replace("uriel", "URIEL")
-
-
-def sentence(text: str) -> str:
-    return text[0].upper() + text[1:] + "."

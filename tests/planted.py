@@ -1,0 +1,95 @@
+"""Results with known answers for the report, made by the real analyses from planted surprisals and predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from glotlab.findings import Findings
+from glotlab.order.agreement import agreement
+from glotlab.order.analysis import analyse
+from glotlab.order.curves import select, word_curves
+from glotlab.order.experiments import impossible_languages, subword_against_word, vocabulary_sweep
+from glotlab.order.explanation import PLSConfig
+from glotlab.report.order_run import OrderRun
+from glotlab.transfer.comparison import add_comparison
+from glotlab.transfer.quality import target_quality
+from support import SAMPLE
+
+IMPOSSIBLE = replace(SAMPLE.impossible, perturbations=("even_odd", "local_3"))
+SIZES = (500, 1000, 2000)
+
+
+def order_run(
+    languages=SAMPLE.languages,
+    labels=SAMPLE.labels,
+    *,
+    cost=lambda i: 0.3 + i / 50,
+    asymmetry=lambda i: 0.01 + i / 1000,
+    subword=lambda i: 0.5 + i / 100,
+    level=lambda i, size: 4 + i / 10,
+    fertility=lambda i: 2 + i / 10,
+    margin=0.01,
+    seeds=3,
+    thetas=(-1.0, 0.0, 1.0),
+    learners=("ngram",),
+    experiments="ngram",
+    alternative="two-sided",
+):
+    """Each planted effect is a function of the language's place. Of the sample's ten, the last five are free."""
+    rows = []
+    for learner in learners:
+        for i, language in enumerate(languages):
+            curve = {theta: cost(i) / (1 + abs(theta)) + asymmetry(i) * (theta < 0) for theta in thetas}
+            points = [(size, "original", "word", np.nan, 0.0) for size in SIZES]
+            points += [(size, "mallows", "word", 0.0, cost(i)) for size in SIZES if size != 1000]
+            points += [(1000, "mallows", "word", theta, delta) for theta, delta in curve.items()]
+            points += [(1000, "mallows", "subword", theta, delta + subword(i)) for theta, delta in curve.items()]
+            points += [(1000, "reverse", "word", np.nan, 0.0)]
+            points += [(1000, name, "word", np.nan, cost(i) / 2) for name in IMPOSSIBLE.perturbations]
+            rows += [(language, learner, *point, level(i, point[0]) + point[-1]) for point in points]
+    columns = ["language", "learner", "vocab_asked", "perturbation", "unit", "theta", "delta", "surprisal"]
+    points = pd.DataFrame(rows, columns=columns).eval("vocab_size = vocab_asked").assign(seeds=seeds)
+    points = points.assign(
+        delta_low=points["delta"] - margin, delta_high=points["delta"] + margin, bits_per_character=1
+    )
+
+    places = range(len(languages))
+    measures = {"fertility": map(fertility, places), "words_per_sentence": [20 + i % 2 + i % 3 for i in places]}
+    measures = pd.DataFrame({name: list(values) for name, values in measures.items()}, list(languages))
+    config = replace(SAMPLE.analysis, alternative=alternative, pls=PLSConfig(2, 99))
+    curves = word_curves(points[points["vocab_asked"] == 1000])
+    return OrderRun(
+        learners={name: analyse(select(curves, name, [1000]), measures, labels, config) for name in learners},
+        agreement=agreement(curves),
+        subword=subword_against_word(select(points, experiments, [1000]), labels, alternative),
+        sweep=vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
+        impossible=impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
+        splits=pd.DataFrame({"train": 1600, "validation": 50, "test": 200}, list(languages)),
+        train=SAMPLE.train,
+        ngram_order=3,
+        alternative=alternative,
+    )
+
+
+def compared(noise, baseline_noise, *, model="tuned_forest", languages=12, tuned=False):
+    """A model and the baseline under LOLO, each of which predicts the score plus this much noise."""
+    rng, names = np.random.default_rng(0), [f"l{i}" for i in range(languages)]
+    pairs = pd.DataFrame([(s, t) for s in names for t in names if s != t], columns=["source", "target"])
+    pairs = pairs.assign(score=rng.normal(size=len(pairs)), measured=True, same_script=True)
+    rows = pd.concat(
+        [
+            pairs.assign(hidden=pairs[end], new_target=end == "target", new_source=end == "source")
+            for end in pairs.columns[:2]
+        ],
+        ignore_index=True,
+    )
+    rows["pooled"] = rows["hidden"] == rows[["source", "target"]].max(axis=1)
+    errors = np.random.default_rng(1).normal(size=(2, len(rows)))
+    rows = rows.assign(
+        predicted=rows["score"] + noise * errors[0], no_features=rows["score"] + baseline_noise * errors[1]
+    )
+    found = Findings(target_quality(pairs.assign(predicted=0.0)).mean().add_prefix("random_").to_dict())
+    add_comparison(found, {model: rows}, [], 200, 0)
+    found.tables["accuracy"]["tuned_on_these_folds"] = tuned
+    return found

@@ -1,0 +1,236 @@
+"""The report's page, figures and tables as files: whole, repeatable, and safe for any text."""
+
+import base64
+import csv
+import io
+import itertools
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.text import Text
+from PIL import Image
+
+from glotlab.findings import Findings
+from glotlab.order.labels import Labels
+from glotlab.order.permutations import Permuter
+from glotlab.order.variants import Variant
+from glotlab.report.example import example
+from glotlab.report.looks import looks_of
+from glotlab.report.order_answers import order_answers, order_comparison, order_scale
+from glotlab.report.order_figures import order_figures
+from glotlab.report.page import Chapter, Provenance, page, tables
+from glotlab.report.style import render
+from glotlab.report.tables import Table
+from glotlab.report.transfer_answers import transfer_answers, transfer_comparison, transfer_scale
+from glotlab.report.transfer_summary import Scope
+from glotlab.run.provenance import commit, edited_code, public_params
+from planted import order_run
+from support import SAMPLE, packaged_study
+from test_experiments import run_all
+
+ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
+SENTENCE = r"=1+1 <script>x</script> a&amp;b 100% \input{x} $\bad$ {{7*7}} [a]--b ~^#_ ?`"
+NO_COMMIT = Provenance("", [], {}, {}, frozenset())
+ORDERS = dict.fromkeys(SAMPLE.labels.free, "free") | dict.fromkeys(SAMPLE.labels.fixed, "fixed")
+# Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
+VISION = {
+    "normal": np.eye(3),
+    "protanopia": [[0.152286, 1.052583, -0.204868], [0.114503, 0.786281, 0.099216], [-0.003882, -0.048116, 1.051998]],
+    "deuteranopia": [[0.367322, 0.860646, -0.227968], [0.280085, 0.672501, 0.047413], [-0.01182, 0.04294, 0.968881]],
+    "tritanopia": [[1.255528, -0.076749, -0.178779], [-0.078411, 0.930809, 0.147602], [0.004733, 0.691367, 0.3039]],
+}
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(html)
+        self.text = " ".join(" ".join(self.texts).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture(scope="module")
+def odd():
+    return order_run(ODD, Labels(tuple(ODD[:3]), tuple(ODD[3:]), {}), learners=("transformer", "ngram"))
+
+
+def drawings(run):
+    coverage = pd.DataFrame(itertools.product(run.splits.index, [1, 10]), columns=["language", "rank"])
+    losses = run.headline.tables["curves"].assign(seed=0, tokens=1000, validation_loss=5.0)
+    return dict(order_figures(run, coverage.assign(word=0.5, subword=0.6), losses))
+
+
+def chapter_of(run, figures):
+    return Chapter("figures", "Word order", order_scale(run), order_answers(run), order_comparison(run), figures)
+
+
+def parts(run, figures=None, transfer=None):
+    order = chapter_of(run, figures or {})
+    shown = example(run.splits.index[0], [SENTENCE], run.headline.tables["curves"], 0)
+    return order, transfer or replace(order, key="transfer", answers=[]), shown
+
+
+def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd):
+    figures = {"asymmetry": render(drawings(odd)["asymmetry"])}
+    origin = Provenance("abc", ["src/<i>.py"], {"labels": {"labels.free": "[<i>]"}}, {"<i>": "0"}, frozenset())
+    parsed = Parsed(html := page(*parts(odd, figures), origin))
+    assert all(text in parsed.text for text in [*ODD, *SENTENCE.split(), "src/<i>.py", "[<i>]"])
+    assert "script" not in dict(parsed.tags)
+    links = [attributes[name] for _, attributes in parsed.tags for name in ("src", "href") if name in attributes]
+    ids = [f"#{attributes['id']}" for _, attributes in parsed.tags if "id" in attributes]
+    assert len(ids) == len(set(ids))
+    assert [link for link in links if link not in ids and not link.startswith("data:")] == []
+    assert not re.search(r"url\(|@import", html)
+    assert "no git commit" in page(*parts(odd), NO_COMMIT)
+
+
+def test_the_page_has_the_whole_figure_with_its_legend_and_the_note_as_text(odd):
+    drawing = drawings(odd)["coverage"]
+    html = page(*parts(odd, {"coverage": render(drawing)}), NO_COMMIT)
+    shown = Image.open(io.BytesIO(base64.b64decode(re.search(r"base64,([^\"]+)", html)[1]))).convert("L")
+    drawing.figure.savefig(plain := io.BytesIO(), format="png")
+    expected = np.array(Image.open(plain).convert("L"), float)[: shown.height]
+    assert np.abs(np.array(shown) - expected).max() < 64
+    assert (expected[-40:] < 128).any()  # the legend
+    assert drawing.note in Parsed(html).text
+
+
+def test_a_language_has_one_colour_and_its_own_name_in_every_figure(odd):
+    looks = looks_of(ODD, dict.fromkeys(ODD[:3], "free") | dict.fromkeys(ODD[3:], "fixed"))
+    for name, drawing in drawings(odd).items():
+        texts = drawing.figure.findobj(Text)
+        assert all(any(language in text.get_text() for text in texts) for language in ODD), name
+        assert not any(text.get_parse_math() for text in texts)
+        lines = {(to_hex(line.get_color()), line.get_marker()) for ax in drawing.figure.axes for line in ax.lines}
+        assert name == "transformer_learning" or {(x.colour.lower(), x.marker) for x in looks.values()} <= lines, name
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_a_figure_has_the_same_bytes_at_any_time(kind, monkeypatch):
+    files = []
+    for epoch in "1", "1000000000":
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
+        files.append(render(drawings(order_run([r"$\bad$"], thetas=(1.0,), experiments=None))["ngram_curves"], kind))
+    assert files[0] == files[1]
+
+
+@pytest.mark.parametrize("vision", VISION)
+def test_ten_languages_stay_apart_for_colour_blind_readers(vision):
+    rgb = np.array([to_rgb(look.colour) for look in looks_of(SAMPLE.languages, ORDERS).values()] + [(1, 1, 1)])
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    to_xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+    x, y, z = np.cbrt((linear @ np.transpose(VISION[vision])).clip(0, 1) @ to_xyz.T / to_xyz.sum(axis=1)).T
+    lab = np.column_stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 20  # about 2 is just noticeable
+
+
+def test_looks_ignore_the_order_of_the_languages_and_never_repeat():
+    assert looks_of(SAMPLE.languages, ORDERS) == looks_of(SAMPLE.languages[::-1], ORDERS)
+    many = [f"l{i}" for i in range(40)]
+    for orders in {}, dict.fromkeys(many, "free"), dict.fromkeys(many[:7], "fixed"):
+        assert len({look.colour for look in looks_of(many[:10], orders).values()}) == 10
+        assert len({(look.colour, look.marker) for look in looks_of(many, orders).values()}) == 40
+
+
+def test_the_sentence_is_shown_as_the_learner_saw_it():
+    sentences = ["too short", "a b c d e f g h i j", "k l m n o p q r s t"]
+    curves = order_run(["en", "fi"], thetas=SAMPLE.grid.ngram.thetas).headline.tables["curves"]
+    shown = example("fi", sentences, curves, 2)
+    rows = shown.table.frame.set_index("Order")
+    assert (len(rows), rows["Swaps"].iloc[[0, -1]].tolist()) == (9, [0, 45])
+    assert rows.loc[["original", "reversed"], "Sentence"].tolist() == [sentences[1], sentences[1][::-1]]
+    assert rows.loc["θ = 0", "ΔS"] == pytest.approx(0.32)
+    for label, text in rows["Sentence"][1:-1].items():
+        theta = float(label.removeprefix("θ = ").replace("−", "-"))
+        assert text == Permuter(Variant("mallows", theta, 2), "fi").permute_words(sentences, "test")[1]
+    assert (shown.direction, example("en", ["שלום לך 1"], curves, 0).direction) == ("ltr", "rtl")
+
+
+def test_csv_keeps_text_and_gives_a_spreadsheet_nothing_to_run():
+    frame = pd.DataFrame({"text": [*ODD, 'a,"b"\nc', "=1+1", "@x"], "value": -0.123456789})
+    _, *rows = csv.reader(io.StringIO(Table("t", "T", frame).csv()))
+    assert rows == [[text, "-0.123457"] for text in [*ODD, 'a,"b"\nc', "'=1+1", "'@x"]]
+
+
+def test_latex_has_no_command_of_the_users():
+    latex = Table("t", "T\n\\bad", pd.DataFrame({"a_b": [r"\input{x} 5% & $y$", "[a]"], "ρ": [-0.5, np.nan]})).latex()
+    assert r"\textbackslash{}input\{x\} 5\% \& \$y\$ & $-$0.500 \\" + "\n{[}a] &  \\\\" in latex
+    assert latex.startswith("% T \\bad\n")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(tmp_path):
+    long = Table("long", "Long", pd.DataFrame({"n": range(99), "text": "*[x]"}))
+    body = "\n\n".join(table.latex() for table in [*tables(*parts(order_run(ODD[:-1]))), long])
+    head = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+    (tmp_path / "all.tex").write_text(f"{head}\n{body}\\end{{document}}", "utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
+
+
+def test_parameters_lose_what_is_private():
+    params = {
+        "languages": ["no", "en"],
+        "corpus": {"path": "corpora/news", "files": {"no": "/home/ann/no.txt", "en": "../../ann/en.txt"}},
+        "cldf": {"wals": r"C:\Users\ann\wals", "grambank": "~/ann/cldf"},
+        "distances": {"wikipedia": {"contact": "ann@example.invalid", "api": "http://ann.invalid", "articles": 5}},
+        "run": {"cluster": {"address": "tcp://ann.invalid:8786"}},
+    }
+    assert public_params(params) == {
+        "languages": {"languages": "[no, en]"},
+        "corpus": {"corpus.path": "corpora/news", "corpus.files.no": "…/no.txt", "corpus.files.en": "…/en.txt"},
+        "cldf": {"cldf.wals": "…/wals", "cldf.grambank": "…/cldf"},
+        "distances": {"distances.wikipedia.articles": "5"},
+    }
+
+
+def test_the_commit_and_the_edits_to_its_code(tmp_path, monkeypatch):
+    def git(*arguments):
+        identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
+        return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DVC_EXP_BASELINE_REV", raising=False)
+    git("init")
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/a.py").write_text("1")
+    assert commit() == ""
+    git("add", "-A")
+    git("commit", "-m", "First")
+    assert (commit(), edited_code(commit())) == (git("log", "--format=%H").strip(), [])
+    for name in "src/a.py", "src/é b.py", "notes.txt":
+        (tmp_path / name).write_text("2")
+    assert edited_code(commit()) == ["src/a.py", "src/é b.py"]
+    monkeypatch.setenv("PATH", "")
+    assert commit() == ""
+
+
+@pytest.mark.slow
+def test_the_transfer_chapter_gives_the_papers_values_for_atlas_only(tmp_path):
+    atlas, pages = packaged_study(6), {}
+    own = replace(atlas, scores=atlas.scores.assign(orientation="own", measured=True))
+    for scope, study in (Scope("figure", 186), atlas), (Scope("own", 186), own):
+        found = run_all(study, tmp_path) | {
+            "evaluate": Findings({}, skipped={"the comparison of rankers": "it is off"})
+        }
+        answers, scale = transfer_answers(found, scope), transfer_scale(found, scope)
+        chapter = Chapter("transfer", "Transfer", scale, answers, transfer_comparison(found, scope), {})
+        pages[scope.orientation] = Parsed(page(*parts(order_run(), transfer=chapter), NO_COMMIT)).text
+    for text in "0.7046", "0.4918", "The paper chose", "Forest, tuned on these folds":
+        assert (text in pages["figure"], text in pages["own"]) == (True, False)
+    assert pages["own"].count("ATLAS") == 2  # in the summary and the chapter, to say that its values do not apply
+    assert "Forest, nested tuning" in pages["own"]
+    assert not re.search(r"\b(nan|None)\b", pages["figure"] + pages["own"])

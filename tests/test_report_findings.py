@@ -1,0 +1,219 @@
+"""The report's sentences follow the results: each finding is planted, flipped, blurred and left out."""
+
+import math
+import re
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from glotlab.findings import Findings
+from glotlab.order.labels import Labels
+from glotlab.report import transfer_claims
+from glotlab.report.answers import Verdict, by_count, by_interval
+from glotlab.report.order_answers import order_answers, order_scale
+from glotlab.report.wording import number, probability
+from planted import compared, order_run
+from support import SAMPLE
+
+YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED = Verdict
+OFF = Findings({}, skipped={"nested tuning": "it is off", "the comparison of rankers": "it is off"})
+
+
+def claims(*arguments, **planted):
+    return {answer.key: answer.claims[0] for answer in order_answers(order_run(*arguments, **planted))}
+
+
+def alternating(i):
+    return (-1) ** i * (0.01 + i / 1000)
+
+
+def test_planted_effects_are_reported_with_their_numbers():
+    found = claims()
+    tested = ["disorder", "asymmetry", "free-fixed", "subwords", "prediction", "sweep", "impossible"]
+    assert [found[key].verdict for key in tested] == [YES] * len(tested)
+    assert (
+        "by +0.390 nats a token on average. The 95% interval lies above zero in 10 of 10" in found["disorder"].finding
+    )
+    assert "from 0.300 in en to 0.480 in fi" in found["disorder"].detail
+    assert re.search(r"cost more .* \+0\.01[45] nats a token \(p = 0\.002\)", found["asymmetry"].finding)
+    assert "more: median ΔS is 0.440 for free and 0.340 for fixed order (p = 0.0079)" in found["free-fixed"].finding
+    assert "also differ in fertility, so" in found["free-fixed"].finding
+    assert "Uralic 0.580, Balto-Slavic 0.555, Germanic 0.523 and Romance 0.515" in found["subwords"].detail
+    assert "from 500 entries on. At the largest, it is higher for free" in found["sweep"].finding
+
+
+def test_flipped_effects_flip_the_words():
+    found = claims(
+        cost=lambda i: -0.3 - i / 50,
+        asymmetry=lambda i: -0.01 - i / 1000,
+        subword=lambda i: -0.1 - i / 100,
+        level=lambda i, size: 4 - i / 10 * (size == 2000) + i % 5 / 1000 + i % 2 / 100,
+    )
+    assert {found[key].verdict for key in ["disorder", "asymmetry", "subwords", "impossible"]} == {OPPOSITE}
+    assert "above zero in 0 of 10 languages, and below it in 10" in found["disorder"].finding
+    assert "Reversed orders cost less" in found["asymmetry"].finding
+    assert "subwords costs less" in found["subwords"].finding
+    assert "free-order languages less" in found["free-fixed"].finding
+    assert "at the largest size, 2,000 entries, where it is lower for free" in found["sweep"].finding
+
+
+def test_no_significance_is_never_read_as_no_effect():
+    def mixed(i, size=None):
+        return 1 + math.sin(17 * i) / 10
+
+    found = claims(cost=mixed, asymmetry=alternating, subword=alternating, level=mixed, margin=5)
+    for key in "asymmetry", "free-fixed", "subwords", "sweep":
+        assert found[key].verdict == OPEN
+        assert "neither shown nor ruled out" in found[key].finding
+    assert {found[key].verdict for key in ["disorder", "prediction", "impossible"]} == {OPEN}
+    assert "also differ" not in found["free-fixed"].finding
+
+
+def test_the_direction_is_the_tests_own_where_one_outlier_turns_the_mean():
+    names = [f"l{i}" for i in range(14)]
+    found = claims(names, subword=lambda i: 0.01 + i / 1000 if i else -2)["subwords"]
+    assert found.verdict == YES
+    assert "by the signed ranks, although the mean gap is −0.127" in found.finding
+    assert "positive in 13 of 14" in found.detail
+
+
+def test_a_one_sided_test_cannot_find_the_other_side():
+    answer = order_answers(order_run(asymmetry=lambda i: -0.01 - i / 1000, alternative="greater"))[1]
+    assert answer.claims[0].verdict == OPEN
+    assert "one-sided (greater)" in answer.uncertainty
+
+
+def test_a_test_too_small_to_reject_says_so():
+    found = claims(["en", "fr", "hu", "fi"])
+    least = stats.wilcoxon([1, 2, 3, 4]).pvalue, stats.mannwhitneyu([1, 2], [3, 4]).pvalue
+    for key, p in zip(["asymmetry", "free-fixed"], least, strict=True):
+        assert found[key].verdict == OPEN
+        assert f"p cannot fall below {p:.2g}" in found[key].detail
+    assert (found["sweep"].verdict, "can never give" in found["sweep"].finding) == (OPEN, True)
+    assert "cannot fall" not in claims()["asymmetry"].detail
+
+
+def test_one_seed_is_owned_up_to():
+    answer = order_answers(order_run(seeds=1))[0]
+    assert "from one seed" in answer.claims[0].finding
+    assert "leave out the variation between seeds" in answer.uncertainty
+    assert "one seed" not in claims()["disorder"].finding
+
+
+def test_each_learner_has_a_claim_of_its_own():
+    run = order_run(learners=("transformer", "ngram"))
+    flipped = order_run(asymmetry=lambda i: -0.01 - i / 1000).learners
+    answers = order_answers(replace(run, learners=dict(run.learners) | flipped))
+    assert [(claim.subject, claim.verdict) for claim in answers[1].claims] == [
+        ("Transformer", YES),
+        ("N-gram", OPPOSITE),
+    ]
+    assert "correlation of 1.00 over the 30 points" in answers[-1].claims[0].finding
+
+
+def test_a_family_stands_apart_only_if_it_does():
+    def far(i):
+        return 5.0 * (i in (1, 2)) + i / 100  # French and Portuguese
+
+    assert "Romance" in claims(cost=far, level=lambda i, size: 4 + far(i))["clusters"].finding
+    assert "none stands apart" in claims(cost=lambda i: i % 2, level=lambda i, size: i % 3)["clusters"].finding
+
+
+@pytest.mark.parametrize("languages", [["nan"], ["no", "nan"]])
+def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
+    found = claims(languages, Labels((), (), {}), thetas=(1.0,), experiments=None)
+    disorder = found.pop("disorder")
+    assert "θ = 1, the nearest to random" in disorder.finding
+    assert "highest" not in disorder.detail
+    assert {claim.verdict for claim in found.values()} == {SKIPPED}
+    assert "subword.learner is null" in found["subwords"].finding
+    assert "4 or more languages" in found["prediction"].finding
+
+
+def test_with_no_labels_the_rest_is_still_answered():
+    found = claims(labels=Labels((), (), {}))
+    assert [found[key].verdict for key in ["free-fixed", "clusters", "sweep"]] == [SKIPPED, SKIPPED, UNTESTED]
+    assert "By family" not in found["subwords"].detail
+    assert "leaves out xx" in claims([*SAMPLE.languages, "xx"])["free-fixed"].detail
+
+
+def test_only_a_small_or_uneven_run_is_called_so():
+    run = order_run(["en", "fi"])
+    assert "0.25% of the paper's" in order_scale(run)
+    assert "differ in size" not in order_scale(run)
+    large = order_scale(replace(run, splits=run.splits.assign(train=[650_000, 500_000])))
+    assert ("%" in large, "differ in size" in large) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("noise", "verdict", "says"),
+    [(0.1, YES, "It beats"), (9, OPPOSITE, "It falls short of"), (1, OPEN, "It is not shown to differ from")],
+)
+def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdict, says):
+    found = {"lolo": compared(noise, 1), "nested": OFF, "evaluate": OFF}
+    (claim,) = transfer_claims.against_baseline(found, "new_target")
+    rows = found["lolo"].tables["predictions"].query("hidden == target")
+    assert (claim.subject, claim.verdict) == ("Forest", verdict)
+    assert f"ρ is {number(stats.pearsonr(rows['score'], rows['predicted'])[0])}. {says} the baseline" in claim.finding
+    assert "ATLAS" not in claim.detail
+    assert [claim.verdict for claim in transfer_claims.choosing(found, is_atlas=False)] == [verdict, SKIPPED]
+
+
+def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
+    found = {"lolo": compared(0.1, 1, tuned=True), "nested": compared(1, 1, model="typology")}
+    assert [(claim.subject, claim.verdict) for claim in transfer_claims.against_baseline(found, "pooled")] == [
+        ("Forest, tuned on these folds", YES),
+        ("Forest, nested tuning", OPEN),
+    ]
+
+
+def test_too_few_languages_get_no_interval_however_large_the_lead():
+    (claim,) = transfer_claims.against_baseline({"lolo": compared(0.01, 9, languages=5), "nested": OFF}, "pooled")
+    assert claim.verdict == OPEN
+    assert "95%" not in claim.finding + claim.detail
+
+
+@pytest.mark.parametrize(("p", "draws", "verdict"), [(0.025, 39, YES), (0.3, 39, OPEN), (0.05, 19, OPEN)])
+def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
+    shared = {"features": "typology", "observed_rho": 0.7, "rho": 0.5, "rho_min": 0.4, "rho_max": 0.6}
+    nulls = {"shuffled_profiles": (p, draws), "shuffled_scores": (0.005, 199)}
+    summary = pd.DataFrame(
+        shared | {"view": view, "control": control, "p": p, "replicates": draws}
+        for view in ("pooled", "new_target", "new_source")
+        for control, (p, draws) in nulls.items()
+    )
+    for claim in transfer_claims.nulls({"controls": Findings({}, {"summary": summary})}):
+        assert claim.verdict == verdict
+        assert ("profiles beat" in claim.finding) == (verdict == YES)
+        assert ("could show nothing" in claim.detail) == (draws == 19)
+
+
+@pytest.mark.parametrize(("ps", "verdict"), [([0.01, 0.02], YES), ([0.01, 0.5], PARTLY), ([math.nan, 0.5], OPEN)])
+def test_closeness_is_claimed_measure_by_measure(ps, verdict):
+    mantel = pd.DataFrame({"measure": ["script", "geography"], "r": [0.3, 0.2], "p": ps})
+    claim = transfer_claims.closeness({"bias": Findings({}, {"mantel": mantel})})
+    assert claim.verdict == verdict
+    assert ("geography is neither shown nor ruled out" in claim.finding) == (verdict != YES)
+
+
+def test_an_interval_that_is_missing_or_a_point_settles_nothing():
+    assert {by_interval(*ends) for ends in [(math.nan, math.nan), (0.2, 0.2), (0, 0.2), (-0.2, 0)]} == {OPEN}
+
+
+@pytest.mark.parametrize("above", range(10))
+def test_a_few_intervals_among_many_count_only_beyond_chance(above):
+    low = pd.Series([1.0] * above + [-1.0] * (10 - above))
+    beyond_chance = stats.binomtest(above, 10, 0.025, alternative="greater").pvalue < 0.05
+    assert by_count(low, low + 2) == (PARTLY if beyond_chance else OPEN)
+
+
+@given(st.floats(-1e9, 1e9), st.floats(0, 1) | st.floats(0.0499, 0.0501))
+def test_rounding_keeps_the_sign_and_the_side_of_the_threshold(x, p):
+    shown = float(number(x).replace("−", "-").replace(",", ""))
+    assert (shown > 0, shown < 0) == (x > 0, x < 0)
+    assert shown == pytest.approx(x, abs=0.0051, rel=0.0051)
+    assert (float(probability(p).replace("−", "-")) < 0.05) == (p < 0.05)
