@@ -72,7 +72,7 @@ def order_run(
     )
 
 
-def compared(noise, baseline_noise, *, model="tuned_forest", languages=12, tuned=False):
+def compared(noise, baseline_noise, *, model="tuned_forest", languages=12, tuned=False, baseline_sign=1):
     """A model and the baseline under LOLO, each of which predicts the score plus this much noise."""
     rng, names = np.random.default_rng(0), [f"l{i}" for i in range(languages)]
     pairs = pd.DataFrame([(s, t) for s in names for t in names if s != t], columns=["source", "target"])
@@ -87,7 +87,8 @@ def compared(noise, baseline_noise, *, model="tuned_forest", languages=12, tuned
     rows["pooled"] = rows["hidden"] == rows[["source", "target"]].max(axis=1)
     errors = np.random.default_rng(1).normal(size=(2, len(rows)))
     rows = rows.assign(
-        predicted=rows["score"] + noise * errors[0], no_features=rows["score"] + baseline_noise * errors[1]
+        predicted=rows["score"] + noise * errors[0],
+        no_features=baseline_sign * rows["score"] + baseline_noise * errors[1],
     )
     found = Findings(target_quality(pairs.assign(predicted=0.0)).mean().add_prefix("random_").to_dict())
     add_comparison(found, {model: rows}, [], 200, 0)

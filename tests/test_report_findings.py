@@ -171,6 +171,16 @@ def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
     ]
 
 
+def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
+    found = {"lolo": compared(100, 0.1, baseline_sign=-1), "nested": OFF, "evaluate": OFF}
+    for claim in (
+        *transfer_claims.against_baseline(found, "pooled"),
+        next(transfer_claims.choosing(found, is_atlas=False)),
+    ):
+        assert claim.verdict == OPEN
+        assert "not shown to correlate with the scores at all, although it leads" in claim.finding
+
+
 def test_too_few_languages_get_no_interval_however_large_the_lead():
     (claim,) = transfer_claims.against_baseline({"lolo": compared(0.01, 9, languages=5), "nested": OFF}, "pooled")
     assert claim.verdict == OPEN
@@ -188,7 +198,7 @@ def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
     )
     for claim in transfer_claims.nulls({"controls": Findings({}, {"summary": summary})}):
         assert claim.verdict == verdict
-        assert ("profiles beat" in claim.finding) == (verdict == YES)
+        assert ("profiles predict better" in claim.finding) == (verdict == YES)
         assert ("could show nothing" in claim.detail) == (draws == 19)
 
 

@@ -64,7 +64,7 @@ def asymmetry_figure(learners: Sequence[Findings], looks: Looks, scale: str) -> 
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.axhline(values.median(), color=INK, linewidth=0.8, linestyle="--")
         ax.set_xticks(range(len(looks)), looks, rotation=0 if len(looks) * max(map(len, looks)) < 40 else 90)
-        ax.set_title(learner_of(found.tables["curves"]))
+        ax.set(title=learner_of(found.tables["curves"]), xlim=(-0.5, len(looks) - 0.5))
     figure.axes[0].set_ylabel("S(−θ) − S(θ)")
     note = f"A language's median over θ, in nats a token. The dashed line is the median over the languages. {scale}"
     return Drawing(figure, "Reversed against forward orders", note)
@@ -121,6 +121,6 @@ def agreement_figure(agreement: Findings, looks: Looks, scale: str) -> Drawing:
         ax.plot(rows["ngram"], rows["transformer"], linestyle="", markersize=5, **looks[str(language)].point)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
     ax.set(xlabel="n-gram ΔS (nats a token)", ylabel="transformer ΔS")
-    legend(figure, keys(looks), 5)
+    legend(figure, keys(looks))
     note = f"A point is a language at one θ, and the line is equality. {key_note(looks)}{scale}"
     return Drawing(figure, "The n-gram learner against the transformer", note)

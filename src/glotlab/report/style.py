@@ -78,8 +78,10 @@ def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
     return figure, axes[: len(titles)]
 
 
-def legend(figure: Figure, handles: Sequence[Artist], columns: int = 10) -> None:
+def legend(figure: Figure, handles: Sequence[Artist]) -> None:
     labels = [str(handle.get_label()) for handle in handles]
+    widths = [0.5 + 0.07 * len(label) for label in labels]  # inches, roughly
+    columns = len(labels) if sum(widths) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(widths)))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 

@@ -24,7 +24,7 @@ def transfer_scale(found: Found, scope: Scope) -> str:
     pairs = found["lolo"].tables["accuracy"].query("model == 'tuned_forest'").set_index("view")["pairs"]
     own = f"This run has {_scale(found, scope)}"
     if not scope.is_atlas:
-        return f"{own} The paper's values are about ATLAS, and do not apply. Higher scores count as better."
+        return f"{own} The paper's values are about ATLAS, and do not apply. Scores are negated if lower is better."
     return joined(
         own,
         "" if scope == PAPERS_SCOPE else f"The paper has {PAPERS_SCOPE}, so its values are a guide and not a target.",
@@ -163,8 +163,9 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
         ),
         Answer(
             "sources",
-            "Does a source stand out, once script, kinship, distance and resources are taken out?",
+            "Does a source stand out, beyond its script, kinship, distance and resources?",
             [claims.leaders(found)],
+            "The residual is what a bias layer, a ridge on those four, leaves of the scores. "
             "p compares the leader's margin with those from the whole procedure on shuffled scores. It does not test "
             "which language leads. The residual is a diagnostic and never a recommendation.",
             paper(

@@ -47,7 +47,9 @@ def against_baseline(found: Found, view: str) -> Iterator[Claim]:
         )
         fit = _row(part, "accuracy", model, view=view)
         rival = f"{RIVALS['no_features']} ({number(fit['no_features_rho'])})"
-        verdict, comparison = _lead(lead["rho"], lead["low"], lead["high"], rival, languages_in(found, view))
+        verdict, comparison = _lead(
+            lead["rho"], lead["low"], lead["high"], rival, languages_in(found, view), own["low"]
+        )
         bounds = f" ({interval(own['low'], own['high'])})" * (languages_in(found, view) >= FEWEST)
         detail = (
             f"Over {count(fit['pairs'], 'pair')}, ρ is {number(fit['rho'])}{bounds}. R² is "
@@ -70,8 +72,9 @@ def nulls(found: Found) -> Iterator[Claim]:
         return
     rows = controls.tables["summary"].query("features == 'typology'").set_index(["view", "control"]).to_dict("index")
     for view, subject in VIEWS.items():
-        row, verdict = rows[view, "shuffled_profiles"], by_test(rows[view, "shuffled_profiles"]["p"])
-        says = "beat" if verdict == Verdict.YES else "are not shown to beat"
+        row = rows[view, "shuffled_profiles"]
+        verdict = by_test(row["p"], float(row["observed_rho"] > 0))
+        says = "predict better than" if verdict == Verdict.YES else "are not shown to predict better than"
         finding = (
             f"The real profiles {says} shuffled ones: ρ is {number(row['observed_rho'])}, against a mean of "
             f"{number(row['rho'])} in {count(row['replicates'], 'shuffle')} ({p_is(row['p'])})."
@@ -95,7 +98,7 @@ def against_metadata(found: Found) -> Iterator[Claim]:
             for model, minus in [("typology", ""), ("metadata", ""), ("typology", "metadata")]
         )
         other = f"the same forest on five items of metadata ({number(rival['rho'])})"
-        verdict, comparison = _lead(lead["rho"], lead["low"], lead["high"], other, languages_in(found))
+        verdict, comparison = _lead(lead["rho"], lead["low"], lead["high"], other, languages_in(found), own["low"])
         yield Claim(subject, verdict, f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}")
     ridges = (
         found["lolo"].tables["accuracy"].query("view == 'pooled' and model.str.endswith('_ridge')").dropna(subset="rho")
@@ -169,7 +172,7 @@ def few_features(found: Found) -> Claim:
     if strict.empty:
         return skipped("", f"selection.top has no number below the {count(whole['k'], 'feature')}")
     shown = strict.iloc[sorted({0, len(strict) // 2, len(strict) - 1})]
-    parts = [f"{number(rho)} with {count(k, 'feature')}" for k, rho in shown.items()]
+    parts = [f"{number(rho)} with {count(k, 'feature')}" for k, rho in zip(shown.index, shown, strict=True)]
     finding = (
         f"With features ranked on the training pairs alone, pooled ρ is {', '.join(parts)} and "
         f"{number(whole['rho'])} with all {whole['k']}."
@@ -191,7 +194,7 @@ def leaders(found: Found) -> Claim:
     raw, residual = (names(sources.index[sources[name] == sources[name].max()]) for name in ("raw", "residual"))
     says = "larger" if verdict == Verdict.YES else "not shown to be larger"
     finding = (
-        f"The highest mean score goes to {raw}. After those are taken out it goes to {residual}, whose margin over "
+        f"The highest mean score goes to {raw}. In the residual it goes to {residual}, whose margin over "
         f"the median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
     )
     detail = joined(
@@ -227,7 +230,8 @@ def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
         own, lead = (_row(part, "ranking", model, minus, quality="ndcg3") for minus in ("", "no_features"))
         rival = f"{RIVALS['no_features']} ({number(own['mean'] - lead['mean'])})"
         targets = part.tables["ranking_by_target"].query("model == @model")["ndcg3"].count()
-        verdict, comparison = _lead(lead["mean"], lead["low"], lead["high"], rival, targets)
+        skill = _row(part, "ranking", model, quality="spearman")["low"]
+        verdict, comparison = _lead(lead["mean"], lead["low"], lead["high"], rival, targets, skill)
         regret = _row(part, "ranking", model, quality="regret")["mean"]
         detail = f"Its first choice falls short of the best source's score by {number(regret)} on average. {chance}"
         yield Claim(subject, verdict, f"NDCG@3 is {number(own['mean'])}. {comparison}", detail)
@@ -236,7 +240,8 @@ def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
     if not evaluate.tables:
         yield skipped("The ranker of glotlab rank", evaluate.skipped["the comparison of rankers"])
         return
-    ndcg, targets = evaluate.tables["models"].set_index("model")["ndcg3"], evaluate.tables["targets"]["ndcg3"].count()
+    models = evaluate.tables["models"].set_index("model")
+    ndcg, targets = models["ndcg3"], evaluate.tables["targets"]["ndcg3"].count()
     leads = {
         row["model"]: _lead(
             row["ndcg3"],
@@ -244,6 +249,7 @@ def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
             row["ndcg3_high"],
             f"{RIVALS.get(row['model'], isolated(row['model']))} ({number(ndcg[row['model']])})",
             targets,
+            models["spearman_low"]["kernel_ranker"],
         )
         for row in evaluate.tables["differences"].to_dict("records")
     }
@@ -252,18 +258,22 @@ def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
     yield Claim(subject, verdict, f"NDCG@3 is {number(ndcg['kernel_ranker'])}. {comparison}", detail)
 
 
-def _lead(lead: float, low: float, high: float, rival: str, languages: int) -> tuple[Verdict, str]:
+def _lead(lead: float, low: float, high: float, rival: str, languages: int, skill: float) -> tuple[Verdict, str]:
+    """`skill` is the low end of the model's own correlation with the scores.
+
+    Hiding a language moves the training mean away from it, so on pure noise a baseline correlates negatively, and a
+    model that has learnt nothing can lead it.
+    """
     if math.isnan(lead):
         return Verdict.OPEN, f"It cannot be compared with {rival}, since the scores or a prediction do not vary."
     difference = f"the difference is {signed(lead)}"
     if languages < FEWEST:
         return Verdict.OPEN, f"Against {rival} {difference}, on too few languages ({languages}) for an interval."
     says = {Verdict.YES: "It beats", Verdict.OPPOSITE: "It falls short of"}
-    verdict = by_interval(low, high)
-    return (
-        verdict,
-        f"{says.get(verdict, 'It is not shown to differ from')} {rival}: {difference} ({interval(low, high)}).",
-    )
+    verdict, outcome = by_interval(low, high), f"{rival}: {difference} ({interval(low, high)})."
+    if verdict == Verdict.YES and not skill > 0:
+        return Verdict.OPEN, f"It is not shown to correlate with the scores at all, although it leads {outcome}"
+    return verdict, f"{says.get(verdict, 'It is not shown to differ from')} {outcome}"
 
 
 def _forest(found: Found) -> str:

@@ -26,10 +26,11 @@ def transfer_figures(found: Mapping[str, Findings], scope: Scope) -> dict[str, D
         "models": models_figure(lolo, nested),
         "tuning": tuning_figure(found["tuning"], nested),
         "holdout": holdout_figure(found["holdout"], lolo),
-        "controls": controls_figure(found["controls"], lolo),
         "selection": selection_figure(found["selection"]),
         "bias": bias_figure(found["bias"]),
     }
+    if len(found["controls"].tables["summary"]):
+        figures["controls"] = controls_figure(found["controls"], lolo)
     for name, drawing in figures.items():
         inherited = f" {INHERITED}" * (scope.is_atlas and name in ("holdout", "controls", "selection"))
         figures[name] = replace(drawing, note=f"{drawing.note}{inherited} This run: {scope}.")
@@ -49,22 +50,30 @@ def tuning_figure(tuning: Findings, nested: Findings) -> Drawing:
         if f"{name}_rho" in nested.metrics:
             ax.axhline(nested.metrics[f"{name}_rho"], color=INK, linewidth=1, label="nested")
         ax.set_title(f"{words(name).capitalize()}: {count(len(rows), 'setting')}")
-    legend(figure, axes[0].get_legend_handles_labels()[0])
     if "sources" in tuning.tables:
         for (colour, marker), (source, rows) in zip(
             SERIES, tuning.tables["sources"].groupby("features", sort=False), strict=True
         ):
             rho = rows.set_index(rows["max_features"].astype(str))["rho"]
-            axes[-1].plot(rho[order].to_numpy(), color=colour, marker=marker, linestyle="", label=words(source))
+            axes[-1].plot(
+                rho[order].to_numpy(),
+                color=colour,
+                marker=marker,
+                markersize=5,
+                fillstyle="none",
+                linestyle="",
+                label=words(source),
+            )
         baselines = tuning.tables["sources"].groupby("features")["no_features_rho"].first()
         axes[-1].axhline(baselines["typology"], **BASELINE_LINE)
-        style: dict[str, Any] = BASELINE_LINE | {"linestyle": ":", "label": "the same, for WALS and shared"}
+        style: dict[str, Any] = BASELINE_LINE | {"linestyle": ":", "label": "no features, WALS and shared"}
         axes[-1].axhline(baselines["wals"], **style)
         axes[-1].set_title("Each database")
-        axes[-1].legend(fontsize=7, loc="lower right")
     for ax in axes:
-        ax.set_xticks(range(len(order)), order)
-        ax.set_xlabel("max_features")
+        ax.set_xticks(range(len(order)), order, rotation=90 if len(axes) > 2 else 0)
+        ax.set(xlabel="max_features", xlim=(-0.5, len(order) - 0.5))
+    keys = {label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    legend(figure, list(keys.values()))
     axes[0].set_ylabel("pooled ρ")
     note = "Nested tuning chooses inside each fold, and is the honest figure" + (
         "." if nested.tables else "; it was not run."
@@ -121,7 +130,7 @@ def controls_figure(controls: Findings, lolo: Findings) -> Drawing:
         for y, control in enumerate(rows):
             keys = ["control", "features", "view"]
             rho = draws.loc[(draws[keys] == [control[key] for key in keys]).all(axis=1), "rho"]
-            ax.scatter(rho, y + _jitter(len(rho)), s=7, color=BLUE, alpha=0.5, label=None if y else "a draw")
+            ax.scatter(rho, y + 0.8 * _jitter(len(rho)), s=7, color=BLUE, alpha=0.5, label=None if y else "a draw")
             ax.vlines(control["observed_rho"], y - 0.3, y + 0.3, color=ORANGE, label=None if y else "the real inputs")
             if not np.isnan(control["p"]):
                 ax.text(0.02, y - 0.3, p_is(control["p"]), transform=ax.get_yaxis_transform(), fontsize=8)
@@ -130,7 +139,7 @@ def controls_figure(controls: Findings, lolo: Findings) -> Drawing:
             range(len(rows)), [f"{words(r['control'])}\n{words(r['features'])} ({r['replicates']})" for r in rows]
         )
         ax.set_title(f"{title}: ρ")
-        ax.set_ylim(max(len(rows), 1) - 0.5, -0.6)
+        ax.set_ylim(len(rows) - 0.5, -0.6)
     legend(figure, axes[0].get_legend_handles_labels()[0])
     return Drawing(
         figure,
@@ -209,7 +218,10 @@ def _dots(
     ax: Axes, names: Sequence[str], series: Mapping[str, "pd.Series[float]"], baseline: "pd.Series[float] | None" = None
 ) -> None:
     for (colour, marker), (label, values) in zip(SERIES, series.items(), strict=False):
-        ax.scatter(values, range(len(names)), color=colour, marker=marker, s=22, label=label, zorder=3)
+        face, size = ("none", 40) if marker == "s" else (colour, 18)  # so that it hides no dot of equal value
+        ax.scatter(
+            values, range(len(names)), size, facecolor=face, edgecolor=colour, marker=marker, label=label, zorder=3
+        )
     if baseline is not None:
         ax.scatter(baseline, range(len(names)), color=GREY, marker="|", s=110, label="no features", zorder=2)
     ax.set_yticks(range(len(names)), names)
