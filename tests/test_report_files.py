@@ -231,6 +231,6 @@ def test_the_transfer_chapter_gives_the_papers_values_for_atlas_only(tmp_path):
         pages[scope.orientation] = Parsed(page(*parts(order_run(), transfer=chapter), NO_COMMIT)).text
     for text in "0.7046", "0.4918", "The paper chose", "Forest, tuned on these folds":
         assert (text in pages["figure"], text in pages["own"]) == (True, False)
-    assert pages["own"].count("ATLAS") == 2  # in the summary and the chapter, to say that its values do not apply
+    assert pages["own"].count("ATLAS") == 1  # to say that its values do not apply
     assert "Forest, nested tuning" in pages["own"]
     assert not re.search(r"\b(nan|None)\b", pages["figure"] + pages["own"])
