@@ -13,7 +13,7 @@ from glotlab.errors import InputError
 from glotlab.run.files import link, refuse_newer, require_file, sha256, write
 from glotlab.run.provenance import commit, edited_code
 
-FORMAT = 1
+FORMAT = 1  # of run.json, and of the run's names in MLflow
 RUN = "run.json"
 EXPERIMENT, COMMIT, RESULTS = "dvc.experiment", "mlflow.source.git.commit", "glotlab.results"
 
@@ -57,7 +57,8 @@ def keep(outbox: Path, study: Record, models: Sequence[Record], tags: Mapping[st
     folder = outbox / _digest(results, tags)
     for name, file in files.items():
         link(file, folder / "artifacts" / name)
-    run = {"study": asdict(study), "models": [asdict(model) for model in models], "tags": {**tags, RESULTS: results}}
+    tags = {**tags, RESULTS: results, "glotlab.format": str(FORMAT)}
+    run = {"study": asdict(study), "models": [asdict(model) for model in models], "tags": tags}
     write(folder / RUN, json.dumps({"format": FORMAT, "milliseconds": int(time.time() * 1000), **run}))
 
 
