@@ -65,6 +65,9 @@ train:
   weight_decay: 0.1
   evaluations: 12
   max_steps: null
+  device: auto
+  precision: auto
+  compile: auto
 
 ngram:
   order: 3
@@ -175,7 +178,15 @@ bias:
 evaluate:
   enabled: true
 
-# This machine. Results do not depend on it.
+# Where the work runs. Results do not depend on it.
 
 run:
   workers: auto
+  save_minutes: 5
+  cluster: null  # or a Dask scheduler's address, or slurm
+  slurm:
+    jobs: 8
+    memory: 8GB
+    walltime: "12:00:00"
+    directives: []  # such as [--partition=gpu, --gpus=1]
+    interface: null

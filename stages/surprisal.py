@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from glotlab.arrays import Floats
 from glotlab.lm.config import NgramConfig
 from glotlab.order import scoring
 from glotlab.order.permutations import Permuter
@@ -27,9 +28,7 @@ from glotlab.text.tokenizer import encode, parse_tokenizer
 HISTORY = ["step", "tokens", "train_loss", "validation_loss"]
 
 
-def checkpoint_scores(
-    language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor
-) -> list[scoring.Floats]:
+def checkpoint_scores(language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor) -> list[Floats]:
     test = read_sentences(f"data/corpus/{language}/test.txt")
     corpus = sha256(f"data/corpus/{language}/train.txt")  # a model of another split may have seen these sentences
     tasks = []
@@ -41,7 +40,7 @@ def checkpoint_scores(
     return [task.result() for task in tasks]
 
 
-def ngram_scores(language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor) -> list[scoring.Floats]:
+def ngram_scores(language: str, models: Sequence[Model], tokenizer_json: str, pool: Executor) -> list[Floats]:
     config, tokenizer = section("ngram", NgramConfig), parse_tokenizer(tokenizer_json)
     size = tokenizer.get_vocab_size()
     train, test = (
@@ -74,7 +73,7 @@ def main(language: str) -> None:
     test = read_sentences(f"data/corpus/{language}/test.txt")
     scores: dict[Model, Scores] = {}
     groups = groupby(read_models("transformer", "ngram"), lambda model: (model.learner, model.vocab_asked))
-    with workers(section("run", RunConfig), f"Scoring {language}") as pool:
+    with workers(section("run", RunConfig), f"Scoring {language}", fork=True) as pool:
         for (learner, vocab_size), group in groups:
             models, tokenizer_json = list(group), read_text(f"data/tokenizers/{language}/{vocab_size}.json")
             nats = (ngram_scores if learner == "ngram" else checkpoint_scores)(language, models, tokenizer_json, pool)

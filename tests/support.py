@@ -10,13 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
+from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.lm.config import Shape
+from glotlab.order.tables import permutation_tables
+from glotlab.order.variants import Model, Variant
 from glotlab.run.params import validate
 from glotlab.run.preset_names import Preset
 from glotlab.run.presets import preset_values
 from glotlab.run.schema import Params
+from glotlab.run.training import Course
+from glotlab.run.workers import RunConfig
 from glotlab.text.cleaning import Cleaner
+from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
 from glotlab.text.tokens import Sentences
 from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.features import feature_table, select_languages
@@ -29,7 +35,7 @@ TINY = Shape(layers=2, width=32, heads=4, kv_heads=2, feed_forward=48)
 
 
 def params_of(preset):
-    values = preset_values(preset) | {"cldf": {}, "run": {"workers": "auto"}}
+    values = preset_values(preset) | {"cldf": {}, "run": asdict(RunConfig("auto"))}
     values["corpus"]["files"] = {}
     values["distances"]["wikipedia"]["contact"] = None
     values["matrix"] |= {"path": str(ATLAS_PATH), "layout": asdict(NO_LAYOUT)}
@@ -42,7 +48,10 @@ SAMPLE = validate(params_of(Preset.sample), Params)
 class Inline(Executor):
     def submit(self, fn, /, *args, **kwargs):
         future = Future()
-        future.set_result(fn(*args, **kwargs))
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except InputError as error:
+            future.set_exception(error)
         return future
 
 
@@ -65,6 +74,17 @@ def packaged_study(count=None):
         return study_of({"grambank": packaged_grambank()}, "figure")
     study = packaged_study()
     return replace(study, all_languages=study.languages[:count], config=replace(study.config, trees=4))
+
+
+def course_of(thetas=(0.0, 1.0), **changes):
+    """Tiny Finnish transformers: the original order, and these θ."""
+    sentences, config = clean(sample_lines("fi", 120)), replace(SAMPLE.train, model=TINY, epochs=1, device="cpu")
+    variants = [Variant("original", None, 0), *(Variant("mallows", theta, 0) for theta in thetas)]
+    models = [Model("transformer", 400, variant) for variant in variants]
+    tables = dict(zip(models, permutation_tables("fi", models, 80, int).values(), strict=True))
+    tokenizers = {400: train_tokenizer(sentences[:100], TokenizerConfig(400)).to_str()}
+    config = replace(config, evaluations=2, **changes)
+    return Course("fi", sentences[:100], sentences[100:], SAMPLE.corpus.cleaning, tokenizers, tables, config)
 
 
 def tokens_of(sentences):

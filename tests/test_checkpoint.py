@@ -22,7 +22,7 @@ REVERSE = Variant("reverse", None, 0)
 
 
 def trained(lesson, variant):
-    return train_checkpoint(lesson, variant, format_table(Permuter(variant, "fi").table(range(1, 81))))
+    return train_checkpoint(lesson, variant, format_table(Permuter(variant, "fi").table(range(1, 81))), "key")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def lesson(finnish, tokenizer):
         SAMPLE.corpus.cleaning,
         tokenizer.to_str(),
         *texts,
-        replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2),
+        replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2, device="cpu"),
     )
 
 
@@ -46,6 +46,7 @@ def folder(lesson, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_transformers_gives_the_same_log_probabilities(folder, finnish):
     from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
@@ -79,10 +80,11 @@ def test_variants_share_initial_weights_and_batches_but_seeds_do_not(lesson, fol
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json", "permutation.tsv"])
-@pytest.mark.parametrize("damage", ["missing", "truncated"])
+@pytest.mark.parametrize("damage", ["missing", "truncated", "flipped"])
 def test_a_damaged_checkpoint_is_named(folder, tmp_path, name, damage):
     copy = shutil.copytree(folder, tmp_path / "broken")
-    (copy / name).write_bytes((folder / name).read_bytes()[:200])
+    content = (folder / name).read_bytes()
+    (copy / name).write_bytes(content[:-1] + bytes([content[-1] ^ 1]) if damage == "flipped" else content[:200])
     if damage == "missing":
         (copy / name).unlink()
     with pytest.raises(InputError, match=r"checkpoint .*broken cannot be"):
@@ -102,6 +104,7 @@ def test_a_checkpoint_of_another_split_is_not_scored(folder, tokenizer):
         checkpoint_nats(folder, "fi", "other", tokenizer.to_str(), REVERSE, ["yksi kaksi"])
 
 
+@pytest.mark.slow
 def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tokenizer, tmp_path):
     def score(text, *options):
         (tmp_path / "text.txt").write_text(text)

@@ -21,6 +21,7 @@ from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]
 NULLABLE = {"train.max_steps", "subword.learner", "sweep.learner", "impossible.learner", "distances.wikipedia.contact"}
 NULLABLE |= {f"matrix.layout.{key}" for key in ("source", "target", "score", "rows")}
+NULLABLE |= {"run.cluster", "run.slurm.interface"}
 
 
 def with_value(key, value):
@@ -82,6 +83,11 @@ def params_file(tmp_path):
             "all",
             "forest.max_features is \"all\", but must be a valid number, or 'sqrt' or 'log2'",
         ),
+        ("train.device", "gpu", "train.device is \"gpu\", but must be 'auto', 'cpu' or 'cuda'"),
+        ("train.compile", "yes", "train.compile is \"yes\", but must be 'auto', True or False"),
+        ("run.cluster", "node1", "run.cluster is 'node1', but must be null, slurm, or an address"),
+        ("run.slurm.memory", "8", "run.slurm.memory is '8', but must be a size"),
+        ("run.slurm.directives", ["-p a\nrm x"], "run.slurm.directives is ['-p a\\nrm x'], but must be options"),
         ("run.workers", 0, "run.workers is 0, but must be auto, or at least 1"),
     ],
 )
@@ -90,6 +96,7 @@ def test_a_bad_value_names_its_key(key, value, message):
         validate(with_value(key, value), Params)
 
 
+@pytest.mark.slow
 def test_every_key_refuses_null_by_name():
     for key in set(KEYS) - NULLABLE:
         with pytest.raises(InputError, match=re.escape(f"{key} is null")):

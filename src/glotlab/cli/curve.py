@@ -20,7 +20,7 @@ from glotlab.order.quick import QuickConfig, equal_splits, quick_scores
 from glotlab.order.surprisal import model_table
 from glotlab.order.variants import Learner
 from glotlab.run.files import write
-from glotlab.run.workers import RunConfig, workers
+from glotlab.run.workers import RunConfig, find_gpus, workers
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import Corpus
 from glotlab.text.sources import SUFFIXES, source_at
@@ -55,7 +55,8 @@ def print_curves(
     print(scale, file=sys.stderr)
 
     # Counting n-grams takes less time than starting processes would.
-    with ThreadPoolExecutor(2) if config.learner == "ngram" else workers(RunConfig("auto"), "Training") as pool:
+    counting = config.learner == "ngram"
+    with ThreadPoolExecutor(2) if counting else workers(RunConfig("auto"), "Training", gpus=find_gpus()) as pool:
         sentences = [quick_scores(name, corpus, config, pool) for name, corpus in corpora.items()]
     points = pd.concat([point_table(table, default("analysis.resamples", int), seed=0) for table in sentences])
     if as_json:

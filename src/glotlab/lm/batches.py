@@ -1,10 +1,12 @@
 """Batches of sentences of about one length, which waste almost nothing on padding."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
+from glotlab.lm.config import TrainConfig
 from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
-
-IGNORED = -100  # the target of a padded position
 
 
 def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
@@ -24,15 +26,27 @@ def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | No
     return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
 
 
+def plan_epochs(lengths: Ints, config: TrainConfig, rng: np.random.Generator) -> list[Ints]:
+    plan = [batch for _ in range(config.epochs) for batch in plan_batches(lengths, config.batch_tokens, rng)]
+    return plan[: config.max_steps]
+
+
+class Batch(NamedTuple):
+    inputs: Ints  # [rows, time]: the start token, then the sentence
+    targets: Ints  # the sentence, then the end token
+    real: NDArray[np.bool_]  # false at padding, whose tokens mean nothing
+
+
 class Batcher:
     def __init__(self, text: Sentences) -> None:
-        self.ids, self.lengths, self.starts = text.ids, text.lengths, starts(text.lengths)
+        self.sizes = text.lengths + 1
+        self.begins = starts(self.sizes)
+        self.targets = np.insert(text.ids, np.cumsum(text.lengths), EOS)
 
-    def __call__(self, sentences: Ints) -> tuple[Ints, Ints]:
-        """Inputs (the start token, then the sentence) and targets (the sentence, then the end token)."""
-        lengths = self.lengths[sentences, None]
-        time = np.arange(lengths.max() + 1)
-        tokens = self.ids.take(self.starts[sentences, None] + time, mode="clip")
-        closed = np.where(time < lengths, tokens, EOS).astype(np.int64)  # [batch, time]
-        inputs = np.concatenate([np.full_like(closed[:, :1], BOS), closed[:, :-1]], axis=1)
-        return inputs, np.where(time <= lengths, closed, IGNORED)
+    def __call__(self, sentences: Ints) -> Batch:
+        """A row a sentence."""
+        sizes = self.sizes[sentences, None]
+        time = np.arange(-1, sizes.max())
+        ids = self.targets.take(self.begins[sentences, None] + time, mode="clip").astype(np.int64)
+        ids[:, 0] = BOS
+        return Batch(ids[:, :-1], ids[:, 1:], time[1:] < sizes)

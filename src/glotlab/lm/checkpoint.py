@@ -1,5 +1,6 @@
 """Checkpoints that `transformers` loads as `LlamaForCausalLM`."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,16 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
 from glotlab.errors import InputError
+from glotlab.lm.attention import ROPE_BASE
 from glotlab.lm.config import Shape
-from glotlab.lm.model import NORM_EPS, ROPE_BASE, Pico
+from glotlab.lm.folder import CONFIG, FORMAT, read_checkpoint
+from glotlab.lm.layers import NORM_EPS
+from glotlab.lm.model import Pico, weight_sizes
 from glotlab.text.tokenizer import parse_tokenizer
 from glotlab.text.tokens import BOS, EOS
 
-FORMAT = 1
 LLAMA_NAMES = {
     "layers": "num_hidden_layers",
     "width": "hidden_size",
@@ -31,12 +35,11 @@ class Checkpoint:
     model: Pico
     tokenizer: Tokenizer
     provenance: Mapping[str, Any]  # what the model was trained on, and how
+    extras: Mapping[str, bytes]  # further files, by name
 
 
-def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
-    """The files of a checkpoint's folder, by name."""
-    model = checkpoint.model
-    config = {
+def llama_config(model: Pico) -> dict[str, Any]:
+    return {
         "architectures": ["LlamaForCausalLM"],
         "model_type": "llama",
         **{theirs: getattr(model.shape, ours) for ours, theirs in LLAMA_NAMES.items()},
@@ -48,30 +51,51 @@ def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
         "bos_token_id": BOS,
         "eos_token_id": EOS,
         "dtype": "float32",
-        "glotlab": {"format": FORMAT, "parameters": model.shape.parameters(model.vocab_size), **checkpoint.provenance},
     }
-    return {
+
+
+def llama_weights(model: Pico) -> dict[str, torch.Tensor]:
+    keys = model.shape.kv_heads * model.shape.head_dim
+    named: dict[str, torch.Tensor] = {}
+    for name, weight in zip(weight_sizes(model.shape, model.vocab_size), model.weights, strict=True):
+        parts = weight.split([model.shape.width, keys, keys]) if "qkv" in name else [weight]
+        named |= {llama: part.to("cpu", copy=True) for llama, part in zip(_llama_names(name), parts, strict=True)}
+    return named
+
+
+def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
+    """The files of a checkpoint's folder, by name."""
+    model = checkpoint.model
+    files = {
         # One metadata entry only: several are written in a random order, which would change the bytes.
-        "model.safetensors": safetensors.torch.save(model.state_dict(), {"format": "pt"}),
-        "config.json": (json.dumps(config, indent=2) + "\n").encode(),
+        "model.safetensors": safetensors.torch.save(llama_weights(model), {"format": "pt"}),
         "tokenizer.json": checkpoint.tokenizer.to_str().encode(),
+        **checkpoint.extras,
     }
+    record = {
+        "format": FORMAT,
+        "parameters": model.shape.parameters(model.vocab_size),
+        **checkpoint.provenance,
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+    }
+    return files | {CONFIG: (json.dumps(llama_config(model) | {"glotlab": record}, indent=2) + "\n").encode()}
 
 
 def load_checkpoint(folder: Path) -> Checkpoint:
-    if inside := sorted(folder.glob("*/config.json")):
-        raise InputError(f"{folder} holds several checkpoints. Name one, such as {inside[0].parent}")
+    config, files = read_checkpoint(folder)
     try:
-        config = json.loads((folder / "config.json").read_bytes())
-        provenance = config["glotlab"]
-        if provenance["format"] > FORMAT:
-            raise InputError(f"it has format {provenance['format']}, and needs a newer glotlab")
         shape = Shape(**{ours: config[theirs] for ours, theirs in LLAMA_NAMES.items()})
-        model = Pico(shape, config["vocab_size"])
-        model.load_state_dict(safetensors.torch.load((folder / "model.safetensors").read_bytes()))
-        tokenizer = parse_tokenizer((folder / "tokenizer.json").read_text("utf-8"))
+        named, sizes = safetensors.torch.load(files.pop("model.safetensors")), weight_sizes(shape, config["vocab_size"])
+        weights = [torch.cat([named.pop(llama) for llama in _llama_names(name)]) for name in sizes]
+        if named or [weight.shape for weight in weights] != list(sizes.values()):
+            raise InputError(f"its weights do not have the shape in {CONFIG}")
+        tokenizer = parse_tokenizer(files.pop("tokenizer.json").decode())
     except KeyError as error:
-        raise InputError(f"{folder} is not a glotlab checkpoint: its config.json lacks {error}") from error
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"the checkpoint {folder} cannot be loaded: it lacks {error}") from error
+    except (ValueError, TypeError, SafetensorError) as error:
         raise InputError(f"the checkpoint {folder} cannot be loaded: {error}") from error
-    return Checkpoint(model, tokenizer, provenance)
+    return Checkpoint(Pico(shape, weights), tokenizer, config["glotlab"], files)
+
+
+def _llama_names(name: str) -> list[str]:
+    return [name.replace("qkv", part) for part in "qkv"] if "qkv" in name else [name]

@@ -2,8 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
-from glotlab.errors import require, require_at_least
+from glotlab.errors import InputError, require, require_at_least
+
+
+class Diverged(InputError):
+    """One model's training failed, which need not stop the others."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class TrainConfig:
     weight_decay: float
     evaluations: int  # points on the loss curves
     max_steps: int | None
+    device: Literal["auto", "cpu", "cuda"]
+    precision: Literal["auto", "float32", "bfloat16"]  # of the products in training
+    compile: Literal["auto", True, False]
 
     def __post_init__(self) -> None:
         require_at_least(self, epochs=1, batch_tokens=1, evaluations=1)

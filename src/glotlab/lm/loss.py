@@ -1,32 +1,43 @@
-"""The output head and the training loss in one step.
+"""The output head and the loss, a chunk of tokens at a time, so that the logits never exist all at once."""
 
-A small model spends much of its time on the [tokens, vocabulary] logits. The gradient of cross-entropy is the
-softmax less the target, so one softmax serves both passes, where autograd would make three such arrays.
-"""
-
-from typing import Any
+import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+from glotlab.lm.layers import LOG2_E, cast
 
 
-def head_loss(hidden: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
-    """Summed nats, from [tokens, width] states, the [vocabulary, width] head and [tokens] targets."""
-    nats: Tensor = _HeadLoss.apply(hidden, weight, targets)  # type: ignore[no-untyped-call]
-    return nats
+def head_nats(states: Tensor, head: Tensor, targets: Tensor) -> Tensor:
+    """Each target's surprisal, from [tokens, width] states and the [vocabulary, width] head."""
+    chunks = _chunk_count(states)
+    pairs = zip(states.chunk(chunks), targets.chunk(chunks), strict=True)
+    return torch.cat([F.cross_entropy(x @ head.T, target, reduction="none") for x, target in pairs])
 
 
-class _HeadLoss(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
-        error = (hidden @ weight.T).softmax(dim=1)
-        rows = torch.arange(len(targets), device=targets.device)
-        right = error[rows, targets]
-        error[rows, targets] = right - 1
-        ctx.save_for_backward(error @ weight, error.T @ hidden)
-        return -right.clamp_min(torch.finfo(right.dtype).tiny).log().sum()
+def head_loss(states: Tensor, head: Tensor, targets: Tensor, shares: Tensor) -> tuple[Tensor, ...]:
+    """The surprisals' sum, weighted by the shares, and its gradients for the states and the head.
 
-    @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None]:
-        hidden_gradient, weight_gradient = ctx.saved_tensors
-        return scale * hidden_gradient, scale * weight_gradient, None
+    The logits' gradient is the softmax less the target. The softmax's denominator and the shares are applied to
+    the narrow arrays, which leaves four passes over the wide one.
+    """
+    head, chunks = cast(head, states.dtype), _chunk_count(states)
+    dhead, dstates, bits = torch.zeros_like(head), [], []
+    parts = (part.chunk(chunks) for part in (states, targets[:, None], shares[:, None]))
+    for x, target, share in zip(*parts, strict=True):
+        odds = cast((x * LOG2_E).mm(head.t()), torch.float32)  # [chunk, vocabulary]
+        right = odds.sub_(odds.amax(1, keepdim=True)).gather(1, target)
+        total = odds.exp2_().sum(1, keepdim=True)
+        error, share = cast(odds.scatter_add_(1, target, -total), x.dtype), share / total
+        bits.append(total.log2().sub_(right))
+        dstates.append(error.mm(head) * share)
+        dhead.addmm_(error.t(), cast(x * share, x.dtype))
+        del odds, error  # so that the next chunk takes the same memory, which is in the cache
+    return torch.cat(bits).view(-1).dot(shares) / LOG2_E, torch.cat(dstates), dhead
+
+
+def _chunk_count(states: Tensor) -> int:
+    """A small model's chunk stays in the processor's cache, and a large one's is enough for fast products."""
+    tokens, width = states.shape
+    return math.ceil(tokens / min(max(256, 3 * width), 1024))

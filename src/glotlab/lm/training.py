@@ -1,16 +1,21 @@
 """Train one model: AdamW, linear warm-up, linear decay."""
 
+import hashlib
 import math
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.torch
 import torch
+from safetensors import SafetensorError
+from torch import Tensor
 
-from glotlab.errors import InputError
-from glotlab.lm.batches import IGNORED, Batcher, plan_batches
-from glotlab.lm.config import TrainConfig
-from glotlab.lm.loss import head_loss
-from glotlab.lm.model import Pico
+from glotlab.lm.attention import positions
+from glotlab.lm.batches import Batcher, plan_epochs
+from glotlab.lm.compiled import compiled_gradients
+from glotlab.lm.config import Diverged, TrainConfig
+from glotlab.lm.hardware import Hardware, send
+from glotlab.lm.model import Pico, gradients
 from glotlab.lm.optimizer import AdamW
 from glotlab.lm.scoring import token_nats
 from glotlab.text.tokens import Sentences
@@ -29,34 +34,86 @@ def learning_rate(step: int, steps: int, config: TrainConfig) -> float:
     return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))
 
 
-def train(
-    text: Sentences, validation: Sentences, vocab_size: int, config: TrainConfig, rng: np.random.Generator
-) -> tuple[Pico, list[Evaluation]]:
-    """Train from scratch. `rng` alone decides the initial weights and the batch order."""
-    weights_rng, batches_rng = rng.spawn(2)
-    model = Pico(config.model, vocab_size)
-    model.initialize(weights_rng)
-    optimizer = AdamW(model, config.weight_decay)
-    plan = [b for _ in range(config.epochs) for b in plan_batches(text.lengths, config.batch_tokens, batches_rng)]
-    plan = plan[: config.max_steps]
-    evaluate_at = {math.ceil(len(plan) * i / config.evaluations) for i in range(1, config.evaluations + 1)}
+class Trainer:
+    """Trains from scratch, a step at a time. `rng` alone decides the initial weights and the batch order."""
 
-    batcher = Batcher(text)
-    history: list[Evaluation] = []
-    seen, recent_tokens, recent_nats = 0, 0, 0.0
-    for step, sentences in enumerate(plan, start=1):
-        inputs, targets = map(torch.from_numpy, batcher(sentences))
-        real = targets != IGNORED
-        tokens = int(real.sum())
-        nats = head_loss(model.model(inputs)[real], model.lm_head.weight, targets[real])
-        (nats / tokens).backward()
-        optimizer.step(learning_rate(step, len(plan), config))
+    def __init__(
+        self, text: Sentences, validation: Sentences, vocab_size: int, config: TrainConfig, rng: np.random.Generator
+    ) -> None:
+        weights_rng, batches_rng = rng.spawn(2)
+        self.validation, self.config, self.hardware = validation, config, Hardware.choose(config)
+        self.model = Pico.initial(config.model, vocab_size, weights_rng).to(self.hardware.device)
+        self.optimizer = AdamW(self.model.weights, config.weight_decay)
+        self.batcher, self.plan = Batcher(text), plan_epochs(text.lengths, config, batches_rng)
+        self.tokens = np.cumsum([0, *(self.batcher.sizes[batch].sum() for batch in self.plan)])  # after each step
+        points = range(1, config.evaluations + 1)
+        self.evaluate_at = sorted({math.ceil(len(self.plan) * i / config.evaluations) for i in points})
+        # Losses stay on the device until they are wanted, so that no step waits for it.
+        self.train_losses = self.model.head.new_zeros(len(self.plan))
+        self.validation_losses = torch.zeros(len(self.evaluate_at), dtype=torch.float64)
+        self.step = 0
 
-        seen, recent_tokens, recent_nats = seen + tokens, recent_tokens + tokens, recent_nats + nats.item()
-        if step in evaluate_at:
-            validation_loss = float(token_nats(model, validation).mean())
-            if not math.isfinite(recent_nats + validation_loss):
-                raise InputError(f"the loss is not finite by step {step}. Lower train.learning_rate")
-            history.append(Evaluation(step, seen, recent_nats / recent_tokens, validation_loss))
-            recent_tokens, recent_nats = 0, 0.0
-    return model, history
+    @property
+    def finished(self) -> bool:
+        return self.step == len(self.plan)
+
+    def advance(self) -> None:
+        self.update()
+        if self.step in self.evaluate_at:
+            loss = float(token_nats(self.model, self.validation).mean())
+            if not math.isfinite(loss + self.train_losses.sum().item()):
+                raise Diverged(f"the loss is not finite by step {self.step}")
+            self.validation_losses[self.evaluate_at.index(self.step)] = loss
+
+    def update(self) -> None:
+        """One step of the optimizer."""
+        device, precision, compiled = self.hardware
+        inputs, targets, real = self.batcher(self.plan[self.step])
+        arrays = [inputs.ravel(), targets.ravel(), real.ravel() / np.float32(np.count_nonzero(real))]
+        at = positions(self.model.shape, inputs.shape, device)
+        # A lone sentence may be longer than a batch, and the compiler would start anew for it.
+        if compiled := compiled and len(inputs) > 1:
+            arrays = [np.pad(array, (0, self.config.batch_tokens - len(array))) for array in arrays]
+        # Inference mode spares each call into torch some work, but the fused attention needs autograd.
+        with torch.inference_mode(precision == torch.float32 and not compiled):
+            ids, wanted, shares = (send(array, device) for array in arrays)
+            step = compiled_gradients if compiled else gradients
+            loss, found = step(self.model, ids, wanted, shares, at, precision)
+            self.train_losses[self.step] = loss
+            self.step += 1
+            self.optimizer.step(found, learning_rate(self.step, len(self.plan), self.config))
+
+    def history(self) -> list[Evaluation]:
+        nats = np.cumsum([0, *(self.train_losses.cpu().numpy() * np.diff(self.tokens))])
+        steps = [0, *self.evaluate_at]
+        means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
+        columns = self.evaluate_at, self.tokens[steps[1:]].tolist(), means.tolist(), self.validation_losses.tolist()
+        return [Evaluation(*row) for row in zip(*columns, strict=True) if row[0] <= self.step]
+
+    def state(self) -> bytes:
+        """All that a trainer with the same arguments needs to go on from here, as safetensors."""
+        tensors = [tensor.cpu() for tensor in self._tensors()]
+        return safetensors.torch.save({str(i): x for i, x in enumerate(tensors)} | {"seal": self._seal(tensors)})
+
+    def restore(self, state: bytes) -> None:
+        """A state that is damaged, or was trained in another precision, is ignored."""
+        try:
+            saved = safetensors.torch.load(state)
+            tensors = [saved[str(i)] for i in range(len(self._tensors()))]
+            whole = torch.equal(saved["seal"], self._seal(tensors))
+        except (SafetensorError, KeyError, TypeError):
+            return
+        if whole:
+            for own, tensor in zip(self._tensors(), tensors, strict=True):
+                own.copy_(tensor)
+            self.step = int(self.optimizer.steps)
+
+    def _tensors(self) -> list[Tensor]:
+        adam = self.optimizer
+        return [*adam.weights, *adam.means, *adam.squares, adam.steps, self.train_losses, self.validation_losses]
+
+    def _seal(self, tensors: list[Tensor]) -> Tensor:
+        digest = hashlib.sha256(self.hardware.name.encode())
+        for tensor in tensors:
+            digest.update(tensor.numpy().data)
+        return torch.tensor(list(digest.digest()), dtype=torch.uint8)

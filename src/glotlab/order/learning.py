@@ -1,15 +1,14 @@
 """Train a transformer on one variant: the work of one task in a worker.
 
-torch is imported inside the functions, so that the process that hands out the work does not pay for it. Training
-runs on one thread, because the order of floating-point sums, and so the result, depends on the thread count.
+torch is imported inside the functions, so that the process that hands out the work does not pay for it.
 """
 
-import hashlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Protocol
 
-from glotlab.errors import naming
-from glotlab.lm.config import TrainConfig
+from glotlab.lm.config import Diverged, TrainConfig
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
@@ -18,8 +17,7 @@ from glotlab.text.tokenizer import parse_tokenizer
 from glotlab.text.tokens import Tokens
 
 if TYPE_CHECKING:
-    from glotlab.lm.model import Pico
-    from glotlab.lm.training import Evaluation
+    from glotlab.lm.training import Trainer
 
 
 @dataclass(frozen=True)
@@ -34,44 +32,66 @@ class Lesson:
     validation: Tokens
     config: TrainConfig
 
-    def description(self) -> dict[str, object]:
-        """Every field, as JSON values."""
-        texts = {"train": self.train.sha256(), "validation": self.validation.sha256()}
-        return vars(self) | texts | {"cleaning": asdict(self.cleaning), "config": asdict(self.config)}
+
+class Saves(Protocol):
+    """Where an unfinished model waits out an interruption."""
+
+    def load(self) -> bytes | None: ...
+
+    def offer(self, state: Callable[[], bytes]) -> None:
+        """Called after each step. It takes the state when one is due."""
 
 
 def learn(
-    train: Tokens, validation: Tokens, vocab_size: int, config: TrainConfig, permuter: Permuter
-) -> tuple["Pico", list["Evaluation"]]:
-    import torch
+    train: Tokens,
+    validation: Tokens,
+    vocab_size: int,
+    config: TrainConfig,
+    permuter: Permuter,
+    saves: Saves | None = None,
+) -> "Trainer":
+    from glotlab.lm.hardware import tune_process
+    from glotlab.lm.training import Trainer
 
-    from glotlab.lm import training
-
-    torch.set_num_threads(1)
+    tune_process()
     # The key leaves θ out: all variants of a language and seed share initial weights and batch order.
     rng = stream("training", permuter.variant.seed, permuter.language)
     texts = permuter.permute(train, "train"), permuter.permute(validation, "validation")
-    with naming(f"{permuter.language} {permuter.variant.name}"):
-        return training.train(*texts, vocab_size, config, rng)
+    trainer = Trainer(*texts, vocab_size, config, rng)
+    if saves and (state := saves.load()):
+        trainer.restore(state)
+    while not trainer.finished:
+        try:
+            trainer.advance()
+        except Diverged as error:
+            raise Diverged(f"{permuter.language} {permuter.variant.name}, {vocab_size:,} entries: {error}") from None
+        if saves:
+            saves.offer(trainer.state)
+    return trainer
 
 
-def train_checkpoint(lesson: Lesson, variant: Variant, table_tsv: str) -> dict[str, bytes]:
-    """Train one model, and return the files of its folder by name."""
+def train_checkpoint(
+    lesson: Lesson, variant: Variant, table_tsv: str, key: str, saves: Saves | None = None
+) -> dict[str, bytes]:
+    """Train one model, and return the files of its folder by name. `key` is the hash of all that decides it."""
     from glotlab.lm.checkpoint import Checkpoint, checkpoint_files
 
     tokenizer = parse_tokenizer(lesson.tokenizer_json)
     permuter = Permuter(variant, lesson.language, parse_table(table_tsv))
-    model, history = learn(lesson.train, lesson.validation, tokenizer.get_vocab_size(), lesson.config, permuter)
+    trainer = learn(lesson.train, lesson.validation, tokenizer.get_vocab_size(), lesson.config, permuter, saves)
     provenance = {
+        "key": key,
         "language": lesson.language,
         "variant": asdict(variant),
         "corpus_sha256": lesson.corpus_sha256,
-        "permutation_sha256": hashlib.sha256(table_tsv.encode()).hexdigest(),
         "cleaning": asdict(lesson.cleaning),
         "train": asdict(lesson.config),
+        "hardware": trainer.hardware.name,
+        "versions": {name: version(name) for name in ("torch", "numpy")},
     }
-    rows = [history[0]._fields, *history]
-    return checkpoint_files(Checkpoint(model, tokenizer, provenance)) | {
+    history = trainer.history()
+    extras = {
         "permutation.tsv": table_tsv.encode(),
-        "history.csv": "".join(",".join(map(str, row)) + "\n" for row in rows).encode(),
+        "history.csv": "".join(",".join(map(str, row)) + "\n" for row in (history[0]._fields, *history)).encode(),
     }
+    return checkpoint_files(Checkpoint(trainer.model, tokenizer, provenance, extras))

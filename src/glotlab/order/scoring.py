@@ -1,14 +1,13 @@
 """Score text under a variant's model, of either learner. torch is imported only for a transformer."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.lm.config import NgramConfig, TrainConfig
 from glotlab.lm.ngram import KneserNey
@@ -21,8 +20,6 @@ from glotlab.text.tokens import Sentences, Tokens, starts
 
 if TYPE_CHECKING:
     from glotlab.lm.checkpoint import Checkpoint
-
-Floats = NDArray[np.float64]
 
 
 def ngram_nats(train: Tokens, test: Tokens, vocab_size: int, config: NgramConfig, permuter: Permuter) -> Floats:
@@ -44,7 +41,7 @@ def transformer_nats(
     """Each test sentence's surprisal under a transformer that nobody wants to keep."""
     from glotlab.lm.scoring import token_nats
 
-    model, _ = learn(train, validation, vocab_size, config, permuter)
+    model = learn(train, validation, vocab_size, config, permuter).model
     return _by_sentence(token_nats(model, permuter.permute(test, "test")), test)
 
 
@@ -63,12 +60,10 @@ class Trained:
         checkpoint = load_checkpoint(folder)
         record = checkpoint.provenance
         try:
-            table = (folder / "permutation.tsv").read_bytes()
-            if hashlib.sha256(table).hexdigest() != record["permutation_sha256"]:
-                raise InputError("permutation.tsv is not the table that it learned")
-            permuter = Permuter(Variant(**record["variant"]), record["language"], parse_table(table.decode()))
+            table = parse_table(checkpoint.extras["permutation.tsv"].decode())
+            permuter = Permuter(Variant(**record["variant"]), record["language"], table)
             return cls(checkpoint, CleaningConfig(**record["cleaning"]), permuter)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"the checkpoint {folder} cannot be used: {error}") from error
 
     def word_nats(self, sentences: Sequence[str], *, permute: bool = True) -> tuple[Tokens, Floats, Floats]:
@@ -88,9 +83,9 @@ def checkpoint_nats(
     folder: Path, language: str, corpus_sha256: str, tokenizer_json: str, variant: Variant, test: Sequence[str]
 ) -> Floats:
     """Each test sentence's surprisal, provided that the checkpoint is the one that the study means."""
-    import torch
+    from glotlab.lm.hardware import tune_process
 
-    torch.set_num_threads(1)
+    tune_process()
     trained = Trained.load(folder)
     matches = {
         "language": trained.permuter.language == language,

@@ -1,11 +1,16 @@
 """Progress and time left, on standard error: a bar in a terminal, and a few plain lines in a log."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from datetime import timedelta
+from typing import ParamSpec, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+P = ParamSpec("P")
+T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 10
 
 
@@ -45,3 +50,24 @@ class Tally:
     def close(self) -> None:
         if not self.bar.disable:
             self.bar.stop()
+
+
+class Counted(Executor):
+    """An executor that shows its progress."""
+
+    def __init__(self, executor: Executor, title: str) -> None:
+        self.executor, self.tally = executor, Tally(title)
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future = self.executor.submit(fn, *args, **kwargs)
+        self.tally.add()  # starts a thread, which must not be running while the first submit forks
+        future.add_done_callback(self._finished)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self.executor.shutdown(wait, cancel_futures=cancel_futures)
+        self.tally.close()
+
+    def _finished(self, future: Future[T]) -> None:
+        if not future.cancelled() and not future.exception():
+            self.tally.advance()

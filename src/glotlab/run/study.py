@@ -9,12 +9,13 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from glotlab.run.cluster import executor
 from glotlab.run.code import fingerprint
 from glotlab.run.files import read_table
 from glotlab.run.params import section
 from glotlab.run.resume import Resuming
 from glotlab.run.store import WorkStore, project_root
-from glotlab.run.workers import RunConfig, workers
+from glotlab.run.workers import RunConfig
 from glotlab.transfer import evaluation
 from glotlab.transfer.config import ForestConfig
 from glotlab.transfer.study import Study
@@ -31,7 +32,7 @@ def read_study() -> Study:
 @contextmanager
 def evaluators(title: str) -> Iterator[Executor]:
     code = [fingerprint(Path(evaluation.__file__)), *map(version, ["numba", "numpy", "scikit-learn"])]
-    with threadpool_limits(1), workers(section("run", RunConfig), title, fork=True) as pool:
-        yield (executor := Resuming(pool, WorkStore(project_root()), code))
-    if executor.computed or executor.reused:
-        print(f"{title}: {executor.computed} evaluated, {executor.reused} reused", file=sys.stderr)
+    with threadpool_limits(1), executor(section("run", RunConfig), title) as pool:
+        yield (kept := Resuming(pool, WorkStore(project_root()), code))
+    if kept.computed or kept.reused:
+        print(f"{title}: {kept.computed} evaluated, {kept.reused} reused", file=sys.stderr)

@@ -38,6 +38,9 @@ order:
     weight_decay: 0.1
     evaluations: 12
     max_steps: null
+    device: auto
+    precision: auto
+    compile: auto
   ngram: {order: 3, discount: 0.75}
   vocabulary: {top: 100, max_rank: 1000, rank_points: 50}
   analysis:

@@ -1,0 +1,264 @@
+"""Train the same model on the same sentences with glotlab's trainer, and the usual way.
+
+    python benchmarks/train.py [--shape sample|paper] [--language en] [--seeds N] [--steps N] [--device cpu] [--json]
+
+The usual way is transformers' LlamaForCausalLM with torch's fused AdamW, on shuffled, padded batches. Both sides
+have the same initial weights, schedule, steps, tokens, precision and one core. Each has a process of its own, and they
+take turns, so that a change in the machine's speed touches both. Times are of the steps alone: CPU time on a CPU, and
+wall time on a GPU, after a warm-up that compiles. The first three numbers of --json are the first shape's.
+"""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # for a node where nothing is installed
+
+from glotlab import __file__ as package
+from glotlab.errors import exit_on_bad_input
+from glotlab.lm.batches import Batcher
+from glotlab.lm.checkpoint import llama_config, llama_weights
+from glotlab.lm.config import Shape, TrainConfig
+from glotlab.lm.hardware import Hardware, tune_process
+from glotlab.lm.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
+from glotlab.lm.scoring import token_nats
+from glotlab.lm.training import Trainer, learning_rate
+from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.corpus import CorpusConfig, load_corpus
+from glotlab.text.splitting import SplitConfig
+from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
+from glotlab.text.tokens import Sentences
+
+# The presets' values, which a bare node could not read from YAML. A test keeps them equal.
+CORPUS = CorpusConfig(
+    path=str(Path(package).parent / "resources/europarl-sample"),
+    files={},
+    encoding="utf-8",
+    cleaning=CleaningConfig("NFC", lowercase=True, strip_punctuation=True, max_words=80),
+    split=SplitConfig(1600, 50, 200, allow_short=False, by_document=True, aligned=False, seed=0),
+)
+SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, "auto", "auto", "auto")
+PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
+SHAPES = {"sample": (SAMPLE, 1000), "paper": (PAPER, 16_000)}
+PAPER_STEPS_ON_CPU = 3
+TURNS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    text: Sentences
+    test: Sentences
+    vocab_size: int
+    config: TrainConfig
+    seed: int
+
+    def trainer(self) -> Trainer:
+        return Trainer(self.text, self.test, self.vocab_size, self.config, np.random.default_rng(self.seed))
+
+
+class Ours:
+    def __init__(self, job: Job) -> None:
+        self.trainer, self.test = job.trainer(), job.test
+
+    def update(self) -> int:
+        self.trainer.update()
+        return int(self.trainer.tokens[self.trainer.step] - self.trainer.tokens[self.trainer.step - 1])
+
+    def surprisal(self) -> float:
+        return float(token_nats(self.trainer.model, self.test).mean())
+
+
+class Usual:
+    def __init__(self, job: Job) -> None:
+        from transformers import LlamaConfig, LlamaForCausalLM
+
+        ours, rng = job.trainer(), np.random.default_rng([job.seed, 1])
+        self.job, self.hardware, self.batcher, self.step = job, ours.hardware, ours.batcher, 0
+        self.model: Any = LlamaForCausalLM(LlamaConfig(**llama_config(ours.model), use_cache=False))
+        self.model.load_state_dict(llama_weights(ours.model))
+        weights = list(self.model.to(self.hardware.device).parameters())
+        decays = (2, job.config.weight_decay), (1, 0.0)
+        groups = [{"params": [w for w in weights if w.ndim == ndim], "weight_decay": x} for ndim, x in decays]
+        self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS, fused=True)
+        shuffled = np.concatenate([rng.permutation(len(job.text.lengths)) for _ in range(job.config.epochs)])
+        # The sentences that hold as many tokens as ours trains on, in as many batches.
+        count = np.searchsorted(np.cumsum(self.batcher.sizes[shuffled]), ours.tokens[-1]) + 1
+        self.plan = np.array_split(shuffled[:count], len(ours.plan))
+
+    def loss(self, batcher: Batcher, sentences: Any) -> tuple[torch.Tensor, int]:
+        batch = batcher(sentences)
+        inputs, targets, real = (torch.tensor(array, device=self.hardware.device) for array in batch)
+        labels = targets.masked_fill(~real, -100)
+        # No attention mask: padding on the right needs none, and the model is faster without.
+        return self.model(input_ids=inputs, labels=labels, shift_labels=labels).loss, int(batch.real.sum())
+
+    def update(self) -> int:
+        device, precision, _ = self.hardware
+        with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
+            loss, tokens = self.loss(self.batcher, self.plan[self.step])
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
+        self.step += 1
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate(self.step, len(self.plan), self.job.config)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return tokens
+
+    @torch.no_grad()
+    def surprisal(self) -> float:
+        batcher, by_length = Batcher(self.job.test), np.argsort(self.job.test.lengths)
+        parts = [self.loss(batcher, sentences) for sentences in np.array_split(by_length, 20)]
+        return sum(loss.item() * tokens for loss, tokens in parts) / sum(tokens for _, tokens in parts)
+
+
+class Side:
+    """One side's state, in its own process."""
+
+    learner: Ours | Usual
+    device: torch.device
+
+    @classmethod
+    def start(cls, kind: type[Ours | Usual], job: Job, tune_allocator: bool) -> None:
+        torch.set_num_threads(1)
+        if tune_allocator:
+            tune_process()
+        cls.device, _, compiled = Hardware.choose(job.config)
+        whole_epoch = cls.device.type == "cuda" or compiled  # so that every shape has been met
+        spare = replace(job, config=replace(job.config, epochs=1, max_steps=None if whole_epoch else 1))
+        if not whole_epoch:
+            spare = replace(spare, config=replace(spare.config, batch_tokens=256))
+        cls.learner = kind(spare)
+        cls.turn(len(spare.trainer().plan))
+        del cls.learner
+        cls.learner = kind(job)
+
+    @classmethod
+    def turn(cls, steps: int) -> tuple[float, int]:
+        return timed(lambda: sum(cls.learner.update() for _ in range(steps)), cls.device)
+
+    @classmethod
+    def finish(cls) -> tuple[float, float]:
+        """Peak gigabytes of the process, or of the GPU, and test surprisal."""
+        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = torch.cuda.max_memory_allocated() if cls.device.type == "cuda" else resident
+        return peak / 1e9, cls.learner.surprisal()
+
+
+def timed(work: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
+    def clock() -> float:
+        if device.type == "cpu":
+            return time.process_time()
+        torch.cuda.synchronize()
+        return time.perf_counter()
+
+    started, result = clock(), work()
+    return clock() - started, result
+
+
+def peak_flops(hardware: Hardware) -> float:
+    """The best of three large square products."""
+    size = 1024 if hardware.device.type == "cpu" else 8192
+    x = torch.randn(size, size, device=hardware.device, dtype=hardware.precision)
+    return 2 * size**3 / min(timed(lambda: x @ x, hardware.device)[0] for _ in range(3))
+
+
+@cache
+def texts(language: str, vocab_size: int) -> tuple[Sentences, Sentences]:
+    """The sample cannot fill 16,000 entries. The model has them all the same, so its cost is the paper's."""
+    splits = load_corpus(language, CORPUS).splits
+    tokenizer = train_tokenizer(splits["train"], TokenizerConfig(vocab_size))
+    return encode(tokenizer, splits["train"]), encode(tokenizer, splits["test"])
+
+
+def race(job: Job, tune_baseline: bool) -> dict[str, float]:
+    hardware, steps = Hardware.choose(job.config), len(job.trainer().plan)
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context) as ours, ProcessPoolExecutor(1, context) as usual:
+        sides = {"": ours, "baseline_": usual}
+        for started in ours.submit(Side.start, Ours, job, True), usual.submit(Side.start, Usual, job, tune_baseline):
+            started.result()
+        totals, peaks = {side: np.zeros(2) for side in sides}, []
+        for turn in np.array_split(range(steps), min(steps, TURNS)):
+            peaks.append(peak_flops(hardware))
+            for side, process in sides.items():
+                totals[side] += process.submit(Side.turn, len(turn)).result()
+        result = {"steps": steps, "peak_gflops": statistics.median(peaks) / 1e9}
+        for side, process in sides.items():
+            (seconds, tokens), (memory, surprisal) = totals[side], process.submit(Side.finish).result()
+            gflops = tokens / seconds * flops_per_token(job) / 1e9
+            result |= {
+                f"{side}seconds": seconds,
+                f"{side}tokens": tokens,
+                f"{side}tokens_per_second": tokens / seconds,
+                f"{side}share_of_peak": gflops / result["peak_gflops"],
+                f"{side}peak_memory_gb": memory,
+                f"{side}surprisal": surprisal,
+            }
+    return result
+
+
+def flops_per_token(job: Job) -> float:
+    """Of the products that a real token needs, forward and back. Padding and masked attention do not count."""
+    shape, sizes = job.config.model, job.text.lengths + 1
+    keys = (sizes * (sizes + 1) / 2).sum() / sizes.sum()
+    weights = shape.parameters(job.vocab_size) - shape.width * (job.vocab_size + 2 * shape.layers + 1)
+    return float(6 * weights + 12 * shape.layers * shape.width * keys)
+
+
+def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
+    """Means over the languages and seeds."""
+    config, vocab_size = SHAPES[name]
+    config = replace(config, device=options.device, max_steps=options.steps)
+    if (hardware := Hardware.choose(config)).device.type == "cpu" and name == "paper":
+        config = replace(config, max_steps=options.steps or PAPER_STEPS_ON_CPU)
+    runs = [
+        race(Job(*texts(language, vocab_size), vocab_size, config, seed), options.tune_baseline)
+        for language in options.language or ["en"]
+        for seed in range(options.seeds)
+    ]
+    result: dict[str, Any] = {key: statistics.fmean(run[key] for run in runs) for key in runs[0]}
+    result["speedup"] = result["tokens_per_second"] / result["baseline_tokens_per_second"]
+    if len(runs) > 1:
+        gaps = [run["surprisal"] - run["baseline_surprisal"] for run in runs]
+        result["surprisal_gap_se"] = statistics.stdev(gaps) / len(runs) ** 0.5
+    return result | {"hardware": hardware.name}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: both")
+    parser.add_argument("--language", action="append", help="of the embedded sample; repeat for several")
+    parser.add_argument("--seeds", type=int, choices=range(1, 101), default=1, metavar="N")
+    parser.add_argument("--steps", type=int, help=f"default: all, but {PAPER_STEPS_ON_CPU} of the paper shape on a CPU")
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--tune-baseline", action="store_true", help="give it the trainer's allocator settings")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+
+    torch.set_num_threads(1)
+    shapes = {name: measure(name, options) for name in options.shape or SHAPES}
+    if options.json:
+        first = next(iter(shapes.values()))
+        print(json.dumps({key: first[key] for key in ("seconds", "baseline_seconds", "speedup")} | shapes))
+        return
+    for name, result in shapes.items():
+        print(f"{name} shape, {result.pop('hardware')}", *(f"  {k:28} {x:,.6g}" for k, x in result.items()), sep="\n")
+
+
+if __name__ == "__main__":
+    with exit_on_bad_input():
+        main()

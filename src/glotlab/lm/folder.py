@@ -1,0 +1,38 @@
+"""Read a checkpoint's files and check that they are whole, which needs no torch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from glotlab.errors import InputError
+
+FORMAT = 1
+CONFIG = "config.json"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    if inside := sorted(folder.glob(f"*/{CONFIG}")):
+        raise InputError(f"{folder} holds several checkpoints. Name one, such as {inside[0].parent}")
+    try:
+        config: dict[str, Any] = json.loads((folder / CONFIG).read_bytes())
+        if (found := config["glotlab"]["format"]) > FORMAT:
+            raise InputError(f"it has format {found}, and needs a newer glotlab")
+        dict(config["glotlab"]["sha256"])
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a glotlab checkpoint: its {CONFIG} lacks glotlab's record") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"the checkpoint {folder} cannot be loaded: {error}") from error
+    return config
+
+
+def read_checkpoint(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Its config, and its other files by name."""
+    config, files = read_config(folder), {}
+    present = {path.name: path for path in folder.iterdir() if path.is_file()}
+    for name, digest in config["glotlab"]["sha256"].items():
+        files[name] = present[name].read_bytes() if name in present else b""
+        if hashlib.sha256(files[name]).hexdigest() != digest:
+            state = "damaged" if name in present else "missing"
+            raise InputError(f"the checkpoint {folder} cannot be loaded: {name} is {state}")
+    return config, files
