@@ -1,0 +1,67 @@
+"""`glotlab plan`."""
+
+import json
+import shutil
+import sys
+from functools import partial
+from typing import Any
+
+from glotlab.run.params import PARAMS, read_yaml, validate
+from glotlab.run.plan import expected_seconds, plan_language
+from glotlab.run.schema import Params, check_inputs
+from glotlab.run.workers import workers
+
+SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
+
+
+def print_plan(*, as_json: bool) -> None:
+    check_inputs(params := validate(read_yaml(PARAMS), Params))
+    with workers(params.run, "Reading the corpora", fork=True) as pool:
+        plans = list(pool.map(partial(plan_language, params=params), params.languages))
+    times, count = expected_seconds(plans, params)
+    rows: list[dict[str, Any]] = [
+        {
+            "language": plan.language,
+            "models": plan.models,
+            "to_train": sum(work.models for work in plan.work),
+            "tokens": sum(work.models * work.tokens for work in plan.work),
+            "bytes": sum(work.models * work.bytes for work in plan.work),
+            "seconds": round(seconds, 1),
+            "guessed": plan.guessed,
+        }
+        for plan, seconds in zip(plans, times, strict=True)
+    ]
+    total = {name: sum(row[name] for row in rows) for name in SUMMED}
+    if as_json:
+        print(json.dumps(total | {"workers": count, "languages": rows}, indent=2, ensure_ascii=False))
+    else:
+        _print_table([*rows, total | {"language": "all"}])
+
+    notes = [f"The time is that of training alone, on {count} of this machine's workers."] * bool(total["to_train"])
+    if total["to_train"] and params.run.cluster:
+        notes.append("run.cluster will send the work elsewhere.")
+    if any(plan.guessed for plan in plans):
+        notes.append("The corpus is not downloaded yet, so the tokens are guessed from the embedded sample.")
+    if total["bytes"] > (free := shutil.disk_usage(".").free):
+        notes.append(f"warning: the checkpoints need {_size(total['bytes'])}, and this disk has {_size(free)} free")
+    print(*notes or ["Nothing is left to train."], sep="\n", file=sys.stderr)
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    width = max(8, *(len(row["language"]) for row in rows))
+    print(f"{'language':<{width}}  {'to train':>12}  {'tokens':>15}  {'disk':>9}  {'time':>10}")
+    for row in rows:
+        models = f"{row['to_train']} of {row['models']}"
+        cost = f"{row['tokens']:>15,}  {_size(row['bytes']):>9}  {_duration(row['seconds']):>10}"
+        print(f"{row['language']:<{width}}  {models:>12}  {cost}")
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s"
