@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,7 +10,8 @@ import pandas as pd
 from glotlab.report.wording import number, probability
 
 FORMULA = re.compile(r"^(?=[=+\-@\t\r])")  # what a spreadsheet would run
-LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+LATEX = {character: f"\\{character}" for character in "&%$#{}"} | {
+    "_": r"\_\allowbreak{}",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -29,7 +31,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\u2068": "",
     "\u2069": "",
 }
-WRAPPED, ONE_PAGE = 28, 45  # characters in a cell, and rows
+WRAPPED, HEADER, ONE_PAGE = 28, 11, 45  # characters on a line of a cell and of a header, and rows
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ class Table:
             for numeric, width in zip(self.numeric, widths, strict=True)
         )
         kind, packages = ("longtable", "booktabs,longtable") if len(cells) > ONE_PAGE else ("tabular", "booktabs")
-        first, *rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in [header, *cells])
+        rows = [" & ".join(map(_escape, row)) + r" \\" for row in cells]
+        first = " & ".join(map(_latex_header, header)) + r" \\"
+        rule = r"\midrule" + r"\endhead" * (kind == "longtable")
         comments = [f"% {' '.join(line.split())}" for line in (self.title, self.note) if line]
-        head = [rf"% \usepackage{{{packages}}}", rf"\begin{{{kind}}}{{{columns}}}", r"\toprule", first, r"\midrule"]
+        head = [rf"% \usepackage{{{packages}}}", rf"\begin{{{kind}}}{{{columns}}}", r"\toprule", first, rule]
         return "\n".join([*comments, *head, *rows, r"\bottomrule", rf"\end{{{kind}}}", ""])
 
 
@@ -72,7 +76,12 @@ def pick(frame: pd.DataFrame, **headers: str) -> pd.DataFrame:
     return frame.reindex(columns=list(headers)).dropna(axis=1, how="all").rename(columns=headers)
 
 
-def escape_latex(text: str) -> str:
+def _latex_header(name: str) -> str:
+    lines = [_escape(line) for line in textwrap.wrap(name, HEADER, break_long_words=False)]
+    return lines[0] if len(lines) == 1 else r"\shortstack[r]{" + r"\\".join(lines) + "}"
+
+
+def _escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(LATEX)))
 
 

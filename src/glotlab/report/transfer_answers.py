@@ -278,5 +278,8 @@ def _rankers(found: Found) -> Iterator[Table]:
     if (rows := found["evaluate"].tables.get("models")) is not None:
         headers = {"ndcg3_low": "Low", "ndcg3_high": "High", "spearman": "Spearman", "regret": "Regret", "rho": "ρ"}
         frame = pick(rows.assign(model=rows["model"].map(words)), model="Model", ndcg3="NDCG@3", **headers)
-        note = "The kernel ranker is that of glotlab rank. Low and High are the 95% interval of NDCG@3."
+        note = (
+            "The kernel ranker is that of glotlab rank. Low and High are the 95% interval of NDCG@3. This comparison "
+            "fits a forest of its own, whose figures can differ from those above."
+        )
         yield Table("rankers", "Rankers, with the target held out", frame, note)

@@ -30,7 +30,7 @@ RIVALS = {
     "no_features": "the baseline with no features",
     "langrank_uriel": "LangRank on URIEL",
     "langrank_features": "LangRank on the table's features",
-    "paper_forest": "the paper's forest",
+    "paper_forest": "a separate fit of the paper's forest",
 }
 
 
