@@ -76,6 +76,14 @@ def preset(
 
 
 @app.command()
+def plan(as_json: Json = False) -> None:
+    """Say how many models are still to train, with their tokens, disk and time on this machine."""
+    from glotlab.cli.plan import print_plan
+
+    print_plan(as_json=as_json)
+
+
+@app.command()
 def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     downloads: Annotated[bool, typer.Option("--downloads", help="Remove what was downloaded too.")] = False,

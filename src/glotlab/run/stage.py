@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from glotlab.run.files import read_json, refuse_newer, write_json
+from glotlab.run.integrity import verify_inputs
 from glotlab.run.journal import journaled
 from glotlab.run.store import WorkStore, project_root
 
@@ -23,6 +24,7 @@ def running(name: str, *arguments: str) -> Iterator[None]:
     store = WorkStore(project_root())
     if STAMP.exists():
         refuse_newer(STAMP, read_json(STAMP)["format"], FORMAT)
+    verify_inputs()
     # `check` stores the checkpoints of the run before, which is no reason to keep them.
     journal = nullcontext() if name == "check" else journaled(store.journals, " ".join([name, *arguments]))
     with _ending_with_dvc(), journal:

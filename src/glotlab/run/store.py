@@ -121,6 +121,17 @@ class WorkStore:
         refuse_newer(path, found, FORMAT)
         return digests
 
+    def withdraw_if_altered(self, key: str) -> None:
+        """Take a damaged unit's manifest away. Only a unit that has changed since it was stored is hashed."""
+        unit = self.folder / key
+        with self.lock():
+            with suppress(OSError):
+                stored = (unit / MANIFEST).stat().st_mtime_ns
+                if all((unit / name).stat().st_mtime_ns <= stored for name in self.manifest(key)):
+                    return
+            if not self._whole(key):
+                (unit / MANIFEST).unlink(missing_ok=True)
+
     def _whole(self, key: str) -> bool:
         digests = self.manifest(key)
         damaged = [name for name, digest in digests.items() if digest_of(self.folder / key / name) != digest]
