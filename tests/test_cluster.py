@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -93,8 +94,8 @@ def on_slurm(**options):
 def test_a_lost_worker_changes_no_result(finished, clone, dask):
     from distributed import Client
 
-    for folder in ".work", "data/checkpoints/fi", "data/surprisal", "data/lolo":
-        subprocess.run(["rm", "-rf", clone.folder / folder], check=True)
+    for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/surprisal", "data/lolo":
+        shutil.rmtree(clone.folder / folder)
     clone.set({"run.cluster": dask.address, "run.save_minutes": 0})
     clone.allow(dask.address.rpartition(":")[2])
     started = {process.pid: process for process in (dask.worker(), dask.worker())}
@@ -102,8 +103,7 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
         client.wait_for_workers(2)
         pids = client.run(os.getpid)
         stage = clone.start("dvc", "repro", "surprisal@fi")
-        # A state is saved once the first model is under way, and both workers have one to train until the last.
-        wait_for(lambda: list(clone.folder.glob(".work/unfinished/*.safetensors")) or stage.poll())
+        wait_for(lambda: list(clone.folder.glob(".work/unfinished/*.safetensors")) or stage.poll() is not None)
         busy = next(address for address, tasks in client.processing().items() if tasks)
         started[pids[busy]].kill()
         output = stage.communicate()[0]

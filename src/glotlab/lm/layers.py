@@ -61,8 +61,9 @@ def norm(x: Tensor, gain: Tensor, precision: torch.dtype) -> tuple[Tensor, Back]
     unit = x * scale
 
     def back(dy: Tensor) -> tuple[Tensor, Tensor]:
-        dunit, dgain = dy * gain, (dy * unit).sum(0)
-        return dunit.addcmul_(unit, (dunit * unit).sum(1, keepdim=True), value=-per_feature).mul_(scale), dgain
+        product = dy * unit
+        along = product.mv(gain).unsqueeze(1)
+        return (dy * gain).addcmul_(unit, along, value=-per_feature).mul_(scale), product.sum(0)
 
     return cast(unit * gain, precision), back
 
