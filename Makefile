@@ -1,8 +1,9 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALL := .venv/bin/python -m pip install --constraint constraints.txt --editable
+PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test
+.PHONY: run test quick
 
 run: .venv/installed
 	.venv/bin/dvc repro
@@ -11,7 +12,10 @@ test: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+quick: .venv/installed-dev
+	$(PYTEST) -m "not slow"
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

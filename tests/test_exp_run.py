@@ -69,8 +69,8 @@ def test_a_new_theta_in_the_workspace_and_back_again(clone, tmp_path):
 
 
 def test_a_pls_parameter_trains_nothing(clone):
-    output = clone.run("dvc", "exp", "run", "--name", "fewer", "-S", "analysis.pls.components=2")
-    assert ran(output) == ["check", "analysis", "figures", "report", "track"]
+    output = clone.run("dvc", "exp", "run", "--name", "fewer", "-S", "analysis.pls.components=2", "analysis")
+    assert ran(output) == ["check", "analysis"]
 
 
 def test_a_temporary_experiment_that_changes_nothing_is_tracked_too(clone):

@@ -1,4 +1,4 @@
-"""The real DVC and MLflow on the smoke preset, in a temporary clone."""
+"""The pipeline under the real DVC, in temporary clones."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ FIGURES = [
         for learner in ("transformer", "ngram")
         for kind in ("curves", "clusters", "pls", "components")
     ),
-    *("transformer_learning", "learners", "coverage", "subword", "sweep", "impossible"),
+    *("transformer_learning", "learners", "coverage", "subword", "sweep", "impossible", "asymmetry"),
 ]
 TRANSFER_FIGURES = ["matrix", "models", "tuning", "holdout", "controls", "selection", "bias"]
 
@@ -27,6 +27,7 @@ def test_smoke_gives_every_output_without_the_network(finished, smoke):
     assert len(read_yaml(smoke.folder / "dvc.lock")["stages"]) <= 40
     assert not finished.network_log.exists()
     assert not smoke.network_log.exists()
+    assert "<h1" in (smoke.folder / "plots/report.html").read_text()
     for language in LANGUAGES:
         table = read_table(smoke.folder / f"data/surprisal/{language}.csv")
         assert ",".join(table).startswith("language,learner,vocab_size,perturbation,unit,theta,seed,surprisal,")
@@ -39,7 +40,11 @@ def test_smoke_gives_every_output_without_the_network(finished, smoke):
 
 
 def test_a_new_language_and_theta_train_only_their_models(smoke):
-    assert trained(smoke.log.read_text()) == {"en": 1, "hu": 5, "fi": 1}
+    assert trained(output := smoke.log.read_text()) == {"en": 1, "hu": 5, "fi": 1}
+    assert [stage for stage in ran(output) if stage.startswith(("corpus", "tokenizer"))] == [
+        "corpus@hu",
+        "tokenizer@hu",
+    ]
 
 
 def test_the_network_guard_does_see_a_call(clone):
@@ -86,13 +91,10 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
     order, transfer = (read_json(smoke.folder / f"metrics/{study}.json") for study in ("order", "transfer"))
     for study, metrics in ("order", order), ("transfer", transfer):  # DVC leaves out what is null
         assert shown[f"metrics/{study}.json"]["data"] == {k: v for k, v in metrics.items() if v is not None}
-    assert {"delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2"} <= set(
-        order
-    )
+    assert {"delta_irregular_mean", "asymmetry_median", "asymmetry_p", "pls_r2", "pls_loo_r2"} <= set(order)
     assert {"lolo_rho", "lolo_r2", "no_features_rho", "new_target_rho", "new_source_rho"} <= set(transfer)
-    assert [name for name, value in (order | transfer).items() if value is None] == [
-        "free_fixed_p"
-    ]  # only one language is fixed
+    absent = [name for name, value in (order | transfer).items() if value is None]
+    assert absent == ["free_fixed_p"]  # only one language is fixed
     plots = json.loads(smoke.run("dvc", "plots", "show", "--json", "--out", tmp_path))
     assert "errors" not in plots
     tables, figures = (

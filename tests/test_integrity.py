@@ -1,0 +1,88 @@
+"""Files that were damaged on the remote, or through a hard link, and which DVC itself takes for sound."""
+
+import hashlib
+
+import pytest
+
+from clones import trained
+from support import files_under
+
+CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"
+
+
+@pytest.fixture
+def fresh(clone, tmp_path):
+    return clone.share({"url": tmp_path / "remote"}, tmp_path / "fresh")
+
+
+def on_remote(clone, name):
+    md5 = hashlib.md5((clone.folder / name).read_bytes()).hexdigest()
+    return clone.folder.parents[1] / "remote/files/md5" / md5[:2] / md5[2:]
+
+
+def overwrite(file, content):
+    """In place, and read-only again afterwards, as a failing disk would leave it."""
+    file.chmod(0o644)
+    file.write_bytes(content)
+    file.chmod(0o444)
+
+
+def flipped(content):
+    """One bit, of the last weight or of a digit of the last number. The file still parses."""
+    return content[:-3] + bytes([content[-3] ^ 1]) + content[-2:]
+
+
+@pytest.mark.parametrize(
+    ("name", "stage"),
+    [
+        (f"{CHECKPOINT}/model.safetensors", "surprisal@fi"),
+        ("data/matrix/scores.csv", "features"),
+    ],
+)
+def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, fresh, name, stage):
+    overwrite(on_remote(clone, name), flipped(sound := (clone.folder / name).read_bytes()))
+    fresh.run("dvc", "pull")
+    assert (fresh.folder / name).read_bytes() == flipped(sound)
+    output = fresh.run("dvc", "repro", "--force", "--single-item", stage, status=1)
+    assert f"damaged or incomplete, by the hashes in dvc.lock: {name}." in output
+
+    overwrite(on_remote(clone, name), sound)
+    fresh.run("dvc", "pull", "--force")
+    assert (fresh.folder / name).read_bytes() == sound
+    fresh.run("dvc", "repro", "--force", "--single-item", stage)
+    assert fresh.run("git", "status", "--porcelain") == ""
+
+
+def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, fresh):
+    name = "data/sentences/fi.csv"
+    overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
+    fresh.run("dvc", "pull")
+    assert name in fresh.run("dvc", "exp", "run", "-S", "analysis.seed=1", "analysis", status=1)
+    assert trained(fresh.run("dvc", "repro", "analysis")) == {}
+    assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
+
+
+def test_an_incomplete_pull_is_named(clone, fresh):
+    on_remote(clone, name := f"{CHECKPOINT}/history.csv").unlink()
+    fresh.run("dvc", "pull", status=1)
+    assert name in fresh.run("dvc", "status", "--cloud")
+    fresh.run("dvc", "checkout", status=1)  # of all that did arrive
+    assert f"{CHECKPOINT} is missing" in fresh.run("dvc", "repro", "--force", "--single-item", "surprisal@fi", status=1)
+    assert not (fresh.folder / "data/surprisal/fi.csv").exists()
+
+
+def test_damage_through_a_link_costs_that_model_alone(finished, clone):
+    """The work store, the output and DVC's cache are one file, so all three are damaged at once."""
+    weights = clone.folder / CHECKPOINT / "model.safetensors"
+    overwrite(weights, weights.read_bytes()[:1000])
+    assert trained(clone.run("dvc", "repro", "--force", "--single-item", "train@fi", "surprisal@fi")) == {"fi": 1}
+    assert files_under(clone.folder / "data") == files_under(finished.folder / "data")
+
+
+def test_what_is_not_the_stages_input_does_not_stop_it(clone):
+    """A file that DVC ignores, and the output of a language that was taken out."""
+    (clone.folder / "data/corpus/fi/.DS_Store").write_text("icons")
+    clone.edit(".dvcignore", "__pycache__", "__pycache__\n.DS_Store")
+    clone.set({"languages": ["fi"]})
+    overwrite(clone.folder / "data/corpus/en/test.txt", b"stale")
+    assert "Running stage 'vocabulary'" in clone.run("dvc", "repro", "vocabulary")
