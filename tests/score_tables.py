@@ -23,6 +23,11 @@ def related_table(codes=CODES, seed=0, noise=0.3):
     return table_of(pd.DataFrame(rows, columns=["source", "target", "score"]))
 
 
+def noise_table(seed):
+    pairs = related_table().pairs
+    return table_of(pairs.assign(score=np.random.default_rng(seed).normal(size=len(pairs))))
+
+
 def table_of(pairs, features=(), lower_is_better=False):
     languages = {code: resolve(code).language for code in dict.fromkeys([*pairs["source"], *pairs["target"]])}
     return ScoreTable(pairs.reset_index(drop=True), languages, features, lower_is_better, [])

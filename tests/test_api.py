@@ -50,7 +50,7 @@ def test_rank_returns_what_the_command_prints(capsys):
 
 def test_evaluate_returns_what_the_command_prints(tmp_path, capsys):
     related_table(CODES[:4]).pairs.to_csv(file := tmp_path / "scores.csv", index=False)
-    with pytest.warns(UserWarning, match="only 4 targets|are read from"):
+    with pytest.warns(UserWarning, match="only 4 targets|are read from|is not shown to"):
         models = glotlab.evaluate(file)
     assert (models.index.name, models.index[0], list(models)) == ("model", models.attrs["default"], MEASURES)
     assert {"kernel_ranker", "paper_forest", "no_features", "langrank_uriel"} <= set(models.index)

@@ -20,7 +20,7 @@ from glotlab.ranking.folds import hold_out_targets
 from glotlab.ranking.models import DEFAULT_NAME, LangRank, kernel_ranker
 from glotlab.ranking.ranker import DEFAULT
 from glotlab.transfer.quality import target_quality
-from score_tables import CODES, odd_tables, related_table, table_of
+from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
@@ -56,6 +56,14 @@ def test_permuted_scores_show_nothing():
     spearman, r2 = np.mean(found, axis=0)
     assert abs(spearman) < 0.1
     assert r2 < 0
+
+
+@pytest.mark.slow
+def test_a_lead_on_pure_noise_comes_with_a_warning(related):
+    found = compared(noise_table(0))
+    assert found.differences.set_index("model").loc["no_features", ["rho_low", "spearman_low"]].min() > 0
+    assert ["Spearman is not above" in found.notes[0], "ρ is not above" in found.notes[1]] == [True, True]
+    assert related.notes == []
 
 
 def test_a_language_is_hidden_in_every_script():

@@ -15,7 +15,7 @@ from glotlab.languages.names import Language, Resolved
 from glotlab.ranking import advice
 from glotlab.ranking.advice import advise
 from glotlab.ranking.atlas import atlas_table
-from score_tables import CODES, odd_tables, related_table, table_of
+from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -123,9 +123,11 @@ def test_it_warns_when_far_or_ill_informed_and_refuses_an_empty_profile(monkeypa
 
 
 def test_noise_tells_no_sources_apart():
-    pairs = related_table().pairs
-    noise = table_of(pairs.assign(score=np.random.default_rng(1).normal(size=len(pairs))))
+    noise = noise_table(1)
     assert (advise(noise, "ca").sources["group"] == 1).all()
+    for target in "ca", "es":
+        assert "may be chance" in " ".join(advise(noise, target).notes)
+        assert advise(related_table(), target, only=["ru", "uk"]).notes == []
     assert set(advise(related_table(), "ca").sources.query("group == 1")["code"]) <= {"es", "pt", "it"}
 
 
@@ -191,6 +193,12 @@ def test_the_command_works_outside_a_project(tmp_path):
     refused = command("rank", "Swahilli", cwd=tmp_path)
     assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (1, "", 1)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_best_of_a_tables_own_scores_is_not_said_to_stand_out(tmp_path, capsys):
+    noise_table(1).pairs.to_csv(path := tmp_path / "noise.csv", index=False)
+    app(["rank", "es", "--matrix", str(path)], standalone_mode=False)
+    assert "comes first. Its score has no interval" in capsys.readouterr().out
 
 
 def test_a_missing_interval_is_null(tmp_path, capsys):

@@ -20,7 +20,7 @@ ATLAS_BASES = {
     "estimated": "ATLAS's own model filled this pair in; the 90% interval is our error on such cells",
     "predicted": "our prediction, with a 90% interval",
 }
-TABLE_BASES = ATLAS_BASES | {"measured": "the table's own score"}
+TABLE_BASES = ATLAS_BASES | {"measured": "the table's own score, whose noise is unknown"}
 
 
 def print_ranking(
@@ -115,10 +115,13 @@ def print_comparison(file: Path | None, layout: TableLayout, *, as_json: bool) -
 
 def _verdict(sources: pd.DataFrame, top: int) -> str:
     tied = sources.loc[sources["group"] == 1, "code"].tolist()
+    first = sources.iloc[0]
+    if len(sources) == 1:
+        return f"{first['name']} is the only candidate."
     if len(tied) == 1:
-        return (
-            f"{sources['name'].iloc[0]} {'is the only candidate' if len(sources) == 1 else 'stands out from the rest'}."
-        )
+        if first["low"] < first["high"]:
+            return f"{first['name']} stands out from the rest."
+        return f"{first['name']} comes first. Its score has no interval, so the lead may be chance."
     shown = [code for code in sources["code"].head(top) if code in tied]  # a group need not be a run of the list
     beyond = f", and {len(tied) - len(shown)} more beyond --top" if len(tied) > len(shown) else ""
     return f"Group 1 cannot be told apart from its first: {', '.join(shown)}{beyond}."

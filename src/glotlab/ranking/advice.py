@@ -68,6 +68,13 @@ def advise(
     predictor = Predictor(evidence, pairs, features)
     rows = asked[["source", "score"]].join(predictor.predict(asked)).assign(reasons=reasons(predictor.ranker, asked))
 
+    order = rows[rows["source"].isin(own)]
+    if len(order) > 1 and not np.ptp(order["predicted"]) > order["gap"].min():
+        notes.append(
+            f"For {languages[code].name} the model cannot tell the table's best source from its worst, so its reasons "
+            "and the order of its predictions may be chance. `glotlab evaluate` tests it on the whole table."
+        )
+
     known = rows["score"].notna()
     measured = known & (asked["measured"].eq(True) if "measured" in asked and "measured" not in features else True)
     rows["basis"] = np.select([measured, known], ["measured", "estimated"], "predicted")

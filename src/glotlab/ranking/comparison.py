@@ -87,8 +87,10 @@ def compare(table: ScoreTable, executor: Executor) -> Comparison:
         )
     if choices < FEW_TARGETS:
         notes.append(f"With only {choices} targets to rank for, every figure and interval is rough.")
+    models = _summary(measured)
+    notes += _skill_notes(models.set_index("model"))
     return Comparison(
-        _summary(measured),
+        models,
         _summary(leads),
         per_target.reset_index(),
         rows[["model", "source", "target", "score", "predicted", "low", "high"]],
@@ -96,6 +98,18 @@ def compare(table: ScoreTable, executor: Executor) -> Comparison:
         notes,
         table.lower_is_better,
     )
+
+
+def _skill_notes(models: pd.DataFrame) -> list[str]:
+    """Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
+    chance, and a paired interval can exclude zero."""
+    unshown = {
+        "spearman_low": "order a target's sources better than chance: the 95% interval of its Spearman is not above "
+        "zero. So a lead over another model in NDCG@3, Spearman or regret may mean nothing.",
+        "rho_low": "predict the scores: the 95% interval of its ρ is not above zero. So a lead in ρ or R² may mean "
+        "nothing. On pure noise a baseline's held-out ρ is often negative, and easy to beat.",
+    }
+    return [f"The default is not shown to {text}" for low, text in unshown.items() if not models[low][DEFAULT_NAME] > 0]
 
 
 def _measures(rows: pd.DataFrame, targets: pd.Index, counts: Floats) -> Floats:
