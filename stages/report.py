@@ -21,12 +21,18 @@ def figures(folder: str) -> dict[str, bytes]:
     return {path.stem: path.read_bytes() for path in require_file(f"plots/{folder}").glob("*.png")}
 
 
+def own_text() -> list[str]:
+    """The languages whose text is not from the pipeline's Europarl."""
+    is_europarl = Path(section("corpus.path", str)) in EUROPARL
+    return [name for name in languages() if name in section("corpus.files", dict[str, str]) or not is_europarl]
+
+
 def provenance(scope: Scope, has_wals: bool) -> Provenance:
     corpora = [f"data/corpus/{name}/{split}.txt" for name in languages() for split in ("train", "validation", "test")]
     inputs = [*corpora, "data/matrix/scores.csv", "data/features/features.csv", "data/distances/pairs.csv"]
-    own_files, text = section("corpus.files", dict[str, str]), section("distances.text", str)
+    text = section("distances.text", str)
     used = {
-        "europarl": Path(section("corpus.path", str)) in EUROPARL and len(own_files) < len(languages()),
+        "europarl": len(own_text()) < len(languages()),
         "atlas": scope.is_atlas,
         "wals": has_wals,
         "udhr": text == "folder" and Path(section("distances.folder", str)) == UDHR,
@@ -43,9 +49,8 @@ def provenance(scope: Scope, has_wals: bool) -> Provenance:
 
 def main() -> None:
     run = read_order()
-    order = Chapter(
-        "figures", "Word order", order_scale(run), order_answers(run), order_comparison(run), figures("figures")
-    )
+    scale = order_scale(run, own_text())
+    order = Chapter("figures", "Word order", scale, order_answers(run), order_comparison(run), figures("figures"))
     found = {name: read_findings(f"data/{name}") for name in [*EXPERIMENTS, "evaluate"]}
     scope = scope_of(read_table("data/matrix/scores.csv"), found)
     transfer = Chapter(

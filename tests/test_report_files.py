@@ -7,6 +7,7 @@ import itertools
 import re
 import shutil
 import subprocess
+import zlib
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -125,6 +126,13 @@ def test_a_figure_has_the_same_bytes_at_any_time(kind, monkeypatch):
         monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
         files.append(render(drawings(order_run([r"$\bad$"], thetas=(1.0,), experiments=None))["ngram_curves"], kind))
     assert files[0] == files[1]
+
+
+def test_a_pdf_embeds_glyphs_and_no_tables_of_layout(odd):
+    pdf = render(drawings(odd)["asymmetry"], "pdf")
+    streams = [zlib.decompressobj().decompress(part) for part in re.findall(rb">>\nstream\n(x.*?)endstream", pdf, re.S)]
+    fonts = [stream[:400] for stream in streams if stream.startswith(b"\0\1\0\0")]
+    assert {(b"glyf" in font, b"GPOS" in font) for font in fonts} == {(True, False)}
 
 
 @pytest.mark.parametrize("vision", VISION)

@@ -12,9 +12,10 @@ from scipy import stats
 
 from glotlab.findings import Findings
 from glotlab.order.labels import Labels
-from glotlab.report import transfer_claims
+from glotlab.report import order_claims, transfer_claims
 from glotlab.report.answers import Verdict, by_count, by_interval
 from glotlab.report.order_answers import order_answers, order_scale
+from glotlab.report.transfer_summary import EXPERIMENTS, Scope, baseline_note, beside_the_paper
 from glotlab.report.wording import number, probability
 from planted import compared, order_run
 from support import SAMPLE
@@ -36,10 +37,10 @@ def test_planted_effects_are_reported_with_their_numbers():
     tested = ["disorder", "asymmetry", "free-fixed", "subwords", "prediction", "sweep", "impossible"]
     assert [found[key].verdict for key in tested] == [YES] * len(tested)
     assert (
-        "by +0.390 nats a token on average. The 95% interval lies above zero in 10 of 10" in found["disorder"].finding
+        "by +0.390 nats per token on average. The 95% interval lies above zero in 10 of 10" in found["disorder"].finding
     )
     assert "from 0.300 in en to 0.480 in fi" in found["disorder"].detail
-    assert re.search(r"cost more .* \+0\.01[45] nats a token \(p = 0\.002\)", found["asymmetry"].finding)
+    assert re.search(r"cost more .* \+0\.01[45] nats per token \(p = 0\.002\)", found["asymmetry"].finding)
     assert "more: median ΔS is 0.440 for free and 0.340 for fixed order (p = 0.0079)" in found["free-fixed"].finding
     assert "also differ in fertility, so" in found["free-fixed"].finding
     assert "Uralic 0.580, Balto-Slavic 0.555, Germanic 0.523 and Romance 0.515" in found["subwords"].detail
@@ -123,6 +124,36 @@ def test_a_family_stands_apart_only_if_it_does():
     assert "none stands apart" in claims(cost=lambda i: i % 2, level=lambda i, size: i % 3)["clusters"].finding
 
 
+def test_finnic_can_stand_apart_inside_uralic():
+    def place(i, size=None):
+        return 5.0 * (i > 7) + i % 2 / 100  # Estonian and Finnish
+
+    finding = claims(cost=place, level=place)["clusters"].finding
+    assert finding.endswith("none stands apart. Within a family, this pair does: et and fi (Uralic).")
+
+
+@pytest.mark.parametrize(
+    ("loadings", "says"),
+    [
+        ([0.37, -0.36, 0.33, 0.01], "about equally on all measures but d"),
+        ([0.37, -0.36, 0.33, 0.35], "about equally on all measures."),
+        ([0.2, -0.9, 0.1, 0.3], "most on b."),
+    ],
+)
+def test_near_ties_among_loadings_are_not_ranked(loadings, says):
+    found = order_run().headline
+    found.tables["pls_loadings"] = pd.DataFrame({"measure": list("abcd"), "component_1": loadings})
+    claim = order_claims.components(found)
+    assert claim.finding.startswith(f"The first component loads {says}")
+    r2 = found.tables["pls_thetas"].query("components == 1").set_index("theta")["r2"]
+    assert f"{number(r2[math.inf])} for the original order and {number(r2[0])} at θ = 0" in claim.detail
+
+
+def test_a_perturbation_that_is_not_harder_everywhere_gets_its_counts():
+    finding = claims(cost=lambda i: [-1, 0][i] if i < 2 else 1)["impossible"].finding
+    assert "For local 3 it lies above in 8 of 10, and below in 1." in finding
+
+
 @pytest.mark.parametrize("languages", [["nan"], ["no", "nan"]])
 def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
     found = claims(languages, Labels((), (), {}), thetas=(1.0,), experiments=None)
@@ -145,6 +176,7 @@ def test_only_a_small_or_uneven_run_is_called_so():
     run = order_run(["en", "fi"])
     assert "0.25% of the paper's" in order_scale(run)
     assert "differ in size" not in order_scale(run)
+    assert ("its own for fi" in order_scale(run, ["fi"]), "its own" in order_scale(run)) == (True, False)
     large = order_scale(replace(run, splits=run.splits.assign(train=[650_000, 500_000])))
     assert ("%" in large, "differ in size" in large) == (False, True)
 
@@ -181,6 +213,32 @@ def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
         assert "not shown to correlate with the scores at all, although it leads" in claim.finding
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_figures_and_the_table_warn_of_a_baseline_below_zero(sign):
+    lolo = compared(100, 0.1, baseline_sign=sign)
+    found = dict.fromkeys(EXPERIMENTS, Findings({})) | {"lolo": lolo}
+    notes = beside_the_paper(found, Scope("own", 9)).set_index("metric")["note"]
+    for note in baseline_note(lolo), notes["lolo/tuned_forest_rho"]:
+        assert ("compare with zero" in note) == (sign < 0)
+
+
+@pytest.mark.parametrize("hardness", [0, 4])
+def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardness):
+    """With one target harder than the rest and no better source, the raw means differ by the diagonal alone."""
+    pairs = pd.DataFrame([(s, t) for s in "abcde" for t in "abcde" if s != t], columns=["source", "target"])
+    score = (pairs["source"] == "a") * (1 - hardness / 4) - hardness * (pairs["target"] == "a")
+    pairs = pairs.assign(score=score + (pairs["source"] == "b") / 100, model="tuned_forest", pooled=True)
+    means = pairs.groupby("source")["score"].mean()
+    tables = {
+        "sources": pd.DataFrame({"raw": means, "residual": means}).reset_index(),
+        "null": pd.DataFrame({"margin": [0.1] * 99}),
+    }
+    others = ["best_raw_mean", "best_residual_mean", "layer_r2", "layer_out_of_fold_r2", "null_winners"]
+    bias = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
+    claim = transfer_claims.leaders({"bias": bias, "lolo": Findings({}, {"predictions": pairs})})
+    assert ("goes to a, but to b once" in claim.finding) == bool(hardness)
+
+
 def test_too_few_languages_get_no_interval_however_large_the_lead():
     (claim,) = transfer_claims.against_baseline({"lolo": compared(0.01, 9, languages=5), "nested": OFF}, "pooled")
     assert claim.verdict == OPEN
@@ -200,6 +258,7 @@ def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
         assert claim.verdict == verdict
         assert ("profiles predict better" in claim.finding) == (verdict == YES)
         assert ("could show nothing" in claim.detail) == (draws == 19)
+        assert "p = 0.005, the least possible with 199 draws" in claim.detail
 
 
 @pytest.mark.parametrize(("ps", "verdict"), [([0.01, 0.02], YES), ([0.01, 0.5], PARTLY), ([math.nan, 0.5], OPEN)])

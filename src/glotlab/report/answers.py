@@ -10,8 +10,6 @@ from scipy.special import bdtrc
 from glotlab.report.tables import Table
 from glotlab.report.wording import LEVEL, probability
 
-BEYOND = "Not a question of the paper."
-
 
 class Verdict(StrEnum):
     YES = "Yes"
@@ -75,7 +73,3 @@ def power(least_p: float, units: str) -> str:
     if least_p < LEVEL:
         return ""
     return f"With {units}, p cannot fall below {probability(min(least_p, 1))}, so this test could show nothing."
-
-
-def joined(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))

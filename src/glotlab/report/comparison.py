@@ -45,12 +45,14 @@ def _curves(found: Findings) -> dict[str, str]:
     if not math.isnan(metrics["free_fixed_p"]):
         cells["Free against fixed order, on ΔS at θ = 0"] = p_is(metrics["free_fixed_p"])
     if "pls_thetas" in found.tables:
-        per_theta = found.tables["pls_thetas"].groupby("components")["r2"].mean()
+        per_theta = [
+            f"{number(r2.mean())} ({extent(r2)})" for _, r2 in found.tables["pls_thetas"].groupby("components")["r2"]
+        ]
         cells |= {
             "PLS R²": number(metrics["pls_r2"]),
             "PLS R² of a held-out language": extent(found.tables["pls_languages"]["loo_r2"]),
-            "PLS mean R² per θ, first component": number(per_theta.iloc[0]),
-            "PLS mean R² per θ, all components": number(per_theta.iloc[-1]),
+            "PLS mean R² per θ, first component": per_theta[0],
+            "PLS mean R² per θ, all components": per_theta[-1],
             "PLS Q² against the mean curve": _with_p(metrics["pls_q2"], metrics["pls_q2_p"]),
         }
     return cells

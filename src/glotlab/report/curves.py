@@ -49,7 +49,7 @@ def clusters_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str
         for place in places:
             ax.plot(*np.array([place, places.mean(axis=0)]).T, color=GREY, linewidth=0.5, alpha=0.7)
     scatter_languages(ax, languages, "surprisal_original", "delta_irregular", looks)
-    ax.set(xlabel="S(original) (nats a token)", ylabel="ΔS at θ = 0")
+    ax.set(xlabel="S(original) (nats per token)", ylabel="ΔS at θ = 0")
     families = "Lines join the languages of a family. " * bool(languages["family"].dropna().duplicated().any())
     title = f"{learner_of(tables['curves'])}: how hard a language is, and what disorder adds"
     return Drawing(figure, title, f"{families}{key_note(looks)}{scale}")
@@ -66,7 +66,7 @@ def asymmetry_figure(learners: Sequence[Findings], looks: Looks, scale: str) -> 
         ax.set_xticks(range(len(looks)), looks, rotation=0 if len(looks) * max(map(len, looks)) < 40 else 90)
         ax.set(title=learner_of(found.tables["curves"]), xlim=(-0.5, len(looks) - 0.5))
     figure.axes[0].set_ylabel("S(−θ) − S(θ)")
-    note = f"A language's median over θ, in nats a token. The dashed line is the median over the languages. {scale}"
+    note = f"A language's median over θ, in nats per token. The dashed line is the median over the languages. {scale}"
     return Drawing(figure, "Reversed against forward orders", note)
 
 
@@ -74,7 +74,7 @@ def free_fixed_figure(learners: Sequence[Findings], looks: Looks, scale: str) ->
     figure = canvas(3.2, 4.8 * len(learners))
     for ax, found in zip(row(figure, len(learners)), learners, strict=True):
         scatter_languages(ax, found.tables["languages"], "fertility", "delta_irregular", looks)
-        ax.set(xlabel="fertility (tokens a word)", ylabel="ΔS at θ = 0", title=learner_of(found.tables["curves"]))
+        ax.set(xlabel="fertility (tokens per word)", ylabel="ΔS at θ = 0", title=learner_of(found.tables["curves"]))
     note = f"ΔS is a mean over tokens, so words of many tokens dilute it. {key_note(looks)}{scale}"
     return Drawing(figure, "What disorder costs, against fertility", note)
 
@@ -120,7 +120,7 @@ def agreement_figure(agreement: Findings, looks: Looks, scale: str) -> Drawing:
     for language, rows in agreement.tables["agreement"].groupby("language"):
         ax.plot(rows["ngram"], rows["transformer"], linestyle="", markersize=5, **looks[str(language)].point)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-    ax.set(xlabel="n-gram ΔS (nats a token)", ylabel="transformer ΔS")
+    ax.set(xlabel="n-gram ΔS (nats per token)", ylabel="transformer ΔS")
     legend(figure, keys(looks))
     note = f"A point is a language at one θ, and the line is equality. {key_note(looks)}{scale}"
     return Drawing(figure, "The n-gram learner against the transformer", note)

@@ -39,7 +39,7 @@ def sweep_figure(found: Findings, looks: Looks, scale: str) -> Drawing:
             ax.plot(rows["vocab_size"], rows[measure], linewidth=1, markersize=4, **looks[str(language)].point)
         p = [] if tests is None else list(tests[tests["measure"] == measure]["p"])
         notes = [f"\n{probability(value)}" for value in p] or [""] * len(sizes)
-        ax.set(xscale="log", xlabel="entries reached" + ", and p" * bool(len(p)), ylabel="nats a token", title=title)
+        ax.set(xscale="log", xlabel="entries reached" + ", and p" * bool(len(p)), ylabel="nats per token", title=title)
         ax.set_xticks(sizes, [f"{size:,}{note}" for size, note in zip(sizes, notes, strict=True)])
         ax.xaxis.set_minor_locator(NullLocator())
     legend(figure, keys(looks))
@@ -59,7 +59,7 @@ def impossible_figure(found: Findings, looks: Looks, scale: str) -> Drawing:
         ax.axvline(place - 0.5, color=FAINT, linewidth=0.8)
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.set_xticks(places, [words(name) for name in perturbations])
-    ax.set(ylabel="ΔS (nats a token)", xlim=(-0.5, len(places) - 0.5))
+    ax.set(ylabel="ΔS (nats per token)", xlim=(-0.5, len(places) - 0.5))
     legend(figure, keys(looks))
     note = f"After Kallini et al. 2024. {interval_note(table)} {key_note(looks)}{scale}"
     return Drawing(figure, f"Impossible languages, moving {table['unit'].iloc[0]}s", note)

@@ -1,26 +1,35 @@
 """The questions of the word-order study, each with its claims, figures and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.report import order_claims as claims
-from glotlab.report.answers import BEYOND, Answer, joined
+from glotlab.report.answers import Answer
 from glotlab.report.order_run import LEARNER_NAMES, OrderRun, interval_note
 from glotlab.report.papers import ORDER, ORDER_SENTENCES
 from glotlab.report.tables import Table, pick
-from glotlab.report.wording import count, exact, names, number, span, words
+from glotlab.report.wording import count, exact, joined, names, number, span, words
+
+BEYOND = "Not in our summary of the paper."
+PERTURBATIONS = (
+    "Local k shuffles within windows of k, in one order that the seed draws. Even odd puts every other place first, "
+    "partial reverse reverses after a random cut, and fresh shuffle draws a new order for each sentence."
+)
 
 
-def order_scale(run: OrderRun) -> str:
-    """What a reader must know before comparing any answer with the paper's."""
+def order_scale(run: OrderRun, own_text: Sequence[str] = ()) -> str:
+    """What a reader must know before comparing any answer with the paper's. `own_text` has the user's languages."""
     train, test = run.splits["train"], run.splits["test"]
     share = f"{number(100 * train.median() / ORDER_SENTENCES)}% of the paper's training sentences. "
     return joined(
         f"This run has {count(len(train), 'language')} ({names(train.index)}), each with {span(train)} training and "
-        f"{span(test)} test sentences. The paper has ten, with {ORDER['Scale']}.",
-        f"So this run has {share}At this size, agreeing with it confirms little and differing from it refutes little."
+        f"{span(test)} test sentences. The paper has ten ({ORDER['Scale']}).",
+        f"Its text is from Europarl, and this run brings its own for {names(own_text)}."
+        if own_text
+        else "Both take their text from Europarl.",
+        f"This run has {share}At this size, agreeing with it confirms little and differing from it refutes little."
         if train.median() < ORDER_SENTENCES / 2
         else "",
         "The training splits differ in size, which may explain what differs between the languages."
@@ -97,13 +106,13 @@ def order_answers(run: OrderRun) -> list[Answer]:
         ),
         Answer(
             "prediction",
-            "Does a language's vocabulary predict its curve?",
+            "Does a language's vocabulary predict its surprisal curve?",
             [claims.prediction(found) for found in learners],
             "Nine measures of vocabulary predict the curve by partial least squares (PLS). A model can reach a high R² "
             "just by knowing the usual shape of a curve. Q² compares it with the mean curve of the training languages: "
             "0 is no better, and 1 is perfect. Its p comes from assigning the measures to the languages at random.",
             f"Yes: R² is {ORDER['PLS R²']}, and {ORDER['PLS R² of a held-out language']} for a language held out. "
-            "We have no Q² from it.",
+            "Our summary has no Q², nor says how a held-out R² is defined.",
             scale,
             figures("pls"),
             list(_baselines(run)),
@@ -115,7 +124,7 @@ def order_answers(run: OrderRun) -> list[Answer]:
             "A description, with no test. The measures are correlated, and with few languages their loadings are "
             "unstable. They say little where the model does not predict.",
             "The first component is coverage, and explains the original and reversed ends. The second is word types, "
-            "word length and fertility, and explains θ near 0. The mean R² at one θ is "
+            "word length and fertility, and explains θ near 0. R² per θ averages "
             f"{ORDER['PLS mean R² per θ, first component']} with one and {ORDER['PLS mean R² per θ, all components']} "
             "with both.",
             scale,
@@ -126,8 +135,8 @@ def order_answers(run: OrderRun) -> list[Answer]:
             "sweep",
             "With a large vocabulary, does surprisal tell free order from fixed?",
             [claims.sweep(run.sweep)],
-            f"{mann_whitney} Nothing corrects for the number of sizes. Surprisal a token depends on the tokenizer, so "
-            "the groups may separate by their fertility.",
+            f"{mann_whitney} Nothing corrects for the number of sizes. Surprisal per token depends on the tokenizer, "
+            "so the groups may separate by their fertility.",
             f"S(original) separates them {ORDER['S(original) separates free from fixed order']}.",
             scale_of(run.sweep, "languages"),
             ["sweep"],
@@ -137,7 +146,7 @@ def order_answers(run: OrderRun) -> list[Answer]:
             "impossible",
             "Are “impossible” languages harder to learn?",
             [claims.impossible(run.impossible)],
-            interval_note(run.impossible.tables["languages"]) if run.impossible.tables else "",
+            f"{interval_note(run.impossible.tables['languages'])} {PERTURBATIONS}" if run.impossible.tables else "",
             f"{BEYOND} The perturbations follow Kallini et al. (2024).",
             scale_of(run.impossible, "languages"),
             ["impossible"],
@@ -164,8 +173,9 @@ def order_comparison(run: OrderRun) -> Table:
 
 def _languages(learner: str, found: Findings) -> Table:
     rows = claims.most_disordered(found.tables["curves"])
+    bits = found.tables["curves"].query("perturbation == 'original'").set_index("language")["bits_per_character"]
     frame = pick(
-        found.tables["languages"].merge(rows, on="language"),
+        found.tables["languages"].merge(rows, on="language").join(bits.rename("bits"), on="language"),
         language="Language",
         word_order="Order",
         surprisal_original="S(original)",
@@ -174,15 +184,22 @@ def _languages(learner: str, found: Findings) -> Table:
         delta_high="High",
         delta_reverse="ΔS(reversed)",
         asymmetry="Asymmetry",
+        bits="Bits per character",
     )
     title = f"{LEARNER_NAMES[learner]}: surprisal by language"
-    return Table(f"{learner}_languages", title, frame, f"In nats a token. {interval_note(rows)}")
+    note = "In nats per token, but for the original order's bits per character. Low and High bound the ΔS before them."
+    return Table(f"{learner}_languages", title, frame, f"{note} {interval_note(rows)}")
 
 
 def _measures(found: Findings) -> Table:
     frame = found.tables["languages"].set_index("language").loc[:, "asymmetry":].iloc[:, 1:].reset_index()
     frame = frame.rename(columns=lambda name: words(name).capitalize())
-    return Table("vocabulary", "The measures of vocabulary", frame, "On the training split.")
+    note = (
+        "On the training split. Coverage is the share of the text held by the most frequent types. Its integral is the "
+        "area under the word coverage curve, and its similarity the slope of subword on word coverage. Fertility is "
+        "subwords per word. We defined the measures of coverage ourselves."
+    )
+    return Table("vocabulary", "The measures of vocabulary", frame, note)
 
 
 def _stacked(run: OrderRun, name: str) -> pd.DataFrame:
@@ -208,7 +225,7 @@ def _subwords(found: Findings) -> Iterator[Table]:
     if found.tables:
         headers = {"language": "Language", "family": "Family", "extra_mean": "Mean over θ", "extra_uniform": "At θ = 0"}
         frame = pick(found.tables["languages"], **headers)
-        yield Table("subwords", "The extra cost of shuffling subwords", frame, "In nats a token.")
+        yield Table("subwords", "The extra cost of shuffling subwords", frame, "In nats per token.")
 
 
 def _sweep(found: Findings) -> Iterator[Table]:

@@ -1,13 +1,15 @@
 """What one learner's results say about each question on word order."""
 
+import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.order.experiments import SEPARATION
-from glotlab.report.answers import Claim, Verdict, by_count, by_test, joined, power, skipped
+from glotlab.report.answers import Claim, Verdict, by_count, by_test, power, skipped
 from glotlab.report.order_run import learner_of
 from glotlab.report.wording import (
     LEVEL,
@@ -15,6 +17,7 @@ from glotlab.report.wording import (
     exact,
     extent,
     isolated,
+    joined,
     listed,
     names,
     number,
@@ -25,6 +28,7 @@ from glotlab.report.wording import (
 )
 
 CONFOUNDS = {"fertility": "fertility", "words_per_sentence": "sentence length"}
+NEAR_LARGEST = 0.8  # loadings this near a component's largest are named with it
 PREDICTORS = {"vocabulary": "the nine measures", "fertility": "fertility alone", "free_fixed": "the free/fixed label"}
 
 
@@ -40,7 +44,7 @@ def disorder(found: Findings) -> Claim:
     above, below, total = (rows["delta_low"] > 0).sum(), (rows["delta_high"] < 0).sum(), len(rows)
     order = "A random order" if theta == 0 else f"The order at θ = {exact(theta)}, the nearest to random that was run,"
     finding = (
-        f"{order} changes surprisal by {signed(rows['delta'].mean(), 3)} nats a token on average. "
+        f"{order} changes surprisal by {signed(rows['delta'].mean(), 3)} nats per token on average. "
         f"The 95% interval{_one_seed(rows)} lies above zero in {above} of {count(total, 'language')}"
         + (f", and below it in {below}." if below else ".")
     )
@@ -79,7 +83,7 @@ def asymmetry(found: Findings, alternative: str) -> Claim:
     return Claim(
         learner,
         verdict,
-        f"{says}{_link(verdict, median)} the median is {signed(median, 3)} nats a token ({p_is(p)}).",
+        f"{says}{_link(verdict, median)} the median is {signed(median, 3)} nats per token ({p_is(p)}).",
         detail,
     )
 
@@ -120,11 +124,24 @@ def clusters(found: Findings) -> Claim:
         return skipped(learner, "it needs two languages of one family in labels.families, and one outside it")
     scaled = (places / places.std()).fillna(0).to_numpy()
     distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
-    members = {name: (languages["family"] == name).to_numpy(bool) for name in families}
-    apart = [name for name, own in members.items() if distances[own][:, own].max() < distances[own][:, ~own].min()]
+
+    def stand_apart(own: Sequence[int]) -> bool:
+        rows = distances[list(own)]
+        return bool(rows[:, list(own)].max() < np.delete(rows, own, axis=1).min())
+
+    members = {name: np.flatnonzero(languages["family"] == name).tolist() for name in families}
+    apart = [name for name, own in members.items() if stand_apart(own)]
     finding = f"Of {count(len(families), 'family', 'families')} with several languages, " + (
         f"{names(apart)} {'stands' if len(apart) == 1 else 'stand'} apart." if apart else "none stands apart."
     )
+    pairs = [  # the paper's Finnic is such a pair, inside Uralic
+        f"{names(languages['language'].iloc[list(pair)])} ({isolated(name)})"
+        for name, own in members.items()
+        for pair in itertools.combinations(own, 2)
+        if name not in apart and stand_apart(pair)
+    ]
+    if pairs:
+        finding += f" Within a family, {'this pair does' if len(pairs) == 1 else 'these pairs do'}: {'; '.join(pairs)}."
     return Claim(learner, Verdict.UNTESTED, finding)
 
 
@@ -135,9 +152,9 @@ def prediction(found: Findings) -> Claim:
     q2, p, baselines = metrics["pls_q2"], metrics["pls_q2_p"], found.tables["pls_baselines"]
     verdict = by_test(p, float(q2 > 0))
     says = (
-        "The measures predict a held-out language's curve better than the other languages' mean does"
+        "Vocabulary predicts a held-out language's curve better than the other languages' mean curve does"
         if verdict == Verdict.YES
-        else "It is not shown that the measures predict a held-out language's curve better than the others' mean"
+        else "Vocabulary is not shown to predict a held-out language's curve better than the others' mean curve does"
     )
 
     rows = baselines.query("target == 'delta'").to_dict("records")
@@ -158,14 +175,22 @@ def components(found: Findings) -> Claim:
     if "PLS" in found.skipped:
         return skipped(learner, found.skipped["PLS"])
     loadings = found.tables["pls_loadings"].set_index("measure").abs().iloc[:, :2]
-    first, *second = (listed(map(words, loadings[name].nlargest(3).index)) for name in loadings)
-    finding = f"The first component loads most on {first}" + "".join(f"; the second on {most}" for most in second)
-    means = found.tables["pls_thetas"].groupby("components")[["r2", "loo_r2"]].mean()
+    first, *second = (_loads(loadings[name]) for name in loadings)
+    finding = f"The first component loads {first}" + "".join(f"; the second {most}" for most in second)
+    thetas = found.tables["pls_thetas"]
+    means = thetas.groupby("components")[["r2", "loo_r2"]].mean()
     fits = listed(
         f"{number(means['r2'][k])} with {count(k, 'component')} ({number(means['loo_r2'][k])} held out)"
         for k in sorted({1, len(means)})
     )
-    return Claim(learner, Verdict.UNTESTED, f"{finding}.", f"The mean R² at one θ is {fits}.")
+    first_alone = thetas.query("components == 1").set_index("theta")["r2"]
+    nearest = float(min(first_alone.index, key=abs))
+    detail = (
+        f"Over the languages at each θ, R² averages {fits}. With the first alone it is "
+        f"{number(first_alone[math.inf])} for the original order and {number(first_alone[nearest])} at "
+        f"θ = {exact(nearest)}."
+    )
+    return Claim(learner, Verdict.UNTESTED, f"{finding}.", detail)
 
 
 def subwords(found: Findings, alternative: str) -> Claim:
@@ -180,12 +205,12 @@ def subwords(found: Findings, alternative: str) -> Claim:
     families = found.tables["families"].query("family != 'unlabelled'").sort_values("extra_mean", ascending=False)
     means = [f"{isolated(row['family'])} {number(row['extra_mean'], 3)}" for row in families.to_dict("records")]
     detail = joined(
-        f"The gap is {_positive(values)}.",
+        f"Averaged over θ, the gap is {_positive(values)}.",
         f"By family, with no test between them: {listed(means)}." if len(means) > 1 else "",
         caveat,
     )
     mean = found.metrics["subword_extra_mean"]
-    finding = f"{says}{_link(verdict, mean)} the mean gap is {signed(mean, 3)} nats a token ({p_is(p)})."
+    finding = f"{says}{_link(verdict, mean)} the mean gap is {signed(mean, 3)} nats per token ({p_is(p)})."
     return Claim(learner_of(found.tables["curves"]), verdict, finding, detail)
 
 
@@ -226,13 +251,16 @@ def impossible(found: Findings) -> Claim:
     if not found.tables:
         return skipped("", found.skipped["the impossible languages"])
     table, means = found.tables["languages"], found.tables["summary"].set_index("perturbation")["delta_mean"]
-    harder = table.groupby("perturbation")["delta_low"].min()[means.index] > 0
+    sides = table.assign(above=table["delta_low"] > 0, below=table["delta_high"] < 0).groupby("perturbation")
+    above, below = (sides[side].sum()[means.index] for side in ("above", "below"))
+    harder = above == (total := table["language"].nunique())
     finding = (
         f"The 95% interval of ΔS{_one_seed(table)} lies above zero in every language for {harder.sum()} of "
         f"{count(len(means), 'perturbation')}."
     )
-    if 0 < harder.sum() < len(means):
-        finding += f" It does not for {listed(map(words, means.index[~harder]))}."
+    for name in means.index[~harder]:
+        finding += f" For {words(name)} it lies above in {above[name]} of {total}"
+        finding += f", and below in {below[name]}." if below[name] else "."
     detail = f"Mean ΔS is {listed(f'{number(mean, 3)} for {words(name)}' for name, mean in means.items())}."
     return Claim(learner_of(table), by_count(table["delta_low"], table["delta_high"]), finding, detail)
 
@@ -242,13 +270,22 @@ def agreement(found: Findings) -> Claim:
         return skipped("", found.skipped["the comparison of the learners"])
     metrics, points = found.metrics, len(found.tables["agreement"])
     detail = joined(
-        f"Rescaled on the other languages, the n-gram predicts a language with R² {number(metrics['ngram_loo_r2'])}.",
+        "Rescaled on the other languages, the n-gram's ΔS predicts the transformer's for a held-out language with an "
+        f"R² of {number(metrics['ngram_loo_r2'])}.",
         ""
         if math.isnan(r := metrics["ngram_irregular_r"])
-        else f"Over the languages at θ = 0 alone, r is {number(r)}.",
+        else f"Over the languages at θ = 0 alone, the correlation is {number(r)}.",
     )
     finding = f"Their ΔS have a correlation of {number(metrics['ngram_r'])} over the {points} points that both ran."
     return Claim("", Verdict.UNTESTED, finding, detail)
+
+
+def _loads(sizes: "pd.Series[float]") -> str:
+    """Naming a top few would pick among near ties by chance."""
+    near = sizes >= NEAR_LARGEST * sizes.max()
+    if 3 * near.sum() <= 2 * len(sizes):
+        return f"most on {listed(map(words, sizes[near].sort_values(ascending=False, kind='stable').index))}"
+    return "about equally on all measures" + ("" if near.all() else f" but {listed(map(words, sizes.index[~near]))}")
 
 
 def _signed_ranks(values: "pd.Series[float]", p: float, alternative: str) -> tuple[Verdict, str]:

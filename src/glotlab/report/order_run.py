@@ -30,7 +30,7 @@ class OrderRun:
         return next(iter(self.learners.values()))
 
     def text_scale(self, points: pd.DataFrame) -> str:
-        return f"{span(self.splits['train'])} sentences, {span(points['vocab_size'])} entries"
+        return f"{span(self.splits['train'])} sentences, {span(points['vocab_size'])} BPE entries"
 
     def scale(self, points: pd.DataFrame) -> str:
         """Of one learner's rows of the point table."""

@@ -2,16 +2,16 @@
 
 # Mayer Martins et al., by the rows of `comparison`.
 ORDER = {
-    "Scale": "650,000 sentences, 16,000 entries, 50.5M parameters",
+    "Scale": "650,000 sentences, 16,000 BPE entries, transformer of 50.5M parameters",
     "θ at which ΔS peaks": "near 0",
-    "Mean ΔS at θ = 0": "not given",
+    "Mean ΔS at θ = 0": "not in our summary",
     "Median asymmetry": "0.096 (p = 0.0098)",
     "Free against fixed order, on ΔS at θ = 0": "p = 0.55",
     "PLS R²": "0.97",
     "PLS R² of a held-out language": "0.93 to 0.99",
-    "PLS mean R² per θ, first component": "0.65",
-    "PLS mean R² per θ, all components": "0.79",
-    "PLS Q² against the mean curve": "not given",
+    "PLS mean R² per θ, first component": "0.65 (0.26 to 0.76)",
+    "PLS mean R² per θ, all components": "0.79 (0.66 to 0.86)",
+    "PLS Q² against the mean curve": "not in our summary",
     "Extra cost of shuffling subwords": "positive; most in Balto-Slavic and Uralic",
     "S(original) separates free from fixed order": "above 8,000 entries",
 }

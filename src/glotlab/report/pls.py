@@ -29,10 +29,8 @@ def pls_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> 
         axis.label(ax)
     observed = Line2D([], [], color=GREY, marker="o", label="observed, in the language's colour")
     legend(figure, [observed, *axes[0].get_legend_handles_labels()[0]])
-    note = (
-        f"R² is against the language's own mean, so a curve of the right shape at the wrong level scores low. {scale}"
-    )
-    return Drawing(figure, f"{learner_of(tables['curves'])}: curves predicted from vocabulary", note)
+    note = "R² is against the language's own mean, so a curve of the right shape at the wrong level scores low."
+    return Drawing(figure, f"{learner_of(tables['curves'])}: curves predicted from vocabulary", f"{note} {scale}")
 
 
 def components_figure(tables: Mapping[str, pd.DataFrame], looks: Looks, scale: str) -> Drawing:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import matplotlib as mpl
+from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -46,6 +47,8 @@ mpl.rcParams.update(
 )
 mpl.rc("xtick", labelsize=8, color=GREY, labelcolor=INK)
 mpl.rc("ytick", labelsize=8, color=GREY, labelcolor=INK)
+# A PDF places each glyph itself, yet half its time goes to subsetting these tables. matplotlib has no option for it.
+getattr(subset.Options, "_drop_tables_default", []).extend(["GDEF", "GPOS", "GSUB", "MATH", "kern"])
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
     for ax, title in zip(axes, titles, strict=False):
         ax.set_title(textwrap.fill(title, round(10 * figure.get_figwidth() / across) + 2))
         ax.locator_params(axis="y", nbins=5)
-    figure.supylabel(f"{measure} (nats a token)")
+    figure.supylabel(f"{measure} (nats per token)")
     return figure, axes[: len(titles)]
 
 
@@ -82,6 +85,7 @@ def legend(figure: Figure, handles: Sequence[Artist]) -> None:
     labels = [str(handle.get_label()) for handle in handles]
     widths = [0.5 + 0.07 * len(label) for label in labels]  # inches, roughly
     columns = len(labels) if sum(widths) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(widths)))
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / columns))  # rows of equal length
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 

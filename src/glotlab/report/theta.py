@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from glotlab.report.wording import exact
 
-ENDS_NOTE = "The ends of the θ axis are exact reversal and the original order."
+ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
 LINEAR_WITHIN = 0.3  # the axis is linear near 0 and logarithmic beyond
 
 

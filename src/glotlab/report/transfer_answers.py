@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from glotlab.report import transfer_claims as claims
-from glotlab.report.answers import BEYOND, Answer, joined
-from glotlab.report.papers import TRANSFER
+from glotlab.report.answers import Answer
+from glotlab.report.papers import TRANSFER, TRANSFER_FEATURES
 from glotlab.report.tables import Table, pick
 from glotlab.report.transfer_claims import Found
-from glotlab.report.transfer_summary import PAPERS_SCOPE, VIEWS, Scope, beside_the_paper
-from glotlab.report.wording import count, exact, words
+from glotlab.report.transfer_summary import OPTIMISTIC, PAPERS_SCOPE, VIEWS, Scope, baseline_note, beside_the_paper
+from glotlab.report.wording import count, exact, joined, words
 
 BOOTSTRAP = (
     "Intervals come from resampling languages, as sources and as targets, with the same draws for both sides of a "
@@ -27,16 +27,18 @@ def transfer_scale(found: Found, scope: Scope) -> str:
         return f"{own} The paper's values are about ATLAS, and do not apply. Scores are negated if lower is better."
     return joined(
         own,
-        "" if scope == PAPERS_SCOPE else f"The paper has {PAPERS_SCOPE}, so its values are a guide and not a target.",
-        "As printed the rows are targets, so sources and targets trade places with the paper's."
-        * (scope.orientation == "figure"),
-        f"ATLAS measured {pairs['measured']:,} of these pairs, and estimated the others with a model of its own.",
+        "ATLAS (Longpre et al.) scores transfer in bilingual pretraining. It measured "
+        f"{pairs['measured']:,} of these pairs, and estimated the others with a model of its own.",
+        "The text of its figure labels the rows as targets, and the paper takes them as sources. We had only that "
+        "text, so the direction is not certain.",
+        "This run follows the labels, so its sources are the paper's targets." * (scope.orientation == "figure"),
+        "" if scope == PAPERS_SCOPE else f"The paper's values, from {TRANSFER_FEATURES} features, are only a guide.",
     )
 
 
 def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
     scale = _scale(found, scope)
-    tuned = "The paper chose this forest's settings on the same folds, so its scores are optimistic." * scope.is_atlas
+    tuned = OPTIMISTIC * scope.is_atlas
     held_out = joined(BOOTSTRAP, tuned)
     described = "A description, with no test or interval."
 
@@ -48,14 +50,12 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             "transfer",
             "Does typology predict transfer better than knowing no features?",
             list(claims.against_baseline(found, "pooled")),
-            joined(
-                "A fold hides every pair of one language. The pooled view keeps one prediction a pair, as the paper "
-                "does. The baseline adds the known language's mean offset to the grand mean.",
-                held_out,
-            ),
+            held_out,
             paper(
-                "ρ is {} (interval {} to {}, over sources alone), and R² {}. It has no such baseline.",
+                "With Grambank and WALS, ρ is {} (interval {} to {}, over sources alone), and R² {}. With Grambank "
+                "alone, ρ is {}. It has no such baseline.",
                 *(f"lolo/tuned_forest_{name}" for name in ("rho", "source_low", "source_high", "r2")),
+                "tuning/grambank_sweep_rho",
             ),
             scale,
             ["models"],
@@ -63,7 +63,7 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
         ),
         Answer(
             "new-target",
-            "Does it beat that baseline for a new target?",
+            "Does typology beat that baseline for a new target?",
             list(claims.against_baseline(found, "new_target")),
             held_out,
             "Not asked: it pools new targets with new sources.",
@@ -72,7 +72,7 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
         ),
         Answer(
             "new-source",
-            "Does it beat that baseline for a new source?",
+            "Does typology beat that baseline for a new source?",
             list(claims.against_baseline(found, "new_source")),
             held_out,
             "Not asked: it pools new targets with new sources.",
@@ -84,8 +84,9 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             "Is it typology that predicts, rather than just telling languages apart?",
             list(claims.nulls(found)),
             joined(
-                "Each language takes another's whole profile, which still identifies it. p is one-sided, and with B "
-                "shuffles at least 1/(B + 1). Nothing corrects for the three views.",
+                "A profile is all of a language's features. In a shuffle each language takes another's, which still "
+                "identifies it. Real profiles also reflect kinship and area, so a lead need not be due to grammar. p "
+                "is one-sided, and with B shuffles at least 1/(B + 1). Nothing corrects for the three views.",
                 tuned,
             ),
             paper(
@@ -127,9 +128,11 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             [claims.optimism(found)],
             f"{described} Only the nested figure is blind to the hidden language.",
             paper(
-                "Nested tuning, a later addition, takes ρ from {} to {}.",
+                "Nested tuning, a later addition, takes ρ from {} to {}, and with Grambank alone from {} to {}.",
                 "lolo/tuned_forest_rho",
                 "nested/typology_rho",
+                "tuning/grambank_sweep_rho",
+                "nested/grambank_rho",
             ),
             scale,
             ["tuning"],
@@ -141,9 +144,11 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             joined(f"{described} The table has the spread over random partitions, and the baseline.", tuned),
             paper(
                 "ρ is {} with two languages hidden, {} with three and {} with both unseen. Hiding a script gives {} "
-                "and a family {}, as means that count groups of one language.",
+                "and a family {}, as means that count groups of one language. With one hidden, pairs in one script "
+                "have {} and the others {}.",
                 *(f"holdout/{name}_rho" for name in ("leave_2", "leave_3", "both_unseen", "script_macro")),
                 "holdout/wals_family_macro_rho",
+                *(f"lolo/tuned_forest_{name}_script_rho" for name in ("same", "cross")),
             ),
             scale,
             ["holdout"],
@@ -165,9 +170,10 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             "sources",
             "Does a source stand out, beyond its script, kinship, distance and resources?",
             [claims.leaders(found)],
-            "The residual is what a bias layer, a ridge on those four, leaves of the scores. "
-            "p compares the leader's margin with those from the whole procedure on shuffled scores. It does not test "
-            "which language leads. The residual is a diagnostic and never a recommendation.",
+            "The bias layer is a ridge regression of the scores on those four. The residual is what it leaves, as "
+            "fitted by the forest. p compares the leader's margin with those from the whole procedure on shuffled "
+            "scores. It does not test which language leads, and both means favour one that is a hard target, since "
+            "none is scored as its own source. The residual is a diagnostic and never a recommendation.",
             paper(
                 "English has the highest mean score ({}). Marathi and Filipino lead the residual ({}); the "
                 "margin has p = {}.",
@@ -201,7 +207,7 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
                 "ATLAS also shaped the ranker's method, so the same holds for it."
                 * (scope.is_atlas and bool(found["evaluate"].tables)),
             ),
-            BEYOND,
+            "Not asked.",
             joined(scale, _ranker_scale(found)),
             ["models"],
             list(_rankers(found)),
@@ -219,7 +225,9 @@ def transfer_comparison(found: Found, scope: Scope) -> Table:
     frame = pick(rows.astype(dict.fromkeys(figures, float)), metric="Metric", **figures, tuned="Tuned", note="Absent")
     title = "Transfer: this run beside the paper" if scope.is_atlas else "Transfer: this run's metrics"
     note = f"This run: {scope}. Tuned marks a figure whose settings or features were chosen on the scores it reports."
-    return Table("transfer_paper", title, frame, joined(note, f"The paper: {PAPERS_SCOPE}." * scope.is_atlas))
+    key = "A metric named a/b is the key b in data/a/metrics.json."
+    note = joined(note, f"The paper: {PAPERS_SCOPE}." * scope.is_atlas, key, baseline_note(found["lolo"]))
+    return Table("transfer_paper", title, frame, note)
 
 
 def _scale(found: Found, scope: Scope) -> str:
@@ -248,6 +256,12 @@ def _models(found: Found) -> Table:
     frame = pick(rows, model="Model", pairs="Pairs", r2="Pooled R²", **views, ndcg="NDCG@3")
     tuned = rows.loc[rows["tuned_on_these_folds"].eq(True), "model"]
     note = f"Tuned on these folds, and so optimistic: {', '.join(tuned)}." if len(tuned) else ""
+    ridges = (
+        "A ridge is a linear model of the pair. Similarity is the share of features on which the two agree, and pair "
+        "adds genealogy, geography and script. Articles is Wikipedia's size. Subwords, characters and words are "
+        "overlaps of the two languages' text."
+    )
+    note = joined(ridges, note, baseline_note(found["lolo"]))
     return Table("models", "Every model, with one language left out", frame, note)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.report.answers import Claim, Verdict, by_interval, by_test, joined, power, skipped
+from glotlab.report.answers import Claim, Verdict, by_interval, by_test, power, skipped
 from glotlab.report.transfer_summary import VIEWS
 from glotlab.report.wording import (
     LEVEL,
@@ -15,6 +15,7 @@ from glotlab.report.wording import (
     extent,
     interval,
     isolated,
+    joined,
     listed,
     names,
     number,
@@ -82,9 +83,10 @@ def nulls(found: Found) -> Iterator[Claim]:
         detail = [f"The shuffles give {extent([row['rho_min'], row['rho_max']])}.", _draws(row["replicates"])]
         if scores := rows.get((view, "shuffled_scores")):
             draws = count(scores["replicates"], "draw")
-            detail.append(f"Shuffled scores give {number(scores['rho'])} ({p_is(scores['p'])}, from {draws}).")
+            draws = f"the least possible with {draws}" if scores["p"] * (scores["replicates"] + 1) < 1.5 else draws
+            detail.append(f"Shuffled scores give {number(scores['rho'])} ({p_is(scores['p'])}, {draws}).")
         if noise := rows.get((view, "noise")):
-            detail.append(f"Noise the size of ATLAS's rounding gives {number(noise['rho'])}.")
+            detail.append(f"Adding noise the size of ATLAS's rounding gives {number(noise['rho'])}.")
         yield Claim(subject, verdict, finding, joined(*detail))
 
 
@@ -97,7 +99,7 @@ def against_metadata(found: Found) -> Iterator[Claim]:
             _row(part, "intervals", model, minus, view="pooled", resampled="both")
             for model, minus in [("typology", ""), ("metadata", ""), ("typology", "metadata")]
         )
-        other = f"the same forest on five items of metadata ({number(rival['rho'])})"
+        other = f"a forest on five items of metadata ({number(rival['rho'])})"
         verdict, comparison = _lead(lead["rho"], lead["low"], lead["high"], other, languages_in(found), own["low"])
         yield Claim(subject, verdict, f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}")
     ridges = (
@@ -106,7 +108,7 @@ def against_metadata(found: Found) -> Iterator[Claim]:
     if len(ridges) > 1:
         best = ridges.sort_values("rho", kind="stable").iloc[-1]
         finding = (
-            f"The {len(ridges)} ridges on distances or metadata have a "
+            f"The {len(ridges)} ridge regressions on distances or metadata have a "
             f"pooled ρ of {extent(ridges['rho'])}; the {words(best['model'])} is highest."
         )
         yield Claim("Linear baselines", Verdict.UNTESTED, finding)
@@ -148,6 +150,11 @@ def harder(found: Found) -> Claim:
             how = "both languages unseen" if k == "both_unseen" else f"{k} hidden at once"
             parts.append(f"{number(row['rho'])} with {how}")
     one = number(found["lolo"].metrics["tuned_forest_rho"])
+    same, cross = (_row(found["lolo"], "accuracy", "tuned_forest", view=f"{kind}_script") for kind in ("same", "cross"))
+    if same["pairs"] and cross["pairs"]:
+        detail.append(
+            f"With one hidden, pairs in one script have {number(same['rho'])}, and the others {number(cross['rho'])}."
+        )
     if "group_means" in holdout.tables:
         means = holdout.tables["group_means"].query("mean == 'several' and groups > 0 and grouping != 'wals_family'")
         detail += [
@@ -159,7 +166,7 @@ def harder(found: Found) -> Claim:
     floors = holdout.tables["floors"].query("view == 'pooled' and model == 'tuned_forest'")
     if floors["languages"].nunique() > 1:
         sizes = f"{floors['languages'].min()} to {floors['languages'].max()} languages"
-        detail.append(f"The floors on Grambank's coverage keep {sizes}, with a ρ of {extent(floors['rho'])}.")
+        detail.append(f"Varying how well Grambank must cover a language keeps {sizes}; ρ is {extent(floors['rho'])}.")
     detail += [f"Skipped {part}: {reason}." for part, reason in holdout.skipped.items()]
     finding = f"Pooled ρ is {listed([f'{one} with one language hidden', *parts])}."
     return Claim(_forest(found), Verdict.UNTESTED, finding, joined(*detail))
@@ -181,7 +188,8 @@ def few_features(found: Found) -> Claim:
     detail = joined(
         f"This strict ranking gives {extent(strict)}, and one that has seen the hidden language {extent(leaky)}.",
         f"The baseline with no features has {number(whole['no_features_rho'])}.",
-        f"Random sets of the top features average {number(selection.metrics['budget_rho'])}."
+        f"Random sets of {len(selection.tables['budget']['features'].iloc[0].split())} of the top features average "
+        f"{number(selection.metrics['budget_rho'])}."
         if "budget" in selection.tables
         else "",
     )
@@ -191,16 +199,21 @@ def few_features(found: Found) -> Claim:
 def leaders(found: Found) -> Claim:
     metrics, sources = found["bias"].metrics, found["bias"].tables["sources"].set_index("source")
     draws, verdict = len(found["bias"].tables["null"]), by_test(metrics["margin_p"])
-    raw, residual = (names(sources.index[sources[name] == sources[name].max()]) for name in ("raw", "residual"))
+    pairs = found["lolo"].tables["predictions"].query("model == 'tuned_forest' and pooled")
+    # No language is a source for itself, so one that is a hard target is spared a low score in its own mean.
+    levelled = (pairs["score"] - pairs.groupby("target")["score"].transform("mean")).groupby(pairs["source"]).mean()
+    raw, residual, fair = (names(x.index[x == x.max()]) for x in (sources["raw"], sources["residual"], levelled))
     says = "larger" if verdict == Verdict.YES else "not shown to be larger"
+    but = f", but to {fair} once each target's own mean is taken out" * (fair != raw)
     finding = (
-        f"The highest mean score goes to {raw}. In the residual it goes to {residual}, whose margin over "
-        f"the median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
+        f"The highest mean score goes to {raw}{but}. In the residual it goes to {residual}, whose margin over the "
+        f"median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
     )
     detail = joined(
-        f"The two means are {number(metrics['best_raw_mean'], 3)} and {number(metrics['best_residual_mean'], 3)}. The "
-        f"bias layer has an R² of {number(metrics['layer_r2'])}, and {number(metrics['layer_out_of_fold_r2'])} out "
-        f"of fold. In {count(draws, 'shuffle')}, {count(metrics['null_winners'], 'language')} came first.",
+        f"The highest mean score is {number(metrics['best_raw_mean'], 3)}, and the highest residual "
+        f"{number(metrics['best_residual_mean'], 3)}. The bias layer has an R² of {number(metrics['layer_r2'])}, and "
+        f"{number(metrics['layer_out_of_fold_r2'])} out of fold. In {count(draws, 'shuffle')}, "
+        f"{count(metrics['null_winners'], 'different language')} came first.",
         _draws(draws),
     )
     return Claim("", verdict, finding, detail)
@@ -225,7 +238,9 @@ def closeness(found: Found) -> Claim:
 
 
 def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
-    chance = f"A random ranking has {number(found['lolo'].metrics['random_ndcg3'])}."
+    chance = f"A random ranking has an NDCG@3 of {number(found['lolo'].metrics['random_ndcg3'])}"
+    if (metadata := found["lolo"].metrics.get("metadata_forest_ndcg3")) is not None:
+        chance += f", and a forest on metadata with no typology {number(metadata)}"
     for subject, part, model in _forests(found):
         own, lead = (_row(part, "ranking", model, minus, quality="ndcg3") for minus in ("", "no_features"))
         rival = f"{RIVALS['no_features']} ({number(own['mean'] - lead['mean'])})"
@@ -233,7 +248,7 @@ def choosing(found: Found, *, is_atlas: bool) -> Iterator[Claim]:
         skill = _row(part, "ranking", model, quality="spearman")["low"]
         verdict, comparison = _lead(lead["mean"], lead["low"], lead["high"], rival, targets, skill)
         regret = _row(part, "ranking", model, quality="regret")["mean"]
-        detail = f"Its first choice falls short of the best source's score by {number(regret)} on average. {chance}"
+        detail = f"Its first choice falls short of the best source's score by {number(regret)} on average. {chance}."
         yield Claim(subject, verdict, f"NDCG@3 is {number(own['mean'])}. {comparison}", detail)
 
     evaluate, subject = found["evaluate"], "The ranker of glotlab rank" + ", developed on this table" * is_atlas

@@ -11,12 +11,11 @@ from matplotlib.axes import Axes
 from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PINK, Drawing, canvas, legend, legend_below, row
 from glotlab.report.transfer_models import matrix_figure, models_figure
-from glotlab.report.transfer_summary import VIEWS, Scope
-from glotlab.report.wording import count, p_is, words
+from glotlab.report.transfer_summary import OPTIMISTIC, VIEWS, Scope, baseline_note
+from glotlab.report.wording import count, joined, p_is, words
 
 SERIES = [(BLUE, "o"), (ORANGE, "s"), (INK, "^"), (GREEN, "D"), (PINK, "v")]
 BASELINE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1, "label": "no features"}
-INHERITED = "The paper chose this forest's settings on ATLAS, so its scores are optimistic."
 
 
 def transfer_figures(found: Mapping[str, Findings], scope: Scope) -> dict[str, Drawing]:
@@ -32,8 +31,9 @@ def transfer_figures(found: Mapping[str, Findings], scope: Scope) -> dict[str, D
     if len(found["controls"].tables["summary"]):
         figures["controls"] = controls_figure(found["controls"], lolo)
     for name, drawing in figures.items():
-        inherited = f" {INHERITED}" * (scope.is_atlas and name in ("holdout", "controls", "selection"))
-        figures[name] = replace(drawing, note=f"{drawing.note}{inherited} This run: {scope}.")
+        inherited = OPTIMISTIC * (scope.is_atlas and name in ("holdout", "controls", "selection"))
+        warning = baseline_note(lolo) * (name != "bias")
+        figures[name] = replace(drawing, note=joined(drawing.note, inherited, warning, f"This run: {scope}."))
     return figures
 
 
@@ -115,8 +115,9 @@ def holdout_figure(holdout: Findings, lolo: Findings) -> Drawing:
         figure,
         "Harder protocols, and more languages",
         "Brackets hold a group's languages, or their number. Same and cross script divide the predictions of leave 1. "
-        "With both unseen the baseline can only give each fold's training mean; that of the floors is for leave 1. "
-        "Random partitions are averaged over their repeats.",
+        "With both unseen the baseline can only give each fold's training mean, which pushes its ρ down, so compare "
+        "with zero. A floor is the least share of Grambank's features that a language must have; its baseline is "
+        "for leave 1. Random partitions are averaged over their repeats.",
     )
 
 

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
-from glotlab.report.transfer_summary import VIEWS, Scope
+from glotlab.report.transfer_summary import OPTIMISTIC, VIEWS, Scope
 from glotlab.report.wording import number, words
 
 
@@ -51,7 +51,7 @@ def matrix_figure(predictions: pd.DataFrame, accuracy: pd.DataFrame, scope: Scop
         note = (
             f"Dots mark the {len(measured)} of {len(new_target)} cells that ATLAS measured; it estimated the others. "
             f"The rows of its figure are read as {'targets' if scope.orientation == 'figure' else 'sources'}. "
-            "The paper chose this forest's settings on the same folds, so its ρ is optimistic."
+            + OPTIMISTIC
         )
     axes[0].set_ylabel("target")
     figure.colorbar(

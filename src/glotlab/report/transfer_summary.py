@@ -8,6 +8,7 @@ import pandas as pd
 
 from glotlab.findings import Findings
 from glotlab.report.papers import TRANSFER, TRANSFER_FEATURES
+from glotlab.report.wording import listed
 
 EXPERIMENTS = ["lolo", "tuning", "nested", "holdout", "controls", "selection", "bias"]
 VIEWS = {"pooled": "Pooled", "new_target": "New target", "new_source": "New source"}
@@ -29,6 +30,9 @@ HEADLINE = {
 SEARCHED = ("tuning/", "controls/shuffled_wals", "selection/global", "selection/other_folds", "selection/budget")
 # These use the forest that the paper tuned on ATLAS.
 INHERITED = ("lolo/tuned_forest", "holdout/", "controls/", "selection/")
+OPTIMISTIC = "The paper chose the forest's default settings on these scores, so its results are optimistic."
+# Hiding a language moves the training means away from it.
+BELOW_CHANCE = "the baseline's ρ is below zero, as it tends to be on pure noise, so compare with zero instead"
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,13 @@ def flat(findings: Mapping[str, Findings]) -> dict[str, float]:
     return {f"{stage}/{name}": x for stage, found in findings.items() for name, x in found.metrics.items()}
 
 
+def baseline_note(lolo: Findings) -> str:
+    """A warning, if the baseline is so bad in some view that a model which has learnt nothing can lead it."""
+    rho = lolo.tables["accuracy"].groupby("view")["no_features_rho"].first()
+    views = [name.lower() for view, name in VIEWS.items() if rho[view] < 0]
+    return f"In the {listed(views)} view{'s' * (len(views) > 1)} {BELOW_CHANCE}." if views else ""
+
+
 def headline(findings: Mapping[str, Findings]) -> dict[str, float]:
     """The tuned forest's figures, each with the baseline's beside it. What was skipped is absent."""
     metrics = flat(findings)
@@ -65,7 +76,7 @@ def headline(findings: Mapping[str, Findings]) -> dict[str, float]:
 
 
 def beside_the_paper(findings: Mapping[str, Findings], scope: Scope) -> pd.DataFrame:
-    """`note` says why a figure is absent, or is not comparable with the paper's."""
+    """`note` says why a figure is absent, or is not comparable with the paper's or the baseline's."""
     return pd.DataFrame(_rows(findings, scope)).assign(orientation=scope.orientation, features=scope.features)
 
 
@@ -79,6 +90,8 @@ def _rows(findings: Mapping[str, Findings], scope: Scope) -> Iterator[dict[str, 
             note = f"the paper has {PAPERS_SCOPE}" if is_atlas and paper is not None and scope != PAPERS_SCOPE else ""
             if math.isnan(metrics.get(name, math.nan)):
                 note = _absence(name, findings)
+            elif metrics.get(f"{stem}_no_features_rho", 0) < 0 and measure == "rho":
+                note = "; ".join(filter(None, [note, BELOW_CHANCE]))
             yield {
                 "experiment": experiment,
                 "metric": name,

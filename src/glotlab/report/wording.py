@@ -69,6 +69,10 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
 def names(items: Iterable[object]) -> str:
     return listed(map(isolated, items))
 
