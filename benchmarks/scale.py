@@ -3,7 +3,7 @@
 The corpus is made by recombining the embedded English sample, packed like OPUS's zip and served on loopback. The
 real stages then run through DVC in a temporary copy of the project.
 
-    python benchmarks/scale.py [--lines N] [--steps N] [--json]
+    python benchmarks/scale.py [--lines N] [--json]
 """
 
 import argparse
@@ -32,7 +32,7 @@ from glotlab.run.preset_names import Preset, Study
 from glotlab.run.presets import apply_preset
 
 ROOT = Path(__file__).resolve().parents[1]
-PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary@en"]
+PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary"]
 DOCUMENT_LINES = 250
 
 ONE_VARIANT = """
@@ -100,7 +100,7 @@ def edit_params(folder: Path, **values: object) -> None:
     YAML().dump(params, folder / "params.yaml")
 
 
-def run(folder: Path, lines: int, train: int, steps: int) -> dict[str, dict[str, Any]]:
+def run(folder: Path, lines: int, train: int) -> dict[str, dict[str, Any]]:
     served, study = folder / "served", folder / "study"
     served.mkdir()
     pack(served / "en.zip", lines)
@@ -120,38 +120,29 @@ def run(folder: Path, lines: int, train: int, steps: int) -> dict[str, dict[str,
         (study / "manifest.tsv").write_text(f"language\turl\tbytes\tsha256\n{row}\n")
         del content
         apply_preset(study / "params.yaml", Preset.paper, Study.order)
-        # On a CPU, the full model takes minutes to score the preset's 5,000 validation sentences.
-        sizes = {"corpus__split__train": train, "corpus__split__validation": 100}
-        edit_params(study, languages=["en"], download__manifest="manifest.tsv", **sizes)
+        edit_params(study, languages=["en"], download__manifest="manifest.tsv", corpus__split__train=train)
         measure(study, "dvc", "repro", "grid")
         results = {stage: measure(study, "dvc", "repro", stage) for stage in PREPARATION}
         server.shutdown()
     for name, work in WORK.items():
         results[name] = measure(study, sys.executable, "-c", ONE_VARIANT.replace("{work}", work))
-    if steps:
-        off = dict.fromkeys(["subword__learner", "sweep__learner", "impossible__learner"], "ngram")
-        edit_params(study, grid__transformer__thetas=[0], train__max_steps=steps, train__evaluations=1, **off)
-        results["train@en"] = measure(study, "dvc", "repro", "train@en")
-        config = json.loads((study / "data/checkpoints/en/original_seed0_vocab16000/config.json").read_text())
-        results["train@en"]["parameters"] = config["glotlab"]["parameters"]
     return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--lines", type=int, default=700_000, help="of the full corpus; Europarl's English has 2.46M")
-    parser.add_argument("--steps", type=int, default=0, help="also train three full-size models for so many steps")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     results = {}
-    for name, share, steps in ("tenth", 10, 0), ("full", 1, arguments.steps):
+    for name, share in ("tenth", 10), ("full", 1):
         with tempfile.TemporaryDirectory() as folder:
-            results[name] = run(Path(folder), max(arguments.lines // share, 75_000), 650_000 // share, steps)
+            results[name] = run(Path(folder), max(arguments.lines // share, 75_000), 650_000 // share)
     if arguments.json:
         print(json.dumps(results))
         return
-    for size, steps_measured in results.items():
-        for step, figures in steps_measured.items():
+    for size, steps in results.items():
+        for step, figures in steps.items():
             print(f"{size:6} {step:20}", ", ".join(f"{value:,} {unit}" for unit, value in figures.items()))
 
 

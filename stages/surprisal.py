@@ -16,7 +16,7 @@ from glotlab.lm.config import NgramConfig
 from glotlab.order import scoring
 from glotlab.order.permutations import Permuter
 from glotlab.order.surprisal import Scores, model_columns, model_table, sentence_table
-from glotlab.order.variants import Model
+from glotlab.order.variants import LEARNERS, Model
 from glotlab.run.code import fingerprint
 from glotlab.run.files import read_sentences, read_table, read_text, require_file, sha256, write_table
 from glotlab.run.models import read_models
@@ -61,6 +61,9 @@ def code() -> list[str]:
     return [fingerprint(Path(scoring.__file__)), version("numpy")]
 
 
+SCORERS = {"transformer": checkpoint_scores, "ngram": ngram_scores}
+
+
 def loss_table(language: str) -> pd.DataFrame:
     """The loss curves of all checkpoints in one table, so that later stages need no checkpoint."""
     models = read_models("transformer")
@@ -72,11 +75,11 @@ def loss_table(language: str) -> pd.DataFrame:
 def main(language: str) -> None:
     test = read_sentences(f"data/corpus/{language}/test.txt")
     scores: dict[Model, Scores] = {}
-    groups = groupby(read_models("transformer", "ngram"), lambda model: (model.learner, model.vocab_asked))
+    groups = groupby(read_models(*LEARNERS), lambda model: (model.learner, model.vocab_asked))
     with workers(section("run", RunConfig), f"Scoring {language}", fork=True) as pool:
         for (learner, vocab_size), group in groups:
             models, tokenizer_json = list(group), read_text(f"data/tokenizers/{language}/{vocab_size}.json")
-            nats = (ngram_scores if learner == "ngram" else checkpoint_scores)(language, models, tokenizer_json, pool)
+            nats = SCORERS[learner](language, models, tokenizer_json, pool)
             tokenizer = parse_tokenizer(tokenizer_json)
             scored = partial(Scores, tokenizer.get_vocab_size(), encode(tokenizer, test).lengths)
             scores.update(zip(models, map(scored, nats), strict=True))

@@ -97,15 +97,15 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
     for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/surprisal", "data/lolo":
         shutil.rmtree(clone.folder / folder)
     clone.set({"run.cluster": dask.address, "run.save_minutes": 0})
-    clone.allow(dask.address.rpartition(":")[2])
+    del clone.env["PYTHONPATH"]  # the guard is for runs that are meant to be offline
     started = {process.pid: process for process in (dask.worker(), dask.worker())}
     with Client(dask.address) as client:
         client.wait_for_workers(2)
         pids = client.run(os.getpid)
         stage = clone.start("dvc", "repro", "surprisal@fi")
-        wait_for(lambda: list(clone.folder.glob(".work/unfinished/*.safetensors")) or stage.poll() is not None)
-        busy = next(address for address, tasks in client.processing().items() if tasks)
-        started[pids[busy]].kill()
+        victim = min(pids)  # its first task imports torch, which leaves seconds to catch it at work
+        wait_for(lambda: client.processing()[victim] or stage.poll() is not None)
+        started[pids[victim]].kill()
         output = stage.communicate()[0]
         assert (stage.returncode, "Traceback" in output) == (0, False), output
         assert "fi: 4 trained, 0 reused" in output

@@ -16,7 +16,7 @@ def plan_of(clone):
 def test_the_plan_is_what_training_then_does(finished, clone):
     shutil.rmtree(clone.folder / ".work")
     assert plan_of(clone)["to_train"] == 0  # as after a pull
-    clone.edit("params.yaml", "thetas: [0, 1]", "thetas: [0, 1, 2]")
+    clone.set({"grid.transformer.thetas": [0, 1, 2]})
     assert [(row["to_train"], row["models"]) for row in plan_of(clone)["languages"]] == [(1, 5), (1, 5)]
 
     clone.run("git", "checkout", "params.yaml")

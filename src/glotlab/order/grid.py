@@ -38,7 +38,8 @@ class GridConfig:
     ngram: Curve
 
     def curve(self, learner: Learner) -> Curve:
-        return self.transformer if learner == "transformer" else self.ngram
+        curve: Curve = getattr(self, learner)
+        return curve
 
 
 @dataclass(frozen=True)
