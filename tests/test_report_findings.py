@@ -236,7 +236,7 @@ def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardn
     others = ["best_raw_mean", "best_residual_mean", "layer_r2", "layer_out_of_fold_r2", "null_winners"]
     bias = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
     claim = transfer_claims.leaders({"bias": bias, "lolo": Findings({}, {"predictions": pairs})})
-    assert ("goes to a, but to b once" in claim.finding) == bool(hardness)
+    assert ("goes to “a”, but to “b” once" in claim.finding) == bool(hardness)
 
 
 def test_too_few_languages_get_no_interval_however_large_the_lead():
@@ -267,6 +267,12 @@ def test_closeness_is_claimed_measure_by_measure(ps, verdict):
     claim = transfer_claims.closeness({"bias": Findings({}, {"mantel": mantel})})
     assert claim.verdict == verdict
     assert ("geography is neither shown nor ruled out" in claim.finding) == (verdict != YES)
+
+
+def test_one_weak_link_among_four_measures_is_not_claimed():
+    mantel = pd.DataFrame({"measure": list("abcd"), "r": 0.2, "p": [0.03, 0.2, 0.4, 0.6]})
+    claim = transfer_claims.closeness({"bias": Findings({}, {"mantel": mantel})})
+    assert (claim.verdict, "below 0.05 only for a," in claim.finding) == (OPEN, True)
 
 
 def test_an_interval_that_is_missing_or_a_point_settles_nothing():

@@ -187,8 +187,8 @@ def transfer_answers(found: Found, scope: Scope) -> list[Answer]:
             "closeness",
             "Do closer languages help each other more?",
             [claims.closeness(found)],
-            "Mantel's test on the mean of the two directions, one-sided. Nothing corrects for the number of measures, "
-            "which overlap.",
+            "Mantel's test on the mean of the two directions, one-sided. No p is corrected for the number of "
+            "measures, which overlap.",
             paper(
                 "r is {} for script, {} for typology, {} for genealogy and {} for geography.",
                 *(f"bias/mantel_{name}" for name in ("script", "grambank", "genealogy", "geography")),

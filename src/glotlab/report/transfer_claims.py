@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
+from scipy.special import bdtrc
 
 from glotlab.findings import Findings
 from glotlab.report.answers import Claim, Verdict, by_interval, by_test, power, skipped
@@ -17,7 +18,6 @@ from glotlab.report.wording import (
     isolated,
     joined,
     listed,
-    names,
     number,
     p_is,
     signed,
@@ -202,7 +202,7 @@ def leaders(found: Found) -> Claim:
     pairs = found["lolo"].tables["predictions"].query("model == 'tuned_forest' and pooled")
     # No language is a source for itself, so one that is a hard target is spared a low score in its own mean.
     levelled = (pairs["score"] - pairs.groupby("target")["score"].transform("mean")).groupby(pairs["source"]).mean()
-    raw, residual, fair = (names(x.index[x == x.max()]) for x in (sources["raw"], sources["residual"], levelled))
+    raw, residual, fair = map(_highest, (sources["raw"], sources["residual"], levelled))
     says = "larger" if verdict == Verdict.YES else "not shown to be larger"
     but = f", but to {fair} once each target's own mean is taken out" * (fair != raw)
     finding = (
@@ -233,6 +233,13 @@ def closeness(found: Found) -> Claim:
         if shown.all()
         else f"A link with {listed(map(words, tests['measure'][~shown]))} is neither shown nor ruled out.",
     )
+    chance = min(bdtrc(shown.sum() - 1, len(tests), LEVEL), len(tests) * tests["p"].min())
+    if verdict == Verdict.PARTLY and chance >= LEVEL:
+        verdict = Verdict.OPEN
+        finding = (
+            f"Of {len(tests)} measures of closeness, p is below {LEVEL} only for "
+            f"{listed(map(words, tests['measure'][shown]))}, which could be chance."
+        )
     each = (f"{number(row['r'])} for {words(row['measure'])} ({p_is(row['p'])})" for row in tests.to_dict("records"))
     return Claim("", verdict, finding, f"Mantel's r is {listed(each)}.")
 
@@ -307,6 +314,11 @@ def _row(part: Findings, table: str, model: str, minus: str = "", **where: str) 
     keys = pd.Series({"model": model, "minus": minus, **where})
     (row,) = rows[(rows.reindex(columns=keys.index).astype(object).fillna("") == keys).all(axis=1)].to_dict("records")
     return row
+
+
+def _highest(means: "pd.Series[float]") -> str:
+    """In quotes, or Italian's code would read as a pronoun."""
+    return listed(f"“{isolated(name)}”" for name in means.index[means == means.max()])
 
 
 def _draws(draws: int) -> str:

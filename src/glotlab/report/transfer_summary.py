@@ -30,9 +30,9 @@ HEADLINE = {
 SEARCHED = ("tuning/", "controls/shuffled_wals", "selection/global", "selection/other_folds", "selection/budget")
 # These use the forest that the paper tuned on ATLAS.
 INHERITED = ("lolo/tuned_forest", "holdout/", "controls/", "selection/")
-OPTIMISTIC = "The paper chose the forest's default settings on these scores, so its results are optimistic."
+OPTIMISTIC = "The paper chose the forest's default settings on these scores, so this forest's figures are optimistic."
 # Hiding a language moves the training means away from it.
-BELOW_CHANCE = "the baseline's ρ is below zero, as it tends to be on pure noise, so compare with zero instead"
+BELOW_CHANCE = "the baseline's ρ is below zero, as it often is on pure noise, so compare with zero instead"
 
 
 @dataclass(frozen=True)
