@@ -11,7 +11,7 @@ import pytest
 from glotlab.errors import InputError, exit_on_bad_input
 from glotlab.run.stage import running, stamp_outputs
 from glotlab.run.store import WorkStore, work_key
-from support import files_under
+from support import ROOT, files_under, glotlab
 
 FILES = {"a.bin": b"first", "b.bin": b"second"}
 
@@ -112,6 +112,13 @@ def test_a_unit_of_format_1_opens(tmp_path):
     (unit / "manifest.json").write_text(json.dumps({"format": 1, "sha256": {"a.bin": digest}}))
     assert WorkStore(tmp_path).has("key")
     assert WorkStore(tmp_path).read("key", "a.bin") == b"abc"
+
+
+def test_a_checkpoint_of_format_1_scores_as_it_did(tmp_path):
+    """Never write this checkpoint again: it stands for those that users hold. `transformers` gave the total."""
+    (tmp_path / "text").write_text("The debate is closed.")
+    rows = glotlab("score", ROOT / "tests/formats/checkpoint-1", tmp_path / "text", "--end-token").stdout.splitlines()
+    assert sum(float(row.split(",")[-1]) for row in rows[1:]) == pytest.approx(54.09644, abs=1e-4)
 
 
 def test_a_newer_store_is_refused(tmp_path):
