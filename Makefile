@@ -2,6 +2,9 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALL := .venv/bin/python -m pip install --constraint constraints.txt --editable
 PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# The library's own tests, which start no command.
+QUICK := analysis checkpoint mallows model names ngram permutations protocols ranker reading splitting statistics \
+	store tables vocabulary
 
 .PHONY: run test quick
 
@@ -15,7 +18,7 @@ test: .venv/installed-dev
 	$(PYTEST)
 
 quick: .venv/installed-dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" $(QUICK:%=tests/test_%.py)
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
