@@ -178,7 +178,7 @@ bias:
 evaluate:
   enabled: true
 
-# Where the work runs. Results do not depend on it.
+# Where the work runs. On one kind of processor, results do not depend on it.
 
 run:
   workers: auto

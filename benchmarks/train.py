@@ -19,6 +19,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,8 @@ SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, 
 PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
 SHAPES = {"sample": (SAMPLE, 1000), "paper": (PAPER, 16_000)}
 PAPER_STEPS_ON_CPU = 3
+PAPER_EPOCHS_ON_GPU = 40
+CPU_WARM_UP: dict[str, Any] = {"max_steps": 1, "batch_tokens": 256}
 TURNS = 24
 
 
@@ -134,13 +137,12 @@ class Side:
     @classmethod
     def start(cls, kind: type[Ours | Usual], job: Job, tune_allocator: bool) -> None:
         torch.set_num_threads(1)
+        torch.backends.cuda.enable_cudnn_sdp(False)  # for the baseline too, whose shapes vary more than ours
         if tune_allocator:
             tune_process()
-        cls.device, _, compiled = Hardware.choose(job.config)
-        whole_epoch = cls.device.type == "cuda" or compiled  # so that every shape has been met
-        spare = replace(job, config=replace(job.config, epochs=1, max_steps=None if whole_epoch else 1))
-        if not whole_epoch:
-            spare = replace(spare, config=replace(spare.config, batch_tokens=256))
+        cls.device = Hardware.choose(job.config).device
+        # A GPU's kernels tune themselves for each shape, so there the warm-up is the whole run.
+        spare = job if cls.device.type == "cuda" else replace(job, config=replace(job.config, **CPU_WARM_UP))
         cls.learner = kind(spare)
         cls.turn(len(spare.trainer().plan))
         del cls.learner
@@ -153,9 +155,14 @@ class Side:
     @classmethod
     def finish(cls) -> tuple[float, float]:
         """Peak gigabytes of the process, or of the GPU, and test surprisal."""
-        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        peak = torch.cuda.max_memory_allocated() if cls.device.type == "cuda" else resident
+        peak = torch.cuda.max_memory_allocated() if cls.device.type == "cuda" else peak_resident()
         return peak / 1e9, cls.learner.surprisal()
+
+
+def peak_resident() -> int:
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])  # getrusage has the parent's
 
 
 def timed(work: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
@@ -188,8 +195,11 @@ def race(job: Job, tune_baseline: bool) -> dict[str, float]:
     hardware, steps = Hardware.choose(job.config), len(job.trainer().plan)
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context) as ours, ProcessPoolExecutor(1, context) as usual:
-        sides = {"": ours, "baseline_": usual}
-        for started in ours.submit(Side.start, Ours, job, True), usual.submit(Side.start, Usual, job, tune_baseline):
+        sides = {"": ours, "baseline_": usual} if find_spec("transformers") else {"": ours}
+        starts = [ours.submit(Side.start, Ours, job, True)]
+        if "baseline_" in sides:
+            starts.append(usual.submit(Side.start, Usual, job, tune_baseline))
+        for started in starts:
             started.result()
         totals, peaks = {side: np.zeros(2) for side in sides}, []
         for turn in np.array_split(range(steps), min(steps, TURNS)):
@@ -204,6 +214,7 @@ def race(job: Job, tune_baseline: bool) -> dict[str, float]:
                 f"{side}seconds": seconds,
                 f"{side}tokens": tokens,
                 f"{side}tokens_per_second": tokens / seconds,
+                f"{side}gflops": gflops,
                 f"{side}share_of_peak": gflops / result["peak_gflops"],
                 f"{side}peak_memory_gb": memory,
                 f"{side}surprisal": surprisal,
@@ -225,12 +236,17 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
     config = replace(config, device=options.device, max_steps=options.steps)
     if (hardware := Hardware.choose(config)).device.type == "cpu" and name == "paper":
         config = replace(config, max_steps=options.steps or PAPER_STEPS_ON_CPU)
+    elif name == "paper":
+        config = replace(config, epochs=PAPER_EPOCHS_ON_GPU)
     runs = [
         race(Job(*texts(language, vocab_size), vocab_size, config, seed), options.tune_baseline)
         for language in options.language or ["en"]
         for seed in range(options.seeds)
     ]
     result: dict[str, Any] = {key: statistics.fmean(run[key] for run in runs) for key in runs[0]}
+    if "baseline_seconds" not in result:
+        print("warning: transformers is not installed, so there is no baseline", file=sys.stderr)
+        return result | {"hardware": hardware.name}
     result["speedup"] = result["tokens_per_second"] / result["baseline_tokens_per_second"]
     if len(runs) > 1:
         gaps = [run["surprisal"] - run["baseline_surprisal"] for run in runs]
@@ -253,7 +269,7 @@ def main() -> None:
     shapes = {name: measure(name, options) for name in options.shape or SHAPES}
     if options.json:
         first = next(iter(shapes.values()))
-        print(json.dumps({key: first[key] for key in ("seconds", "baseline_seconds", "speedup")} | shapes))
+        print(json.dumps({key: first.get(key) for key in ("seconds", "baseline_seconds", "speedup")} | shapes))
         return
     for name, result in shapes.items():
         print(f"{name} shape, {result.pop('hardware')}", *(f"  {k:28} {x:,.6g}" for k, x in result.items()), sep="\n")

@@ -4,11 +4,11 @@ import math
 import sys
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.run.config import RunConfig
 from glotlab.run.files import write_metrics
 from glotlab.run.params import section
 from glotlab.run.results import write_findings
 from glotlab.run.scores import naming_keys, with_keys
-from glotlab.run.workers import RunConfig
 from glotlab.transfer.config import EvaluateConfig
 from glotlab.transfer.matrix import MatrixConfig
 

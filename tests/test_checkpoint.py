@@ -91,6 +91,16 @@ def test_a_damaged_checkpoint_is_named(folder, tmp_path, name, damage):
         checkpoint_nats(copy, "fi", "hash", "", REVERSE, ["yksi kaksi"])
 
 
+def test_an_edited_config_is_refused_though_the_weights_would_fit_it(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "edited")
+    config = json.loads((folder / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config, sort_keys=True))  # its layout is free
+    load_checkpoint(copy)
+    (copy / "config.json").write_text(json.dumps(config | {"num_attention_heads": 8, "num_key_value_heads": 4}))
+    with pytest.raises(InputError, match=r"config\.json is damaged or edited"):
+        load_checkpoint(copy)
+
+
 def test_a_newer_format_is_refused(folder, tmp_path):
     config = json.loads((folder / "config.json").read_text())
     config["glotlab"]["format"] += 1

@@ -19,7 +19,7 @@ import pytest
 from glotlab.errors import InputError
 from glotlab.run import workers
 from glotlab.run.cluster import executor
-from glotlab.run.workers import RunConfig, SlurmConfig
+from glotlab.run.config import RunConfig, SlurmConfig
 from support import files_under
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -33,9 +33,16 @@ if "--partition=nowhere" in script:
     sys.exit("sbatch: error: invalid partition specified: nowhere")
 if "--test-only" not in sys.argv:
     quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    script = "exit 1" if "--doomed" in script else script
     job = subprocess.Popen(["bash", "-c", script], start_new_session=True, **quiet)
     pathlib.Path(__file__).with_name(f"{{job.pid}}.job").write_text(script)
     print("Submitted batch job", job.pid)
+"""
+SQUEUE = """#!/usr/bin/env bash
+for job in "$(dirname "$0")"/*.job; do
+  id=$(basename "$job" .job)
+  case $(ps -o stat= "$id") in ""|Z*) ;; *) echo "$id" ;; esac
+done
 """
 SCANCEL = '#!/usr/bin/env bash\nkill -KILL -- "-$1" 2>/dev/null\ntrue\n'
 
@@ -76,10 +83,11 @@ def dask(tmp_path_factory):
 @pytest.fixture
 def slurm(tmp_path, monkeypatch):
     (folder := tmp_path / "bin").mkdir()
-    for name, script in {"sbatch": SBATCH.format(python=sys.executable), "scancel": SCANCEL}.items():
+    for name, script in {"sbatch": SBATCH.format(python=sys.executable), "squeue": SQUEUE, "scancel": SCANCEL}.items():
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr("glotlab.run.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
     yield folder
     for job in folder.glob("*.job"):
@@ -156,10 +164,8 @@ def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
 
 @pytest.mark.slow
 def test_a_slurm_job_that_ends_is_replaced_and_none_is_left(slurm):
-    import dask.config
-
     config = on_slurm(jobs=1, memory="3GB", directives=("--gpus=1",))
-    with dask.config.set({"distributed.deploy.lost-worker-timeout": "0.1s"}), executor(config, "Test") as pool:
+    with executor(config, "Test") as pool:
         first = pool.submit(os.getpid).result(timeout=200)
         (job,) = slurm.glob("*.job")
         assert {"--gpus=1", "--mem=3G", "-t 12:00:00"} < set(re.findall("#SBATCH (.*)", job.read_text()))
@@ -174,14 +180,31 @@ def test_a_slurm_job_that_ends_is_replaced_and_none_is_left(slurm):
 def test_what_slurm_refuses_is_named(slurm, monkeypatch):
     def refusal(config):
         with pytest.raises(InputError) as error, executor(config, "Test") as pool:
-            pool.submit(int, "1")
+            pool.submit(int, "1").result(timeout=200)
         return str(error.value)
 
     config = on_slurm(directives=("--partition=nowhere",))
     assert "invalid partition specified: nowhere" in refusal(config)
     assert "'ib9' is not a valid network interface" in refusal(replace(config, slurm=SlurmConfig(interface="ib9")))
+    assert "jobs ended before they reached this machine" in refusal(on_slurm(jobs=1, directives=("--doomed",)))
     monkeypatch.setenv("PATH", "")
     assert "there is no sbatch" in refusal(config)
+
+
+def die_while_sending():
+    """Leave half a message in the pool's pipe, as a worker does that runs out of memory just then."""
+    frame = sys._getframe()
+    while "result_queue" not in frame.f_locals:
+        frame = frame.f_back
+    os.write(frame.f_locals["result_queue"]._writer.fileno(), (10**6).to_bytes(4) + b"half")
+    time.sleep(0.2)
+    os._exit(1)
+
+
+@pytest.mark.slow
+def test_a_local_worker_that_dies_while_sending_its_result_is_noticed():
+    with pytest.raises(InputError, match="a worker was killed"), workers.workers(RunConfig(2), "Test") as pool:
+        pool.submit(die_while_sending).result(timeout=200)
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 
@@ -151,7 +153,11 @@ def test_the_optimizer_is_torchs_adamw_with_clipping(model):
 
 
 @pytest.mark.slow
-def test_the_model_code_and_its_benchmark_run_on_a_bare_node():
+def test_the_model_code_and_its_benchmark_run_on_a_bare_node(tmp_path):
     blocked = ["pandas", "scipy", "sklearn", "pydantic", "ruamel", "mlflow", "dvc", "matplotlib", "transformers"]
-    code = f"import sys; sys.modules.update(dict.fromkeys({blocked})); import glotlab.lm.speed, benchmarks.train"
-    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stderr == ""
+    code = f"import sys; sys.modules.update(dict.fromkeys({blocked}))"
+    (tmp_path / "sitecustomize.py").write_text(code)
+    command = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", "--steps", "2", "--json"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert done.stderr == "warning: transformers is not installed, so there is no baseline\n"
+    assert json.loads(done.stdout)["sample"]["tokens"] > 900

@@ -29,6 +29,11 @@ def test_the_plan_is_what_training_then_does(finished, clone):
     assert not (clone.folder / "data").exists()
 
 
+def test_sizes_that_the_corpus_cannot_fill_count_once(clone):
+    clone.set({"languages": ["en"], "sweep.learner": "transformer", "sweep.vocab_sizes": [30_000, 60_000]})
+    assert (plan := plan_of(clone))["to_train"] == plan["models"] - 4 - 2 == 2  # four are trained, and two are twins
+
+
 def test_the_paper_preset_is_planned_before_its_download(clone):
     clone.run("glotlab", "preset", "paper", "--study", "order")
     clone.set({"languages": ["fi"], "train.model.layers": 1, "train.model.width": 24, "sweep.vocab_sizes": [258]})

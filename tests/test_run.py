@@ -6,8 +6,9 @@ import pytest
 from glotlab.errors import InputError
 from glotlab.run import progress
 from glotlab.run.code import fingerprint
+from glotlab.run.config import RunConfig
 from glotlab.run.files import read_json, write, write_metrics
-from glotlab.run.workers import RunConfig, workers
+from glotlab.run.workers import workers
 from support import files_under
 
 

@@ -41,7 +41,7 @@ def print_plan(*, as_json: bool) -> None:
     if total["to_train"] and params.run.cluster:
         notes.append("run.cluster will send the work elsewhere.")
     if any(plan.guessed for plan in plans):
-        notes.append("The corpus is not downloaded yet, so the tokens are guessed from the embedded sample.")
+        notes.append("With no download yet, every model counts, and its tokens are guessed from the embedded sample.")
     if total["bytes"] > (free := shutil.disk_usage(".").free):
         notes.append(f"warning: the checkpoints need {_size(total['bytes'])}, and this disk has {_size(free)} free")
     print(*notes or ["Nothing is left to train."], sep="\n", file=sys.stderr)

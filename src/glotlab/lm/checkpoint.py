@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from glotlab.errors import InputError
 from glotlab.lm.attention import ROPE_BASE
 from glotlab.lm.config import Shape
-from glotlab.lm.folder import CONFIG, FORMAT, read_checkpoint
+from glotlab.lm.folder import CONFIG, FORMAT, read_checkpoint, seal
 from glotlab.lm.layers import NORM_EPS
 from glotlab.lm.model import Pico, weight_sizes
 from glotlab.text.tokenizer import parse_tokenizer
@@ -78,7 +78,9 @@ def checkpoint_files(checkpoint: Checkpoint) -> dict[str, bytes]:
         **checkpoint.provenance,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
-    return files | {CONFIG: (json.dumps(llama_config(model) | {"glotlab": record}, indent=2) + "\n").encode()}
+    config = llama_config(model) | {"glotlab": record}
+    record["seal"] = seal(config)
+    return files | {CONFIG: (json.dumps(config, indent=2) + "\n").encode()}
 
 
 def load_checkpoint(folder: Path) -> Checkpoint:

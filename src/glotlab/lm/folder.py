@@ -11,6 +11,12 @@ FORMAT = 1
 CONFIG = "config.json"
 
 
+def seal(config: dict[str, Any]) -> str:
+    """The SHA-256 of a config's values, other than its seal. Among them are those of the other files."""
+    values = config | {"glotlab": config["glotlab"] | {"seal": None}}
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     if inside := sorted(folder.glob(f"*/{CONFIG}")):
         raise InputError(f"{folder} holds several checkpoints. Name one, such as {inside[0].parent}")
@@ -18,7 +24,8 @@ def read_config(folder: Path) -> dict[str, Any]:
         config: dict[str, Any] = json.loads((folder / CONFIG).read_bytes())
         if (found := config["glotlab"]["format"]) > FORMAT:
             raise InputError(f"it has format {found}, and needs a newer glotlab")
-        dict(config["glotlab"]["sha256"])
+        if config["glotlab"]["seal"] != seal(config):
+            raise InputError(f"{CONFIG} is damaged or edited")
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a glotlab checkpoint: its {CONFIG} lacks glotlab's record") from error
     except (OSError, ValueError) as error:
@@ -31,8 +38,9 @@ def read_checkpoint(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     config, files = read_config(folder), {}
     present = {path.name: path for path in folder.iterdir() if path.is_file()}
     for name, digest in config["glotlab"]["sha256"].items():
-        files[name] = present[name].read_bytes() if name in present else b""
+        if name not in present:
+            raise InputError(f"the checkpoint {folder} cannot be loaded: {name} is missing")
+        files[name] = present[name].read_bytes()
         if hashlib.sha256(files[name]).hexdigest() != digest:
-            state = "damaged" if name in present else "missing"
-            raise InputError(f"the checkpoint {folder} cannot be loaded: {name} is {state}")
+            raise InputError(f"the checkpoint {folder} cannot be loaded: {name} is damaged")
     return config, files

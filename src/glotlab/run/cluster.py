@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from glotlab.errors import InputError
-from glotlab.run.workers import RunConfig, find_gpus, workers
+from glotlab.run.config import RunConfig
+from glotlab.run.workers import find_gpus, workers
 
 
 @contextmanager

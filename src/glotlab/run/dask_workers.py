@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import socket
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
@@ -17,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import InputError
 from glotlab.run.code import SOURCE
+from glotlab.run.config import RunConfig
 from glotlab.run.progress import Counted
 from glotlab.run.slurm import slurm_cluster
-from glotlab.run.workers import RunConfig
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,7 +55,7 @@ class _OnDask(Executor):
         arguments = [self._share(client, argument) for argument in args]
         task = client.submit(_run, _installation(), fn, *arguments, **kwargs, pure=False)
         self.running[task.key] = future = Future[T]()
-        task.add_done_callback(self._finished)
+        task.add_done_callback(self._start_fetching)
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -62,8 +63,15 @@ class _OnDask(Executor):
         self.running.clear()
         self.stack.close()
 
-    def _finished(self, task: Any) -> None:
-        """A task stays with the scheduler until its result is here, so one that is lost on the way is run again."""
+    def _fail(self, error: Exception) -> None:
+        while self.running:
+            self.running.popitem()[1].set_exception(error)
+
+    def _start_fetching(self, task: Any) -> None:
+        """In a thread of its own, since it waits for the task to be run again if its worker was just lost."""
+        threading.Thread(target=self._fetch, args=(task,), daemon=True).start()
+
+    def _fetch(self, task: Any) -> None:
         if future := self.running.pop(task.key, None):
             try:
                 result = task.result()
@@ -82,7 +90,9 @@ class _OnDask(Executor):
 
     def _connect(self) -> Any:
         address = self.config.cluster
-        place = self.stack.enter_context(slurm_cluster(self.config.slurm)) if address == "slurm" else address
+        place = (
+            self.stack.enter_context(slurm_cluster(self.config.slurm, self._fail)) if address == "slurm" else address
+        )
         try:
             client: Any = Client(place, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:

@@ -12,11 +12,12 @@ from glotlab.lm.batches import plan_epochs
 from glotlab.order.grid import plan
 from glotlab.order.tables import permutation_tables
 from glotlab.order.variants import Model
+from glotlab.run.config import RunConfig
 from glotlab.run.download import DOWNLOADS, wanted_files
 from glotlab.run.schema import Params
 from glotlab.run.store import WorkStore, project_root
 from glotlab.run.training import Course, checkpoints_by_key
-from glotlab.run.workers import RunConfig, find_gpus, workers
+from glotlab.run.workers import find_gpus, workers
 from glotlab.text.corpus import CorpusConfig, load_corpus
 from glotlab.text.tokenizer import TokenizerConfig, encode, parse_tokenizer, shrink, train_tokenizer
 from glotlab.text.tokens import Ints
@@ -73,7 +74,9 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
     by_model = {model: tables[model.variant] for model in models}
     course = Course(language, splits["train"], splits["validation"], cleaning, tokenizers, by_model, config)
     store, pulled = WorkStore(project_root()), dict(checkpoints_by_key())
-    missing = [model for model, key in course.keys.items() if key not in pulled and not store.has(key)]
+    # Sizes that the corpus cannot fill have one tokenizer, and so one model.
+    distinct = {key: model for model, key in course.keys.items()}
+    missing = models if guessed else [m for key, m in distinct.items() if key not in pulled and not store.has(key)]
     work = []
     for size in sorted({model.vocab_asked for model in missing}):
         train, rng = lengths(size, "train"), np.random.default_rng(0)

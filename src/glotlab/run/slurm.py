@@ -6,22 +6,26 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from dask_jobqueue.slurm import SLURMCluster, SLURMJob
 
 from glotlab.errors import InputError
 from glotlab.run.code import SOURCE
+from glotlab.run.config import SlurmConfig
 from glotlab.run.store import WorkStore, project_root
-from glotlab.run.workers import ONE_THREAD, SlurmConfig
+from glotlab.run.workers import ONE_THREAD
 
-SECONDS_BETWEEN_LOOKS = 5
+NAME = "glotlab"
+SECONDS_BETWEEN_LOOKS = 30
+MOST_STILLBORN = 3  # jobs in a row that never connect
 
 
 @contextmanager
-def slurm_cluster(config: SlurmConfig) -> Iterator[Any]:
+def slurm_cluster(config: SlurmConfig, fail: Callable[[Exception], None]) -> Iterator[Any]:
     """Jobs of one worker each, as many as there is work for. Only the holders of this run's TLS key can reach them."""
     if not shutil.which("sbatch"):
         raise InputError("run.cluster is slurm, but there is no sbatch here. Run this on the cluster's login node")
@@ -42,7 +46,7 @@ def slurm_cluster(config: SlurmConfig) -> Iterator[Any]:
             memory=config.memory,
             walltime=config.walltime,
             interface=config.interface,
-            job_name="glotlab",
+            job_name=NAME,
             python=shlex.quote(sys.executable),
             job_extra_directives=[f'--output="{folder}/%j.log"', *config.directives],
             job_script_prologue=[f"export {name}={shlex.quote(value)}" for name, value in settings.items()],
@@ -61,21 +65,33 @@ def slurm_cluster(config: SlurmConfig) -> Iterator[Any]:
             raise InputError(f"run.slurm: SLURM refuses such a job: {trial.stderr.strip()}")
         print(f"Submitting up to {config.jobs} SLURM jobs, whose logs go to {folder}", file=sys.stderr)
         cluster.adapt(minimum=1, maximum=config.jobs, target_duration="0.5s")
-        with _replacing_lost_jobs(cluster):
+        done = threading.Event()
+        threading.Thread(target=_replace_lost_jobs, args=(cluster, folder, done, fail), daemon=True).start()
+        try:
             yield cluster
+        finally:
+            done.set()
 
 
-@contextmanager
-def _replacing_lost_jobs(cluster: Any) -> Iterator[None]:
-    """Dask's adaptive scaling still counts a job that SLURM has ended. Scaling to that count submits it again."""
+def _replace_lost_jobs(cluster: Any, logs: Path, done: threading.Event, fail: Callable[[Exception], None]) -> None:
+    """Dask still counts a job that SLURM has ended, and would wait for it for ever."""
 
-    def watch() -> None:
-        while not done.wait(SECONDS_BETWEEN_LOOKS):
-            cluster.loop.add_callback(lambda: cluster.scale(len(cluster.worker_spec)))
+    def resubmit(names: list[str]) -> None:
+        for name in names:
+            cluster.workers.pop(name, None)
+        cluster.scale(len(cluster.worker_spec))
 
-    done = threading.Event()
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+    connected, stillborn = set(), 0
+    while not done.wait(SECONDS_BETWEEN_LOOKS):
+        jobs = {name: job.job_id for name, job in list(cluster.workers.items()) if job.job_id}
+        connected |= {jobs.get(name) for name in cluster.observed}
+        queue = subprocess.run(
+            ["squeue", "--noheader", "--format=%i", f"--name={NAME}"], capture_output=True, text=True
+        )
+        gone = {name: job for name, job in jobs.items() if not queue.returncode and job not in queue.stdout.split()}
+        stillborn = 0 if cluster.observed else stillborn + len(set(gone.values()) - connected)
+        if stillborn >= MOST_STILLBORN:
+            cause = f"{stillborn} SLURM jobs ended before they reached this machine"
+            return fail(InputError(f"{cause}. See their logs in {logs}, and run.slurm.interface"))
+        if not done.is_set():
+            cluster.loop.add_callback(resubmit, list(gone))

@@ -37,8 +37,10 @@ class Course:
 
     @cached_property
     def keys(self) -> dict[Model, str]:
-        """The versions of torch and NumPy are left out, so that an upgrade or a colleague's machine costs no model."""
-        settings = {"cleaning": asdict(self.cleaning), "config": asdict(self.config)}
+        """The versions of torch and NumPy, and compiling, change only the rounding. They are left out, so that an
+        upgrade or a colleague's machine costs no model.
+        """
+        settings = {"cleaning": asdict(self.cleaning), "config": asdict(self.config) | {"compile": None}}
         shared = work_key(code=_code(), language=self.language, texts=self._digests, **settings)
         vocabularies = {size: work_key(shared=shared, tokenizer=text) for size, text in self.tokenizers.items()}
         return {

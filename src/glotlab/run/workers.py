@@ -2,64 +2,27 @@
 
 import ctypes
 import gc
-import math
 import multiprocessing
 import os
-import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from multiprocessing import connection
+from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
-from typing import Literal
+from typing import ParamSpec, TypeVar
 
-from joblib import cpu_count
-
-from glotlab.errors import InputError, require, require_at_least
+from glotlab.errors import InputError
+from glotlab.run.config import RunConfig
 from glotlab.run.progress import Counted
 
+P = ParamSpec("P")
+T = TypeVar("T")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-
-
-@dataclass(frozen=True)
-class SlurmConfig:
-    jobs: int = 8
-    memory: str = "8GB"
-    walltime: str = "12:00:00"
-    directives: tuple[str, ...] = ()
-    interface: str | None = None
-
-    def __post_init__(self) -> None:
-        require_at_least(self, jobs=1)
-        require(self, "memory", bool(re.fullmatch(r"[1-9][\d.]* ?[MGT]i?B", self.memory)), "a size, such as 8GB")
-        require(self, "walltime", bool(re.fullmatch(r"(\d+-)?\d+(:\d\d){0,2}", self.walltime)), "such as 12:00:00")
-        options = all(re.fullmatch("-.+", directive) for directive in self.directives)
-        require(self, "directives", options, "options of sbatch, such as --gpus=1")
-
-
-@dataclass(frozen=True)
-class RunConfig:
-    workers: int | Literal["auto"]
-    save_minutes: float = 5
-    cluster: str | None = None
-    slurm: SlurmConfig = SlurmConfig()
-
-    def __post_init__(self) -> None:
-        require(self, "workers", self.workers == "auto" or int(self.workers) >= 1, "auto, or at least 1")
-        require(self, "save_minutes", 0 <= self.save_minutes < math.inf, "zero or a positive number")
-        known = self.cluster is None or re.fullmatch(r"slurm|((tcp|tls)://)?[^\s/]+:\d{1,5}", self.cluster)
-        require(self, "cluster", bool(known), "null, slurm, or an address such as tcp://node1:8786")
-
-    @property
-    def count(self) -> int:
-        return int(cpu_count() if self.workers == "auto" else self.workers)
-
-    def count_with(self, gpus: Sequence[str]) -> int:
-        return len(gpus) if gpus and self.workers == "auto" else self.count
 
 
 def find_gpus() -> list[str]:
@@ -73,6 +36,38 @@ def find_gpus() -> list[str]:
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
+
+
+class _Pool(ProcessPoolExecutor):
+    """Python's pool waits for ever for the rest of a large result whose worker died while sending it."""
+
+    watcher: threading.Thread | None = None
+    closing = False
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future = super().submit(fn, *args, **kwargs)
+        if not self.watcher:  # not before the first submit, which forks
+            self.watcher = threading.Thread(target=self._watch, daemon=True)
+            self.watcher.start()
+        return future
+
+    def kill(self) -> None:
+        for process in self._workers():
+            process.kill()
+        with suppress(AttributeError, OSError):  # it may be closed already
+            self._result_queue._writer.close()  # type: ignore[attr-defined]  # the last end, so the reader now stops
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self.closing = True
+        super().shutdown(wait, cancel_futures=cancel_futures)
+
+    def _watch(self) -> None:
+        while not self.closing:
+            if connection.wait([process.sentinel for process in self._workers()], timeout=1) and not self.closing:
+                return self.kill()
+
+    def _workers(self) -> list[BaseProcess]:
+        return list((self._processes or {}).values())
 
 
 @contextmanager
@@ -91,12 +86,11 @@ def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence
         for worker in range(size):
             turns.put(gpus[worker % len(gpus)])
     try:
-        with Counted(ProcessPoolExecutor(size, context, _start_worker, (turns,)), title) as pool:
+        with Counted(pool := _Pool(size, context, _start_worker, (turns,)), title) as counted:
             try:
-                yield pool
+                yield counted
             except BaseException:
-                for process in multiprocessing.active_children():
-                    process.kill()
+                pool.kill()
                 raise
     except BrokenProcessPool as error:
         raise InputError(f"{title}: a worker was killed. If memory ran out, lower run.workers") from error
