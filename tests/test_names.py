@@ -13,6 +13,7 @@ from glotlab.languages.names import UnknownLanguage, lookup, resolve
 from glotlab.transfer.atlas import atlas_languages
 
 SPELLINGS = {
+    "en": ["en.", "ｅｎ"],
     "sw": ["Swahili", "kiswahili", "swa", "SWH_latn", " sw-KE "],
     "zh": ["Chinese", "Mandarin", "zho", "chi", "zho_Hans", "zh-CN", "zh-cmn", "Chinese (Simplified)"],
     "fa": ["Persian", "Farsi", "fas", "per", "pes_Arab"],

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -69,9 +70,9 @@ def resolve(text: str) -> Resolved:
 
 def lookup(text: str, *, names_first: bool = False) -> Resolved | None:
     """`resolve` without the slow search for suggestions. `names_first` reads `Ga` as Ga, and not as Irish."""
-    catalogue, text = load_catalogue(), text.strip()
+    catalogue, text = load_catalogue(), unicodedata.normalize("NFKC", text).strip()
     key = fold(text)
-    tag, named = NAMED_TAGS.get(key) or text.lower().replace("_", "-"), catalogue["names"].get(key, [])
+    tag, named = NAMED_TAGS.get(key) or text.lower().rstrip(".").replace("_", "-"), catalogue["names"].get(key, [])
     if entry := catalogue["codes"].get(tag):
         found = _entry(entry)
         if not text.istitle() or len(named) != 1 or (other := _entry(named[0])).language == found.language:

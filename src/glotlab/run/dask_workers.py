@@ -89,10 +89,9 @@ class _OnDask(Executor):
         return self.large[id(argument)][1] if id(argument) in self.large else argument
 
     def _connect(self) -> Any:
-        address = self.config.cluster
-        place = (
-            self.stack.enter_context(slurm_cluster(self.config.slurm, self._fail)) if address == "slurm" else address
-        )
+        place = address = self.config.cluster
+        if address == "slurm":
+            place = self.stack.enter_context(slurm_cluster(self.config.slurm, self._fail))
         try:
             client: Any = Client(place, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:

@@ -20,6 +20,7 @@ from glotlab.run.store import WorkStore, project_root
 from glotlab.run.workers import ONE_THREAD
 
 NAME = "glotlab"
+LIST_JOBS = ["squeue", "--noheader", "--format=%i", f"--name={NAME}"]
 SECONDS_BETWEEN_LOOKS = 30
 MOST_STILLBORN = 3  # jobs in a row that never connect
 
@@ -27,8 +28,8 @@ MOST_STILLBORN = 3  # jobs in a row that never connect
 @contextmanager
 def slurm_cluster(config: SlurmConfig, fail: Callable[[Exception], None]) -> Iterator[Any]:
     """Jobs of one worker each, as many as there is work for. Only the holders of this run's TLS key can reach them."""
-    if not shutil.which("sbatch"):
-        raise InputError("run.cluster is slurm, but there is no sbatch here. Run this on the cluster's login node")
+    if not (shutil.which("sbatch") and shutil.which("squeue")):
+        raise InputError("run.cluster is slurm, but there is no sbatch or squeue here. Run this on the cluster's login node")
     (folder := WorkStore(project_root()).home / "slurm").mkdir(parents=True, exist_ok=True)
     settings = ONE_THREAD | {"PYTHONPATH": str(SOURCE)}  # an experiment may run code of its own
 
@@ -85,9 +86,7 @@ def _replace_lost_jobs(cluster: Any, logs: Path, done: threading.Event, fail: Ca
     while not done.wait(SECONDS_BETWEEN_LOOKS):
         jobs = {name: job.job_id for name, job in list(cluster.workers.items()) if job.job_id}
         connected |= {jobs.get(name) for name in cluster.observed}
-        queue = subprocess.run(
-            ["squeue", "--noheader", "--format=%i", f"--name={NAME}"], capture_output=True, text=True
-        )
+        queue = subprocess.run(LIST_JOBS, capture_output=True, text=True)
         gone = {name: job for name, job in jobs.items() if not queue.returncode and job not in queue.stdout.split()}
         stillborn = 0 if cluster.observed else stillborn + len(set(gone.values()) - connected)
         if stillborn >= MOST_STILLBORN:
