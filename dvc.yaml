@@ -326,7 +326,7 @@ plots:
       x: theta
       y: delta
       x_label: θ
-      y_label: ΔS (nats a token)
+      y_label: ΔS (nats per token)
   - plots/pls.csv:
       template: plots/templates/scatter.json
       title: Surprisal predicted from vocabulary, language held out

@@ -1,6 +1,6 @@
 """Train the same model on the same sentences with glotlab's trainer, and the usual way.
 
-    python benchmarks/train.py [--shape sample|paper] [--language en] [--seeds N] [--steps N] [--device cpu] [--json]
+    python benchmarks/train.py [--shape sample|paper] [--language en ...] [--seeds N] [--steps N] [--json]
 
 The usual way is transformers' LlamaForCausalLM with torch's fused AdamW, on shuffled, padded batches. Both sides
 have the same initial weights, schedule, steps, tokens, precision and one core. Each has a process of its own, and they
@@ -51,6 +51,7 @@ CORPUS = CorpusConfig(
     cleaning=CleaningConfig("NFC", lowercase=True, strip_punctuation=True, max_words=80),
     split=SplitConfig(1600, 50, 200, allow_short=False, by_document=True, aligned=False, seed=0),
 )
+LANGUAGES = ["en", "fr", "pt", "sv", "da", "lv", "cs", "hu", "et", "fi"]
 SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, "auto", "auto", "auto")
 PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
 SHAPES = {"sample": (SAMPLE, 1000), "paper": (PAPER, 16_000)}
@@ -240,7 +241,7 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
         config = replace(config, epochs=PAPER_EPOCHS_ON_GPU)
     runs = [
         race(Job(*texts(language, vocab_size), vocab_size, config, seed), options.tune_baseline)
-        for language in options.language or ["en"]
+        for language in options.language
         for seed in range(options.seeds)
     ]
     result: dict[str, Any] = {key: statistics.fmean(run[key] for run in runs) for key in runs[0]}
@@ -249,6 +250,8 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
         return result | {"hardware": hardware.name}
     result["speedup"] = result["tokens_per_second"] / result["baseline_tokens_per_second"]
     if len(runs) > 1:
+        ratios = [run["tokens_per_second"] / run["baseline_tokens_per_second"] for run in runs]
+        result |= {"least_speedup": min(ratios), "most_speedup": max(ratios)}
         gaps = [run["surprisal"] - run["baseline_surprisal"] for run in runs]
         result["surprisal_gap_se"] = statistics.stdev(gaps) / len(runs) ** 0.5
     return result | {"hardware": hardware.name}
@@ -257,7 +260,7 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: both")
-    parser.add_argument("--language", action="append", help="of the embedded sample; repeat for several")
+    parser.add_argument("--language", nargs="+", choices=LANGUAGES, default=["en"], help="several are averaged")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), default=1, metavar="N")
     parser.add_argument("--steps", type=int, help=f"default: all, but {PAPER_STEPS_ON_CPU} of the paper shape on a CPU")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")

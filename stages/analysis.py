@@ -24,7 +24,7 @@ HEADLINE = ["delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fix
 def read_scores(language: str) -> pd.DataFrame:
     sentences = read_table(path := f"data/sentences/{language}.csv")
     test_size = read_json(f"data/corpus/{language}/counts.json")["kept"]["test"]
-    if not is_whole(sentences, language, read_models("transformer", "ngram"), test_size):
+    if not is_whole(sentences, language, read_models(*LEARNERS), test_size):
         raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal@{language}`")
     return sentences
 

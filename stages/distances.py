@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from glotlab.languages.distances import Floats, lang2vec_similarities, uriel_distances
+from glotlab.arrays import Floats
+from glotlab.languages.distances import lang2vec_similarities, uriel_distances
 from glotlab.run.files import read_table, write_table
 from glotlab.run.params import section
 from glotlab.run.store import WorkStore, project_root

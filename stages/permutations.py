@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-from glotlab.order.permutations import Permuter, format_table
+from glotlab.order.tables import permutation_tables
 from glotlab.run.files import read_json, read_sentences, read_text, write
 from glotlab.run.models import read_models
 from glotlab.text.tokenizer import encode, parse_tokenizer
 
 
 def main(language: str) -> None:
-    models = read_models("transformer")
-    longest = {"word": read_json(f"data/corpus/{language}/counts.json")["cleaning"]["max_words"]}
-    for size in {model.vocab_asked for model in models if model.variant.unit == "subword"}:  # never more than one
+    def most_tokens(size: int) -> int:
         tokenizer = parse_tokenizer(read_text(f"data/tokenizers/{language}/{size}.json"))
         splits = (read_sentences(f"data/corpus/{language}/{split}.txt") for split in ("train", "validation", "test"))
-        longest["subword"] = max(encode(tokenizer, sentences).lengths.max() for sentences in splits)
+        return max(int(encode(tokenizer, sentences).lengths.max()) for sentences in splits)
+
+    max_words = read_json(f"data/corpus/{language}/counts.json")["cleaning"]["max_words"]
     Path("data/permutations", language).mkdir(parents=True, exist_ok=True)
-    for variant in {model.variant for model in models}:
-        table = Permuter(variant, language).table(range(1, longest[variant.unit] + 1))
-        write(f"data/permutations/{language}/{variant.name}.tsv", format_table(table))
+    for variant, table in permutation_tables(language, read_models("transformer"), max_words, most_tokens).items():
+        write(f"data/permutations/{language}/{variant.name}.tsv", table)

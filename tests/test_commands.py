@@ -32,7 +32,7 @@ def test_perturb_prints_the_cleaned_permuted_text(text):
 
 
 def test_curve_gives_the_surprisal_tables_rows_without_torch(tmp_path):
-    code = "import sys; sys.modules['torch'] = None; from glotlab.cli.main import main; main()"
+    code = "import sys; from glotlab.cli.main import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
     arguments = ["curve", EUROPARL / "en.txt.gz", EUROPARL / "cs.txt.gz", "--json", "--plot", tmp_path / "curves.pdf"]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
     rows = json.loads(done.stdout)

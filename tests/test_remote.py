@@ -74,6 +74,8 @@ def test_a_new_theta_after_a_pull_trains_only_its_model(clone, folder_remote, tm
     assert trained(fresh.run("dvc", "exp", "run", "-S", "grid.transformer.thetas=[0,1,2]", "train@fi")) == {"fi": 1}
     pulled, now = (files_under(each.folder / "data/checkpoints/fi") for each in (clone, fresh))
     assert pulled.items() < now.items()
+    for weights in fresh.folder.glob("data/checkpoints/*/*/model.safetensors"):  # and the pulled ones are linked
+        assert any(map(weights.samefile, (fresh.folder / ".work").rglob("model.safetensors"))), weights
 
 
 def test_a_checkpoint_is_stored_once(finished):

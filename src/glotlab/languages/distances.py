@@ -6,11 +6,10 @@ result is [languages, languages] in that order, and NaN in the row and the colum
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from glotlab.arrays import Floats
 from glotlab.languages.packaged import lang2vec_table
 
-Floats = NDArray[np.float64]
 EARTH_RADIUS_KM = 6371.0
 IMPUTED, FAMILIES = "feature_predictions", "family_features"
 

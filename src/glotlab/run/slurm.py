@@ -29,7 +29,9 @@ MOST_STILLBORN = 3  # jobs in a row that never connect
 def slurm_cluster(config: SlurmConfig, fail: Callable[[Exception], None]) -> Iterator[Any]:
     """Jobs of one worker each, as many as there is work for. Only the holders of this run's TLS key can reach them."""
     if not (shutil.which("sbatch") and shutil.which("squeue")):
-        raise InputError("run.cluster is slurm, but there is no sbatch or squeue here. Run this on the cluster's login node")
+        raise InputError(
+            "run.cluster is slurm, but there is no sbatch or squeue here. Run this on the cluster's login node"
+        )
     (folder := WorkStore(project_root()).home / "slurm").mkdir(parents=True, exist_ok=True)
     settings = ONE_THREAD | {"PYTHONPATH": str(SOURCE)}  # an experiment may run code of its own
 

@@ -73,14 +73,20 @@ class WorkStore:
             journal.claim(key)
         return self._whole(key)
 
-    def put(self, key: str, files: Mapping[str, bytes]) -> None:
-        """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader."""
+    def put(self, key: str, files: Mapping[str, bytes], origin: Path | None = None) -> None:
+        """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader.
+
+        Files that are in the folder `origin` already are linked from there.
+        """
         unit = self.folder / key
         new, old = partial_name(unit), partial_name(unit)
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         try:
             for name, content in files.items():
-                write(new / name, content, durable=True)
+                if origin:
+                    link((origin / name).resolve(), new / name)
+                else:
+                    write(new / name, content, durable=True)
             write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=True)
             with self.lock():
                 journal.claim(key)

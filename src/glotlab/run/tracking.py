@@ -51,6 +51,11 @@ def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str
 
 
 def _send_waiting(root: Path, uri: str) -> None:
+    if uri == f"sqlite:///{DATABASE}" and not Path(DATABASE).exists():
+        # Under another name first: MLflow cannot open a database that it was killed while making.
+        (new := Path(f"{DATABASE}.new")).unlink(missing_ok=True)
+        MlflowClient(f"sqlite:///{new}")
+        new.rename(DATABASE)
     client, name = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or "glotlab"
     artifacts = (root / ARTIFACTS).as_uri() if uri.startswith("sqlite:") else None
     if found := client.get_experiment_by_name(name):

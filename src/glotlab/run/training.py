@@ -89,9 +89,10 @@ def adopt_checkpoints() -> None:
     """Put pulled checkpoints into the work store, before DVC deletes them to rerun their stage."""
     store = WorkStore(project_root())
     for key, folder in checkpoints_by_key():
+        store.withdraw_if_altered(key)
         if not store.manifest(key):
             with suppress(InputError):  # a damaged one is named when it is scored
-                store.put(key, read_checkpoint(folder)[1] | {CONFIG: (folder / CONFIG).read_bytes()})
+                store.put(key, read_checkpoint(folder)[1] | {CONFIG: (folder / CONFIG).read_bytes()}, folder)
 
 
 def checkpoints_by_key() -> Iterator[tuple[str, Path]]:
