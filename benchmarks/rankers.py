@@ -27,11 +27,11 @@ from glotlab.ranking.evidence import Evidence
 from glotlab.ranking.folds import Model, hold_out_targets, oriented_pairs
 from glotlab.ranking.models import PaperForest, kernel_ranker
 from glotlab.ranking.ranker import DEFAULT, STANDINGS, Method
+from glotlab.scores.labels import MAX_LANGUAGES
+from glotlab.scores.tables import ScoreTable, TableLayout, read_scores
 from glotlab.seeds import stream
 from glotlab.transfer.accuracy import rho_and_r2
-from glotlab.transfer.labels import MAX_LANGUAGES
 from glotlab.transfer.quality import target_quality
-from glotlab.transfer.tables import ScoreTable, TableLayout, read_scores
 
 METHODS: dict[str, Method] = {
     "default": DEFAULT,

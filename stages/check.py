@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from glotlab.run.code import listing
 from glotlab.run.files import write
 from glotlab.run.params import PARAMS, read_yaml, validate
 from glotlab.run.schema import Params, check_inputs
 from glotlab.run.stage import stamp_outputs
-from glotlab.run.training import adopt_checkpoints
+from glotlab.run.work.code import listing
+from glotlab.run.work.training import adopt_checkpoints
 
 
 def main() -> None:

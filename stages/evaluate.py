@@ -4,7 +4,7 @@ import math
 import sys
 
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.config import RunConfig
 from glotlab.run.files import write_metrics
 from glotlab.run.params import section
 from glotlab.run.results import write_findings

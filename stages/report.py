@@ -10,7 +10,7 @@ from glotlab.report.transfer_summary import EXPERIMENTS, Scope, scope_of
 from glotlab.run.files import read_sentences, read_table, require_file, sha256, write
 from glotlab.run.gather import read_order
 from glotlab.run.params import PARAMS, languages, read_yaml, section
-from glotlab.run.provenance import commit, edited_code, public_params
+from glotlab.run.record.provenance import commit, edited_code, public_params
 from glotlab.run.results import read_findings
 
 EUROPARL = [Path("src/glotlab/resources/europarl-sample"), Path("data/sources/europarl")]

@@ -7,9 +7,9 @@ from pathlib import Path
 from glotlab.run.files import read_json, read_table, write_json
 from glotlab.run.models import read_models
 from glotlab.run.params import PARAMS, languages, read_yaml
-from glotlab.run.records import EXPERIMENT, Record, origin
-from glotlab.run.store import project_root
-from glotlab.run.tracking import flatten, track
+from glotlab.run.record.records import EXPERIMENT, Record, origin
+from glotlab.run.record.tracking import flatten, track
+from glotlab.run.work.store import project_root
 
 METRICS = ["order", "transfer", "evaluate"]
 LOSSES = ["train_loss", "validation_loss"]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from glotlab.lm.config import TrainConfig
 from glotlab.lm.folder import read_config
-from glotlab.run.cluster import executor
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.cluster import executor
+from glotlab.run.compute.config import RunConfig
 from glotlab.run.files import read_json, read_sentences, read_text
 from glotlab.run.models import read_models
 from glotlab.run.params import languages, section
-from glotlab.run.store import WorkStore, project_root
-from glotlab.run.training import CHECKPOINTS, Course, train_missing
+from glotlab.run.work.store import WorkStore, project_root
+from glotlab.run.work.training import CHECKPOINTS, Course, train_missing
 from glotlab.text.cleaning import CleaningConfig
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.run.databases import write_database
+from glotlab.run.fetch.releases import RELEASES, TypologyConfig, fetch_release
 from glotlab.run.files import write_json
 from glotlab.run.params import section
-from glotlab.run.releases import RELEASES, TypologyConfig, fetch_release
-from glotlab.run.store import WorkStore, project_root
+from glotlab.run.work.store import WorkStore, project_root
 
 FOLDER = Path("data/typology/default")
 

@@ -10,14 +10,14 @@ from glotlab.languages.uriel import packaged_grambank
 from glotlab.report.style import render
 from glotlab.report.transfer_experiments import transfer_figures
 from glotlab.report.transfer_summary import EXPERIMENTS, Scope, beside_the_paper, headline
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import workers
 from glotlab.run.params import validate
 from glotlab.run.preset_names import Preset
 from glotlab.run.results import read_findings, write_findings
-from glotlab.run.resume import Resuming
 from glotlab.run.schema import Params
-from glotlab.run.store import WorkStore
-from glotlab.run.workers import workers
+from glotlab.run.work.resume import Resuming
+from glotlab.run.work.store import WorkStore
 from glotlab.transfer.bias import bias
 from glotlab.transfer.controls import controls
 from glotlab.transfer.evaluation import predict_held_out

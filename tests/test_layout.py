@@ -7,21 +7,25 @@ from pathlib import Path
 
 import pytest
 
-from glotlab.run.code import imported_files
 from glotlab.run.params import read_yaml
+from glotlab.run.work.code import imported_files
 from support import ROOT
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
 STAGES = {name: stage.get("do", stage) for name, stage in PIPELINE.items()}
 WORKERS = sorted(set(STAGES) - {"check"})
 SOURCE = ROOT / "src/glotlab"
-ABOVE = {"report", "ranking", "order", "transfer", "run", "cli"}
-FORBIDDEN = {
-    **dict.fromkeys(["lm", "text", "languages"], ABOVE),
-    **dict.fromkeys(["order", "transfer"], ABOVE - {"order", "transfer"}),
-    "ranking": {"report", "run", "cli"},
-    "report": {"run", "cli"},
-}
+# From the top. A package imports only those of the layers below its own.
+LAYERS = [
+    ["cli"],
+    ["api", "run"],
+    ["report"],
+    ["ranking"],
+    ["order", "transfer"],
+    ["lm", "scores"],
+    ["text", "languages"],
+    ["findings", "seeds", "arrays", "errors"],
+]
 
 
 def code_of(stage):
@@ -61,7 +65,7 @@ def test_the_listed_code_is_what_python_loads(name):
 
 
 def test_packages_have_no_code_that_the_lists_would_miss():
-    assert [file for file in SOURCE.glob("*/__init__.py") if file.read_text()] == []
+    assert [file for file in SOURCE.glob("*/**/__init__.py") if file.read_text()] == []
 
 
 def test_the_lists_are_narrow_and_see_inside_functions():
@@ -70,7 +74,11 @@ def test_the_lists_are_narrow_and_see_inside_functions():
     assert not {file.parent.name for file in code_of("lolo")} & {"order", "lm", "text"}
 
 
-@pytest.mark.parametrize("package", FORBIDDEN)
-def test_imports_point_one_way(package):
-    for file in (SOURCE / package).glob("*.py"):
-        assert not {imported.parent.name for imported in imported_files(file)} & FORBIDDEN[package], file
+def test_imports_point_one_way():
+    def package(file):
+        return file.relative_to(SOURCE).parts[0].removesuffix(".py")
+
+    depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for file in SOURCE.rglob("[!_]*.py"):
+        others = set(map(package, imported_files(file))) - {package(file)}
+        assert [other for other in others if depth[other] <= depth[package(file)]] == [], file

@@ -14,8 +14,8 @@ from glotlab.lm.config import Shape
 from glotlab.run.params import read_yaml, validate
 from glotlab.run.preset_names import Preset, Study
 from glotlab.run.presets import apply_preset, preset_values
+from glotlab.run.record.tracking import flatten
 from glotlab.run.schema import Params, check_inputs
-from glotlab.run.tracking import flatten
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 
 KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]

@@ -10,9 +10,9 @@ import pytest
 from clones import trained
 from glotlab.errors import InputError
 from glotlab.run.files import write
-from glotlab.run.prune import DAY, prune
 from glotlab.run.stage import running
-from glotlab.run.store import WorkStore
+from glotlab.run.work.prune import DAY, prune
+from glotlab.run.work.store import WorkStore
 from support import files_under, glotlab
 
 LANGUAGES = ["en"]

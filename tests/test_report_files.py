@@ -31,7 +31,7 @@ from glotlab.report.style import render
 from glotlab.report.tables import Table
 from glotlab.report.transfer_answers import transfer_answers, transfer_comparison, transfer_scale
 from glotlab.report.transfer_summary import Scope
-from glotlab.run.provenance import commit, edited_code, public_params
+from glotlab.run.record.provenance import commit, edited_code, public_params
 from planted import order_run
 from support import SAMPLE, packaged_study
 from test_experiments import run_all

@@ -4,11 +4,11 @@ import time
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run import progress
-from glotlab.run.code import fingerprint
-from glotlab.run.config import RunConfig
+from glotlab.run.compute import progress
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import workers
 from glotlab.run.files import read_json, write, write_metrics
-from glotlab.run.workers import workers
+from glotlab.run.work.code import fingerprint
 from support import files_under
 
 

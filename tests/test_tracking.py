@@ -9,7 +9,7 @@ import pytest
 from clones import children_of, ran, runs_in, unused_port
 from glotlab.errors import InputError
 from glotlab.run.files import read_json, read_table
-from glotlab.run.records import Record, keep, read_run, waiting
+from glotlab.run.record.records import Record, keep, read_run, waiting
 from loopback import Quiet, serving
 from support import files_under
 

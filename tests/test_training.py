@@ -18,9 +18,9 @@ from glotlab.order import learning
 from glotlab.run.params import validate
 from glotlab.run.preset_names import Preset
 from glotlab.run.schema import Params
-from glotlab.run.store import WorkStore
-from glotlab.run.training import train_missing
-from glotlab.run.unfinished import Unfinished
+from glotlab.run.work.store import WorkStore
+from glotlab.run.work.training import train_missing
+from glotlab.run.work.unfinished import Unfinished
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokenizer import encode, train_tokenizer
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, course_of, files_under, params_of, tokens_of

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from glotlab.errors import InputError, naming
 from glotlab.ranking.advice import Advice, advise
 from glotlab.ranking.atlas import atlas_24, atlas_table, estimates_note
+from glotlab.scores.tables import TableLayout, read_scores
 from glotlab.transfer.atlas import ROUNDING
-from glotlab.transfer.tables import TableLayout, read_scores
 
 if TYPE_CHECKING:
     from glotlab.ranking.comparison import Comparison

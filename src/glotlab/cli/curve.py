@@ -19,9 +19,9 @@ from glotlab.order.grid import Curve
 from glotlab.order.quick import QuickConfig, equal_splits, quick_scores
 from glotlab.order.surprisal import model_table
 from glotlab.order.variants import Learner
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import find_gpus, workers
 from glotlab.run.files import write
-from glotlab.run.workers import find_gpus, workers
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import Corpus
 from glotlab.text.sources import SUFFIXES, source_at

@@ -161,7 +161,7 @@ def rank(
 ) -> None:
     """The best source languages for a target, with reasons."""
     from glotlab.cli.ranking import print_ranking
-    from glotlab.transfer.tables import TableLayout
+    from glotlab.scores.tables import TableLayout
 
     layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
     print_ranking(language, matrix, layout, top=top, only=only or (), add=add or (), as_json=as_json)
@@ -180,7 +180,7 @@ def evaluate(
 ) -> None:
     """How well each model chooses sources for targets that it has not seen."""
     from glotlab.cli.ranking import print_comparison
-    from glotlab.transfer.tables import TableLayout
+    from glotlab.scores.tables import TableLayout
 
     layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
     print_comparison(file, layout, as_json=as_json)

@@ -6,10 +6,10 @@ import sys
 from functools import partial
 from typing import Any
 
+from glotlab.run.compute.workers import workers
 from glotlab.run.params import PARAMS, read_yaml, validate
-from glotlab.run.plan import expected_seconds, plan_language
 from glotlab.run.schema import Params, check_inputs
-from glotlab.run.workers import workers
+from glotlab.run.work.plan import expected_seconds, plan_language
 
 SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
 

@@ -10,7 +10,7 @@ from glotlab.errors import InputError
 from glotlab.run.layout import is_study
 from glotlab.run.new_study import create_study
 from glotlab.run.params import languages
-from glotlab.run.prune import prune
+from glotlab.run.work.prune import prune
 
 
 def print_init(folder: Path) -> None:

@@ -15,7 +15,7 @@ from glotlab.ranking.evidence import Evidence, blank_notes, describe_evidence, h
 from glotlab.ranking.folds import oriented_pairs
 from glotlab.ranking.predictor import Predictor
 from glotlab.ranking.reasons import reasons
-from glotlab.transfer.tables import ScoreTable
+from glotlab.scores.tables import ScoreTable
 
 COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons"]
 FAR_SHARE = 0.25  # far is as remote from the training targets as their most isolated quarter are from each other

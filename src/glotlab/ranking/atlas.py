@@ -5,8 +5,8 @@ from collections.abc import Collection
 from glotlab.languages.names import resolve
 from glotlab.languages.typology import coverage
 from glotlab.languages.uriel import packaged_grambank
+from glotlab.scores.tables import ScoreTable
 from glotlab.transfer.atlas import atlas_languages, atlas_scores
-from glotlab.transfer.tables import ScoreTable
 
 PAPERS_COVERAGE = 0.7
 

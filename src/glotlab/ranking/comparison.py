@@ -14,10 +14,10 @@ from glotlab.ranking.calibration import FEW_TARGETS, calibration_notes, told_apa
 from glotlab.ranking.evidence import Evidence, blank_notes
 from glotlab.ranking.folds import hold_out_targets, oriented_pairs, testable, without_script
 from glotlab.ranking.models import DEFAULT_NAME, compared_models
+from glotlab.scores.tables import ScoreTable
 from glotlab.seeds import stream
 from glotlab.transfer.bootstrap import moments, percentile_interval, resample_counts, weighted_fit
 from glotlab.transfer.quality import QUALITIES, target_quality
-from glotlab.transfer.tables import ScoreTable
 
 MEASURES = ["rho", "r2", *QUALITIES]
 RESAMPLES = 2000

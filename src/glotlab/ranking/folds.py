@@ -10,7 +10,7 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.transfer.tables import ScoreTable
+from glotlab.scores.tables import ScoreTable
 
 # From the training pairs and one target's pairs without their scores: predictions, or a frame that has `predicted`.
 Model = Callable[[pd.DataFrame, pd.DataFrame], Floats | pd.DataFrame]

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from glotlab.report.style import Drawing, render
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import workers
 from glotlab.run.files import write
 from glotlab.run.params import section
-from glotlab.run.workers import workers
 
 
 def write_figures(folder: str, drawings: Iterable[tuple[str, Drawing]]) -> None:

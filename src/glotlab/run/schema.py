@@ -10,13 +10,13 @@ from glotlab.lm.config import NgramConfig, TrainConfig
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
 from glotlab.order.labels import Labels
-from glotlab.run.config import RunConfig
-from glotlab.run.download import DOWNLOADS, DownloadConfig, wanted_files
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
+from glotlab.run.fetch.releases import TypologyConfig
+from glotlab.run.fetch.texts import DistancesConfig, check_texts
 from glotlab.run.params import PARAMS
-from glotlab.run.releases import TypologyConfig
 from glotlab.run.scores import naming_keys
-from glotlab.run.store import project_root
-from glotlab.run.texts import DistancesConfig, check_texts
+from glotlab.run.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig
 from glotlab.text.vocabulary import VocabularyConfig

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from glotlab.run.files import read_json, refuse_newer, write_json
 from glotlab.run.integrity import verify_inputs
-from glotlab.run.journal import journaled
-from glotlab.run.store import WorkStore, project_root
+from glotlab.run.work.journal import journaled
+from glotlab.run.work.store import WorkStore, project_root
 
 FORMAT = 1  # of the tables and JSON files under data/, metrics/ and plots/
 STAMP = Path("data/code/format.json")  # an output of `check`, so that it is pushed, pulled and checked out with them

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from glotlab.run.cluster import executor
-from glotlab.run.code import fingerprint
-from glotlab.run.config import RunConfig
+from glotlab.run.compute.cluster import executor
+from glotlab.run.compute.config import RunConfig
 from glotlab.run.files import read_table
 from glotlab.run.params import section
-from glotlab.run.resume import Resuming
-from glotlab.run.store import WorkStore, project_root
+from glotlab.run.work.code import fingerprint
+from glotlab.run.work.resume import Resuming
+from glotlab.run.work.store import WorkStore, project_root
 from glotlab.transfer import evaluation
 from glotlab.transfer.config import ForestConfig
 from glotlab.transfer.study import Study

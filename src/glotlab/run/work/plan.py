@@ -12,17 +12,17 @@ from glotlab.lm.batches import plan_epochs
 from glotlab.order.grid import plan
 from glotlab.order.tables import permutation_tables
 from glotlab.order.variants import Model
-from glotlab.run.config import RunConfig
-from glotlab.run.download import DOWNLOADS, wanted_files
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import find_gpus, workers
+from glotlab.run.fetch.download import DOWNLOADS, wanted_files
 from glotlab.run.schema import Params
-from glotlab.run.store import WorkStore, project_root
-from glotlab.run.training import Course, checkpoints_by_key
-from glotlab.run.workers import find_gpus, workers
+from glotlab.run.work.store import WorkStore, project_root
+from glotlab.run.work.training import Course, checkpoints_by_key
 from glotlab.text.corpus import CorpusConfig, load_corpus
 from glotlab.text.tokenizer import TokenizerConfig, encode, parse_tokenizer, shrink, train_tokenizer
 from glotlab.text.tokens import Ints
 
-SAMPLE = Path(__file__).parents[1] / "resources" / "europarl-sample"
+SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
 TRIAL_SENTENCES = 5000
 SCORING_COST = 0.4  # of a token, beside training on it
 

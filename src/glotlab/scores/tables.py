@@ -10,10 +10,10 @@ import pandas as pd
 
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language
-from glotlab.transfer.cells import read_sheet
-from glotlab.transfer.labels import read_labels
-from glotlab.transfer.numbers import Entry, looks_numeric, read_numbers
-from glotlab.transfer.shapes import Record, TableLayout, find_table
+from glotlab.scores.cells import read_sheet
+from glotlab.scores.labels import read_labels
+from glotlab.scores.numbers import Entry, looks_numeric, read_numbers
+from glotlab.scores.shapes import Record, TableLayout, find_table
 
 __all__ = ["ScoreTable", "TableLayout", "read_scores"]
 

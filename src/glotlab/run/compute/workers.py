@@ -17,8 +17,8 @@ from multiprocessing.queues import SimpleQueue
 from typing import ParamSpec, TypeVar
 
 from glotlab.errors import InputError
-from glotlab.run.config import RunConfig
-from glotlab.run.progress import Counted
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.progress import Counted
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-SOURCE = Path(__file__).parents[2]
+SOURCE = Path(__file__).parents[3]
 
 
 def imported_files(file: Path) -> set[Path]:

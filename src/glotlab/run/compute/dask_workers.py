@@ -17,10 +17,10 @@ from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import InputError
-from glotlab.run.code import SOURCE
-from glotlab.run.config import RunConfig
-from glotlab.run.progress import Counted
-from glotlab.run.slurm import slurm_cluster
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.progress import Counted
+from glotlab.run.compute.slurm import slurm_cluster
+from glotlab.run.work.code import SOURCE
 
 P = ParamSpec("P")
 T = TypeVar("T")

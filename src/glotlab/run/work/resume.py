@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 import joblib
 import numpy as np
 
-from glotlab.run.store import WorkStore, work_key
+from glotlab.run.work.store import WorkStore, work_key
 
 P = ParamSpec("P")
 T = TypeVar("T")

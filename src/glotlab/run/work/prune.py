@@ -13,8 +13,8 @@ from pathlib import Path
 
 from glotlab.errors import InputError
 from glotlab.run.files import PARTIAL
-from glotlab.run.journal import Journal, lock_of, read_journals
-from glotlab.run.store import WorkStore, digest_of, distrust
+from glotlab.run.work.journal import Journal, lock_of, read_journals
+from glotlab.run.work.store import WorkStore, digest_of, distrust
 
 HOUR, DAY = 3600, 86400
 LEFTOVER_AGE = HOUR  # a file is written in one go, so no writer is still at it

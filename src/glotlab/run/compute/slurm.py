@@ -14,10 +14,10 @@ from typing import Any
 from dask_jobqueue.slurm import SLURMCluster, SLURMJob
 
 from glotlab.errors import InputError
-from glotlab.run.code import SOURCE
-from glotlab.run.config import SlurmConfig
-from glotlab.run.store import WorkStore, project_root
-from glotlab.run.workers import ONE_THREAD
+from glotlab.run.compute.config import SlurmConfig
+from glotlab.run.compute.workers import ONE_THREAD
+from glotlab.run.work.code import SOURCE
+from glotlab.run.work.store import WorkStore, project_root
 
 NAME = "glotlab"
 LIST_JOBS = ["squeue", "--noheader", "--format=%i", f"--name={NAME}"]

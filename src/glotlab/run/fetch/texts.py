@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from glotlab.errors import InputError, naming, require
+from glotlab.run.fetch.wikipedia import NO_CONTACT, WikipediaConfig, collect
 from glotlab.run.params import PARAMS
-from glotlab.run.wikipedia import NO_CONTACT, WikipediaConfig, collect
 from glotlab.text.overlap import OverlapConfig
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import SPLIT_NAMES, SUFFIXES, Source, find_source

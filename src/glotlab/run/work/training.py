@@ -14,9 +14,9 @@ from glotlab.lm.config import Diverged, TrainConfig
 from glotlab.lm.folder import CONFIG, read_checkpoint, read_config
 from glotlab.order import learning
 from glotlab.order.variants import Model
-from glotlab.run.code import fingerprint
-from glotlab.run.store import WorkStore, project_root, work_key
-from glotlab.run.unfinished import Unfinished
+from glotlab.run.work.code import fingerprint
+from glotlab.run.work.store import WorkStore, project_root, work_key
+from glotlab.run.work.unfinished import Unfinished
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.tokenizer import encode, parse_tokenizer
 

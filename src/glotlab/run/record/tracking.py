@@ -19,7 +19,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.store.db import utils as databases
 
-from glotlab.run.records import COMMIT, EXPERIMENT, RESULTS, Record, Run, discard, keep, read_run, waiting
+from glotlab.run.record.records import COMMIT, EXPERIMENT, RESULTS, Record, Run, discard, keep, read_run, waiting
 
 databases.MAX_RETRY_COUNT = 2  # the same for a database, which has no setting
 DATABASE, ARTIFACTS, OUTBOX = "mlflow.db", "mlartifacts", "mlartifacts/unsent"

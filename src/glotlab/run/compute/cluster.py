@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from glotlab.errors import InputError
-from glotlab.run.config import RunConfig
-from glotlab.run.workers import find_gpus, workers
+from glotlab.run.compute.config import RunConfig
+from glotlab.run.compute.workers import find_gpus, workers
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[E
     if not config.cluster:
         place = workers(config, title, fork=True, gpus=find_gpus() if gpus else ())
     elif find_spec("distributed") and find_spec("dask_jobqueue"):
-        from glotlab.run.dask_workers import dask_workers
+        from glotlab.run.compute.dask_workers import dask_workers
 
         place = dask_workers(config, title)
     else:

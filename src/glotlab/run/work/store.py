@@ -18,8 +18,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from glotlab.errors import InputError
-from glotlab.run import journal
 from glotlab.run.files import link, partial_name, refuse_newer, sha256, write
+from glotlab.run.work import journal
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from glotlab.run.download import Remote, fetch
+from glotlab.run.fetch.download import Remote, fetch
 from glotlab.run.files import link
 
 HOST = "https://raw.githubusercontent.com"

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
-from glotlab.transfer.cells import HEAD, Cell, Row, Sheet, is_language
-from glotlab.transfer.numbers import Entry, looks_numeric
+from glotlab.scores.cells import HEAD, Cell, Row, Sheet, is_language
+from glotlab.scores.numbers import Entry, looks_numeric
 
 Role = Literal["source", "target"]
 ROLE_WORDS: dict[Role, str] = {"source": "source|src|transfer|donor", "target": "target|tgt|trg|recipient"}

@@ -12,9 +12,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from glotlab.errors import InputError, require, require_at_least
+from glotlab.run.compute.progress import Tally
+from glotlab.run.fetch.mediawiki import RESUME, ask
 from glotlab.run.files import write_json
-from glotlab.run.mediawiki import RESUME, ask
-from glotlab.run.progress import Tally
 
 BATCH = 20  # the most extracts that one answer holds
 QUERY = {

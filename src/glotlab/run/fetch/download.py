@@ -13,8 +13,8 @@ from typing import Literal
 from filelock import FileLock
 
 from glotlab.errors import InputError
+from glotlab.run.compute.progress import Tally
 from glotlab.run.files import sha256
-from glotlab.run.progress import Tally
 
 DOWNLOADS = Path("data/sources/europarl")  # naming this as corpus.path is what asks for the download
 ATTEMPTS = 4  # in a row that bring no new byte

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from glotlab.errors import InputError
 from glotlab.run.files import link, refuse_newer, require_file, sha256, write
-from glotlab.run.provenance import commit, edited_code
+from glotlab.run.record.provenance import commit, edited_code
 
 FORMAT = 1  # of run.json, and of the run's names in MLflow
 RUN = "run.json"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from glotlab.errors import InputError
-from glotlab.transfer.cells import Cell
+from glotlab.scores.cells import Cell
 
 # Minus signs and dashes become a hyphen, and the marks that can only group digits become a space.
 PLAIN: dict[int, str | int] = {
