@@ -14,6 +14,7 @@ stages:
       - params.yaml  # as a file, since dvc.lock would otherwise repeat every value
     outs:
       - data/code
+      - data/checked: {cache: false}
 
   # Word order
 

@@ -16,3 +16,5 @@ def main() -> None:
     for script in Path(__file__).resolve().parent.glob("[!_]*.py"):
         write(f"data/code/{script.stem}.txt", listing(script))
     stamp_outputs()
+    # Neither cached nor committed, so that this stage runs in a new clone too, and secures what was pulled.
+    write("data/checked", "")

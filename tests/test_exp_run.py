@@ -76,7 +76,7 @@ def test_a_pls_parameter_trains_nothing(clone):
 def test_a_temporary_experiment_that_changes_nothing_is_tracked_too(clone):
     clone.move_cache()
     output = clone.run("dvc", "exp", "run", "--temp", "--name", "baseline")
-    assert ran(output) == ["download", "track"]  # whose outputs are not cached
+    assert ran(output) == ["check", "download", "track"]  # whose outputs are not cached
     tracked(clone, "baseline", models=8)
 
 

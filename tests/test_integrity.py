@@ -53,6 +53,15 @@ def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, fresh, name, st
     assert fresh.run("git", "status", "--porcelain") == ""
 
 
+def test_one_corrupt_checkpoint_costs_one_model(clone, fresh):
+    name = f"{CHECKPOINT}/model.safetensors"
+    overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
+    fresh.run("dvc", "pull")
+    fresh.run("dvc", "repro", "--force", "--single-item", "surprisal@fi", status=1)
+    assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 1}
+    assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
+
+
 def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, fresh):
     name = "data/sentences/fi.csv"
     overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))

@@ -151,8 +151,9 @@ def test_leftovers_go_once_they_are_old_and_downloads_only_when_asked(store, tmp
     age(tmp_path, 7 * DAY)
     assert prune(Path(), LANGUAGES).counts == {"unfinished models": 1}
     assert [name for name in [*lasting, state] if Path(name).exists()] == lasting
+    (store.downloads / "wikipedia").mkdir()
     assert prune(Path(), LANGUAGES, downloads=True).counts == {"downloads": 2}
-    assert list(store.downloads.iterdir()) == []
+    assert list(store.downloads.iterdir()) == [store.downloads / "wikipedia"]
 
 
 def test_a_link_out_of_the_store_is_not_followed(store, tmp_path):

@@ -36,7 +36,7 @@ def s3_remote(clone, tmp_path):
 def test_a_fresh_clone_pulls_and_reproduces_every_metric_without_training(clone, kind, request, tmp_path):
     fresh = clone.share(request.getfixturevalue(kind), tmp_path / "fresh")
     fresh.run("dvc", "pull")
-    assert ran(fresh.run("dvc", "repro")) == ["download", "track"]  # whose outputs are not cached
+    assert ran(fresh.run("dvc", "repro")) == ["check", "download", "track"]  # whose outputs are not cached
     assert fresh.run("git", "status", "--porcelain") == ""
 
     shutil.rmtree(fresh.folder / "metrics")

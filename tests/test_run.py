@@ -35,6 +35,8 @@ def test_a_fingerprint_follows_code_and_not_comments(tmp_path):
         return fingerprint(tmp_path / "work.py")
 
     assert of("x = 1") == of("x = (1)  # one") != of("x = 2")
+    # The same under Python 3.11, 3.12 and 3.13, or a colleague would train every model again.
+    assert of("""def f(a): return f"{a['k']!r:>{2}}" """).startswith("2ceced72db37")
 
 
 def test_progress_estimates_the_time_left(monkeypatch, capsys):

@@ -32,6 +32,7 @@ def test_the_run_has_the_numbers_files_and_models_of_the_study(smoke):
     assert {"pls_r2", "analysis/ngram_r", "subword/subword_p", "bias/margin"} <= set(numbers)
     assert study.data.metrics == {name: x for name, x in numbers.items() if x is not None}
     assert study.data.params["train.model.width"] == "16"
+    assert not {"run.cluster", "distances.wikipedia.contact"} & set(study.data.params)
     assert study.data.tags["glotlab.format"] == "1"
 
     # The smoke run is a copy of another project: its artifacts must not go to that one's folder.
@@ -142,3 +143,11 @@ def test_a_waiting_run_that_cannot_be_read_is_named(tmp_path, old, new, message)
     (folder / "run.json").write_text((folder / "run.json").read_text().replace(old, new))
     with pytest.raises(InputError, match=f"run.json {message}"):
         read_run(folder)
+
+
+@pytest.mark.parametrize("uri", ["postgresql://me:se/c+r@et@db/mlflow", "mysql://db/mlflow?user=me&password=secret"])
+def test_no_message_shows_a_password(uri, capsys):
+    from glotlab.run.record.tracking import _say
+
+    _say(f"Recorded in {uri} today")
+    assert capsys.readouterr().err.split("://")[1] in ("db/mlflow today\n", "db/mlflow? today\n")

@@ -54,6 +54,8 @@ def _stages() -> Iterator[tuple[str, list[Path], list[Path]]]:
     """Each stage's name, dependencies and outputs."""
     params = _read("params.yaml")
     for name, stage in _read("dvc.yaml")["stages"].items():
+        if not str(stage.get("do", stage).get("cmd")).startswith("python -m stages "):
+            continue  # one of the user's own, which may be written in any of DVC's ways
         if "foreach" in stage:
             for item in reduce(getitem, stage["foreach"].strip("${}").split("."), params):
                 yield f"{name}@{item}", _paths(stage["do"], "deps", item), _paths(stage["do"], "outs", item)

@@ -44,7 +44,7 @@ def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str
             with chdir(root):  # a relative path must not end in an experiment's temporary folder
                 _send_waiting(root, uri)
         except Exception as error:  # of MLflow, or of any database driver or artifact store behind it
-            cause = " ".join(str(error).split())[:300] or type(error).__name__
+            cause = _without_secrets(" ".join(str(error).split()))[:300] or type(error).__name__
             _say(f"warning: the results are complete, but MLflow could not record them in {uri}: {cause}")
             count = len(waiting(root / OUTBOX))
             _say(f"warning: runs waiting in {OUTBOX}: {count}. The next run sends them, and so does `{SEND_AGAIN}`")
@@ -122,4 +122,9 @@ def _key(name: str) -> str:
 
 
 def _say(message: str) -> None:
-    print(re.sub(r"(?<=://)[^/\s]*@", "", message), file=sys.stderr)  # a URI can hold a password
+    print(_without_secrets(message), file=sys.stderr)
+
+
+def _without_secrets(text: str) -> str:
+    """A URI can hold a password before its host, or in its query."""
+    return re.sub(r"(?<=://)\S*@|(?<=\?)\S*=\S*", "", text)

@@ -16,6 +16,7 @@ from glotlab.run.files import PARTIAL
 from glotlab.run.work.journal import Journal, lock_of, read_journals
 from glotlab.run.work.store import WorkStore, digest_of, distrust
 
+KEPT_DOWNLOAD = "wikipedia"  # a random sample, which cannot be fetched again
 HOUR, DAY = 3600, 86400
 LEFTOVER_AGE = HOUR  # a file is written in one go, so no writer is still at it
 STATE_AGE = 7 * DAY
@@ -49,7 +50,7 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
             "damaged units": damaged,
             "unfinished models": [state for state in states if state.stem not in keys and _older(state, STATE_AGE)],
             "half-written files": list(_leftovers(root, store)),
-            "downloads": list(store.downloads.glob("*")) if downloads else [],
+            "downloads": [path for path in store.downloads.glob("*") if downloads and path.name != KEPT_DOWNLOAD],
         }
         spent = [journal.path for journal in journals if _is_spent(journal, wanted)]
         everything = [*chain(*doomed.values()), *spent, *map(lock_of, spent)]
