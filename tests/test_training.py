@@ -12,6 +12,7 @@ import torch
 
 from glotlab.errors import InputError
 from glotlab.lm.config import Diverged
+from glotlab.lm.hardware import tune_process
 from glotlab.lm.scoring import token_nats
 from glotlab.lm.training import Trainer, learning_rate
 from glotlab.order import learning
@@ -27,6 +28,11 @@ from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, course_of, files_under
 
 CONFIG = replace(SAMPLE.train, model=TINY, epochs=1, batch_tokens=256, warmup=0.2, evaluations=4, device="cpu")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_worker():
+    tune_process()
 
 
 def trainer_of(text, validation=None, entries=10, seed=0, **changes):
