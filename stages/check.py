@@ -17,4 +17,4 @@ def main() -> None:
         write(f"data/code/{script.stem}.txt", listing(script))
     stamp_outputs()
     # Neither cached nor committed, so that this stage runs in a new clone too, and secures what was pulled.
-    write("data/checked", "")
+    write("data/checked", "yes\n")
