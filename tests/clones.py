@@ -53,7 +53,7 @@ class Clone:
         self.folder, self.network_log, self.log = home / "étude 1", home / "guard/network.log", home / "repro.log"
         (home / "guard").mkdir(parents=True, exist_ok=True)
         (home / "guard/sitecustomize.py").write_text(NETWORK_GUARD)
-        foreign = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI")
+        foreign = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI", "SHELL")  # DVC runs its stages in $SHELL
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(home / "guard"),

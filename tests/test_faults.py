@@ -135,9 +135,8 @@ def test_no_worker_is_left_behind(clone, victim):
     process = start_with(clone, f"pause 2 {NEW_UNIT}")
     try:
         assert "paused\n" in iter(process.stdout.readline, "")
-        (stage,) = psutil.Process(process.pid).children()
-        family = [stage, *stage.children(recursive=True)]
-        assert len(family) > 2
+        family = psutil.Process(process.pid).children(recursive=True)
+        (stage,) = (member for member in family if len(member.children()) == 3)  # two workers and the watchdog
         if victim == "Ctrl-C":
             os.killpg(process.pid, signal.SIGINT)
         else:
