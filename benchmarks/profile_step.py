@@ -17,7 +17,7 @@ from train import SHAPES, Job, texts
 from glotlab.lm.hardware import tune_process
 
 KINDS = {
-    "products with weights": ["mm", "addmm_"],
+    "products with weights": ["mm", "addmm_", "_linear_pointwise"],
     "attention's products": ["bmm", "baddbmm"],
     "exponentials": ["exp2_", "sigmoid"],
     "AdamW and clipping": ["_fused_adamw_", "_foreach_norm", "linalg_vector_norm"],
@@ -40,10 +40,10 @@ def main() -> None:
             trainer.update()
         microseconds = 1e6 * (time.perf_counter() - started)
 
-    kind_of = {f"aten::{operation}": kind for kind, operations in KINDS.items() for operation in operations}
+    kind_of = {operation: kind for kind, operations in KINDS.items() for operation in operations}
     spent = Counter[str]()
     for event in profile.key_averages():
-        spent[kind_of.get(event.key, "other passes over arrays")] += event.self_cpu_time_total
+        spent[kind_of.get(event.key.split("::")[-1], "other passes over arrays")] += event.self_cpu_time_total
     spent["Python and dispatch"] = round(microseconds - spent.total())
     for kind, own in spent.most_common():
         print(f"{kind:26} {own / microseconds:4.0%}")

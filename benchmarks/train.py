@@ -30,6 +30,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # for a no
 
 from glotlab import __file__ as package
 from glotlab.errors import exit_on_bad_input
+from glotlab.lm import products
 from glotlab.lm.batches import Batcher
 from glotlab.lm.checkpoint import llama_config, llama_weights
 from glotlab.lm.config import Shape, TrainConfig
@@ -136,8 +137,9 @@ class Side:
     device: torch.device
 
     @classmethod
-    def start(cls, kind: type[Ours | Usual], job: Job, tune_allocator: bool) -> None:
+    def start(cls, kind: type[Ours | Usual], job: Job, tune_allocator: bool, onednn: bool) -> None:
         torch.set_num_threads(1)
+        products.PREFER_ONEDNN = onednn
         torch.backends.cuda.enable_cudnn_sdp(False)  # for the baseline too, whose shapes vary more than ours
         if tune_allocator:
             tune_process()
@@ -178,10 +180,10 @@ def timed(work: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
 
 
 def peak_flops(hardware: Hardware) -> float:
-    """The best of three large square products."""
+    """The best of three large square products, by the trainer's library."""
     size = 1024 if hardware.device.type == "cpu" else 8192
     x = torch.randn(size, size, device=hardware.device, dtype=hardware.precision)
-    return 2 * size**3 / min(timed(lambda: x @ x, hardware.device)[0] for _ in range(3))
+    return 2 * size**3 / min(timed(lambda: products.product(x, x), hardware.device)[0] for _ in range(3))
 
 
 @cache
@@ -197,9 +199,9 @@ def race(job: Job, tune_baseline: bool) -> dict[str, float]:
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context) as ours, ProcessPoolExecutor(1, context) as usual:
         sides = {"": ours, "baseline_": usual} if find_spec("transformers") else {"": ours}
-        starts = [ours.submit(Side.start, Ours, job, True)]
+        starts = [ours.submit(Side.start, Ours, job, True, products.PREFER_ONEDNN)]
         if "baseline_" in sides:
-            starts.append(usual.submit(Side.start, Usual, job, tune_baseline))
+            starts.append(usual.submit(Side.start, Usual, job, tune_baseline, False))
         for started in starts:
             started.result()
         totals, peaks = {side: np.zeros(2) for side in sides}, []
@@ -265,10 +267,12 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help=f"default: all, but {PAPER_STEPS_ON_CPU} of the paper shape on a CPU")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--tune-baseline", action="store_true", help="give it the trainer's allocator settings")
+    parser.add_argument("--no-onednn", action="store_true", help="multiply as on a processor where it is no faster")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
     torch.set_num_threads(1)
+    products.PREFER_ONEDNN &= not options.no_onednn
     shapes = {name: measure(name, options) for name in options.shape or SHAPES}
     if options.json:
         first = next(iter(shapes.values()))

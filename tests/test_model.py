@@ -9,6 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glotlab.lm import products
 from glotlab.lm.attention import positions
 from glotlab.lm.batches import Batcher, plan_batches
 from glotlab.lm.checkpoint import llama_config, llama_weights
@@ -34,6 +35,15 @@ def logits(model, ids):
     return (model.states(ids.flatten(), positions(model.shape, ids.shape, CPU))[0] @ model.head.T).view(*ids.shape, -1)
 
 
+@pytest.fixture(params=["mm", "oneDNN"])
+def library(request, monkeypatch):
+    """Each library does every product, whatever this processor prefers."""
+    if request.param == "oneDNN" and not torch.backends.mkldnn.is_available():
+        pytest.skip("this build of torch has no oneDNN")
+    monkeypatch.setattr(products, "PREFER_ONEDNN", request.param == "oneDNN")
+    monkeypatch.setattr(products, "ONEDNN_FROM", 0)
+
+
 @pytest.fixture
 def model():
     return random_model(TINY)
@@ -45,11 +55,24 @@ def test_the_papers_shape_has_its_parameter_count(entries, parameters):
     assert sum(map(np.prod, weight_sizes(shape, entries).values())) == shape.parameters(entries) == parameters
 
 
+@pytest.mark.parametrize("a_order", "CF")
+@pytest.mark.parametrize("b_order", "CF")
+def test_a_product_is_numpys_in_any_layout(library, a_order, b_order):
+    rng = np.random.default_rng(0)
+    for m, k, n in rng.choice([1, 2, 17, 48, 130], (40, 3)):
+        a, b, total = (rng.standard_normal(size, np.float32) for size in ((m, k), (k, n), (m, n)))
+        expected = a.astype(float) @ b
+        factors = torch.from_numpy(np.asarray(a, order=a_order)), torch.from_numpy(np.asarray(b, order=b_order))
+        np.testing.assert_allclose(products.product(*factors), expected, atol=1e-4)
+        products.product(*factors, added := torch.tensor(total))
+        np.testing.assert_allclose(added, expected + total, atol=1e-4)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [TINY, Shape(1, 48, 3, 1, 192), Shape(3, 12, 2, 2, 7)], ids=str)
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize(("rows", "time", "spare"), [(7, 41, 0), (3, 5, 9), (1, 600, 0)])
-def test_the_gradients_are_autograds_on_transformers_llama(shape, precision, rows, time, spare):
+def test_the_gradients_are_autograds_on_transformers_llama(library, shape, precision, rows, time, spare):
     from transformers import LlamaConfig, LlamaForCausalLM
 
     model, ids = random_model(shape), torch.randint(50, (rows, time + 1))
@@ -74,6 +97,7 @@ def test_the_gradients_are_autograds_on_transformers_llama(shape, precision, row
     # Rounding errors grow through such large weights, so bfloat16 is held to the size of autocast's own.
     allowed = 3 * max(errors(by_autograd(True)[1])) if rounded else 1e-5
     assert max(errors(llama_weights(Pico(shape, found)))) < allowed
+    assert all(gradient.is_contiguous() for gradient in found)  # the fused optimizer ignores strides
 
 
 def test_no_position_sees_the_future(model):
@@ -86,7 +110,7 @@ def test_no_position_sees_the_future(model):
         assert not torch.allclose(before[:, time], after[:, time])
 
 
-def test_no_sentence_sees_another_or_the_padding(model):
+def test_no_sentence_sees_another_or_the_padding(library, model):
     rng = np.random.default_rng(0)
     sentences = [rng.integers(2, 50, length).tolist() for length in rng.integers(1, 40, 80)]
     alone = [

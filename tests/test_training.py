@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
+from glotlab.lm import products
 from glotlab.lm.config import Diverged
 from glotlab.lm.hardware import tune_process
 from glotlab.lm.scoring import token_nats
@@ -188,6 +189,16 @@ def test_each_path_learns_what_the_plain_cpu_does(device, precision, compiled, t
         on_cpu = token_nats(other.model.to(torch.device("cpu")), text)
         np.testing.assert_allclose(token_nats(other.model, text), on_cpu, atol=1e-4)  # float32 on both
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == compiled  # for all shapes and both models
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
+def test_either_library_learns_the_same(monkeypatch):
+    monkeypatch.setattr(products, "ONEDNN_FROM", 0)
+    histories = []
+    for onednn in False, True:
+        monkeypatch.setattr(products, "PREFER_ONEDNN", onednn)
+        histories.append(finish(trainer_of(ragged(300), learning_rate=0.003)).history())
+    np.testing.assert_allclose(*histories, atol=1e-4)
 
 
 @needs_gpu

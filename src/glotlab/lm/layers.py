@@ -13,6 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from glotlab.lm.products import product
+
 Back = Callable[[Tensor], tuple[Tensor, ...]]  # from the output's gradient to the input's, then the weights'
 Part = tuple[Any, ...]  # a function of this kind, then its arguments after the input
 
@@ -61,9 +63,9 @@ def norm(x: Tensor, gain: Tensor, precision: torch.dtype) -> tuple[Tensor, Back]
     unit = x * scale
 
     def back(dy: Tensor) -> tuple[Tensor, Tensor]:
-        product = dy * unit
-        along = product.mv(gain).unsqueeze(1)
-        return (dy * gain).addcmul_(unit, along, value=-per_feature).mul_(scale), product.sum(0)
+        dgains = dy * unit
+        along = dgains.mv(gain).unsqueeze(1)
+        return (dy * gain).addcmul_(unit, along, value=-per_feature).mul_(scale), dgains.sum(0)
 
     return cast(unit * gain, precision), back
 
@@ -73,14 +75,14 @@ def linear(x: Tensor, weight: Tensor) -> tuple[Tensor, Back]:
 
     def back(dy: Tensor) -> tuple[Tensor, Tensor]:
         dy = cast(dy, x.dtype)
-        return dy.mm(weight), dy.t().mm(x)
+        return product(dy, weight), product(dy.t(), x)
 
-    return x.mm(weight.t()), back
+    return product(x, weight.t()), back
 
 
 def swiglu(x: Tensor, gate_weight: Tensor, up_weight: Tensor) -> tuple[Tensor, Back]:
     gate_weight, up_weight = cast(gate_weight, x.dtype), cast(up_weight, x.dtype)
-    gate, up = x.mm(gate_weight.t()), x.mm(up_weight.t())
+    gate, up = product(x, gate_weight.t()), product(x, up_weight.t())
     sigmoid = gate.sigmoid()
     silu = gate.mul_(sigmoid)
     y = silu * up
@@ -88,7 +90,7 @@ def swiglu(x: Tensor, gate_weight: Tensor, up_weight: Tensor) -> tuple[Tensor, B
     def back(dy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         dgate = y.lerp_(up, sigmoid).mul_(dy)  # up · silu′ = up · σ + y · (1 − σ)
         dup = dy.mul_(silu)
-        return dgate.mm(gate_weight).addmm_(dup, up_weight), dgate.t().mm(x), dup.t().mm(x)
+        return product(dup, up_weight, product(dgate, gate_weight)), product(dgate.t(), x), product(dup.t(), x)
 
     return y, back
 

@@ -7,13 +7,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glotlab.lm.layers import LOG2_E, cast
+from glotlab.lm.products import product
 
 
 def head_nats(states: Tensor, head: Tensor, targets: Tensor) -> Tensor:
     """Each target's surprisal, from [tokens, width] states and the [vocabulary, width] head."""
     chunks = _chunk_count(states)
     pairs = zip(states.chunk(chunks), targets.chunk(chunks), strict=True)
-    return torch.cat([F.cross_entropy(x @ head.T, target, reduction="none") for x, target in pairs])
+    return torch.cat([F.cross_entropy(product(x, head.t()), target, reduction="none") for x, target in pairs])
 
 
 def head_loss(states: Tensor, head: Tensor, targets: Tensor, shares: Tensor) -> tuple[Tensor, ...]:
@@ -26,13 +27,13 @@ def head_loss(states: Tensor, head: Tensor, targets: Tensor, shares: Tensor) -> 
     dhead, dstates, bits = torch.zeros_like(head), [], []
     parts = (part.chunk(chunks) for part in (states, targets[:, None], shares[:, None]))
     for x, target, share in zip(*parts, strict=True):
-        odds = cast((x * LOG2_E).mm(head.t()), torch.float32)  # [chunk, vocabulary]
+        odds = cast(product(x * LOG2_E, head.t()), torch.float32)  # [chunk, vocabulary]
         right = odds.sub_(odds.amax(1, keepdim=True)).gather(1, target)
         total = odds.exp2_().sum(1, keepdim=True)
         error, share = cast(odds.scatter_add_(1, target, -total), x.dtype), share / total
         bits.append(total.log2().sub_(right))
-        dstates.append(error.mm(head) * share)
-        dhead.addmm_(error.t(), cast(x * share, x.dtype))
+        dstates.append(product(error, head) * share)
+        dhead = product(error.t(), cast(x * share, x.dtype), dhead)
         del odds, error  # so that the next chunk takes the same memory, which is in the cache
     return torch.cat(bits).view(-1).dot(shares) / LOG2_E, torch.cat(dstates), dhead
 

@@ -83,4 +83,4 @@ def gradients(
     """A batch's loss, and its gradient for each weight."""
     states, back = model.states(ids, at, precision)
     loss, dstates, dhead = head_loss(states, model.head, targets, shares)
-    return loss, [cast(gradient, torch.float32) for gradient in (*back(dstates)[1:], dhead)]
+    return loss, [cast(gradient, torch.float32).contiguous() for gradient in (*back(dstates)[1:], dhead)]

@@ -5,10 +5,11 @@ import torch
 from numpy.typing import NDArray
 
 from glotlab.lm.attention import positions
-from glotlab.lm.batches import Batcher, plan_batches
+from glotlab.lm.batches import Batcher, end_to_end, plan_batches
 from glotlab.lm.hardware import send
 from glotlab.lm.loss import head_nats
 from glotlab.lm.model import Pico
+from glotlab.lm.products import token_multiple
 from glotlab.text.tokens import Sentences, span_indices
 
 SCORING_BATCH_TOKENS = 512
@@ -21,7 +22,8 @@ def token_nats(model: Pico, text: Sentences) -> NDArray[np.float64]:
     nats = np.empty(batcher.sizes.sum())
     for sentences in plan_batches(text.lengths, SCORING_BATCH_TOKENS * (1 if device.type == "cpu" else 16)):
         inputs, targets, real = batcher(sentences)
-        states = model.states(send(inputs.flatten(), device), positions(model.shape, inputs.shape, device))[0]
-        scored = head_nats(states, model.head, send(targets.flatten(), device)).cpu().numpy()
+        ids, wanted = (send(end_to_end(rows, token_multiple(model.head)), device) for rows in (inputs, targets))
+        states = model.states(ids, positions(model.shape, inputs.shape, device))[0]
+        scored = head_nats(states, model.head, wanted)[: real.size].cpu().numpy()
         nats[span_indices(batcher.begins[sentences], batcher.sizes[sentences])] = scored[real.ravel()]
     return nats

@@ -11,12 +11,13 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from glotlab.lm.attention import positions
-from glotlab.lm.batches import Batcher, plan_epochs
+from glotlab.lm.batches import Batcher, end_to_end, plan_epochs
 from glotlab.lm.compiled import compiled_gradients
 from glotlab.lm.config import Diverged, TrainConfig
 from glotlab.lm.hardware import Hardware, send
 from glotlab.lm.model import Pico, gradients
 from glotlab.lm.optimizer import AdamW
+from glotlab.lm.products import token_multiple
 from glotlab.lm.scoring import token_nats
 from glotlab.text.tokens import Sentences
 
@@ -69,14 +70,14 @@ class Trainer:
         """One step of the optimizer."""
         device, precision, compiled = self.hardware
         inputs, targets, real = self.batcher(self.plan[self.step])
-        arrays = [inputs.ravel(), targets.ravel(), real.ravel() / np.float32(np.count_nonzero(real))]
+        arrays = inputs, targets, real / np.float32(np.count_nonzero(real))
         at = positions(self.model.shape, inputs.shape, device)
         # A lone sentence may be longer than a batch, and the compiler would start anew for it.
-        if compiled := compiled and len(inputs) > 1:
-            arrays = [np.pad(array, (0, self.config.batch_tokens - len(array))) for array in arrays]
+        compiled = compiled and len(inputs) > 1
+        multiple = self.config.batch_tokens if compiled else token_multiple(self.model.head)
         # Inference mode spares each call into torch some work, but the fused attention needs autograd.
         with torch.inference_mode(precision == torch.float32 and not compiled):
-            ids, wanted, shares = (send(array, device) for array in arrays)
+            ids, wanted, shares = (send(end_to_end(array, multiple), device) for array in arrays)
             step = compiled_gradients if compiled else gradients
             loss, found = step(self.model, ids, wanted, shares, at, precision)
             self.train_losses[self.step] = loss
