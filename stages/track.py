@@ -7,9 +7,9 @@ from pathlib import Path
 from glotlab.run.files import read_json, read_table, write_json
 from glotlab.run.models import read_models
 from glotlab.run.params import PARAMS, languages, read_yaml
-from glotlab.run.record.provenance import PRIVATE
+from glotlab.run.record.provenance import without_private
 from glotlab.run.record.records import EXPERIMENT, Record, origin
-from glotlab.run.record.tracking import flatten, track
+from glotlab.run.record.tracking import track
 from glotlab.run.work.store import project_root
 
 METRICS = ["order", "transfer", "evaluate"]
@@ -38,9 +38,7 @@ def main() -> None:
     parts = [Path("data", name) for name in ORDER + TRANSFER]
     details = {f"{part.name}/{key}": x for part in parts for key, x in read_json(part / "metrics.json").items()}
     plots = [path for path in Path("plots").iterdir() if path.name != "templates"]
-    private = tuple(f"{key}." for key in PRIVATE)
-    params = {key: value for key, value in flatten(read_yaml(PARAMS)).items() if not f"{key}.".startswith(private)}
-    study = Record(tags.get(EXPERIMENT), params, metrics | details)
+    study = Record(tags.get(EXPERIMENT), without_private(read_yaml(PARAMS)), metrics | details)
     models = [model for name in languages() for model in transformers(name)]
     surprisals = [Path(f"data/surprisal/{name}.csv") for name in languages()]  # the folder keeps removed languages
     track(project_root(), study, models, tags, [*plots, *parts, *surprisals])

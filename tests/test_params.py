@@ -14,7 +14,7 @@ from glotlab.lm.config import Shape
 from glotlab.run.params import read_yaml, validate
 from glotlab.run.preset_names import Preset, Study
 from glotlab.run.presets import apply_preset, preset_values
-from glotlab.run.record.tracking import flatten
+from glotlab.run.record.provenance import flatten
 from glotlab.run.schema import Params, check_inputs
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 

@@ -3,9 +3,8 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
-from typing import Any
 
 CODE = ["src", "stages", "dvc.yaml"]
 PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api")  # about a machine or a person
@@ -22,20 +21,27 @@ def edited_code(commit: str) -> list[str]:
     return sorted(set((changed + new).split("\0")) - {""})
 
 
-def public_params(params: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def flatten(params: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+    """Nested sections as dotted keys, the way DVC shows them."""
+    flat: dict[str, object] = {}
+    for name, value in params.items():
+        key = f"{prefix}{name}"
+        flat |= flatten(value, f"{key}.") if isinstance(value, Mapping) and value else {key: value}
+    return flat
+
+
+def without_private(params: Mapping[str, object]) -> dict[str, object]:
+    """By dotted key."""
+    private = tuple(f"{key}." for key in PRIVATE)
+    return {key: value for key, value in flatten(params).items() if not f"{key}.".startswith(private)}
+
+
+def public_params(params: Mapping[str, object]) -> dict[str, dict[str, str]]:
     """Section → dotted key → value. Of a path outside the study, only the last name is left."""
-    sections = {name: dict(_leaves(content, name)) for name, content in params.items()}
-    return {name: values for name, values in sections.items() if values}
-
-
-def _leaves(content: object, key: str) -> Iterator[tuple[str, str]]:
-    if key in PRIVATE:
-        return
-    if isinstance(content, Mapping) and content:
-        for name, value in content.items():
-            yield from _leaves(value, f"{key}.{name}")
-    else:
-        yield key, _text(content)
+    sections: dict[str, dict[str, str]] = {}
+    for key, value in without_private(params).items():
+        sections.setdefault(key.split(".")[0], {})[key] = _text(value)
+    return sections
 
 
 def _text(value: object) -> str:

@@ -27,14 +27,6 @@ PARENT = "mlflow.parentRunId"
 SEND_AGAIN = "dvc repro --force --single-item track"
 
 
-def flatten(params: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    """Nested sections as dotted keys, the way DVC shows them."""
-    flat: dict[str, object] = {}
-    for key, value in params.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
-
-
 def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str], paths: Sequence[Path]) -> None:
     """Record this run and any that still wait, in `MLFLOW_TRACKING_URI` or else in SQLite under `root`."""
     uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{DATABASE}"
