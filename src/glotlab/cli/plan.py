@@ -6,6 +6,8 @@ import sys
 from functools import partial
 from typing import Any
 
+from rich.filesize import decimal
+
 from glotlab.run.compute.workers import workers
 from glotlab.run.params import PARAMS, read_yaml, validate
 from glotlab.run.schema import Params, check_inputs
@@ -43,7 +45,7 @@ def print_plan(*, as_json: bool) -> None:
     if any(plan.guessed for plan in plans):
         notes.append("With no download yet, every model counts, and its tokens are guessed from the embedded sample.")
     if total["bytes"] > (free := shutil.disk_usage(".").free):
-        notes.append(f"warning: the checkpoints need {_size(total['bytes'])}, and this disk has {_size(free)} free")
+        notes.append(f"warning: the checkpoints need {decimal(total['bytes'])}, and this disk has {decimal(free)} free")
     print(*notes or ["Nothing is left to train."], sep="\n", file=sys.stderr)
 
 
@@ -52,12 +54,8 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
     print(f"{'language':<{width}}  {'to train':>12}  {'tokens':>15}  {'disk':>9}  {'time':>10}")
     for row in rows:
         models = f"{row['to_train']} of {row['models']}"
-        cost = f"{row['tokens']:>15,}  {_size(row['bytes']):>9}  {_duration(row['seconds']):>10}"
+        cost = f"{row['tokens']:>15,}  {decimal(row['bytes']):>9}  {_duration(row['seconds']):>10}"
         print(f"{row['language']:<{width}}  {models:>12}  {cost}")
-
-
-def _size(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def _duration(seconds: float) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -99,12 +99,11 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
 def expected_seconds(plans: Sequence[LanguagePlan], params: Params) -> tuple[list[float], int]:
     """Each language's time in training, and the number of workers that it assumes."""
     gpus = find_gpus() if params.train.device != "cpu" else []
-    count, speeds = params.run.count_with(gpus), {}
+    count = params.run.count_with(gpus)
     # One trial for each size of vocabulary, to the nearest power of two.
     trials = {_octave(work): work for language in plans for work in language.work}
     with workers(RunConfig(1), "Timing", gpus=gpus) as pool:
-        for octave, work in trials.items():
-            speeds[octave] = pool.submit(_trial, params, work).result()
+        speeds = dict(zip(trials, pool.map(partial(_trial, params), trials.values()), strict=True))
     seconds = []
     for language in plans:
         busy = np.zeros(count)
