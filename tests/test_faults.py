@@ -53,6 +53,7 @@ KILLS = [
     (3, r"rename .*/v1/.*/result\.npy$"),
     (2, "rename plots/"),
     (1, "mkdir .*mlartifacts"),
+    (1, r"rename .*mlflow\.db$"),  # a database that was made but never put in place
 ]
 
 

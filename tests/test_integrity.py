@@ -95,3 +95,21 @@ def test_what_is_not_the_stages_input_does_not_stop_it(clone):
     clone.set({"languages": ["fi"]})
     overwrite(clone.folder / "data/corpus/en/test.txt", b"stale")
     assert "Running stage 'vocabulary'" in clone.run("dvc", "repro", "vocabulary")
+
+
+def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways(clone):
+    own = """
+  counts:
+    foreach: {words: -w, lines: -l}
+    do:
+      cmd: wc ${item} data/corpus/en/test.txt > ${key}.txt
+      deps: [data/corpus/en]
+      outs: ["${key}.txt"]
+  greeting:
+    matrix: {language: "${languages}"}
+    cmd: ["echo ${item.language}"]
+"""
+    clone.edit("dvc.yaml", "\nstages:\n", f"\nstages:{own}")
+    clone.run("dvc", "repro", "--force", "--single-item", "counts", "greeting", "vocabulary")
+    lines = (clone.folder / "data/corpus/en/test.txt").read_text().count("\n")
+    assert int((clone.folder / "lines.txt").read_text().split()[0]) == lines
