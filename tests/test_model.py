@@ -134,9 +134,10 @@ def test_a_plan_has_each_sentence_once_within_the_budget(lengths, budget, seed):
 
 
 @pytest.mark.parametrize(("tokens", "scale"), [(1, 1), (30, 1), (777, 1), (30, 100)])  # the last would overflow exp
-def test_the_chunked_loss_is_cross_entropy_with_its_gradients(tokens, scale):
+def test_the_chunked_loss_is_cross_entropy_with_its_gradients(library, tokens, scale):
     torch.manual_seed(0)
-    states, head = ((scale**0.5 * torch.randn(size, 8)).requires_grad_() for size in (tokens, 11))
+    # In sixteenths, so that the logits are exact in whatever order a library adds.
+    states, head = (((16 * scale**0.5 * torch.randn(size, 8)).round() / 16).requires_grad_() for size in (tokens, 11))
     targets, shares = torch.randint(11, (tokens,)), torch.rand(tokens) / tokens
     nats = torch.nn.functional.cross_entropy(states @ head.T, targets, reduction="none")
     expected = nats @ shares, *torch.autograd.grad(nats @ shares, (states, head))

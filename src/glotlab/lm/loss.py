@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glotlab.lm.layers import LOG2_E, cast
-from glotlab.lm.products import product
+from glotlab.lm.products import prefers_onednn, product
 
 
 def head_nats(states: Tensor, head: Tensor, targets: Tensor) -> Tensor:
@@ -24,7 +24,8 @@ def head_loss(states: Tensor, head: Tensor, targets: Tensor, shares: Tensor) -> 
     the narrow arrays, which leaves four passes over the wide one.
     """
     head, chunks = cast(head, states.dtype), _chunk_count(states)
-    dhead, dstates, bits = torch.zeros_like(head), [], []
+    dhead: Tensor | None = None
+    dstates, bits = [], []
     parts = (part.chunk(chunks) for part in (states, targets[:, None], shares[:, None]))
     for x, target, share in zip(*parts, strict=True):
         odds = cast(product(x * LOG2_E, head.t()), torch.float32)  # [chunk, vocabulary]
@@ -35,10 +36,12 @@ def head_loss(states: Tensor, head: Tensor, targets: Tensor, shares: Tensor) -> 
         dstates.append(product(error, head) * share)
         dhead = product(error.t(), cast(x * share, x.dtype), dhead)
         del odds, error  # so that the next chunk takes the same memory, which is in the cache
+    assert dhead is not None
     return torch.cat(bits).view(-1).dot(shares) / LOG2_E, torch.cat(dstates), dhead
 
 
 def _chunk_count(states: Tensor) -> int:
     """A small model's chunk stays in the processor's cache, and a large one's is enough for fast products."""
     tokens, width = states.shape
-    return math.ceil(tokens / min(max(256, 3 * width), 1024))
+    least = 512 if prefers_onednn(states) else 256  # a call of oneDNN costs more than leaving the cache
+    return math.ceil(tokens / min(max(least, 3 * width), 1024))

@@ -16,7 +16,7 @@ ONEDNN_FROM = 2_500_000  # multiplications: a smaller product does not repay the
 
 def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
     """a @ b, added in place to the total if there is one. The result may be stored column by column."""
-    if not _prefers_onednn(a) or a.numel() * b.shape[1] < ONEDNN_FROM:
+    if not prefers_onednn(a) or a.numel() * b.shape[1] < ONEDNN_FROM:
         return a.mm(b) if total is None else total.addmm_(a, b)
     # oneDNN copies a left factor that is stored by columns, so the smaller one goes on the left.
     swap = not a.is_contiguous() and b.numel() < a.numel()
@@ -26,10 +26,10 @@ def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
 
 def token_multiple(weight: Tensor) -> int:
     """What to pad a batch's tokens to a multiple of. oneDNN generates code for each new size, and keeps it."""
-    return 32 if _prefers_onednn(weight) else 1
+    return 32 if prefers_onednn(weight) else 1
 
 
-def _prefers_onednn(x: Tensor) -> bool:
+def prefers_onednn(x: Tensor) -> bool:
     return PREFER_ONEDNN and x.dtype is torch.float32 and x.is_cpu and not torch.compiler.is_compiling()
 
 
