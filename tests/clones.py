@@ -63,6 +63,8 @@ class Clone:
     def start(self, *command):
         """In a process group of its own, which a test can signal."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+        # Tests that a script starts in the background ignore Ctrl-C, and would hand that down.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, **options)
 
     def run(self, *command, status=0):
