@@ -7,7 +7,7 @@ from runpy import run_path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-LAYOUT = run_path("src/glotlab/run/layout.py")
+LAYOUT = run_path("src/glotlab/pipeline/layout.py")
 FILES = LAYOUT["template_files"](Path())
 
 

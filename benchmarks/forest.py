@@ -22,13 +22,13 @@ from threadpoolctl import threadpool_limits
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.ranking.atlas import PAPERS_COVERAGE
 from glotlab.transfer.accuracy import accuracy
 from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.config import ForestConfig
 from glotlab.transfer.controls import shuffled_scores
 from glotlab.transfer.evaluation import Experiment
 from glotlab.transfer.features import FeaturesConfig, feature_table, select_languages
+from glotlab.transfer.ranker.atlas import PAPERS_COVERAGE
 from glotlab.transfer.study import Study
 
 PAPER = ForestConfig(engine="pairs", trees=200, max_features=0.5, seed=42)

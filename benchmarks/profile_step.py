@@ -14,7 +14,7 @@ from dataclasses import replace
 import torch
 from train import SHAPES, Job, texts
 
-from glotlab.lm.hardware import tune_process
+from glotlab.learners.pico.hardware import tune_process
 
 KINDS = {
     "products with weights": ["mm", "addmm_", "_linear_pointwise"],

@@ -21,17 +21,17 @@ from threadpoolctl import threadpool_limits
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.cache import load_catalogue
 from glotlab.languages.names import resolve
-from glotlab.ranking.advice import advise
-from glotlab.ranking.atlas import atlas_24
-from glotlab.ranking.evidence import Evidence
-from glotlab.ranking.folds import Model, hold_out_targets, oriented_pairs
-from glotlab.ranking.models import PaperForest, kernel_ranker
-from glotlab.ranking.ranker import DEFAULT, STANDINGS, Method
-from glotlab.scores.labels import MAX_LANGUAGES
-from glotlab.scores.tables import ScoreTable, TableLayout, read_scores
 from glotlab.seeds import stream
 from glotlab.transfer.accuracy import rho_and_r2
 from glotlab.transfer.quality import target_quality
+from glotlab.transfer.ranker.advice import advise
+from glotlab.transfer.ranker.atlas import atlas_24
+from glotlab.transfer.ranker.evidence import Evidence
+from glotlab.transfer.ranker.folds import Model, hold_out_targets, oriented_pairs
+from glotlab.transfer.ranker.models import PaperForest, kernel_ranker
+from glotlab.transfer.ranker.ranker import DEFAULT, STANDINGS, Method
+from glotlab.transfer.tables.labels import MAX_LANGUAGES
+from glotlab.transfer.tables.reading import ScoreTable, TableLayout, read_scores
 
 METHODS: dict[str, Method] = {
     "default": DEFAULT,

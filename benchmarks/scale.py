@@ -28,8 +28,8 @@ from xml.sax.saxutils import escape
 import numpy as np
 from ruamel.yaml import YAML
 
-from glotlab.run.preset_names import Preset, Study
-from glotlab.run.presets import apply_preset
+from glotlab.pipeline.preset_names import Preset, Study
+from glotlab.pipeline.presets import apply_preset
 
 ROOT = Path(__file__).resolve().parents[1]
 PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary"]
@@ -37,11 +37,11 @@ DOCUMENT_LINES = 250
 
 ONE_VARIANT = """
 import json, time
-from glotlab.lm.config import NgramConfig
+from glotlab.learners.pico.config import NgramConfig
 from glotlab.order.permutations import Permuter
 from glotlab.order.scoring import ngram_nats
 from glotlab.order.variants import Variant
-from glotlab.run.files import read_sentences, read_text
+from glotlab.pipeline.files import read_sentences, read_text
 from glotlab.text.tokenizer import encode, parse_tokenizer
 
 tokenizer = parse_tokenizer(read_text("data/tokenizers/en/16000.json"))

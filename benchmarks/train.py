@@ -30,14 +30,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # for a no
 
 from glotlab import __file__ as package
 from glotlab.errors import exit_on_bad_input
-from glotlab.lm import products
-from glotlab.lm.batches import Batcher
-from glotlab.lm.checkpoint import llama_config, llama_weights
-from glotlab.lm.config import Shape, TrainConfig
-from glotlab.lm.hardware import Hardware, tune_process
-from glotlab.lm.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
-from glotlab.lm.scoring import token_nats
-from glotlab.lm.training import Trainer, learning_rate
+from glotlab.learners.pico import products
+from glotlab.learners.pico.batches import Batcher
+from glotlab.learners.pico.checkpoint import llama_config, llama_weights
+from glotlab.learners.pico.config import Shape, TrainConfig
+from glotlab.learners.pico.hardware import Hardware, tune_process
+from glotlab.learners.pico.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
+from glotlab.learners.pico.scoring import token_nats
+from glotlab.learners.pico.training import Trainer, learning_rate
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CorpusConfig, load_corpus
 from glotlab.text.splitting import SplitConfig

@@ -13,7 +13,7 @@ if not find_spec("glotlab"):
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 
 from glotlab.errors import exit_on_bad_input
-from glotlab.run.stage import running
+from glotlab.pipeline.stage import running
 
 with exit_on_bad_input(), running(*sys.argv[1:]):
     gc.disable()  # imports make a million objects and no garbage: scanning them costs a tenth of a short stage

@@ -13,10 +13,10 @@ from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, Swee
 from glotlab.order.labels import Labels
 from glotlab.order.surprisal import is_whole
 from glotlab.order.variants import LEARNERS
-from glotlab.run.files import read_json, read_table, write_metrics, write_table
-from glotlab.run.models import read_models
-from glotlab.run.params import languages, section
-from glotlab.run.results import write_findings
+from glotlab.pipeline.files import read_json, read_table, write_metrics, write_table
+from glotlab.pipeline.models import read_models
+from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.results import write_findings
 
 HEADLINE = ["delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"]
 

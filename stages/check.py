@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from glotlab.run.files import write
-from glotlab.run.params import PARAMS, read_yaml, validate
-from glotlab.run.schema import Params, check_inputs
-from glotlab.run.stage import stamp_outputs
-from glotlab.run.work.code import listing
-from glotlab.run.work.training import adopt_checkpoints
+from glotlab.pipeline.files import write
+from glotlab.pipeline.params import PARAMS, read_yaml, validate
+from glotlab.pipeline.schema import Params, check_inputs
+from glotlab.pipeline.stage import stamp_outputs
+from glotlab.pipeline.work.code import listing
+from glotlab.pipeline.work.training import adopt_checkpoints
 
 
 def main() -> None:

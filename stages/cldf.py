@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from glotlab.languages.cldf import read_cldf
-from glotlab.run.databases import write_database
-from glotlab.run.params import section
+from glotlab.pipeline.databases import write_database
+from glotlab.pipeline.params import section
 
 
 def main(name: str) -> None:

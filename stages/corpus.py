@@ -3,8 +3,8 @@
 import sys
 from dataclasses import asdict
 
-from glotlab.run.files import write_json, write_lines
-from glotlab.run.params import languages, section
+from glotlab.pipeline.files import write_json, write_lines
+from glotlab.pipeline.params import languages, section
 from glotlab.text.cleaning import describe
 from glotlab.text.corpus import CorpusConfig, load_corpus
 

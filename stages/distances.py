@@ -8,10 +8,10 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.languages.distances import lang2vec_similarities, uriel_distances
-from glotlab.run.fetch.texts import DistancesConfig, texts
-from glotlab.run.files import read_table, write_table
-from glotlab.run.params import section
-from glotlab.run.work.store import WorkStore, project_root
+from glotlab.pipeline.fetch.texts import DistancesConfig, texts
+from glotlab.pipeline.files import read_table, write_table
+from glotlab.pipeline.params import section
+from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.text.overlap import lexicons, overlaps
 
 COLUMNS = ["source", "target", "baseline", "measure", "value"]

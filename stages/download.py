@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from glotlab.run.fetch.download import DOWNLOADS, DownloadConfig, fetch, wanted_files
-from glotlab.run.files import link, write_lines
-from glotlab.run.params import languages, section
-from glotlab.run.work.store import WorkStore, project_root
+from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, fetch, wanted_files
+from glotlab.pipeline.files import link, write_lines
+from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.work.store import WorkStore, project_root
 
 
 def main() -> None:

@@ -4,11 +4,11 @@ import math
 import sys
 
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.files import write_metrics
-from glotlab.run.params import section
-from glotlab.run.results import write_findings
-from glotlab.run.scores import naming_keys, with_keys
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.files import write_metrics
+from glotlab.pipeline.params import section
+from glotlab.pipeline.results import write_findings
+from glotlab.pipeline.scores import naming_keys, with_keys
 from glotlab.transfer.config import EvaluateConfig
 from glotlab.transfer.matrix import MatrixConfig
 
@@ -17,7 +17,7 @@ HEADLINE = {"ranker_ndcg3": "kernel_ranker_ndcg3", "ranker_no_features_ndcg3": "
 
 def main() -> None:
     found, matrix = Findings({}), section("matrix", MatrixConfig)
-    with found.part("the comparison of rankers"):
+    with found.part("evaluate", "the comparison of rankers"):
         if not section("evaluate", EvaluateConfig).enabled:
             raise NotEnoughData("evaluate.enabled is false")
         from glotlab.api import comparison_from

@@ -1,9 +1,9 @@
 """Tune the forest, and run its further experiments. One stage, since the work store reuses what did not change."""
 
-from glotlab.findings import Findings
-from glotlab.run.params import section
-from glotlab.run.results import write_findings
-from glotlab.run.study import evaluators, read_study
+from glotlab.findings import Findings, Skip
+from glotlab.pipeline.params import section
+from glotlab.pipeline.results import write_findings
+from glotlab.pipeline.study import evaluators, read_study
 from glotlab.transfer.bias import bias
 from glotlab.transfer.config import (
     BiasConfig,
@@ -38,4 +38,4 @@ def main() -> None:
         with evaluators("Nested tuning") as executor:
             write_findings("data/nested", nested(study, search.grid, resamples, executor))
     else:
-        write_findings("data/nested", Findings({}, skipped={"nested tuning": NOT_NESTED}))
+        write_findings("data/nested", Findings({}, skips={"nested": Skip("nested tuning", NOT_NESTED)}))

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from glotlab.run.databases import read_database
-from glotlab.run.files import read_json, read_table, write_table
-from glotlab.run.params import section
+from glotlab.pipeline.databases import read_database
+from glotlab.pipeline.files import read_json, read_table, write_table
+from glotlab.pipeline.params import section
 from glotlab.transfer.features import FeaturesConfig, feature_table, select_languages
 
 

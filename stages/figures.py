@@ -3,11 +3,11 @@
 import pandas as pd
 
 from glotlab.order.curves import word_curves
+from glotlab.pipeline.figures import write_figures
+from glotlab.pipeline.files import read_table, write_table
+from glotlab.pipeline.gather import read_order
+from glotlab.pipeline.params import languages, section
 from glotlab.report.order_figures import order_figures
-from glotlab.run.figures import write_figures
-from glotlab.run.files import read_table, write_table
-from glotlab.run.gather import read_order
-from glotlab.run.params import languages, section
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
 from glotlab.order.variants import LEARNERS
-from glotlab.run.files import write_json
-from glotlab.run.params import languages, section
+from glotlab.pipeline.files import write_json
+from glotlab.pipeline.params import languages, section
 from glotlab.text.corpus import CorpusConfig
 
 

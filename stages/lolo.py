@@ -1,9 +1,9 @@
 """Compare the models with each language left out in turn."""
 
-from glotlab.run.files import read_table
-from glotlab.run.params import section
-from glotlab.run.results import write_findings
-from glotlab.run.study import evaluators, read_study
+from glotlab.pipeline.files import read_table
+from glotlab.pipeline.params import section
+from glotlab.pipeline.results import write_findings
+from glotlab.pipeline.study import evaluators, read_study
 from glotlab.transfer.config import LoloConfig
 from glotlab.transfer.lolo import lolo
 

@@ -2,9 +2,9 @@
 
 import sys
 
-from glotlab.run.files import write_table
-from glotlab.run.params import section
-from glotlab.run.scores import naming_keys, with_keys
+from glotlab.pipeline.files import write_table
+from glotlab.pipeline.params import section
+from glotlab.pipeline.scores import naming_keys, with_keys
 from glotlab.transfer.matrix import MatrixConfig, read_matrix
 
 

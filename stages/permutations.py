@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from glotlab.order.tables import permutation_tables
-from glotlab.run.files import read_json, read_sentences, read_text, write
-from glotlab.run.models import read_models
+from glotlab.pipeline.files import read_json, read_sentences, read_text, write
+from glotlab.pipeline.models import read_models
 from glotlab.text.tokenizer import encode, parse_tokenizer
 
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from glotlab.pipeline.files import read_sentences, read_table, require_file, sha256, write
+from glotlab.pipeline.gather import read_order
+from glotlab.pipeline.params import PARAMS, languages, read_yaml, section
+from glotlab.pipeline.record.provenance import commit, edited_code, public_params
+from glotlab.pipeline.results import read_findings
 from glotlab.report.example import example
 from glotlab.report.order_answers import order_answers, order_comparison, order_scale
 from glotlab.report.page import Chapter, Provenance, page, tables
 from glotlab.report.transfer_answers import transfer_answers, transfer_comparison, transfer_scale
 from glotlab.report.transfer_summary import EXPERIMENTS, Scope, scope_of
-from glotlab.run.files import read_sentences, read_table, require_file, sha256, write
-from glotlab.run.gather import read_order
-from glotlab.run.params import PARAMS, languages, read_yaml, section
-from glotlab.run.record.provenance import commit, edited_code, public_params
-from glotlab.run.results import read_findings
 
 EUROPARL = [Path("src/glotlab/resources/europarl-sample"), Path("data/sources/europarl")]
 UDHR = Path("src/glotlab/resources/udhr")

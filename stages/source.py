@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from glotlab.run.files import sha256, write_lines
-from glotlab.run.params import section
+from glotlab.pipeline.files import sha256, write_lines
+from glotlab.pipeline.params import section
 from glotlab.text.sources import source_at
 
 

@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.lm.config import NgramConfig
+from glotlab.learners.pico.config import NgramConfig
 from glotlab.order import scoring
 from glotlab.order.permutations import Permuter
 from glotlab.order.surprisal import Scores, model_columns, model_table, sentence_table
 from glotlab.order.variants import LEARNERS, Model
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.compute.workers import workers
-from glotlab.run.files import read_sentences, read_table, read_text, require_file, sha256, write_table
-from glotlab.run.models import read_models
-from glotlab.run.params import section
-from glotlab.run.work.code import fingerprint
-from glotlab.run.work.store import WorkStore, project_root, work_key
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.files import read_sentences, read_table, read_text, require_file, sha256, write_table
+from glotlab.pipeline.models import read_models
+from glotlab.pipeline.params import section
+from glotlab.pipeline.work.code import fingerprint
+from glotlab.pipeline.work.store import WorkStore, project_root, work_key
 from glotlab.text.tokenizer import encode, parse_tokenizer
 
 HISTORY = ["step", "tokens", "train_loss", "validation_loss"]

@@ -2,7 +2,7 @@
 
 import sys
 
-from glotlab.run.files import read_json, read_sentences, write
+from glotlab.pipeline.files import read_json, read_sentences, write
 from glotlab.text.tokenizer import TokenizerConfig, shrink, train_tokenizer
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from glotlab.run.files import read_json, read_table, write_json
-from glotlab.run.models import read_models
-from glotlab.run.params import PARAMS, languages, read_yaml
-from glotlab.run.record.provenance import without_private
-from glotlab.run.record.records import EXPERIMENT, Record, origin
-from glotlab.run.record.tracking import track
-from glotlab.run.work.store import project_root
+from glotlab.pipeline.files import read_json, read_table, write_json
+from glotlab.pipeline.models import read_models
+from glotlab.pipeline.params import PARAMS, languages, read_yaml
+from glotlab.pipeline.record.provenance import without_private
+from glotlab.pipeline.record.records import EXPERIMENT, Record, origin
+from glotlab.pipeline.record.tracking import track
+from glotlab.pipeline.work.store import project_root
 
 METRICS = ["order", "transfer", "evaluate"]
 LOSSES = ["train_loss", "validation_loss"]

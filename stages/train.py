@@ -3,15 +3,15 @@
 import sys
 from pathlib import Path
 
-from glotlab.lm.config import TrainConfig
-from glotlab.lm.folder import read_config
-from glotlab.run.compute.cluster import executor
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.files import read_json, read_sentences, read_text
-from glotlab.run.models import read_models
-from glotlab.run.params import languages, section
-from glotlab.run.work.store import WorkStore, project_root
-from glotlab.run.work.training import CHECKPOINTS, Course, train_missing
+from glotlab.learners.pico.config import TrainConfig
+from glotlab.learners.pico.folder import read_config
+from glotlab.pipeline.compute.cluster import executor
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.files import read_json, read_sentences, read_text
+from glotlab.pipeline.models import read_models
+from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.work.training import CHECKPOINTS, Course, train_missing
 from glotlab.text.cleaning import CleaningConfig
 
 

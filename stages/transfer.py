@@ -1,10 +1,10 @@
 """Gather the transfer study: its headline metrics, its figures, and a table beside the paper's."""
 
+from glotlab.pipeline.figures import write_figures
+from glotlab.pipeline.files import read_table, write_metrics, write_table
+from glotlab.pipeline.results import read_findings
 from glotlab.report.transfer_experiments import transfer_figures
 from glotlab.report.transfer_summary import EXPERIMENTS, beside_the_paper, headline, scope_of
-from glotlab.run.figures import write_figures
-from glotlab.run.files import read_table, write_metrics, write_table
-from glotlab.run.results import read_findings
 
 
 def main() -> None:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.run.databases import write_database
-from glotlab.run.fetch.releases import RELEASES, TypologyConfig, fetch_release
-from glotlab.run.files import write_json
-from glotlab.run.params import section
-from glotlab.run.work.store import WorkStore, project_root
+from glotlab.pipeline.databases import write_database
+from glotlab.pipeline.fetch.releases import RELEASES, TypologyConfig, fetch_release
+from glotlab.pipeline.files import write_json
+from glotlab.pipeline.params import section
+from glotlab.pipeline.work.store import WorkStore, project_root
 
 FOLDER = Path("data/typology/default")
 

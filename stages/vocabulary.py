@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from glotlab.run.files import read_sentences, read_text, write_json
-from glotlab.run.params import languages, section
+from glotlab.pipeline.files import read_sentences, read_text, write_json
+from glotlab.pipeline.params import languages, section
 from glotlab.text.tokenizer import encode, parse_tokenizer
 from glotlab.text.vocabulary import VocabularyConfig, measure_vocabulary
 

@@ -6,7 +6,7 @@ import runpy
 import threading
 from contextlib import contextmanager
 
-from glotlab.run import params
+from glotlab.pipeline import params
 from support import ROOT
 
 

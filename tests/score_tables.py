@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.languages.names import resolve
-from glotlab.scores.tables import ScoreTable
+from glotlab.transfer.tables.reading import ScoreTable
 
 CODES = ["es", "pt", "it", "de", "nl", "sv", "ru", "uk", "pl", "hi", "mr", "bn", "fi", "et"]
 

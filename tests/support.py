@@ -12,15 +12,15 @@ import numpy as np
 
 from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.lm.config import Shape
+from glotlab.learners.pico.config import Shape
 from glotlab.order.tables import permutation_tables
 from glotlab.order.variants import Model, Variant
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.params import validate
-from glotlab.run.preset_names import Preset
-from glotlab.run.presets import preset_values
-from glotlab.run.schema import Params
-from glotlab.run.work.training import Course
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.params import validate
+from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import preset_values
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.training import Course
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
 from glotlab.text.tokens import Sentences

@@ -19,8 +19,8 @@ from glotlab.order.explanation import PLSConfig
 from glotlab.order.grid import Curve, GridConfig, plan
 from glotlab.order.surprisal import Scores, is_whole, model_table, sentence_table
 from glotlab.order.variants import Model, Variant
+from glotlab.pipeline.files import read_table, write_table
 from glotlab.report.comparison import comparison
-from glotlab.run.files import read_table, write_table
 from support import SAMPLE
 
 CONFIG = replace(SAMPLE.analysis, pls=PLSConfig(2, 19))

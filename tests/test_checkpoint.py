@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
-from glotlab.lm.checkpoint import load_checkpoint
-from glotlab.lm.scoring import token_nats
+from glotlab.learners.pico.checkpoint import load_checkpoint
+from glotlab.learners.pico.scoring import token_nats
 from glotlab.order.learning import Lesson, train_checkpoint
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.scoring import checkpoint_nats

@@ -17,9 +17,9 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.compute import workers
-from glotlab.run.compute.cluster import executor
-from glotlab.run.compute.config import RunConfig, SlurmConfig
+from glotlab.pipeline.compute import workers
+from glotlab.pipeline.compute.cluster import executor
+from glotlab.pipeline.compute.config import RunConfig, SlurmConfig
 from support import files_under
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -87,7 +87,7 @@ def slurm(tmp_path, monkeypatch):
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr("glotlab.run.compute.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
+    monkeypatch.setattr("glotlab.pipeline.compute.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
     yield folder
     for job in folder.glob("*.job"):
@@ -128,7 +128,7 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
 
 @pytest.mark.slow
 def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatch):
-    from glotlab.run.compute import dask_workers
+    from glotlab.pipeline.compute import dask_workers
 
     dask.worker()
     large = np.arange(10**6)
@@ -152,7 +152,7 @@ def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatc
 
 @pytest.mark.slow
 def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
-    monkeypatch.setattr("glotlab.run.compute.dask_workers.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("glotlab.pipeline.compute.dask_workers.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         config = RunConfig("auto", cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist, jaccard
 
 from glotlab.errors import InputError
 from glotlab.languages.distances import great_circle_km, lang2vec_similarities, uriel_distances
-from glotlab.run.fetch.texts import DistancesConfig, check_texts, texts
-from glotlab.run.files import read_table, write
-from glotlab.run.params import validate
+from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts, texts
+from glotlab.pipeline.files import read_table, write
+from glotlab.pipeline.params import validate
 from glotlab.text.overlap import OverlapConfig, lexicons, overlaps
 from glotlab.transfer.atlas import atlas_languages
 from loopback import run_stage

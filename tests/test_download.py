@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.fetch import download
-from glotlab.run.fetch.download import DownloadConfig, Remote, fetch, git_blob_id, wanted_files
+from glotlab.pipeline.fetch import download
+from glotlab.pipeline.fetch.download import DownloadConfig, Remote, fetch, git_blob_id, wanted_files
 from support import ROOT, SAMPLE
 
 CONTENT = np.random.default_rng(0).bytes(3_000_000)

@@ -13,13 +13,13 @@ from sklearn.metrics import r2_score
 import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
-from glotlab.ranking.atlas import atlas_24, estimates_note
-from glotlab.ranking.comparison import MEASURES, compare
-from glotlab.ranking.evidence import Evidence
-from glotlab.ranking.folds import hold_out_targets
-from glotlab.ranking.models import DEFAULT_NAME, LangRank, kernel_ranker
-from glotlab.ranking.ranker import DEFAULT
 from glotlab.transfer.quality import target_quality
+from glotlab.transfer.ranker.atlas import atlas_24, estimates_note
+from glotlab.transfer.ranker.comparison import MEASURES, compare
+from glotlab.transfer.ranker.evidence import Evidence
+from glotlab.transfer.ranker.folds import hold_out_targets
+from glotlab.transfer.ranker.models import DEFAULT_NAME, LangRank, kernel_ranker
+from glotlab.transfer.ranker.ranker import DEFAULT
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 

@@ -8,7 +8,7 @@ import re
 from ruamel.yaml import YAML
 
 from clones import children_of, ran, runs_in, trained
-from glotlab.run.files import read_table
+from glotlab.pipeline.files import read_table
 from support import ROOT, files_under, sample_lines
 
 TRANSFER = {"matrix", "typology", "features", "distances", "lolo", "experiments", "evaluate", "transfer"}

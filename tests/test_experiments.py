@@ -7,17 +7,17 @@ import pandas as pd
 import pytest
 
 from glotlab.languages.uriel import packaged_grambank
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.params import validate
+from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.results import read_findings, write_findings
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.resume import Resuming
+from glotlab.pipeline.work.store import WorkStore
 from glotlab.report.style import render
 from glotlab.report.transfer_experiments import transfer_figures
 from glotlab.report.transfer_summary import EXPERIMENTS, Scope, beside_the_paper, headline
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.compute.workers import workers
-from glotlab.run.params import validate
-from glotlab.run.preset_names import Preset
-from glotlab.run.results import read_findings, write_findings
-from glotlab.run.schema import Params
-from glotlab.run.work.resume import Resuming
-from glotlab.run.work.store import WorkStore
 from glotlab.transfer.bias import bias
 from glotlab.transfer.controls import controls
 from glotlab.transfer.evaluation import predict_held_out

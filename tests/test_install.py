@@ -12,7 +12,7 @@ import pytest
 
 from clones import SMALL, Clone, ran, trained
 from glotlab.errors import InputError
-from glotlab.run.new_study import create_study
+from glotlab.pipeline.new_study import create_study
 from support import ROOT, files_under, glotlab
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]

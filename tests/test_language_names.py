@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.params import read_yaml, validate
-from glotlab.run.preset_names import Preset
-from glotlab.run.schema import Params
+from glotlab.pipeline.params import read_yaml, validate
+from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.schema import Params
 from support import ROOT, params_of
 
 SAMPLE = params_of(Preset.sample)

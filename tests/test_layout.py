@@ -1,5 +1,6 @@
 """The pipeline's wiring: DVC must know all that a stage runs and reads."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -7,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from glotlab.run.params import read_yaml
-from glotlab.run.work.code import imported_files
+from glotlab.pipeline.params import read_yaml
+from glotlab.pipeline.work.code import imported_files
 from support import ROOT
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
@@ -18,13 +19,12 @@ SOURCE = ROOT / "src/glotlab"
 # From the top. A package imports only those of the layers below its own.
 LAYERS = [
     ["cli"],
-    ["api", "run"],
+    ["api", "pipeline"],
     ["report"],
-    ["ranking"],
     ["order", "transfer"],
-    ["lm", "scores"],
+    ["learners"],
     ["text", "languages"],
-    ["findings", "seeds", "arrays", "errors"],
+    ["findings", "seeds", "arrays", "errors", "plugins"],
 ]
 
 
@@ -64,14 +64,17 @@ def test_the_listed_code_is_what_python_loads(name):
     assert torch == "False"
 
 
-def test_packages_have_no_code_that_the_lists_would_miss():
-    assert [file for file in SOURCE.glob("*/**/__init__.py") if file.read_text()] == []
+def test_a_package_says_what_it_is_for_and_has_no_code_that_the_lists_would_miss():
+    for file in SOURCE.glob("*/**/__init__.py"):
+        module = ast.parse(file.read_text())
+        assert ast.get_docstring(module), file
+        assert len(module.body) == 1, file
 
 
 def test_the_lists_are_narrow_and_see_inside_functions():
-    assert SOURCE / "lm/model.py" in code_of("train")
+    assert SOURCE / "learners/pico/model.py" in code_of("train")
     assert SOURCE / "order/pls.py" in code_of("analysis") - code_of("train") - code_of("surprisal")
-    assert not {file.parent.name for file in code_of("lolo")} & {"order", "lm", "text"}
+    assert not {file.parent.name for file in code_of("lolo")} & {"order", "pico", "text"}
 
 
 def test_imports_point_one_way():

@@ -9,15 +9,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glotlab.lm import products
-from glotlab.lm.attention import positions
-from glotlab.lm.batches import Batcher, plan_batches
-from glotlab.lm.checkpoint import llama_config, llama_weights
-from glotlab.lm.config import Shape
-from glotlab.lm.loss import head_loss, head_nats
-from glotlab.lm.model import Pico, gradients, weight_sizes
-from glotlab.lm.optimizer import AdamW
-from glotlab.lm.scoring import token_nats
+from glotlab.learners.pico import products
+from glotlab.learners.pico.attention import positions
+from glotlab.learners.pico.batches import Batcher, plan_batches
+from glotlab.learners.pico.checkpoint import llama_config, llama_weights
+from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.loss import head_loss, head_nats
+from glotlab.learners.pico.model import Pico, gradients, weight_sizes
+from glotlab.learners.pico.optimizer import AdamW
+from glotlab.learners.pico.scoring import token_nats
 from glotlab.text.tokens import BOS, EOS
 from support import ROOT, TINY, tokens_of
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glotlab.lm.config import NgramConfig
-from glotlab.lm.ngram import KneserNey
+from glotlab.learners.ngram import KneserNey
+from glotlab.learners.pico.config import NgramConfig
 from glotlab.text.tokenizer import encode
 from glotlab.text.tokens import BOS, EOS
 from support import sentences_of, tokens_of

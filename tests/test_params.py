@@ -10,12 +10,12 @@ import pytest
 from ruamel.yaml import YAML
 
 from glotlab.errors import InputError
-from glotlab.lm.config import Shape
-from glotlab.run.params import read_yaml, validate
-from glotlab.run.preset_names import Preset, Study
-from glotlab.run.presets import apply_preset, preset_values
-from glotlab.run.record.provenance import flatten
-from glotlab.run.schema import Params, check_inputs
+from glotlab.learners.pico.config import Shape
+from glotlab.pipeline.params import read_yaml, validate
+from glotlab.pipeline.preset_names import Preset, Study
+from glotlab.pipeline.presets import apply_preset, preset_values
+from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.schema import Params, check_inputs
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 
 KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]

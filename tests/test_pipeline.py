@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from clones import ran, trained
-from glotlab.run.files import read_json, read_table
-from glotlab.run.params import read_yaml
-from glotlab.run.preset_names import Preset
+from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.params import read_yaml
+from glotlab.pipeline.preset_names import Preset
 from support import conllu, files_under, glotlab, params_of, sample_lines
 
 LANGUAGES = params_of(Preset.smoke)["languages"]
@@ -113,9 +113,9 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
 
 
 def test_a_change_to_the_models_code_retrains_and_a_comment_does_not(clone):
-    clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
+    clone.edit("src/glotlab/learners/pico/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
     assert "en: 0 trained" in clone.run("dvc", "repro", "train@en")
-    clone.edit("src/glotlab/lm/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
+    clone.edit("src/glotlab/learners/pico/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
     output = clone.run("dvc", "repro", "train@en")
     assert ran(output) == ["check", "train@en"]
     assert "en: 4 trained" in output

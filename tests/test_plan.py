@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from glotlab.run.files import read_table
+from glotlab.pipeline.files import read_table
 from support import files_under, glotlab
 
 

@@ -12,9 +12,9 @@ import glotlab
 from glotlab.cli.main import app, main
 from glotlab.cli.ranking import _verdict
 from glotlab.languages.names import Language, Resolved
-from glotlab.ranking import advice
-from glotlab.ranking.advice import advise
-from glotlab.ranking.atlas import atlas_table
+from glotlab.transfer.ranker import advice
+from glotlab.transfer.ranker.advice import advise
+from glotlab.transfer.ranker.atlas import atlas_table
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 

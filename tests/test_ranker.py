@@ -10,17 +10,17 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 
 from glotlab.languages.names import Language, resolve
-from glotlab.ranking.calibration import telling_gap
-from glotlab.ranking.design import Design, Variances
-from glotlab.ranking.evidence import Evidence, describe_evidence, has_typology, is_blank
-from glotlab.ranking.folds import hold_out_targets
-from glotlab.ranking.gaussian_process import solve
-from glotlab.ranking.levels import SIGNAL_TO_NOISE, Levels
-from glotlab.ranking.predictor import Predictor
-from glotlab.ranking.ranker import DEFAULT, Ranker, select
-from glotlab.ranking.reasons import merit_parts, reasons
-from glotlab.ranking.shallow_forest import shallow_forest
 from glotlab.transfer.quality import quality
+from glotlab.transfer.ranker.calibration import telling_gap
+from glotlab.transfer.ranker.design import Design, Variances
+from glotlab.transfer.ranker.evidence import Evidence, describe_evidence, has_typology, is_blank
+from glotlab.transfer.ranker.folds import hold_out_targets
+from glotlab.transfer.ranker.gaussian_process import solve
+from glotlab.transfer.ranker.levels import SIGNAL_TO_NOISE, Levels
+from glotlab.transfer.ranker.predictor import Predictor
+from glotlab.transfer.ranker.ranker import DEFAULT, Ranker, select
+from glotlab.transfer.ranker.reasons import merit_parts, reasons
+from glotlab.transfer.ranker.shallow_forest import shallow_forest
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)

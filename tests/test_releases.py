@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.fetch import download, releases
-from glotlab.run.fetch.download import git_blob_id
-from glotlab.run.fetch.releases import RELEASES, fetch_release
-from glotlab.run.files import read_json, read_table
+from glotlab.pipeline.fetch import download, releases
+from glotlab.pipeline.fetch.download import git_blob_id
+from glotlab.pipeline.fetch.releases import RELEASES, fetch_release
+from glotlab.pipeline.files import read_json, read_table
 from loopback import Quiet, run_stage, serving
 from support import files_under
 

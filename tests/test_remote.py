@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from clones import ran, trained, unused_port
-from glotlab.run.files import read_table, read_text
+from glotlab.pipeline.files import read_table, read_text
 from support import ROOT, files_under
 
 CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"

@@ -22,6 +22,7 @@ from glotlab.findings import Findings
 from glotlab.order.labels import Labels
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
+from glotlab.pipeline.record.provenance import commit, edited_code, public_params
 from glotlab.report.example import example
 from glotlab.report.looks import looks_of
 from glotlab.report.order_answers import order_answers, order_comparison, order_scale
@@ -31,7 +32,6 @@ from glotlab.report.style import render
 from glotlab.report.tables import Table
 from glotlab.report.transfer_answers import transfer_answers, transfer_comparison, transfer_scale
 from glotlab.report.transfer_summary import Scope
-from glotlab.run.record.provenance import commit, edited_code, public_params
 from planted import order_run
 from support import SAMPLE, packaged_study
 from test_experiments import run_all

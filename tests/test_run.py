@@ -4,11 +4,11 @@ import time
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.compute import progress
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.compute.workers import workers
-from glotlab.run.files import read_json, write, write_metrics
-from glotlab.run.work.code import fingerprint
+from glotlab.pipeline.compute import progress
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.files import read_json, write, write_metrics
+from glotlab.pipeline.work.code import fingerprint
 from support import files_under
 
 

@@ -9,8 +9,8 @@ from subprocess import PIPE, Popen
 import pytest
 
 from glotlab.errors import InputError, exit_on_bad_input
-from glotlab.run.stage import running, stamp_outputs
-from glotlab.run.work.store import WorkStore, work_key
+from glotlab.pipeline.stage import running, stamp_outputs
+from glotlab.pipeline.work.store import WorkStore, work_key
 from support import ROOT, files_under, glotlab
 
 FILES = {"a.bin": b"first", "b.bin": b"second"}
@@ -19,7 +19,7 @@ FILES = {"a.bin": b"first", "b.bin": b"second"}
 WRITER = """
 import sys
 from pathlib import Path
-from glotlab.run.work.store import WorkStore
+from glotlab.pipeline.work.store import WorkStore
 
 store, name = WorkStore(Path(sys.argv[1])), sys.argv[2]
 print(flush=True)

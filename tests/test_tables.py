@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.errors import InputError
-from glotlab.scores import cells, labels
-from glotlab.scores.tables import TableLayout, read_scores
 from glotlab.transfer.atlas import ATLAS, atlas_scores
+from glotlab.transfer.tables import cells, labels
+from glotlab.transfer.tables.reading import TableLayout, read_scores
 
 LONG = "source,target,score\n"
 SPELLINGS = {

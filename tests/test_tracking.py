@@ -8,8 +8,8 @@ import pytest
 
 from clones import children_of, ran, runs_in, unused_port
 from glotlab.errors import InputError
-from glotlab.run.files import read_json, read_table
-from glotlab.run.record.records import Record, keep, read_run, waiting
+from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.record.records import Record, keep, read_run, waiting
 from loopback import Quiet, serving
 from support import files_under
 
@@ -147,7 +147,7 @@ def test_a_waiting_run_that_cannot_be_read_is_named(tmp_path, old, new, message)
 
 @pytest.mark.parametrize("uri", ["postgresql://me:se/c+r@et@db/mlflow", "mysql://db/mlflow?user=me&password=secret"])
 def test_no_message_shows_a_password(uri, capsys):
-    from glotlab.run.record.tracking import _say
+    from glotlab.pipeline.record.tracking import _say
 
     _say(f"Recorded in {uri} today")
     assert capsys.readouterr().err.split("://")[1] in ("db/mlflow today\n", "db/mlflow? today\n")

@@ -11,18 +11,18 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
-from glotlab.lm import products
-from glotlab.lm.config import Diverged
-from glotlab.lm.hardware import tune_process
-from glotlab.lm.scoring import token_nats
-from glotlab.lm.training import Trainer, learning_rate
+from glotlab.learners.pico import products
+from glotlab.learners.pico.config import Diverged
+from glotlab.learners.pico.hardware import tune_process
+from glotlab.learners.pico.scoring import token_nats
+from glotlab.learners.pico.training import Trainer, learning_rate
 from glotlab.order import learning
-from glotlab.run.params import validate
-from glotlab.run.preset_names import Preset
-from glotlab.run.schema import Params
-from glotlab.run.work.store import WorkStore
-from glotlab.run.work.training import train_missing
-from glotlab.run.work.unfinished import Unfinished
+from glotlab.pipeline.params import validate
+from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.store import WorkStore
+from glotlab.pipeline.work.training import train_missing
+from glotlab.pipeline.work.unfinished import Unfinished
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokenizer import encode, train_tokenizer
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, course_of, files_under, params_of, tokens_of

@@ -14,8 +14,8 @@ from sklearn.metrics import ndcg_score, r2_score
 from sklearn.model_selection import cross_validate
 
 from glotlab.languages.cldf import read_cldf
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.compute.workers import workers
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import workers
 from glotlab.transfer.accuracy import accuracy, accuracy_table, p_value, rho_and_r2
 from glotlab.transfer.atlas import atlas_scores
 from glotlab.transfer.bias import bias

@@ -13,7 +13,7 @@ import pytest
 # Waiting for a lock is what a stage does while its workers train.
 STAGE = """
 import os, sys, threading
-from glotlab.run.stage import running
+from glotlab.pipeline.stage import running
 
 with running("train", "en"):
     print(os.getpid(), flush=True)

@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.run.fetch import mediawiki
-from glotlab.run.fetch.wikipedia import WikipediaConfig, collect
-from glotlab.run.files import read_table, write
+from glotlab.pipeline.fetch import mediawiki
+from glotlab.pipeline.fetch.wikipedia import WikipediaConfig, collect
+from glotlab.pipeline.files import read_table, write
 from loopback import Quiet, run_stage, serving
 
 MAXLAG = json.dumps({"error": {"code": "maxlag", "info": "Waiting for db1: 7 seconds lagged"}}).encode()

@@ -14,13 +14,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import InputError, naming
-from glotlab.ranking.advice import Advice, advise
-from glotlab.ranking.atlas import atlas_24, atlas_table, estimates_note
-from glotlab.scores.tables import TableLayout, read_scores
 from glotlab.transfer.atlas import ROUNDING
+from glotlab.transfer.ranker.advice import Advice, advise
+from glotlab.transfer.ranker.atlas import atlas_24, atlas_table, estimates_note
+from glotlab.transfer.tables.reading import TableLayout, read_scores
 
 if TYPE_CHECKING:
-    from glotlab.ranking.comparison import Comparison
+    from glotlab.transfer.ranker.comparison import Comparison
 
 File = str | os.PathLike[str] | None
 Texts = str | Iterable[str] | None
@@ -105,7 +105,7 @@ def comparison_from(matrix: File, layout: TableLayout, threads: int | None = Non
     # The baselines bring scikit-learn, Numba and LightGBM, which `rank` has no time to load.
     from joblib import cpu_count
 
-    from glotlab.ranking.comparison import compare
+    from glotlab.transfer.ranker.comparison import compare
 
     pool = ThreadPoolExecutor(threads or cpu_count())  # every model releases the GIL
     try:

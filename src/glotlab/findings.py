@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,19 +12,33 @@ class NotEnoughData(Exception):
     """This run cannot answer a question. The message says why, and the rest of the analysis goes on."""
 
 
+class Skip(NamedTuple):
+    label: str  # what was skipped, in words for the reader
+    reason: str
+
+
 @dataclass(frozen=True)
 class Findings:
     metrics: dict[str, float]  # NaN until found
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)  # part → reason
+    skips: dict[str, Skip] = field(default_factory=dict)  # by an id that no rewording changes
 
     @classmethod
     def of(cls, *metrics: str) -> "Findings":
         return cls(dict.fromkeys(metrics, float("nan")))
 
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each skip's reason by its label, as `skipped.json` lists them."""
+        return dict(self.skips.values())
+
+    def skip(self, part: str, label: str, reason: str) -> None:
+        self.skips[part] = Skip(label, reason)
+
     @contextmanager
-    def part(self, name: str) -> Iterator[None]:
+    def part(self, part: str, label: str | None = None) -> Iterator[None]:
+        """Run a part of the analysis, and record it as skipped if it raises `NotEnoughData`."""
         try:
             yield
         except NotEnoughData as reason:
-            self.skipped[name] = str(reason)
+            self.skip(part, label or part, str(reason))

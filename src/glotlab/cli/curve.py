@@ -8,20 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from glotlab.cli.options import check_encoding, default, warn_dropped
 from glotlab.errors import InputError, naming
-from glotlab.lm.config import NgramConfig, TrainConfig
+from glotlab.learners.pico.config import NgramConfig, TrainConfig
 from glotlab.order.curves import point_table
 from glotlab.order.grid import Curve
 from glotlab.order.quick import QuickConfig, equal_splits, quick_scores
 from glotlab.order.surprisal import model_table
-from glotlab.order.variants import Learner
-from glotlab.run.compute.config import RunConfig
-from glotlab.run.compute.workers import find_gpus, workers
-from glotlab.run.files import write
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import find_gpus, workers
+from glotlab.pipeline.files import write
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import Corpus
 from glotlab.text.sources import SUFFIXES, source_at
@@ -32,7 +32,7 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 
 def quick_config(
-    learner: Learner, thetas: Sequence[float] | None, seeds: Sequence[int] | None, vocab_size: int
+    learner: Any, thetas: Sequence[float] | None, seeds: Sequence[int] | None, vocab_size: int
 ) -> QuickConfig:
     curve = default("grid.transformer", Curve)
     with naming("--theta"):

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from glotlab.errors import InputError
-from glotlab.run.params import validate
-from glotlab.run.preset_names import Preset, Study
-from glotlab.run.presets import preset_values
-from glotlab.text.cleaning import describe
-from glotlab.text.reading import is_text_encoding
+from glotlab.errors import InputError, naming
+from glotlab.pipeline.params import validate
+from glotlab.pipeline.preset_names import Preset, Study
+from glotlab.pipeline.presets import preset_values
+from glotlab.text.cleaning import Cleaner, CleaningConfig, describe
+from glotlab.text.reading import is_text_encoding, read_corpus
 
 T = TypeVar("T")
 
@@ -37,3 +37,15 @@ def check_encoding(name: str) -> None:
 def warn_dropped(file: Path, dropped: Mapping[str, int]) -> None:
     if any(dropped.values()):
         print(f"{file}: lines dropped: {describe(dropped)}", file=sys.stderr)
+
+
+def read_clean(file: Path, encoding: str, config: CleaningConfig) -> dict[int, str]:
+    """The cleaned sentences, by their number in the file."""
+    check_encoding(encoding)
+    cleaner = Cleaner(config)
+    with naming(file):
+        lines = enumerate(read_corpus(file, encoding), start=1)
+        sentences = {number: sentence for number, (_, line) in lines if (sentence := cleaner(line))}
+        cleaner.check()
+    warn_dropped(file, cleaner.dropped)
+    return sentences

@@ -8,10 +8,10 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from glotlab.run.compute.workers import workers
-from glotlab.run.params import PARAMS, read_yaml, validate
-from glotlab.run.schema import Params, check_inputs
-from glotlab.run.work.plan import expected_seconds, plan_language
+from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.params import PARAMS, read_yaml, validate
+from glotlab.pipeline.schema import Params, check_inputs
+from glotlab.pipeline.work.plan import expected_seconds, plan_language
 
 SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from glotlab.errors import InputError
-from glotlab.run.layout import is_study
-from glotlab.run.new_study import create_study
-from glotlab.run.params import languages
-from glotlab.run.work.prune import prune
+from glotlab.pipeline.layout import is_study
+from glotlab.pipeline.new_study import create_study
+from glotlab.pipeline.params import languages
+from glotlab.pipeline.work.prune import prune
 
 
 def print_init(folder: Path) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from glotlab.api import advice_from, comparison_from
-from glotlab.scores.tables import TableLayout
+from glotlab.transfer.tables.reading import TableLayout
 
 HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
 ATLAS_BASES = {

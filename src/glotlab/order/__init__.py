@@ -1,0 +1,1 @@
+"""The word-order study: perturbations, the grid of models, surprisal, curves and their analysis."""

@@ -15,7 +15,7 @@ def agreement(curves: pd.DataFrame) -> Findings:
     `ngram_loo_r2` predicts each language from a line through the origin, fitted on the other languages.
     """
     found = Findings.of("ngram_r", "ngram_irregular_r", "ngram_loo_r2")
-    with found.part("the comparison of the learners"):
+    with found.part("agreement", "the comparison of the learners"):
         wide = curves.dropna(subset="theta").pivot(index=["language", "theta"], columns="learner", values="delta")
         both = wide.reindex(columns=["ngram", "transformer"]).dropna().rename_axis(columns=None).reset_index()
         if both["language"].nunique() < 3:

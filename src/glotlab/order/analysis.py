@@ -53,14 +53,15 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
     )
     result.metrics["delta_irregular_mean"] = languages["delta_irregular"].mean()
 
-    with result.part("the asymmetry test"):
+    with result.part("asymmetry", "the asymmetry test"):
         languages["asymmetry"] = asymmetries(surprisal)
         result.metrics["asymmetry_median"] = languages["asymmetry"].median()
         result.metrics["asymmetry_p"] = signed_rank_p(languages["asymmetry"], config.alternative)
 
     if unlabelled := list(languages.index[languages["word_order"].isna()]):
-        result.skipped[f"{', '.join(unlabelled)} in the free/fixed test"] = "not in labels.free or labels.fixed"
-    with result.part("the free/fixed test"):
+        left_out = f"{', '.join(unlabelled)} in the free/fixed test"
+        result.skip("unlabelled", left_out, "not in labels.free or labels.fixed")
+    with result.part("free_fixed", "the free/fixed test"):
         if 0.0 not in delta:
             raise NotEnoughData("its thetas lack 0")
         # The groups differ in more than their word order, so two such differences stand beside the test.
@@ -71,7 +72,7 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
         result.tables["free_fixed"] = medians.assign(**sizes, p=p).reset_index(names="measure")
         result.metrics["free_fixed_p"] = p[0]
 
-    with result.part("PLS"):
+    with result.part("pls", "PLS"):
         free = languages["word_order"].map({"free": 1.0, "fixed": 0.0})
         pls = explain(surprisal, measures, free, config.pls, config.seed)
         baselines = pls.tables["pls_baselines"]
@@ -79,7 +80,8 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
         result.tables.update(pls.tables)
         result.metrics.update(pls_r2=pls.r2, pls_loo_r2=pls.loo_r2, pls_q2=headline["q2"], pls_q2_p=headline["p"])
         if "free_fixed" not in baselines["predictors"].to_numpy():
-            result.skipped["the free/fixed baseline of PLS"] = "it needs both labels, and one on every language"
+            reason = "it needs both labels, and one on every language"
+            result.skip("pls_free_fixed", "the free/fixed baseline of PLS", reason)
 
     result.tables.update(curves=curves, languages=languages.join(measures).reset_index())
     return result

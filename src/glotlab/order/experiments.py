@@ -18,7 +18,7 @@ DELTA = ["delta", "delta_low", "delta_high"]
 def subword_against_word(points: pd.DataFrame, labels: Labels, alternative: str) -> Findings:
     """How much more it costs to shuffle tokens than whole words, at equal θ."""
     found = Findings.of("subword_extra_mean", "subword_p")
-    with found.part("the subword experiment"):
+    with found.part("subword", "the subword experiment"):
         _require_rows(points, "subword")
         curves = points[points["perturbation"] == "mallows"]
         word, subword = (by_theta(curves[curves["unit"] == unit], "surprisal") for unit in ("word", "subword"))
@@ -33,7 +33,7 @@ def subword_against_word(points: pd.DataFrame, labels: Labels, alternative: str)
             families[["extra_mean", "extra_uniform"]].mean().assign(languages=families.size()).reset_index()
         )
         found.metrics["subword_extra_mean"] = languages["extra_mean"].mean()
-        with found.part("the subword test"):
+        with found.part("subword_test", "the subword test"):
             found.metrics["subword_p"] = signed_rank_p(languages["extra_mean"], alternative)
     return found
 
@@ -45,7 +45,7 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
     """
     measures = {"surprisal_original": "original_separates_from", "delta_irregular": "irregular_separates_from"}
     found = Findings.of(*measures.values())
-    with found.part("the vocabulary sweep"):
+    with found.part("sweep", "the vocabulary sweep"):
         _require_rows(points, "sweep")
         rows = points[points["unit"] == "word"]
         key = ["language", "learner", "vocab_asked", "vocab_size", "seeds"]
@@ -53,7 +53,7 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
         table = original.merge(rows[rows["theta"] == 0][[*key, *DELTA]]).sort_values("vocab_asked", kind="stable")
         table = table.rename(columns={"surprisal": "surprisal_original", "delta": "delta_irregular"})
         found.tables["languages"] = table = table.join(labels.table(table["language"].unique()), on="language")
-        with found.part("the sweep's free/fixed tests"):
+        with found.part("sweep_tests", "the sweep's free/fixed tests"):
             found.tables["tests"] = tests = pd.DataFrame(
                 {"measure": measure, "vocab_asked": size}
                 | at_size.groupby("word_order")[measure].median().add_suffix("_median").to_dict()
@@ -64,9 +64,8 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
             groups = table.drop_duplicates("language")["word_order"].value_counts()
             sides = 2 if alternative == "two-sided" else 1
             if sides / math.comb(groups.sum(), groups["free"]) >= LEVEL:
-                found.skipped[SEPARATION] = (
-                    f"{groups['free']} languages against {groups['fixed']} can never give p < 0.05"
-                )
+                reason = f"{groups['free']} languages against {groups['fixed']} can never give p < 0.05"
+                found.skip("separation", SEPARATION, reason)
                 return found
             for measure, metric in measures.items():
                 descending = tests[tests["measure"] == measure][::-1]
@@ -77,7 +76,7 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
 def impossible_languages(points: pd.DataFrame, config: ImpossibleConfig) -> Findings:
     """ΔS of each named perturbation, and its mean and range over the languages."""
     found = Findings.of()
-    with found.part("the impossible languages"):
+    with found.part("impossible", "the impossible languages"):
         _require_rows(points, "impossible")
         rows = points[points["perturbation"].isin(config.perturbations) & (points["unit"] == config.unit)]
         summary = rows.groupby("perturbation")["delta"].agg(["mean", "min", "max"]).add_prefix("delta_")

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Protocol
 
-from glotlab.lm.config import Diverged, TrainConfig
+from glotlab.learners.pico.config import Diverged, TrainConfig
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
@@ -17,7 +17,7 @@ from glotlab.text.tokenizer import parse_tokenizer
 from glotlab.text.tokens import Tokens
 
 if TYPE_CHECKING:
-    from glotlab.lm.training import Trainer
+    from glotlab.learners.pico.training import Trainer
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def learn(
     permuter: Permuter,
     saves: Saves | None = None,
 ) -> "Trainer":
-    from glotlab.lm.hardware import tune_process
-    from glotlab.lm.training import Trainer
+    from glotlab.learners.pico.hardware import tune_process
+    from glotlab.learners.pico.training import Trainer
 
     tune_process()
     # The key leaves θ out: all variants of a language and seed share initial weights and batch order.
@@ -74,7 +74,7 @@ def train_checkpoint(
     lesson: Lesson, variant: Variant, table_tsv: str, key: str, saves: Saves | None = None
 ) -> dict[str, bytes]:
     """Train one model, and return the files of its folder by name. `key` is the hash of all that decides it."""
-    from glotlab.lm.checkpoint import Checkpoint, checkpoint_files
+    from glotlab.learners.pico.checkpoint import Checkpoint, checkpoint_files
 
     tokenizer = parse_tokenizer(lesson.tokenizer_json)
     permuter = Permuter(variant, lesson.language, parse_table(table_tsv))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError, naming
-from glotlab.lm.config import NgramConfig, TrainConfig
+from glotlab.learners.pico.config import NgramConfig, TrainConfig
 from glotlab.order.grid import Curve
 from glotlab.order.permutations import Permuter
 from glotlab.order.scoring import ngram_nats, transformer_nats

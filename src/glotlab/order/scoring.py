@@ -9,8 +9,8 @@ import numpy as np
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.lm.config import NgramConfig, TrainConfig
-from glotlab.lm.ngram import KneserNey
+from glotlab.learners.ngram import KneserNey
+from glotlab.learners.pico.config import NgramConfig, TrainConfig
 from glotlab.order.learning import learn
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
@@ -19,7 +19,7 @@ from glotlab.text.tokenizer import encode
 from glotlab.text.tokens import Sentences, Tokens, starts
 
 if TYPE_CHECKING:
-    from glotlab.lm.checkpoint import Checkpoint
+    from glotlab.learners.pico.checkpoint import Checkpoint
 
 
 def ngram_nats(train: Tokens, test: Tokens, vocab_size: int, config: NgramConfig, permuter: Permuter) -> Floats:
@@ -39,7 +39,7 @@ def transformer_nats(
     train: Tokens, validation: Tokens, test: Tokens, vocab_size: int, config: TrainConfig, permuter: Permuter
 ) -> Floats:
     """Each test sentence's surprisal under a transformer that nobody wants to keep."""
-    from glotlab.lm.scoring import token_nats
+    from glotlab.learners.pico.scoring import token_nats
 
     model = learn(train, validation, vocab_size, config, permuter).model
     return _by_sentence(token_nats(model, permuter.permute(test, "test")), test)
@@ -55,7 +55,7 @@ class Trained:
 
     @classmethod
     def load(cls, folder: Path) -> "Trained":
-        from glotlab.lm.checkpoint import load_checkpoint
+        from glotlab.learners.pico.checkpoint import load_checkpoint
 
         checkpoint = load_checkpoint(folder)
         record = checkpoint.provenance
@@ -68,7 +68,7 @@ class Trained:
 
     def word_nats(self, sentences: Sequence[str], *, permute: bool = True) -> tuple[Tokens, Floats, Floats]:
         """The tokens, each word's surprisal in the order given, and each end token's."""
-        from glotlab.lm.scoring import token_nats
+        from glotlab.learners.pico.scoring import token_nats
 
         text = encode(self.checkpoint.tokenizer, sentences)
         order = self.permuter.token_order(text, "test") if permute else np.arange(len(text.ids))
@@ -83,7 +83,7 @@ def checkpoint_nats(
     folder: Path, language: str, corpus_sha256: str, tokenizer_json: str, variant: Variant, test: Sequence[str]
 ) -> Floats:
     """Each test sentence's surprisal, provided that the checkpoint is the one that the study means."""
-    from glotlab.lm.hardware import tune_process
+    from glotlab.learners.pico.hardware import tune_process
 
     tune_process()
     trained = Trained.load(folder)

@@ -1,0 +1,1 @@
+"""The figures, the tables and the page that present a run."""

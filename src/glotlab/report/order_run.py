@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.lm.config import TrainConfig
+from glotlab.learners.pico.config import TrainConfig
 from glotlab.report.comparison import comparison
 from glotlab.report.wording import count, span
 

@@ -1,0 +1,1 @@
+"""From users' files to clean sentences, splits, tokens and vocabulary measures."""

@@ -65,7 +65,7 @@ def bias(study: Study, config: BiasConfig, executor: Executor) -> Findings:
     found = Findings(
         metrics, {"sources": sources.sort_values("residual", ascending=False).reset_index(), "null": draws}
     )
-    with found.part("Mantel tests"):
+    with found.part("mantel", "Mantel tests"):
         table = mantel_tests(pairs, study.languages.index, closeness, config.mantel_permutations, seed)
         found.tables["mantel"] = table
         found.metrics.update(table.set_index("measure")["r"].add_prefix("mantel_"))

@@ -52,7 +52,9 @@ def controls(study: Study, config: ControlsConfig, grid: Grid, executor: Executo
     with found.part("shuffled_wals"):
         for draw, table in enumerate(shuffled_wals(study, config.shuffled_wals, grid, executor)):
             predictions["shuffled_wals", "typology", draw] = table
-    found.skipped.update({name: f"controls.{name} is 0" for name, count in vars(config).items() if not count})
+    for name, count in vars(config).items():
+        if not count:
+            found.skip(name, name, f"controls.{name} is 0")
 
     found.tables["draws"] = draws = accuracy_table(predictions, ["control", "features", "draw"])
     found.tables["summary"] = summary = summarise(draws)

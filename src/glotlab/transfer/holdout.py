@@ -22,16 +22,16 @@ def holdout(study: Study, config: HoldoutConfig, executor: Executor) -> Findings
     forest = study.forest(study.features)
     repeated: dict[str, list[Splitter]] = {}
     for k in config.group_sizes:
-        with found.part(f"leave {k} out"):
+        with found.part(f"leave_{k}", f"leave {k} out"):
             study.need(k + 2)
             repeated[f"leave_{k}"] = [LeaveKLanguagesOut(k, (study.config.seed, n)) for n in range(config.repeats)]
-    with found.part("both unseen"):
+    with found.part("both_unseen", "both unseen"):
         repeated["both_unseen"] = both_unseen(study, config)
     if repeated:
         found.tables["protocols"] = table = under_protocols(forest, repeated, executor)
         found.metrics.update(as_metrics(table, ["protocol", "view"], WITH_SPREAD))
 
-    with found.part("script and family out"):
+    with found.part("groups", "script and family out"):
         found.tables["groups"] = groups_out(forest, groupings(study), executor)
         found.tables["group_means"] = means = group_means(found.tables["groups"])
         found.metrics.update(as_metrics(means, ["grouping", "mean"], [*MEASURES, "lolo_rho", "own_folds_rho"]))
@@ -40,7 +40,7 @@ def holdout(study: Study, config: HoldoutConfig, executor: Executor) -> Findings
 
     floors = []
     for floor in sorted({study.floor, *config.coverage_floors}, reverse=True):
-        with found.part(f"floor {floor:g}"):
+        with found.part(f"floor_{floor:g}", f"floor {floor:g}"):
             floors.append(table := tiers_and_unseen(study.at_floor(floor), config, found, executor))
             shown = table.query("view == 'pooled' and model in ('tuned_forest', 'both_unseen')")
             found.metrics.update(as_metrics(shown.assign(name=f"floor_{floor:g}"), ["name", "model"]))
@@ -124,7 +124,7 @@ def tiers_and_unseen(study: Study, config: HoldoutConfig, found: Findings, execu
     study.need(3)
     models = tiers(study)
     tables = [accuracy_table(predict_held_out(models, executor), ["model"]).drop(columns="pairs")]
-    with found.part(f"both unseen at floor {study.floor:g}"):
+    with found.part(f"both_unseen_floor_{study.floor:g}", f"both unseen at floor {study.floor:g}"):
         unseen = under_protocols(models["tuned_forest"], {"both_unseen": both_unseen(study, config)}, executor)
         tables.append(unseen.rename(columns={"protocol": "model"})[tables[0].columns])
     return pd.concat(tables).assign(floor=study.floor, languages=len(study.languages))

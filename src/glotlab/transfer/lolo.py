@@ -63,7 +63,7 @@ def distance_ridge(study: Study, distances: pd.DataFrame) -> Experiment:
 
 def lolo(study: Study, distances: pd.DataFrame, config: LoloConfig, executor: Executor) -> Findings:
     found, experiments = Findings({}), tiers(study)
-    with found.part("each database alone"):
+    with found.part("single_databases", "each database alone"):
         experiments |= single_sources(study, config)
     experiments |= metadata_models(study)
     for baseline in DISTANCES:

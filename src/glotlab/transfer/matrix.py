@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from glotlab.errors import InputError, require
-from glotlab.scores.tables import ScoreTable, TableLayout, read_scores
 from glotlab.transfer.atlas import Orientation, atlas_languages, atlas_scores
+from glotlab.transfer.tables.reading import ScoreTable, TableLayout, read_scores
 
 ATLAS_PATH = Path("src/glotlab/resources/atlas")  # DVC depends on `path`, so ATLAS needs one too
 NO_LAYOUT = TableLayout(None, None, None, None, (), False)

@@ -17,7 +17,7 @@ from glotlab.transfer.study import Study
 
 def nested(study: Study, grid: Grid, resamples: int, executor: Executor) -> Findings:
     found = Findings({})
-    with found.part("nested tuning"):
+    with found.part("nested", "nested tuning"):
         study.need(4)
         sets = study.feature_sets
         searches = {name: searches_for(study.forest(table), grid, executor) for name, table in sets.items()}

@@ -72,7 +72,7 @@ def selection(study: Study, config: SelectionConfig, executor: Executor) -> Find
     ranked = pd.DataFrame({"feature": study.features.columns, "importance": rankings["global"][0]})
     ranked["strict_median_place"] = np.median(places(rankings["strict"]), axis=0) + 1
     found.tables["importance"] = ranked = ranked.sort_values("importance", ascending=False, kind="stable")
-    with found.part("matched budget"):
+    with found.part("budget", "matched budget"):
         found.tables["budget"] = table = matched_budget(study, list(ranked["feature"]), config.budget_sets, executor)
         means = over_replicates(table.assign(name="budget"), ["name"])
         found.metrics.update(as_metrics(means, ["name", "view"], WITH_SPREAD))

@@ -19,7 +19,7 @@ def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executo
     found = Findings({})
     tuned = {name: table for name, table in study.feature_sets.items() if name not in ("grambank", "wals")}
     searches = {name: Search(study.forest(table), config.grid, executor) for name, table in tuned.items()}
-    with found.part("each database's sweep"):
+    with found.part("database_sweeps", "each database's sweep"):
         found.tables["sources"] = table = sources(study, config.grid, executor)
         found.metrics.update(as_metrics(table.drop_duplicates("features").assign(step="sweep"), ["features", "step"]))
 
@@ -33,7 +33,7 @@ def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executo
     found.tables.update(grid=_stacked(grids), finalists=_stacked(finals).drop(columns="setting"))
     found.tables["intervals"] = intervals = winners_compared(searches, grids, resamples, seed)
     found.metrics.update(interval_metrics(intervals.query("model == 'typology'")))
-    with found.part("the winners with two languages out"):
+    with found.part("leave_2", "the winners with two languages out"):
         study.need(4)
         table = accuracy_table(predict_held_out(twos, executor), ["features", "repeat"], ["pooled"])
         found.tables["leave_2"] = over_replicates(table, ["features"]).assign(tuned_on_these_folds=True)

@@ -1,0 +1,74 @@
+"""The commands that advise on source languages."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+class Rows(StrEnum):
+    source = "source"
+    target = "target"
+
+
+def _table_option(name: str, help: str, metavar: str | None = "COL") -> Any:
+    return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Your own score table")
+
+
+SourceColumn = Annotated[str | None, _table_option("--source", "A long table's column of source languages.")]
+TargetColumn = Annotated[str | None, _table_option("--target", "A long table's column of target languages.")]
+ScoreColumn = Annotated[str | None, _table_option("--score", "A long table's column of scores.")]
+WideRows = Annotated[Rows | None, _table_option("--rows", "What the rows of a wide table are.", None)]
+PairFeatures = Annotated[
+    list[str] | None, _table_option("--pair-feature", "A numeric column to learn from. Repeatable.")
+]
+LowerIsBetter = Annotated[bool, _table_option("--lower-is-better", "As for a loss or an error rate.", None)]
+
+
+def rank(
+    language: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A name, an ISO 639 code, a Glottocode or a tag such as swh_Latn.")
+    ],
+    top: Annotated[int, typer.Option(min=1, help="How many sources to show.")] = 10,
+    only: Annotated[list[str] | None, typer.Option(help="Choose among these, as in de,fr,ru. Repeatable.")] = None,
+    add: Annotated[list[str] | None, typer.Option(help="Also consider these, which the table may lack.")] = None,
+    matrix: Annotated[Path | None, _table_option("--matrix", "CSV, TSV or xlsx, in place of ATLAS.", "FILE")] = None,
+    source: SourceColumn = None,
+    target: TargetColumn = None,
+    score: ScoreColumn = None,
+    rows: WideRows = None,
+    pair_feature: PairFeatures = None,
+    lower_is_better: LowerIsBetter = False,
+    as_json: Json = False,
+) -> None:
+    """The best source languages for a target, with reasons."""
+    from glotlab.cli.ranking import print_ranking
+    from glotlab.transfer.tables.reading import TableLayout
+
+    layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
+    print_ranking(language, matrix, layout, top=top, only=only or (), add=add or (), as_json=as_json)
+
+
+def evaluate(
+    file: Annotated[Path | None, typer.Argument(help="A score table as CSV, TSV or xlsx. Default: ATLAS-24.")] = None,
+    source: SourceColumn = None,
+    target: TargetColumn = None,
+    score: ScoreColumn = None,
+    rows: WideRows = None,
+    pair_feature: PairFeatures = None,
+    lower_is_better: LowerIsBetter = False,
+    as_json: Json = False,
+) -> None:
+    """How well each model chooses sources for targets that it has not seen."""
+    from glotlab.cli.ranking import print_comparison
+    from glotlab.transfer.tables.reading import TableLayout
+
+    layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
+    print_comparison(file, layout, as_json=as_json)
+
+
+COMMANDS: list[Callable[..., None]] = [rank, evaluate]

@@ -1,0 +1,1 @@
+"""The Pico transformer and its trainer, which need only torch, NumPy, tokenizers and safetensors."""

@@ -1,0 +1,57 @@
+"""Batches of sentences of about one length, which waste almost nothing on padding."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glotlab.learners.pico.config import TrainConfig
+from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
+
+
+def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
+    """Group sentence numbers so that no padded batch exceeds `batch_tokens`, unless one sentence does.
+
+    With `rng`, both the company a sentence keeps and the order of the batches are random. The plan depends
+    on lengths alone, which permuting does not change, so it is the same for every variant.
+    """
+    order = rng.permutation(len(lengths)) if rng else np.arange(len(lengths))
+    order = order[np.argsort(-lengths[order], kind="stable")]
+    batches: list[Ints] = []
+    done = 0
+    while done < len(order):
+        rows = max(1, batch_tokens // (int(lengths[order[done]]) + 1))
+        batches.append(order[done : done + rows])
+        done += rows
+    return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
+
+
+def plan_epochs(lengths: Ints, config: TrainConfig, rng: np.random.Generator) -> list[Ints]:
+    plan = [batch for _ in range(config.epochs) for batch in plan_batches(lengths, config.batch_tokens, rng)]
+    return plan[: config.max_steps]
+
+
+class Batch(NamedTuple):
+    inputs: Ints  # [rows, time]: the start token, then the sentence
+    targets: Ints  # the sentence, then the end token
+    real: NDArray[np.bool_]  # false at padding, whose tokens mean nothing
+
+
+def end_to_end(rows: NDArray[np.generic], multiple: int) -> NDArray[np.generic]:
+    """The rows in one line, padded with zeros to a multiple."""
+    return np.concatenate([rows.ravel(), np.zeros(-rows.size % multiple, rows.dtype)])
+
+
+class Batcher:
+    def __init__(self, text: Sentences) -> None:
+        self.sizes = text.lengths + 1
+        self.begins = starts(self.sizes)
+        self.targets = np.insert(text.ids, np.cumsum(text.lengths), EOS)
+
+    def __call__(self, sentences: Ints) -> Batch:
+        """A row a sentence."""
+        sizes = self.sizes[sentences, None]
+        time = np.arange(-1, sizes.max())
+        ids = self.targets.take(self.begins[sentences, None] + time, mode="clip").astype(np.int64)
+        ids[:, 0] = BOS
+        return Batch(ids[:, :-1], ids[:, 1:], time[1:] < sizes)

@@ -1,0 +1,1 @@
+"""Executors: this machine's worker processes, Dask and SLURM."""

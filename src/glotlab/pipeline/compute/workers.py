@@ -1,0 +1,110 @@
+"""A pool of single-threaded worker processes on this machine."""
+
+import ctypes
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
+from multiprocessing import connection
+from multiprocessing.process import BaseProcess
+from multiprocessing.queues import SimpleQueue
+from typing import ParamSpec, TypeVar
+
+from glotlab.errors import InputError
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.progress import Counted
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+
+
+def find_gpus() -> list[str]:
+    """Their names for CUDA_VISIBLE_DEVICES. Where there is no driver, this does not pay for importing torch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return []
+    import torch
+
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
+
+
+class _Pool(ProcessPoolExecutor):
+    """Python's pool waits for ever for the rest of a large result whose worker died while sending it."""
+
+    watcher: threading.Thread | None = None
+    closing = False
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future = super().submit(fn, *args, **kwargs)
+        if not self.watcher:  # not before the first submit, which forks
+            self.watcher = threading.Thread(target=self._watch, daemon=True)
+            self.watcher.start()
+        return future
+
+    def kill(self) -> None:
+        for process in self._workers():
+            process.kill()
+        with suppress(AttributeError, OSError):  # it may be closed already
+            self._result_queue._writer.close()  # type: ignore[attr-defined]  # the last end, so the reader now stops
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self.closing = True
+        super().shutdown(wait, cancel_futures=cancel_futures)
+
+    def _watch(self) -> None:
+        while not self.closing:
+            if connection.wait([process.sentinel for process in self._workers()], timeout=1) and not self.closing:
+                return self.kill()
+
+    def _workers(self) -> list[BaseProcess]:
+        return list((self._processes or {}).values())
+
+
+@contextmanager
+def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence[str] = ()) -> Iterator[Executor]:
+    """Workers start as work arrives. On an error or Ctrl-C they are stopped, not waited for.
+
+    With `fork`, on Linux, they are copies of this process, which spares them its imports. It must run no threads.
+    Each worker sees one of the `gpus`, in turn.
+    """
+    os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # workers read these as they start
+    start = "fork" if fork and not gpus and sys.platform == "linux" else "spawn"
+    context = multiprocessing.get_context(start)
+    size, turns = config.count_with(gpus), None
+    if gpus:
+        turns = context.SimpleQueue()
+        for worker in range(size):
+            turns.put(gpus[worker % len(gpus)])
+    try:
+        with Counted(pool := _Pool(size, context, _start_worker, (turns,)), title) as counted:
+            try:
+                yield counted
+            except BaseException:
+                pool.kill()
+                raise
+    except BrokenProcessPool as error:
+        raise InputError(f"{title}: a worker was killed. If memory ran out, lower run.workers") from error
+
+
+def _start_worker(gpus: "SimpleQueue[str] | None") -> None:
+    if gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpus.get()
+    gc.set_threshold(100_000)  # importing torch makes a million objects, and scanning them is a fifth of its time
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

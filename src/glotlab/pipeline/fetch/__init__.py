@@ -1,0 +1,1 @@
+"""Downloads, which are resumed after a break and checked against their hashes."""

@@ -1,0 +1,57 @@
+"""Grambank's and WALS's CLDF tables, from the commits of the releases that the paper used."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from glotlab.pipeline.fetch.download import Remote, fetch
+from glotlab.pipeline.files import link
+
+HOST = "https://raw.githubusercontent.com"
+
+
+@dataclass(frozen=True)
+class TypologyConfig:
+    source: Literal["packaged", "releases"]  # urielplus's Grambank, or both databases downloaded
+
+
+@dataclass(frozen=True)
+class Release:
+    repository: str
+    version: str
+    commit: str
+    blobs: dict[str, str]  # each table's git blob id, as `git ls-tree` lists it at that commit
+
+
+RELEASES = {
+    "grambank": Release(
+        "grambank/grambank",
+        "v1.0.3",
+        "7ae000cf740f93cdb3e4ec67010668d6795337a9",
+        {
+            "languages.csv": "bbf13e1f118eca72c703d8606ad4e5a59ccf20fa",
+            "parameters.csv": "52ecd8d4e5d3941d9c7fcfbec6e0774a0d61ad0c",
+            "values.csv": "9587fd1183a5ae88748d4b1353de4213b7790f2f",
+        },
+    ),
+    "wals": Release(
+        "cldf-datasets/wals",
+        "v2020.4",
+        "3a9efd69074e1ced1da69e31b9aebfd55006eb70",
+        {
+            "languages.csv": "763b0034e6132019076dc727cb0fff7544431205",
+            "parameters.csv": "b1ef8fcf928d419895dd5f2272996a13e1313f52",
+            "values.csv": "cac53fdbf78017f366325cb03ae722b6ba7530a2",
+        },
+    ),
+}
+
+
+def fetch_release(name: str, downloads: Path) -> Path:
+    """A CLDF folder inside `downloads`. Its tables are checked on every call, and fetched unless whole."""
+    release = RELEASES[name]
+    folder = downloads / f"{name}-{release.version}"
+    for table, blob in release.blobs.items():
+        remote = Remote(f"{HOST}/{release.repository}/{release.commit}/cldf/{table}", None, blob, "git blob id")
+        link(fetch(remote, downloads, instead=f"cldf.{name}"), folder / table)
+    return folder

@@ -1,0 +1,75 @@
+"""Where the lexical baselines get their text: a folder, or Wikipedia."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from glotlab.errors import InputError, naming, require
+from glotlab.pipeline.fetch.wikipedia import NO_CONTACT, WikipediaConfig, collect
+from glotlab.pipeline.params import PARAMS
+from glotlab.text.overlap import OverlapConfig
+from glotlab.text.reading import read_corpus
+from glotlab.text.sources import SPLIT_NAMES, SUFFIXES, Source, find_source
+
+FEWEST_LANGUAGES = 3  # holding one out must leave a pair
+
+
+@dataclass(frozen=True)
+class DistancesConfig:
+    text: Literal["folder", "wikipedia"]
+    folder: str  # a key of its own, because DVC depends on it whatever `text` says, and so it must always be a path
+    wikipedia: WikipediaConfig
+    sizes: OverlapConfig
+
+    def __post_init__(self) -> None:
+        require(self, "folder", bool(self.folder.strip()), "a folder with a file or a folder for each language")
+
+
+def check_texts(config: DistancesConfig, codes: Iterable[str]) -> None:
+    """All that can be known before any text is read or asked for. `codes` are the languages that may be included."""
+    if config.text == "wikipedia" and not config.wikipedia.contact:  # no error, which would hold up all other work
+        print(f"warning: the lexical baselines will be skipped: {NO_CONTACT}", file=sys.stderr)
+    codes = list(codes)
+    if len(sources := _sources(config, codes)) < FEWEST_LANGUAGES and config.text == "folder":
+        raise InputError(
+            f"{PARAMS}: distances.folder: {config.folder} has text for {len(sources)} of the languages, and at least "
+            f"{FEWEST_LANGUAGES} are needed. Give each a file <code>.txt, gzipped or not, or a folder <code>. "
+            f"The codes are {', '.join(codes)}"
+        )
+
+
+def texts(config: DistancesConfig, editions: Mapping[str, str], downloads: Path) -> dict[str, Iterable[str]]:
+    """The lines of those languages that have any. `editions` gives each language's Wikipedia, or nothing."""
+    if config.text == "folder":
+        return {code: _lines(source) for code, source in _sources(config, editions).items()}
+    if not config.wikipedia.contact:
+        print(f"warning: {NO_CONTACT}", file=sys.stderr)
+        return {}
+    leads = {code: collect(edition, config.wikipedia, downloads) for code, edition in editions.items() if edition}
+    return {code: lines for code, lines in leads.items() if lines}
+
+
+def _sources(config: DistancesConfig, codes: Iterable[str]) -> dict[str, Source]:
+    folder = Path(config.folder)
+    with naming(f"{PARAMS}: distances.folder"):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. DVC needs one here, even while the text is Wikipedia's")
+        if config.text != "folder":
+            return {}
+        ending = rf"([._-]({'|'.join(SPLIT_NAMES)}))?{SUFFIXES}$"
+        present = {re.sub(ending, "", path.name) for path in folder.iterdir()}
+        sources = {code: find_source(folder, code) for code in codes if code in present}
+        for source in sources.values():
+            if source.path.is_dir() and source.path.is_symlink():
+                raise InputError(f"DVC would miss changes behind the link {source.path}. Copy it, or link its files")
+    return sources
+
+
+def _lines(source: Source) -> Iterator[str]:
+    for files in source.parts.values():
+        for file in files:
+            with naming(file):
+                yield from (line for _, line in read_corpus(file, "utf-8"))

@@ -1,0 +1,86 @@
+"""Where the stages keep their files, relative to the project's folder. `dvc.yaml` names the same paths."""
+
+from pathlib import Path
+
+DATA, METRICS, PLOTS = Path("data"), Path("metrics"), Path("plots")
+
+# Both studies
+
+CODE = DATA / "code"
+FORMAT_STAMP = CODE / "format.json"
+TRACKED = DATA / "tracked.json"
+
+
+def code_listing(stage: str) -> Path:
+    return CODE / f"{stage}.txt"
+
+
+def findings(name: str) -> Path:
+    """The folder of an experiment's tables, metrics and skips."""
+    return DATA / name
+
+
+def headline_metrics(name: str) -> Path:
+    return METRICS / f"{name}.json"
+
+
+# Word order
+
+SOURCES = DATA / "sources"
+EUROPARL = SOURCES / "europarl"  # Naming this as corpus.path is what asks for the download.
+LEARNER_SETTINGS = DATA / "learners.json"
+SPLITTING = DATA / "splitting.json"
+GRID = DATA / "grid"
+VOCAB_SIZES = GRID / "vocabularies.json"
+CHECKPOINTS = DATA / "checkpoints"
+ANALYSIS = DATA / "analysis"
+POINTS = ANALYSIS / "points.csv"
+COVERAGE = ANALYSIS / "coverage.csv"
+
+
+def source_hashes(language: str) -> Path:
+    return SOURCES / f"{language}.sha256"
+
+
+def split(language: str, name: str) -> Path:
+    return DATA / "corpus" / language / f"{name}.txt"
+
+
+def counts(language: str) -> Path:
+    return DATA / "corpus" / language / "counts.json"
+
+
+def tokenizer(language: str, vocab_size: int) -> Path:
+    return DATA / "tokenizers" / language / f"{vocab_size}.json"
+
+
+def permutations(language: str) -> Path:
+    return DATA / "permutations" / language
+
+
+def surprisal(language: str) -> Path:
+    return DATA / "surprisal" / f"{language}.csv"
+
+
+def sentences(language: str) -> Path:
+    return DATA / "sentences" / f"{language}.csv"
+
+
+def losses(language: str) -> Path:
+    return DATA / "losses" / f"{language}.csv"
+
+
+def vocabulary(language: str) -> Path:
+    return DATA / "vocabulary" / f"{language}.json"
+
+
+# Transfer
+
+SCORES = DATA / "matrix" / "scores.csv"
+SCORED_LANGUAGES = DATA / "matrix" / "languages.csv"
+TYPOLOGY = DATA / "typology"
+DEFAULT_TYPOLOGY = TYPOLOGY / "default"
+FEATURES = DATA / "features" / "features.csv"
+FEATURE_LANGUAGES = DATA / "features" / "languages.csv"
+DISTANCES = DATA / "distances" / "pairs.csv"
+DISTANCE_TEXTS = DATA / "distances" / "texts.csv"

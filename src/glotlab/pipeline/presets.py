@@ -1,0 +1,56 @@
+"""Presets: named sets of values for `params.yaml`."""
+
+import io
+from collections.abc import Iterator, Mapping, MutableMapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML
+
+from glotlab.pipeline.files import write
+from glotlab.pipeline.params import read_yaml
+from glotlab.pipeline.preset_names import Preset, Study
+
+FOLDER = Path(__file__).parents[1] / "resources" / "presets"
+
+
+class Change(NamedTuple):
+    key: str
+    old: object
+    new: object
+
+
+def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
+    """`sample` has every value that describes a study, and the others have what differs from it."""
+    values: dict[str, Any] = {}
+    for name in Preset.sample, preset:
+        studies = read_yaml(FOLDER / f"{name}.yaml", YAML())
+        for part in [study] if study else Study:
+            list(_merge(values, studies[part.value]))
+    return values
+
+
+def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list[Change]:
+    """Rewrite values in place. Comments stay, and so do the keys that no preset has, which are the user's."""
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
+    params = read_yaml(path, yaml)
+    changes = list(_merge(params, preset_values(preset, study)))
+    if changes:
+        text = io.StringIO()
+        yaml.dump(params, text)
+        write(path.resolve(), text.getvalue())
+    return changes
+
+
+def _merge(into: MutableMapping[str, Any], values: Mapping[str, Any], prefix: str = "") -> Iterator[Change]:
+    for key, new in values.items():
+        old = into.get(key)
+        if isinstance(new, Mapping):
+            if not isinstance(old, MutableMapping):
+                into[key] = {}
+            yield from _merge(into[key], new, f"{prefix}{key}.")
+        elif key not in into or repr(old) != repr(new):  # 42.0 is not 42, nor 1 true
+            into[key] = new
+            yield Change(prefix + key, old, new)

@@ -1,0 +1,1 @@
+"""Where a run came from, and its record in MLflow."""

@@ -1,0 +1,130 @@
+"""The whole of `params.yaml`, and the checks that span its sections."""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from glotlab.errors import InputError, naming, require
+from glotlab.languages.cldf import DatabaseName, find_cldf
+from glotlab.learners.pico.config import NgramConfig, TrainConfig
+from glotlab.order.analysis import AnalysisConfig
+from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
+from glotlab.order.labels import Labels
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
+from glotlab.pipeline.fetch.releases import TypologyConfig
+from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
+from glotlab.pipeline.params import PARAMS
+from glotlab.pipeline.scores import naming_keys
+from glotlab.pipeline.work.store import project_root
+from glotlab.text.corpus import CorpusConfig
+from glotlab.text.tokenizer import TokenizerConfig
+from glotlab.text.vocabulary import VocabularyConfig
+from glotlab.transfer.atlas import atlas_languages
+from glotlab.transfer.config import (
+    BiasConfig,
+    ControlsConfig,
+    EvaluateConfig,
+    ForestConfig,
+    HoldoutConfig,
+    LoloConfig,
+    NestedConfig,
+    SelectionConfig,
+    TuningConfig,
+)
+from glotlab.transfer.features import FeaturesConfig
+from glotlab.transfer.matrix import MatrixConfig, read_matrix
+
+# What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.
+PUNCTUATION = "_-'’!(),&+="
+NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
+LONGEST_NAME = 100
+IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
+
+
+@dataclass(frozen=True)
+class Params:
+    languages: tuple[str, ...]
+    labels: Labels
+    download: DownloadConfig
+    corpus: CorpusConfig
+    grid: GridConfig
+    tokenizer: TokenizerConfig
+    train: TrainConfig
+    ngram: NgramConfig
+    vocabulary: VocabularyConfig
+    analysis: AnalysisConfig
+    subword: SubwordConfig
+    sweep: SweepConfig
+    impossible: ImpossibleConfig
+    matrix: MatrixConfig
+    typology: TypologyConfig
+    cldf: dict[DatabaseName, str]
+    features: FeaturesConfig
+    distances: DistancesConfig
+    forest: ForestConfig
+    lolo: LoloConfig
+    tuning: TuningConfig
+    nested: NestedConfig
+    holdout: HoldoutConfig
+    controls: ControlsConfig
+    selection: SelectionConfig
+    bias: BiasConfig
+    evaluate: EvaluateConfig
+    run: RunConfig
+
+    def __post_init__(self) -> None:
+        # These names become file names, on systems that ignore case and the spelling of accents too.
+        distinct = len({unicodedata.normalize("NFC", language).casefold() for language in self.languages})
+        require(self, "languages", 0 < distinct == len(self.languages), "one or more names, none repeated")
+        for language in self.languages:
+            fault = _fault_of(language)
+            require(self, "languages", not fault, f"{NAME_RULE}: {language!r} {fault}")
+        if strays := [name for name in self.corpus.files if name not in self.languages]:
+            raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
+        if not self.grid.curve(learner := self.analysis.learner).seeds:
+            raise InputError(f"analysis.learner is {learner}, which grid.{learner}.seeds turns off")
+        models = plan(self.grid, self.tokenizer.vocab_size, self.subword, self.sweep, self.impossible)
+        try:
+            self.ngram.bits_per_token(max((m.vocab_asked for m in models if m.learner == "ngram"), default=2))
+        except InputError as error:
+            raise InputError(f"ngram.{error}") from error
+
+
+def _fault_of(name: str) -> str:
+    """Letters may be of any script, with their marks and the joiners that some of them need."""
+    signs = (sign for sign in name if unicodedata.category(sign)[0] not in "LMN")
+    if refused := [sign for sign in signs if sign not in f"{PUNCTUATION} \u200c\u200d"]:
+        return f"has {refused[0]!r}"
+    if name != name.strip():
+        return "has a space at one end"
+    return "" if 0 < len(name.encode()) <= LONGEST_NAME else f"is empty, or longer than {LONGEST_NAME} bytes"
+
+
+def check_inputs(params: Params) -> None:
+    """Look for the files that the parameters name."""
+    try:
+        _find_inputs(params)
+    except InputError as error:
+        if project_root() == Path.cwd().resolve():
+            raise
+        raise InputError(f"{error}. {IN_A_COPY}") from error
+
+
+def _find_inputs(params: Params) -> None:
+    corpus = params.corpus
+    for language in params.languages:
+        if language in corpus.files or Path(corpus.path) != DOWNLOADS:
+            with naming(f"{PARAMS}: corpus.{f'files.{language}' if language in corpus.files else 'path'}"):
+                source = corpus.source(language).path
+                if language not in corpus.files and source.is_dir() and source.is_symlink():
+                    raise InputError(f"DVC would miss changes behind the link {source}. Name it in corpus.files")
+        else:
+            with naming(f"{PARAMS}: download.manifest"):
+                wanted_files(params.download, [language])
+    for name, folder in params.cldf.items():
+        with naming(f"{PARAMS}: cldf.{name}"):
+            find_cldf(Path(folder))
+    with naming(f"{PARAMS}: matrix.path"), naming_keys():
+        scored = read_matrix(params.matrix).languages.index
+    check_texts(params.distances, atlas_languages().index.union(scored))

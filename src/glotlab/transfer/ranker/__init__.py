@@ -1,0 +1,1 @@
+"""The model behind `glotlab rank`, with its intervals and its reasons."""

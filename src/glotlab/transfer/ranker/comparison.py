@@ -1,0 +1,131 @@
+"""Held-out accuracy of the default and the baselines on one score table, all on the same folds."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Floats
+from glotlab.errors import InputError
+from glotlab.seeds import stream
+from glotlab.transfer.bootstrap import moments, percentile_interval, resample_counts, weighted_fit
+from glotlab.transfer.quality import QUALITIES, target_quality
+from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, told_apart_correctly
+from glotlab.transfer.ranker.evidence import Evidence, blank_notes
+from glotlab.transfer.ranker.folds import hold_out_targets, oriented_pairs, testable, without_script
+from glotlab.transfer.ranker.models import DEFAULT_NAME, compared_models
+from glotlab.transfer.tables.reading import ScoreTable
+
+MEASURES = ["rho", "r2", *QUALITIES]
+RESAMPLES = 2000
+FEWEST_TARGETS = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`_low` and `_high` are 95% bootstrap intervals over targets. Scores are in the table's own direction."""
+
+    models: pd.DataFrame  # a row a model: model, then each of MEASURES with its _low and _high
+    differences: pd.DataFrame  # the same columns, for the default minus each other model on the same resamples
+    targets: pd.DataFrame  # a row a target: target, pairs, and the default's coverage, width and QUALITIES
+    predictions: pd.DataFrame  # model, source, target, score, predicted; and the default's low and high
+    intervals: dict[str, float]  # the default's coverage and width over all pairs, and `told_apart_correctly`
+    notes: list[str]
+    lower_is_better: bool
+
+    def summary(self) -> dict[str, Any]:
+        """All but the predictions, as plain values. What is undefined is NaN."""
+        return {
+            "pairs": int(self.targets["pairs"].sum()),
+            "lower_is_better": self.lower_is_better,
+            "default": DEFAULT_NAME,
+            "models": self.models.set_index("model").to_dict("index"),
+            "differences": self.differences.set_index("model").to_dict("index"),
+            "intervals": self.intervals | {"targets": self.targets.set_index("target").to_dict("index")},
+            "notes": self.notes,
+        }
+
+
+def compare(table: ScoreTable, executor: Executor) -> Comparison:
+    sign = -1 if table.lower_is_better else 1
+    pairs, evidence = oriented_pairs(table), Evidence(table.languages)
+    tested = testable(pairs)
+    varied = tested[tested.groupby("target")["score"].transform("nunique") > 1]
+    choices = without_script(varied["target"]).nunique()
+    if choices < FEWEST_TARGETS:
+        raise InputError(
+            f"holding a target out needs at least {FEWEST_TARGETS} targets whose sources differ in score, "
+            f"and there {'is' if choices == 1 else 'are'} {choices}. `glotlab rank --matrix` can still use the table"
+        )
+    held_out = hold_out_targets(compared_models(evidence, pairs, table.pair_features), pairs, executor)
+
+    targets = pd.Index(tested["target"].unique(), name="target")
+    counts = resample_counts(len(targets), RESAMPLES, stream("targets"))
+    measured = {name: _measures(rows, targets, counts) for name, rows in held_out.items()}
+    leads = {name: measured[DEFAULT_NAME] - values for name, values in measured.items() if name != DEFAULT_NAME}
+
+    own = held_out[DEFAULT_NAME]
+    cover = pd.DataFrame(
+        {"coverage": (own["score"] - own["predicted"]).abs() <= own["margin"] * (1 + 1e-9), "width": 2 * own["margin"]}
+    )
+    by_target = cover.groupby(own["target"], sort=False)
+    per_target = by_target.mean().join(target_quality(own))
+    per_target.insert(0, "pairs", by_target.size())
+    intervals = {name: float(cover[name].mean()) for name in cover.columns}
+
+    rows = pd.concat([rows.assign(model=name) for name, rows in held_out.items()], ignore_index=True)
+    rows[["score", "predicted"]] *= sign
+    rows = rows.assign(low=rows["predicted"] - rows["margin"], high=rows["predicted"] + rows["margin"])
+    notes = [*blank_notes(evidence), *calibration_notes(pairs)]
+    if untested := len(pairs) - len(tested):
+        notes.append(
+            f"Pairs of one language's two scripts ({untested:,}) are not tested, since a language is never its own "
+            "source. Other languages' folds still train on them."
+        )
+    if choices < FEW_TARGETS:
+        notes.append(f"With only {choices} targets to rank for, every figure and interval is rough.")
+    models = _summary(measured)
+    notes += _skill_notes(models.set_index("model"))
+    return Comparison(
+        models,
+        _summary(leads),
+        per_target.reset_index(),
+        rows[["model", "source", "target", "score", "predicted", "low", "high"]],
+        intervals | {"told_apart_correctly": told_apart_correctly(own)},
+        notes,
+        table.lower_is_better,
+    )
+
+
+def _skill_notes(models: pd.DataFrame) -> list[str]:
+    """Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
+    chance, and a paired interval can exclude zero."""
+    unshown = {
+        "spearman_low": "order a target's sources better than chance: the 95% interval of its Spearman is not above "
+        "zero. So a lead over another model in NDCG@3, Spearman or regret may mean nothing.",
+        "rho_low": "predict the scores: the 95% interval of its ρ is not above zero. So a lead in ρ or R² may mean "
+        "nothing. On pure noise a baseline's held-out ρ is often negative, and easy to beat.",
+    }
+    return [f"The default is not shown to {text}" for low, text in unshown.items() if not models[low][DEFAULT_NAME] > 0]
+
+
+def _measures(rows: pd.DataFrame, targets: pd.Index, counts: Floats) -> Floats:
+    """[resamples, MEASURES], where `counts` is [resamples, targets]. ρ and R² pool the pairs of all targets."""
+    sums = moments(rows["score"], rows["predicted"]).groupby(rows["target"]).sum().loc[targets]
+    qualities = target_quality(rows).reindex(targets).to_numpy()
+    weights = counts @ np.isfinite(qualities)
+    means = counts @ np.nan_to_num(qualities) / np.where(weights > 0, weights, np.nan)
+    return np.column_stack([*weighted_fit(sums.to_numpy(), counts), means])
+
+
+def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:
+    rows = []
+    for name, values in measured.items():
+        row: dict[str, object] = {"model": name}
+        for measure, draws in zip(MEASURES, values.T, strict=True):
+            row |= zip((measure, f"{measure}_low", f"{measure}_high"), percentile_interval(draws), strict=True)
+        rows.append(row)
+    return pd.DataFrame(rows)

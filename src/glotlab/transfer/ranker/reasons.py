@@ -1,0 +1,102 @@
+"""Why the ranker puts a source where it does: its merit taken apart exactly, and the largest parts in words."""
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Floats
+from glotlab.transfer.ranker.evidence import TYPOLOGY, URIEL_PARTS, Evidence, attested, in_pseudo_family
+from glotlab.transfer.ranker.ranker import Ranker
+
+MOST_REASONS, MOST_EXAMPLES = 3, 2
+LEAST_PART = 0.05  # in standard deviations of a target's standings
+SHOWN_AS = {"inventory": "sound inventory"}
+
+
+def merit_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
+    """For pairs that share one target: a column for each measure, then `source` and `similar targets`.
+
+    A row adds up to the pair's merit, less a constant. Measures are set against their mean over the training
+    sources. The model is quadratic in them, so the slope halfway there, times the step, is each one's Shapley value.
+    """
+    design = ranker.design
+    measures, usual = design.measures(pairs), _usual(ranker, pairs)
+    weights, source_weights = np.split(ranker.weights, [design.expand(measures).shape[1]])
+    halfway, steps = (measures + usual) / 2, np.eye(len(usual))
+    slopes = [(design.expand(halfway + step) - design.expand(halfway - step)) @ weights / 2 for step in steps]
+    parts = list(np.array(slopes) * (measures - usual).T)
+
+    general = ranker.general + ranker.specific @ ranker.likeness.mean(axis=0)
+    source = design.source_columns(pairs) @ source_weights + ranker.of_sources(pairs, general)
+    parts.append(source - source[design.reference(pairs)].mean())
+    parts.append(_pulls(ranker, pairs).sum(axis=1))
+    return pd.DataFrame(np.column_stack(parts), pairs.index, [*design.names, "source", "similar targets"])
+
+
+def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
+    """For each pair, what most raises it above the target's average source."""
+    design, evidence = ranker.design, ranker.design.evidence
+    parts, pulls, closer = merit_parts(ranker, pairs).to_numpy(), _pulls(ranker, pairs), _closer(ranker, pairs)
+    likeness = design.kernels_of(pairs).mean(axis=0)
+    similar = (closer > 0) & (likeness >= np.quantile(likeness, 0.75))  # any other example would read as a mistake
+    above = design.measures(pairs) > _usual(ranker, pairs)
+    sources, target = evidence.ends(pairs)[0], evidence.target_of(pairs)
+    names = [language.name for language in evidence.languages.values()]
+
+    def words(row: int, part: int) -> str:
+        if part < len(evidence.similarities):
+            return _likeness(evidence, design.names[part], sources[row], target, above[row, part])
+        if part < len(design.names):
+            known = pd.notna(pairs[design.names[part]].iloc[row])
+            return f"{'high' if above[row, part] else 'low'} {design.names[part]}" if known else ""
+        if part == len(design.names):
+            return "a good source in general" if sources[row] in design.sources else "resembles good sources"
+        examples = [
+            names[design.targets[other]]
+            for other in np.argsort(-pulls[row])
+            if pulls[row, other] >= LEAST_PART / 5 and similar[other] and design.targets[other] != target
+        ][:MOST_EXAMPLES]
+        return f"did well for similar targets ({', '.join(examples)})" if examples else ""
+
+    found = (
+        filter(None, (words(row, part) for part in np.argsort(-own) if own[part] >= LEAST_PART))
+        for row, own in enumerate(parts)
+    )
+    return ["; ".join(list(own)[:MOST_REASONS]) or "nothing in the model favours it" for own in found]
+
+
+def _usual(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+    return np.asarray(ranker.design.measures(pairs)[ranker.design.reference(pairs)].mean(axis=0))
+
+
+def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+    """[training targets]: how much more each is like this target than like targets at large."""
+    return np.asarray(ranker.design.kernels_of(pairs).mean(axis=0) - ranker.likeness.mean(axis=0))
+
+
+def _pulls(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+    """[pairs, training targets]: what each target's scores add to the source's affinity for this one."""
+    return ranker.of_sources(pairs, ranker.specific) * _closer(ranker, pairs)
+
+
+def _likeness(evidence: Evidence, measure: str, source: int, target: int, above: bool) -> str:
+    """`above` is against the target's average source. A table may well favour unlike languages, and then we say so."""
+    similarity = evidence.similarities[measure][source, target]
+    if np.isnan(similarity):
+        return ""
+    own, other = (evidence.languages[evidence.codes[number]] for number in (source, target))
+    if measure in TYPOLOGY:
+        basis = "URIEL" if measure in URIEL_PARTS else "Grambank"
+        if measure in URIEL_PARTS and not (attested(own, measure) and attested(other, measure)):
+            basis += ", imputed"
+        return f"{'closer' if above else 'more distant'} {SHOWN_AS.get(measure, measure)} ({basis})"
+    if measure == "script":
+        return f"same script ({own.script})" if similarity else f"another script ({own.script})"
+    if measure == "geography":
+        owner, distance = other.located_as or own.located_as, f"{round(evidence.km[source, target], -1):,.0f} km"
+        return f"{'nearer' if above else 'farther'} ({f'by the location of {owner}' if owner else distance})"
+    if in_pseudo_family(own) or in_pseudo_family(other):
+        return ""
+    shared = [mine for mine, theirs in zip(own.lineage, other.lineage, strict=False) if mine == theirs]
+    if not similarity:
+        return "unrelated"
+    return f"{'related' if above else 'only distantly related'} ({shared[-1] if shared else other.name})"
