@@ -78,7 +78,7 @@ stages:
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
-        - data/grid/transformer.json
+        - data/grid/checkpoints.json
         - data/code/permutations.txt
       outs:
         - data/permutations/${item}
@@ -91,7 +91,7 @@ stages:
         - data/corpus/${item}
         - data/tokenizers/${item}
         - data/permutations/${item}
-        - data/grid/transformer.json
+        - data/grid/checkpoints.json
         - data/code/train.txt
       params: [train]
       outs:
@@ -137,6 +137,7 @@ stages:
       - data/subword
       - data/sweep
       - data/impossible
+      - data/order_experiments
     metrics:
       - metrics/order.json: {cache: false}
 
@@ -149,6 +150,7 @@ stages:
       - data/subword
       - data/sweep
       - data/impossible
+      - data/order_experiments
       - data/code/figures.txt
     params: [languages, tokenizer, train, ngram.order, analysis.learner, analysis.alternative]
     outs:
@@ -275,6 +277,7 @@ stages:
       - data/subword
       - data/sweep
       - data/impossible
+      - data/order_experiments
       - data/matrix
       - data/features
       - data/distances
@@ -305,6 +308,7 @@ stages:
       - data/subword
       - data/sweep
       - data/impossible
+      - data/order_experiments
       - data/lolo
       - data/tuning
       - data/nested

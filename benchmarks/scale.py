@@ -37,9 +37,8 @@ DOCUMENT_LINES = 250
 
 ONE_VARIANT = """
 import json, time
-from glotlab.learners.pico.config import NgramConfig
+from glotlab.learners.ngram import KneserNey, Ngram
 from glotlab.order.permutations import Permuter
-from glotlab.order.scoring import ngram_nats
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import read_sentences, read_text
 from glotlab.text.tokenizer import encode, parse_tokenizer
@@ -52,7 +51,10 @@ print(json.dumps({"variant_seconds": round(time.perf_counter() - started, 1), "t
 """
 WORK = {
     "encode and permute": "permuter.permute(train, 'train')",
-    "encode and n-gram": "ngram_nats(train, test, tokenizer.get_vocab_size(), NgramConfig(3, 0.75), permuter)",
+    "encode and n-gram": (
+        "model = KneserNey.count(permuter.permute(train, 'train'), tokenizer.get_vocab_size(), Ngram(3, 0.75)); "
+        "model.token_nats(permuter.permute(test, 'test'))"
+    ),
 }
 
 

@@ -32,9 +32,9 @@ from glotlab import __file__ as package
 from glotlab.errors import exit_on_bad_input
 from glotlab.learners.pico import products
 from glotlab.learners.pico.batches import Batcher
-from glotlab.learners.pico.checkpoint import llama_config, llama_weights
 from glotlab.learners.pico.config import Shape, TrainConfig
 from glotlab.learners.pico.hardware import Hardware, tune_process
+from glotlab.learners.pico.llama import llama_config, llama_weights
 from glotlab.learners.pico.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
 from glotlab.learners.pico.scoring import token_nats
 from glotlab.learners.pico.training import Trainer, learning_rate

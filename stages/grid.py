@@ -3,26 +3,25 @@
 import sys
 from dataclasses import asdict
 
-from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
-from glotlab.order.variants import LEARNERS
+from glotlab.learners.protocol import Checkpointed
+from glotlab.learners.registry import LEARNERS
+from glotlab.order.grid import Grid, plan
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
+from glotlab.pipeline.order.experiments import read_experiments
 from glotlab.pipeline.params import languages, section
 from glotlab.text.corpus import CorpusConfig
 
 
 def main() -> None:
-    vocab_size = section("tokenizer.vocab_size", int)
-    experiments = (
-        section("subword", SubwordConfig),
-        section("sweep", SweepConfig),
-        section("impossible", ImpossibleConfig),
-    )
-    models = plan(section("grid", GridConfig), vocab_size, *experiments)
+    models = plan(section("grid", Grid), section("tokenizer.vocab_size", int), read_experiments())
     for learner in LEARNERS:
         own = [asdict(model) for model in models if model.learner == learner]
-        write_json(f"data/grid/{learner}.json", {"models": own})
+        write_json(paths.models(learner), {"models": own})
         print(f"{len(own)} {learner} models a language", file=sys.stderr)
-    write_json("data/grid/vocabularies.json", {"sizes": sorted({model.vocab_asked for model in models})})
+    checkpointed = [asdict(model) for model in models if issubclass(LEARNERS[model.learner], Checkpointed)]
+    write_json(paths.CHECKPOINTED_MODELS, {"models": checkpointed})
+    write_json(paths.VOCAB_SIZES, {"sizes": sorted({model.vocab_asked for model in models})})
 
     corpus = section("corpus", CorpusConfig)
-    write_json("data/splitting.json", asdict(corpus) | {"aligned_with": languages() if corpus.split.aligned else []})
+    write_json(paths.SPLITTING, asdict(corpus) | {"aligned_with": languages() if corpus.split.aligned else []})

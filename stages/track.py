@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from glotlab.pipeline.files import read_json, read_table, write_json
-from glotlab.pipeline.models import read_models
+from glotlab.pipeline.order.inputs import read_checkpointed_models
 from glotlab.pipeline.params import PARAMS, languages, read_yaml
 from glotlab.pipeline.record.provenance import without_private
 from glotlab.pipeline.record.records import EXPERIMENT, Record, origin
@@ -22,7 +22,7 @@ TRANSFER = ["lolo", "tuning", "nested", "holdout", "controls", "selection", "bia
 def transformers(language: str) -> Iterator[Record]:
     rows = read_table(f"data/surprisal/{language}.csv").query("learner == 'transformer'").to_dict("records")
     losses = read_table(f"data/losses/{language}.csv")
-    for model, row in zip(read_models("transformer"), rows, strict=True):
+    for model, row in zip(read_checkpointed_models(), rows, strict=True):
         history = losses[losses["model"] == model.name]
         yield Record(
             name=f"{language} {model.name}",

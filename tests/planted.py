@@ -9,7 +9,9 @@ from glotlab.findings import Findings
 from glotlab.order.agreement import agreement
 from glotlab.order.analysis import analyse
 from glotlab.order.curves import select, word_curves
-from glotlab.order.experiments import impossible_languages, subword_against_word, vocabulary_sweep
+from glotlab.order.experiments.impossible import impossible_languages
+from glotlab.order.experiments.subword import subword_against_word
+from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.explanation import PLSConfig
 from glotlab.report.order_run import OrderRun
 from glotlab.transfer.comparison import add_comparison

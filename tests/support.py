@@ -13,16 +13,16 @@ import numpy as np
 from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.learners.pico.config import Shape
-from glotlab.order.tables import permutation_tables
-from glotlab.order.variants import Model, Variant
+from glotlab.learners.registry import name_of
+from glotlab.order.learning import LanguageData
+from glotlab.order.variants import Model
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset
 from glotlab.pipeline.presets import preset_values
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.training import Course
 from glotlab.text.cleaning import Cleaner
-from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
+from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Sentences
 from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.features import feature_table, select_languages
@@ -43,6 +43,7 @@ def params_of(preset):
 
 
 SAMPLE = validate(params_of(Preset.sample), Params)
+TINY_LEARNER = replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2, device="cpu")
 
 
 class Inline(Executor):
@@ -76,15 +77,12 @@ def packaged_study(count=None):
     return replace(study, all_languages=study.languages[:count], config=replace(study.config, trees=4))
 
 
-def course_of(thetas=(0.0, 1.0), **changes):
-    """Tiny Finnish transformers: the original order, and these θ."""
-    sentences, config = clean(sample_lines("fi", 120)), replace(SAMPLE.train, model=TINY, epochs=1, device="cpu")
-    variants = [Variant("original", None, 0), *(Variant("mallows", theta, 0) for theta in thetas)]
-    models = [Model("transformer", 400, variant) for variant in variants]
-    tables = dict(zip(models, permutation_tables("fi", models, 80, int).values(), strict=True))
-    tokenizers = {400: train_tokenizer(sentences[:100], TokenizerConfig(400)).to_str()}
-    config = replace(config, evaluations=2, **changes)
-    return Course("fi", sentences[:100], sentences[100:], SAMPLE.corpus.cleaning, tokenizers, tables, config)
+def tasks_of(variants, learner=TINY_LEARNER, sentences=120):
+    """The tasks of tiny Finnish models, by model."""
+    lines, name = clean(sample_lines("fi", 130)), name_of(learner)
+    splits = {"train": lines[:100], "validation": lines[100:sentences], "test": lines[120:]}
+    data = LanguageData("fi", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [400]))
+    return next(data.tasks([Model(name, 400, variant) for variant in variants], {name: learner}))
 
 
 def tokens_of(sentences):

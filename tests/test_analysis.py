@@ -14,10 +14,13 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from glotlab.order.agreement import agreement
 from glotlab.order.analysis import analyse
 from glotlab.order.curves import point_table, select, word_curves
-from glotlab.order.experiments import impossible_languages, subword_against_word, vocabulary_sweep
+from glotlab.order.experiments.impossible import impossible_languages
+from glotlab.order.experiments.subword import subword_against_word
+from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.explanation import PLSConfig
-from glotlab.order.grid import Curve, GridConfig, plan
-from glotlab.order.surprisal import Scores, is_whole, model_table, sentence_table
+from glotlab.order.grid import Curve, plan
+from glotlab.order.learning import Scores
+from glotlab.order.surprisal import is_whole, model_table, sentence_table
 from glotlab.order.variants import Model, Variant
 from glotlab.pipeline.files import read_table, write_table
 from glotlab.report.comparison import comparison
@@ -31,8 +34,7 @@ TOKENS = LENGTHS + 1
 
 
 def models_of(curve):
-    grid = GridConfig(replace(curve, seeds=()), curve)
-    return plan(grid, 1000, SAMPLE.subword, replace(SAMPLE.sweep, vocab_sizes=SIZES), SAMPLE.impossible)
+    return plan({"ngram": curve}, 1000, SAMPLE.experiments | {"sweep": replace(SAMPLE.sweep, vocab_sizes=SIZES)})
 
 
 def planted(language, size, curve=CURVE, noise=0.0, seed_effect=0.0):

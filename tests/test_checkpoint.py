@@ -9,70 +9,60 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
-from glotlab.learners.pico.checkpoint import load_checkpoint
+from glotlab.learners.pico.llama import ARCHITECTURE
 from glotlab.learners.pico.scoring import token_nats
-from glotlab.order.learning import Lesson, train_checkpoint
-from glotlab.order.permutations import Permuter, format_table
-from glotlab.order.scoring import checkpoint_nats
+from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.variants import Variant
 from glotlab.text.tokenizer import encode
-from support import SAMPLE, TINY, glotlab
+from support import clean, glotlab, sample_lines, tasks_of
 
 REVERSE = Variant("reverse", None, 0)
 
 
-def trained(lesson, variant):
-    return train_checkpoint(lesson, variant, format_table(Permuter(variant, "fi").table(range(1, 81))), "key")
+def task_of(variant):
+    return tasks_of([variant]).popitem()[1]
 
 
 @pytest.fixture(scope="module")
-def lesson(finnish, tokenizer):
-    texts = encode(tokenizer, finnish[:300]), encode(tokenizer, finnish[300:320])
-    return Lesson(
-        "fi",
-        "hash",
-        SAMPLE.corpus.cleaning,
-        tokenizer.to_str(),
-        *texts,
-        replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2, device="cpu"),
-    )
+def task():
+    return task_of(REVERSE)
 
 
 @pytest.fixture(scope="module")
-def folder(lesson, tmp_path_factory):
+def folder(task, tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkpoint")
-    for name, content in trained(lesson, REVERSE).items():
+    for name, content in train_checkpoint(*task, "key").items():
         (folder / name).write_bytes(content)
     return folder
 
 
 @pytest.mark.slow
 @torch.no_grad()
-def test_transformers_gives_the_same_log_probabilities(folder, finnish):
+def test_transformers_gives_the_same_log_probabilities(task, folder):
     from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
     llama, report = AutoModelForCausalLM.from_pretrained(folder, output_loading_info=True)
     assert type(llama).__name__ == "LlamaForCausalLM"
     assert not any(report.values())
     their_tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
-    sentences = finnish[350:370]
+    sentences = clean(sample_lines("fi", 130))[120:]
     backwards = [" ".join(sentence.split()[::-1]) for sentence in sentences]
     theirs = []
     for sentence in backwards:
         ids = their_tokenizer(sentence, return_tensors="pt").input_ids
         theirs.append(-llama(ids).logits[0, :-1].log_softmax(-1).gather(1, ids[0, 1:, None]).numpy().ravel())
 
-    ours = load_checkpoint(folder)
+    ours = Checkpoint.load(folder)
     nats = token_nats(ours.model, encode(ours.tokenizer, backwards))
     np.testing.assert_allclose(nats, np.concatenate(theirs), atol=1e-5)
-    totals = checkpoint_nats(folder, "fi", "hash", ours.tokenizer.to_str(), REVERSE, sentences)  # which reverses
+    totals = checkpoint_surprisal(*task, folder)  # It reverses the test split.
     np.testing.assert_allclose(totals, [sentence.sum() for sentence in theirs], rtol=1e-5)
-    assert ours.provenance["parameters"] == llama.num_parameters()
+    assert ours.record["parameters"] == llama.num_parameters()
 
 
-def test_variants_share_initial_weights_and_batches_but_seeds_do_not(lesson, folder):
+def test_variants_share_initial_weights_and_batches_but_seeds_do_not(folder):
     def weights(variant):
-        return trained(lesson, variant)["model.safetensors"]
+        return train_checkpoint(*task_of(variant), "key")["model.safetensors"]
 
     reverse = (folder / "model.safetensors").read_bytes()
     assert weights(Variant("mallows", -1000.0, 0)) == reverse  # the same order under another name
@@ -81,24 +71,30 @@ def test_variants_share_initial_weights_and_batches_but_seeds_do_not(lesson, fol
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json", "permutation.tsv"])
 @pytest.mark.parametrize("damage", ["missing", "truncated", "flipped"])
-def test_a_damaged_checkpoint_is_named(folder, tmp_path, name, damage):
+def test_a_damaged_checkpoint_is_named(task, folder, tmp_path, name, damage):
     copy = shutil.copytree(folder, tmp_path / "broken")
     content = (folder / name).read_bytes()
     (copy / name).write_bytes(content[:-1] + bytes([content[-1] ^ 1]) if damage == "flipped" else content[:200])
     if damage == "missing":
         (copy / name).unlink()
     with pytest.raises(InputError, match=r"checkpoint .*broken cannot be"):
-        checkpoint_nats(copy, "fi", "hash", "", REVERSE, ["yksi kaksi"])
+        checkpoint_surprisal(*task, copy)
 
 
 def test_an_edited_config_is_refused_though_the_weights_would_fit_it(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "edited")
     config = json.loads((folder / "config.json").read_text())
     (copy / "config.json").write_text(json.dumps(config, sort_keys=True))  # its layout is free
-    load_checkpoint(copy)
+    Checkpoint.load(copy)
     (copy / "config.json").write_text(json.dumps(config | {"num_attention_heads": 8, "num_key_value_heads": 4}))
     with pytest.raises(InputError, match=r"config\.json is damaged or edited"):
-        load_checkpoint(copy)
+        Checkpoint.load(copy)
+
+
+def test_a_checkpoint_of_another_architecture_is_refused(folder, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURE, "rope_theta", 500.0)
+    with pytest.raises(InputError, match=r"its rope_theta is 10000\.0, and this code computes with 500\.0"):
+        Checkpoint.load(folder)
 
 
 def test_a_newer_format_is_refused(folder, tmp_path):
@@ -106,16 +102,17 @@ def test_a_newer_format_is_refused(folder, tmp_path):
     config["glotlab"]["format"] += 1
     (tmp_path / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match="needs a newer glotlab"):
-        load_checkpoint(tmp_path)
+        Checkpoint.load(tmp_path)
 
 
-def test_a_checkpoint_of_another_split_is_not_scored(folder, tokenizer):
+def test_a_checkpoint_of_another_split_is_not_scored(task, folder):
+    other = replace(task.corpus, text_sha256={"train": "other"})
     with pytest.raises(InputError, match="from another run: it has another training split"):
-        checkpoint_nats(folder, "fi", "other", tokenizer.to_str(), REVERSE, ["yksi kaksi"])
+        checkpoint_surprisal(*task._replace(corpus=other), folder)
 
 
 @pytest.mark.slow
-def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tokenizer, tmp_path):
+def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tmp_path):
     def score(text, *options):
         (tmp_path / "text.txt").write_text(text)
         output = glotlab("score", folder, tmp_path / "text.txt", *options).stdout
@@ -127,7 +124,9 @@ def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, token
         [2, 2, "null"],
         [2, 3, "'=1+1"],
     ]
-    text = encode(tokenizer, ["=1+1 null hyvä"])  # as this model reads it
-    *words, end = map(sum, np.split(token_nats(load_checkpoint(folder).model, text), np.cumsum(text.word_sizes)))
+    text = encode(Checkpoint.load(folder).tokenizer, ["=1+1 null hyvä"])  # as this model reads it
+    *words, end = map(sum, np.split(token_nats(Checkpoint.load(folder).model, text), np.cumsum(text.word_sizes)))
     np.testing.assert_allclose(table["surprisal"], words[::-1], atol=1e-4)
+    corrected = Checkpoint.load(folder).word_scores(["hyvä null =1+1"]).word_surprisal
+    np.testing.assert_allclose(table["word_surprisal"], corrected[:3], atol=1e-4)
     np.testing.assert_allclose(score("=1+1 null hyvä", "--as-is", "--end-token")["surprisal"], [*words, end], atol=1e-4)

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from glotlab.learners.pico import products
 from glotlab.learners.pico.attention import positions
 from glotlab.learners.pico.batches import Batcher, plan_batches
-from glotlab.learners.pico.checkpoint import llama_config, llama_weights
 from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.llama import llama_config, llama_weights
 from glotlab.learners.pico.loss import head_loss, head_nats
 from glotlab.learners.pico.model import Pico, gradients, weight_sizes
 from glotlab.learners.pico.optimizer import AdamW

@@ -6,14 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glotlab.learners.ngram import KneserNey
-from glotlab.learners.pico.config import NgramConfig
+from glotlab.learners.ngram import KneserNey, Ngram
 from glotlab.text.tokenizer import encode
 from glotlab.text.tokens import BOS, EOS
 from support import sentences_of, tokens_of
 
 corpora = st.lists(st.lists(st.integers(2, 6), min_size=1, max_size=6), min_size=1, max_size=12)
-configs = st.builds(NgramConfig, st.integers(2, 5), st.sampled_from([0.1, 0.75, 1.0]))
+configs = st.builds(Ngram, st.integers(2, 5), st.sampled_from([0.1, 0.75, 1.0]))
 
 
 def grams_of(sentences, order):
@@ -40,25 +39,25 @@ def textbook_nats(train, test, vocab_size, config):
 
 @given(corpora, corpora, configs)
 def test_it_equals_a_plain_implementation(train, test, config):
-    nats = KneserNey(tokens_of(train), 9, config).token_nats(tokens_of(test))
+    nats = KneserNey.count(tokens_of(train), 9, config).token_nats(tokens_of(test))
     np.testing.assert_allclose(nats, textbook_nats(train, test, 9, config))
 
 
 def test_so_it_does_on_real_text(finnish, tokenizer):
-    train, test, config = encode(tokenizer, finnish[:300]), encode(tokenizer, finnish[300:304]), NgramConfig(3, 0.75)
+    train, test, config = encode(tokenizer, finnish[:300]), encode(tokenizer, finnish[300:304]), Ngram(3, 0.75)
     expected = textbook_nats(sentences_of(train), sentences_of(test), 400, config)
-    np.testing.assert_allclose(KneserNey(train, 400, config).token_nats(test), expected)
+    np.testing.assert_allclose(KneserNey.count(train, 400, config).token_nats(test), expected)
 
 
 def test_and_with_all_64_bits_in_use():
-    train, config = [[65_535, 40_000, 65_535, 2, 7], [65_535, 40_000, 65_535, 3]], NgramConfig(4, 0.75)
-    nats = KneserNey(tokens_of(train), 65_536, config).token_nats(tokens_of(train))
+    train, config = [[65_535, 40_000, 65_535, 2, 7], [65_535, 40_000, 65_535, 3]], Ngram(4, 0.75)
+    nats = KneserNey.count(tokens_of(train), 65_536, config).token_nats(tokens_of(train))
     np.testing.assert_allclose(nats, textbook_nats(train, train, 65_536, config))
 
 
 @given(corpora, st.lists(st.integers(2, 8), min_size=1, max_size=5), configs)
 def test_probabilities_sum_to_one_after_any_context(train, context, config):
-    model = KneserNey(tokens_of(train), 9, config)
+    model = KneserNey.count(tokens_of(train), 9, config)
     continuations = [context] + [[*context, token] for token in range(2, 9)]  # the end, or any other token
     total = sum(math.exp(-model.token_nats(tokens_of([sentence]))[len(context)]) for sentence in continuations)
     assert total == pytest.approx(1)
@@ -66,7 +65,7 @@ def test_probabilities_sum_to_one_after_any_context(train, context, config):
 
 def test_a_worked_bigram():
     # Bigrams: s2 twice, 23, 2e, 3e. Tokens 2, 3 and the end follow 1, 1 and 2 distinct tokens.
-    model = KneserNey(tokens_of([[2, 3], [2]]), 4, NgramConfig(2, 0.5))
+    model = KneserNey.count(tokens_of([[2, 3], [2]]), 4, Ngram(2, 0.5))
     unigram = {2: 0.25, EOS: 0.5}  # (count − 0.5 + 0.5 · 3 types / 3 entries) / 4
     expected = [(1.5 + 0.5 * unigram[2]) / 2, (0.5 + 0.5 * 2 * unigram[EOS]) / 2]
     np.testing.assert_allclose(np.exp(-model.token_nats(tokens_of([[2]]))), expected)

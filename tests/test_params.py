@@ -68,6 +68,9 @@ def params_file(tmp_path):
         ("grid.ngram.seeds", [], "subword.learner is ngram, which grid.ngram.seeds turns off"),
         ("grid.transformer.seeds", [], "analysis.learner is transformer, which grid.transformer.seeds turns off"),
         ("ngram.order", 5, "ngram.order is 5, but must be at most 4 with 8,000 entries"),
+        ("grid.lstn", {"thetas": [0], "seeds": [0]}, "grid: 'lstn' is not a learner. Choose from transformer, ngram"),
+        ("sweep.learner", "lstn", "sweep.learner: 'lstn' is not a learner"),
+        ("train", ..., "train is missing"),
         ("sweep.vocab_sizes", [100], "sweep.vocab_sizes is [100], but must be"),
         ("impossible.perturbations", ["local_1"], "impossible.perturbations: 'local_1' is not a perturbation"),
         ("corpus.files", {"de": "x"}, "corpus.files.de is not among the languages"),
@@ -133,7 +136,7 @@ def test_the_committed_default_is_the_sample_of_90_models():
     if committed.returncode:
         pytest.skip("not a git checkout")
     assert validate(YAML(typ="safe").load(committed.stdout), Params) == SAMPLE
-    assert len(SAMPLE.languages) * len(SAMPLE.grid.transformer.variants()) == 90
+    assert len(SAMPLE.languages) * len(SAMPLE.grid["transformer"].variants()) == 90
 
 
 @pytest.mark.parametrize("preset", Preset)
@@ -162,7 +165,7 @@ def test_the_paper_preset_has_the_papers_scale():
     assert paper.subword.learner == paper.sweep.learner == paper.impossible.learner == "transformer"
     magnitudes = [float(f"{size:.2g}") for size in np.geomspace(0.05, 9, 13)]
     thetas = (*(-size for size in magnitudes[::-1]), 0, *magnitudes)  # with the original order, 28
-    assert paper.grid.transformer.thetas == SAMPLE.grid.ngram.thetas == thetas
+    assert paper.grid["transformer"].thetas == SAMPLE.grid["ngram"].thetas == thetas
     assert (paper.forest.trees, math.prod(map(len, vars(paper.tuning.grid).values()))) == (200, 168)
     assert (paper.controls.shuffled_scores, paper.bias.shuffled_scores, paper.lolo.resamples) == (200, 200, 2000)
 

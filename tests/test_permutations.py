@@ -14,7 +14,9 @@ from glotlab.order.variants import Variant
 from glotlab.text.tokenizer import encode
 from support import SAMPLE, sentences_of
 
-VARIANTS = SAMPLE.grid.transformer.variants() + [Variant(name, None, 0) for name in SAMPLE.impossible.perturbations[1:]]
+VARIANTS = SAMPLE.grid["transformer"].variants() + [
+    Variant(name, None, 0) for name in SAMPLE.impossible.perturbations[1:]
+]
 UNIFORM = Variant("mallows", 0.0, 0)
 words = st.text(st.characters(categories=["L", "M", "N", "S"]), min_size=1, max_size=8)
 
@@ -117,7 +119,7 @@ def test_variant_names():
 
 
 def test_the_samples_plan_names_each_model_once():
-    models = plan(SAMPLE.grid, 1000, SAMPLE.subword, SAMPLE.sweep, SAMPLE.impossible)
+    models = plan(SAMPLE.grid, 1000, SAMPLE.experiments)
     # A seed of the n-gram: the curve, subwords, the orders other than reversal, and the sweep's other sizes.
     assert Counter(model.learner for model in models) == {"transformer": 9, "ngram": 3 * (29 + 27 + 6 + 5 * 2)}
     assert len({(model.learner, model.name) for model in models}) == len(models)

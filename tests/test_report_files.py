@@ -155,7 +155,7 @@ def test_looks_ignore_the_order_of_the_languages_and_never_repeat():
 
 def test_the_sentence_is_shown_as_the_learner_saw_it():
     sentences = ["too short", "a b c d e f g h i j", "k l m n o p q r s t"]
-    curves = order_run(["en", "fi"], thetas=SAMPLE.grid.ngram.thetas).headline.tables["curves"]
+    curves = order_run(["en", "fi"], thetas=SAMPLE.grid["ngram"].thetas).headline.tables["curves"]
     shown = example("fi", sentences, curves, 2)
     rows = shown.table.frame.set_index("Order")
     assert (len(rows), rows["Swaps"].iloc[[0, -1]].tolist()) == (9, [0, 45])

@@ -12,20 +12,19 @@ import torch
 
 from glotlab.errors import InputError
 from glotlab.learners.pico import products
-from glotlab.learners.pico.config import Diverged
 from glotlab.learners.pico.hardware import tune_process
 from glotlab.learners.pico.scoring import token_nats
 from glotlab.learners.pico.training import Trainer, learning_rate
-from glotlab.order import learning
+from glotlab.learners.protocol import Diverged
+from glotlab.order.variants import Variant
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset
 from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.models import StateFile, checkpoint_keys, train_missing
 from glotlab.pipeline.work.store import WorkStore
-from glotlab.pipeline.work.training import train_missing
-from glotlab.pipeline.work.unfinished import Unfinished
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokenizer import encode, train_tokenizer
-from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, course_of, files_under, params_of, tokens_of
+from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of
 
 CONFIG = replace(SAMPLE.train, model=TINY, epochs=1, batch_tokens=256, warmup=0.2, evaluations=4, device="cpu")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
@@ -69,7 +68,7 @@ def test_training_reaches_the_entropy_of_a_known_source():
 
 
 @pytest.mark.slow
-def test_the_sample_model_does_not_depend_on_its_luck():
+def test_the_sample_model_does_not_depend_much_on_its_seed():
     splits = load_corpus("cs", replace(SAMPLE.corpus, path=str(EUROPARL))).splits
     tokenizer = train_tokenizer(splits["train"], SAMPLE.tokenizer)
     texts = encode(tokenizer, splits["train"]), encode(tokenizer, splits["validation"])
@@ -87,20 +86,15 @@ def test_a_diverging_model_is_an_error_not_a_number():
         finish(trainer_of(tokens_of([[2, 3, 4]] * 500), learning_rate=1e30))
 
 
-def test_a_diverging_variant_is_named_and_the_others_are_kept(tmp_path, monkeypatch):
-    course, store, learn = course_of(), WorkStore(tmp_path), learning.learn
-
-    def unlucky(train, validation, size, config, permuter, saves):
-        rate = 1e30 if permuter.variant.theta == 0 else config.learning_rate
-        return learn(train, validation, size, replace(config, learning_rate=rate), permuter, saves)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(learning, "learn", unlucky)
-        with pytest.raises(InputError, match=r"1 of 3 models diverged.*\n  fi mallows_0_seed0, 400 entries: the loss"):
-            train_missing(course, store, INLINE, save_minutes=0)
-    assert [store.has(key) for key in course.keys.values()] == [True, False, True]
+def test_a_diverging_variant_is_named_and_the_others_are_kept(tmp_path):
+    sound, store = tasks_of([Variant("mallows", theta, 0) for theta in (1.0, 0.0, -1.0)]), WorkStore(tmp_path)
+    tasks = sound | tasks_of([Variant("mallows", 0.0, 0)], replace(TINY_LEARNER, learning_rate=1e30))
+    named = r"1 of 3 models diverged.*train\.learning_rate\n  fi mallows_0_seed0, 400 entries: the loss"
+    with pytest.raises(InputError, match=named):
+        train_missing(tasks, store, INLINE, save_minutes=0)
+    assert [store.has(key) for key in checkpoint_keys(tasks, store).values()] == [True, False, True]
     assert not list(store.unfinished.iterdir())
-    assert train_missing(course, store, INLINE, save_minutes=5) == 1
+    assert train_missing(sound, store, INLINE, save_minutes=5) == 1
 
 
 def test_a_state_gives_the_same_end_from_any_step():
@@ -126,23 +120,23 @@ def test_a_damaged_or_foreign_state_is_ignored():
 
 
 def test_a_state_that_cannot_be_saved_costs_a_warning(tmp_path, capsys):
-    Unfinished(tmp_path / "unseen/state", 0).offer(lambda: b"")  # as on a worker with a disk of its own
+    StateFile(tmp_path / "unseen/state", 0).save_if_due(lambda: b"")  # as on a worker with a disk of its own
     assert (files_under(tmp_path), capsys.readouterr().err) == ({}, "")
     (tmp_path / "state").mkdir()
-    Unfinished(tmp_path / "state", 0).offer(lambda: b"")
+    StateFile(tmp_path / "state", 0).save_if_due(lambda: b"")
     assert "could not be saved" in capsys.readouterr().err
 
 
 @pytest.mark.slow
 def test_training_killed_in_mid_model_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    course, steps = course_of(thetas=[], epochs=4), []
+    tasks, steps = tasks_of([Variant("original", None, 0)], replace(TINY_LEARNER, epochs=4)), []
     whole, broken = WorkStore(tmp_path / "whole"), WorkStore(tmp_path / "broken")
     update = Trainer.update
     monkeypatch.setattr(Trainer, "update", lambda self: (steps.append(self.step), update(self)))
-    train_missing(course, whole, INLINE, save_minutes=5)
+    train_missing(tasks, whole, INLINE, save_minutes=5)
     all_steps = len(steps)
 
-    process = multiprocessing.get_context("spawn").Process(target=train_missing, args=(course, broken, INLINE, 0))
+    process = multiprocessing.get_context("spawn").Process(target=train_missing, args=(tasks, broken, INLINE, 0))
     process.start()
     while process.is_alive() and not list(broken.unfinished.glob("*.safetensors")):
         time.sleep(0.005)
@@ -151,7 +145,7 @@ def test_training_killed_in_mid_model_resumes_to_the_same_weights(tmp_path, monk
     assert not broken.folder.exists()
 
     steps.clear()
-    train_missing(course, broken, INLINE, save_minutes=5)
+    train_missing(tasks, broken, INLINE, save_minutes=5)
     assert steps[0] > 0
     assert len(steps) == all_steps - steps[0]
     assert files_under(broken.folder) == files_under(whole.folder)
@@ -223,7 +217,7 @@ def test_the_benchmarks_shapes_are_the_presets():
     assert replace(benchmark["CORPUS"], path=SAMPLE.corpus.path) == SAMPLE.corpus
     for name, shape in benchmark["SHAPES"].items():
         params = validate(params_of(Preset(name)), Params)
-        assert shape == (params.train, params.tokenizer.vocab_size)
+        assert (vars(shape[0]), shape[1]) == (vars(params.train), params.tokenizer.vocab_size)
 
 
 @pytest.mark.slow

@@ -6,15 +6,14 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from glotlab.cli.options import check_encoding, default, warn_dropped
 from glotlab.errors import InputError, naming
-from glotlab.learners.pico.config import NgramConfig, TrainConfig
+from glotlab.learners.protocol import Checkpointed
+from glotlab.learners.registry import learner_class, name_of
 from glotlab.order.curves import point_table
 from glotlab.order.grid import Curve
 from glotlab.order.quick import QuickConfig, equal_splits, quick_scores
@@ -26,22 +25,19 @@ from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import Corpus
 from glotlab.text.sources import SUFFIXES, source_at
 from glotlab.text.spool import spooled
-from glotlab.text.tokenizer import TokenizerConfig
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
+DEFAULT_THETAS = (-2.5, -1.0, -0.28, 0.0, 0.28, 1.0, 2.5)
 
 
 def quick_config(
-    learner: Any, thetas: Sequence[float] | None, seeds: Sequence[int] | None, vocab_size: int
+    name: str, thetas: Sequence[float] | None, seeds: Sequence[int] | None, vocab_size: int
 ) -> QuickConfig:
-    curve = default("grid.transformer", Curve)
+    with naming("--learner"):
+        learner = learner_class(name)
     with naming("--theta"):
-        curve = replace(
-            curve, thetas=tuple(dict.fromkeys(thetas or curve.thetas)), seeds=tuple(dict.fromkeys(seeds or [0]))
-        )
-    return QuickConfig(
-        learner, curve, TokenizerConfig(vocab_size), default("ngram", NgramConfig), default("train", TrainConfig)
-    )
+        curve = Curve(tuple(dict.fromkeys(thetas or DEFAULT_THETAS)), tuple(dict.fromkeys(seeds or [0])))
+    return QuickConfig(default(learner.section, learner), curve, vocab_size, default("corpus.cleaning", CleaningConfig))
 
 
 def print_curves(
@@ -50,14 +46,15 @@ def print_curves(
     check_encoding(encoding)
     if plot and plot.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"--plot is {plot}, but must end in {', '.join(PLOT_FORMATS)}")
-    corpora = _read(paths, encoding)
+    corpora = _read(paths, encoding, config.cleaning)
     sizes = {name: len(part) for name, part in next(iter(corpora.values())).splits.items()}
-    scale = f"This run: {config.learner}, {sizes['train']:,} training and {sizes['test']:,} test sentences a language."
+    scale = f"{sizes['train']:,} training and {sizes['test']:,} test sentences a language"
+    scale = f"This run: {name_of(config.learner)}, {scale}."
     print(scale, file=sys.stderr)
 
-    # Counting n-grams takes less time than starting processes would.
-    counting = config.learner == "ngram"
-    with ThreadPoolExecutor(2) if counting else workers(RunConfig("auto"), "Training", gpus=find_gpus()) as pool:
+    # A learner that keeps no checkpoints fits its models in less time than starting processes would take.
+    expensive = isinstance(config.learner, Checkpointed)
+    with workers(RunConfig("auto"), "Training", gpus=find_gpus()) if expensive else ThreadPoolExecutor(2) as pool:
         sentences = [quick_scores(name, corpus, config, pool) for name, corpus in corpora.items()]
     points = pd.concat([point_table(table, default("analysis.resamples", int), seed=0) for table in sentences])
     if as_json:
@@ -71,12 +68,11 @@ def print_curves(
         write(plot, render(delta_figure(points, {}, scale), plot.suffix[1:].lower()))
 
 
-def _read(paths: Sequence[Path], encoding: str) -> dict[str, Corpus]:
+def _read(paths: Sequence[Path], encoding: str, cleaning: CleaningConfig) -> dict[str, Corpus]:
     """A language is named after its file, or by its whole path where two would share a name."""
     paths = list(dict.fromkeys(paths))
     names = [re.sub(f"{SUFFIXES}$", "", path.name) for path in paths]
     names = names if len(set(names)) == len(names) and all(names) else [str(path) for path in paths]
-    cleaning = default("corpus.cleaning", CleaningConfig)
     with ExitStack() as stack:
         spools = {}
         for path in paths:

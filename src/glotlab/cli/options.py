@@ -20,7 +20,7 @@ def default(name: str, kind: type[T]) -> T:
     """A section of the sample preset, whose method the commands share."""
     values = _sample()
     for key in name.split("."):
-        values = values[key]
+        values = values.get(key, {})
     return validate(values, kind, name)
 
 

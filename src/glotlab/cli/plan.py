@@ -9,25 +9,28 @@ from typing import Any
 from rich.filesize import decimal
 
 from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.order.plan import expected_seconds, plan_language
 from glotlab.pipeline.params import PARAMS, read_yaml, validate
 from glotlab.pipeline.schema import Params, check_inputs
-from glotlab.pipeline.work.plan import expected_seconds, plan_language
+from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.work.versions import check_versions
 
 SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
 
 
 def print_plan(*, as_json: bool) -> None:
     check_inputs(params := validate(read_yaml(PARAMS), Params))
+    check_versions(params.learners, WorkStore(project_root()))
     with workers(params.run, "Reading the corpora", fork=True) as pool:
         plans = list(pool.map(partial(plan_language, params=params), params.languages))
-    times, count = expected_seconds(plans, params)
+    times, count = expected_seconds(plans, params.run)
     rows: list[dict[str, Any]] = [
         {
             "language": plan.language,
             "models": plan.models,
             "to_train": sum(work.models for work in plan.work),
-            "tokens": sum(work.models * work.tokens for work in plan.work),
-            "bytes": sum(work.models * work.bytes for work in plan.work),
+            "tokens": sum(work.models * work.cost.trained_tokens for work in plan.work),
+            "bytes": sum(work.models * work.cost.bytes for work in plan.work),
             "seconds": round(seconds, 1),
             "guessed": plan.guessed,
         }

@@ -9,27 +9,20 @@ import pandas as pd
 
 from glotlab.errors import require_at_least
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.order.curves import by_theta
+from glotlab.order.agreement import agreement
+from glotlab.order.curves import Points, by_theta, word_curves
 from glotlab.order.explanation import PLSConfig, explain
+from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
-from glotlab.order.variants import Learner
 
-METRICS = (
-    "delta_irregular_mean",
-    "asymmetry_median",
-    "asymmetry_p",
-    "free_fixed_p",
-    "pls_r2",
-    "pls_loo_r2",
-    "pls_q2",
-    "pls_q2_p",
-)
+HEADLINE = ("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2")
+METRICS = (*HEADLINE, "pls_q2_p")
 
 
 @dataclass(frozen=True)
 class AnalysisConfig:
-    learner: Learner  # whose curves give the headline metrics
+    learner: str  # Its curves give the headline metrics.
     alternative: Literal["two-sided", "greater", "less"]
     resamples: int
     seed: int
@@ -37,6 +30,16 @@ class AnalysisConfig:
 
     def __post_init__(self) -> None:
         require_at_least(self, resamples=40, seed=0)
+
+
+def analyse_learners(points: Points, measures: pd.DataFrame, grid: Grid, config: AnalysisConfig) -> dict[str, Findings]:
+    """Each learner's findings under its name, and how well they agree under `learners`."""
+    curves = word_curves(points.table[points.table["vocab_asked"] == points.vocab_size])
+    for learner, curve in grid.items():  # An experiment may have run a θ that is not on its learner's curve.
+        on_curve = curves["theta"].isna() | curves["theta"].isin(curve.thetas)
+        curves = curves[(curves["learner"] != learner) | on_curve]
+    found = {str(name): analyse(rows, measures, points.labels, config) for name, rows in curves.groupby("learner")}
+    return found | {"learners": agreement(curves)}
 
 
 def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config: AnalysisConfig) -> Findings:

@@ -2,15 +2,32 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from glotlab.order.grid import Experiment
+from glotlab.order.labels import Labels
 from glotlab.seeds import stream
 
 TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
 POINT = ["perturbation", "unit", "theta"]
+
+
+@dataclass(frozen=True)
+class Points:
+    """What a further experiment analyses: the point table of all languages, and the study's settings."""
+
+    table: pd.DataFrame
+    vocab_size: int
+    labels: Labels
+    alternative: str  # The alternative hypothesis of the tests, as SciPy names it.
+
+    def of(self, experiment: Experiment) -> pd.DataFrame:
+        """The rows of the experiment's learner, at its vocabulary sizes."""
+        return select(self.table, experiment.learner, experiment.own_vocab_sizes() or [self.vocab_size])
 
 
 def point_table(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.DataFrame:
@@ -67,6 +84,6 @@ def extended_theta(curves: pd.DataFrame) -> "pd.Series[float]":
 
 
 def by_theta(curves: pd.DataFrame, value: str) -> pd.DataFrame:
-    """Languages by `extended_theta`."""
+    """A table of one value, with a row for each language and a column for each `extended_theta`."""
     wide = curves.assign(theta=extended_theta(curves)).pivot(index="language", columns="theta", values=value)
     return wide.reindex(curves["language"].unique())

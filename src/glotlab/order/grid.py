@@ -1,18 +1,24 @@
-"""Which models a study needs: each learner's curve, and three further experiments."""
+"""Which models a study needs: those of each learner's curve, and those of the further experiments."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 from glotlab.errors import InputError, naming, require
-from glotlab.order.perturbations import perturbation
-from glotlab.order.variants import LEARNERS, Learner, Model, Unit, Variant
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY
+from glotlab.learners.registry import LEARNERS, learner_class
+from glotlab.order.variants import Model, Unit, Variant
+
+if TYPE_CHECKING:
+    from glotlab.findings import Findings
+    from glotlab.order.curves import Points
 
 
 @dataclass(frozen=True)
 class Curve:
     thetas: tuple[float, ...]
-    seeds: tuple[int, ...]  # none turns the learner off
+    seeds: tuple[int, ...]  # An empty list turns the learner off.
 
     def __post_init__(self) -> None:
         require(self, "thetas", 0 < len(self.thetas) == len(set(self.thetas)), "one or more numbers, none repeated")
@@ -20,7 +26,7 @@ class Curve:
         require(self, "seeds", len(self.seeds) == len({s for s in self.seeds if s >= 0}), "0 or more, none repeated")
 
     def mallows(self, seed: int, unit: Unit = "word") -> list[Variant]:
-        thetas = sorted((theta + 0.0 for theta in self.thetas), reverse=True)  # the sum turns -0.0 into 0.0
+        thetas = sorted((theta + 0.0 for theta in self.thetas), reverse=True)  # The sum turns -0.0 into 0.0.
         return [Variant("mallows", theta, seed, unit) for theta in thetas]
 
     def variants(self) -> list[Variant]:
@@ -32,66 +38,60 @@ class Curve:
         ]
 
 
-@dataclass(frozen=True)
-class GridConfig:
-    transformer: Curve
-    ngram: Curve
-
-    def curve(self, learner: Learner) -> Curve:
-        curve: Curve = getattr(self, learner)
-        return curve
+Grid = dict[str, Curve]  # By learner. One that is not listed is off.
 
 
 @dataclass(frozen=True)
-class SubwordConfig:
-    learner: Learner | None  # None turns an experiment off
+class Experiment(ABC):
+    """A question beside the main curve. Its fields are the section of `params.yaml` that is named as its module."""
+
+    learner: str | None  # None turns the experiment off.
+
+    position: ClassVar[int] = 100  # Where its models stand in the tables, among those of the other experiments.
+
+    def variants(self, curve: Curve, seed: int) -> list[Variant]:
+        """The variants that it needs besides its learner's curve, for one of that curve's seeds."""
+        return []
+
+    def own_vocab_sizes(self) -> tuple[int, ...]:
+        """The vocabulary sizes at which it needs those variants, if not at the study's size."""
+        return ()
+
+    @abstractmethod
+    def analyse(self, points: "Points") -> "Findings": ...
 
 
-@dataclass(frozen=True)
-class SweepConfig:
-    learner: Learner | None
-    vocab_sizes: tuple[int, ...]
-
-    def __post_init__(self) -> None:
-        valid = {size for size in self.vocab_sizes if size >= SMALLEST_VOCABULARY}
-        require(
-            self, "vocab_sizes", 0 < len(self.vocab_sizes) == len(valid), "one or more sizes from 258, none repeated"
-        )
+def active_learners(grid: Grid) -> list[str]:
+    with naming("grid"):
+        for name in grid:
+            learner_class(name)
+    return [name for name in LEARNERS if name in grid and grid[name].seeds]
 
 
-@dataclass(frozen=True)
-class ImpossibleConfig:
-    learner: Learner | None
-    unit: Unit
-    perturbations: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        others = set(self.perturbations) - {"original", "mallows"}
-        rule = "one or more names other than original and mallows, none repeated"
-        require(self, "perturbations", 0 < len(self.perturbations) == len(others), rule)
-        with naming("perturbations"):
-            for name in self.perturbations:
-                perturbation(name)
+def require_active(grid: Grid, key: str, learner: str) -> None:
+    """Refuse the parameter `key` if it names a learner that is unknown or turned off."""
+    with naming(key):
+        learner_class(learner)
+    if learner not in active_learners(grid):
+        raise InputError(f"{key} is {learner}, which grid.{learner}.seeds turns off. Change either")
 
 
-def plan(
-    grid: GridConfig, vocab_size: int, subword: SubwordConfig, sweep: SweepConfig, impossible: ImpossibleConfig
-) -> list[Model]:
-    """Each model once. An experiment runs on its learner's seeds, and `subword` on its θ too."""
-    for name, learner in ("subword", subword.learner), ("sweep", sweep.learner), ("impossible", impossible.learner):
-        if learner and not grid.curve(learner).seeds:
-            raise InputError(f"{name}.learner is {learner}, which grid.{learner}.seeds turns off. Change it, or null")
-    models = []
-    for learner in LEARNERS:
-        curve = grid.curve(learner)
-        variants, swept = curve.variants(), []
+def plan(grid: Grid, vocab_size: int, experiments: Mapping[str, Experiment]) -> list[Model]:
+    """List each model once, grouped by learner."""
+    ordered = dict(sorted(experiments.items(), key=lambda named: named[1].position))
+    for name, experiment in ordered.items():
+        if experiment.learner is not None:
+            require_active(grid, f"{name}.learner", experiment.learner)
+
+    models: list[Model] = []
+    for learner in active_learners(grid):
+        curve = grid[learner]
+        models += [Model(learner, vocab_size, variant) for variant in curve.variants()]
+        at_other_sizes: list[Model] = []
         for seed in curve.seeds:
-            if subword.learner == learner:
-                variants += curve.mallows(seed, "subword")
-            if impossible.learner == learner:
-                variants += [Variant(name, None, seed, impossible.unit) for name in impossible.perturbations]
-            if sweep.learner == learner:
-                swept += [Variant("original", None, seed), Variant("mallows", 0.0, seed)]
-        models += [Model(learner, vocab_size, variant) for variant in variants]
-        models += [Model(learner, size, variant) for size in sorted(sweep.vocab_sizes) for variant in swept]
+            for experiment in (experiment for experiment in ordered.values() if experiment.learner == learner):
+                variants, sizes = experiment.variants(curve, seed), experiment.own_vocab_sizes()
+                own = [Model(learner, size, variant) for size in sizes or [vocab_size] for variant in variants]
+                (at_other_sizes if sizes else models).extend(own)
+        models += sorted(at_other_sizes, key=lambda model: model.vocab_asked)
     return list(dict.fromkeys(models))

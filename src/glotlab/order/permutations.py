@@ -1,7 +1,8 @@
 """Apply a variant to text, by way of its permutation table: one order for each sentence length."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import chain
 
@@ -29,15 +30,30 @@ class Permuter:
 
     variant: Variant
     language: str
-    stored: Table = field(default_factory=dict)  # rows read from a file, which overrule a new draw
+    stored: Table = field(default_factory=dict)  # Orders that are drawn already, or read from a checkpoint.
 
     def table(self, lengths: Iterable[int]) -> Table:
-        """Empty for a perturbation that draws anew for each sentence."""
+        """The order for each length. It is empty for a perturbation that draws anew for each sentence."""
         rule = perturbation(self.variant.perturbation)
         if isinstance(rule, BySentence):
             return {}
         uniforms, theta = partial(_uniforms, self.variant.seed, self.language), self.variant.theta or 0.0
         return {n: self.stored[n] if n in self.stored else rule.order(n, theta, uniforms) for n in lengths}
+
+    def sizes(self, text: Tokens) -> Ints:
+        """Each sentence's length in the units that this variant moves."""
+        return text.lengths if self.variant.unit == "subword" else text.sentence_words
+
+    def drawn_for(self, splits: Mapping[str, Tokens]) -> "Permuter":
+        """The same variant with the orders that these splits need stored, so that they are drawn only once."""
+        lengths = np.unique(np.concatenate([self.sizes(text) for text in splits.values()]))
+        return replace(self, stored=self.table(lengths.tolist()))
+
+    def sha256(self, splits: Mapping[str, Tokens]) -> str:
+        """A hash of the orders that these splits get, which changes exactly when an edited rule changes one of them."""
+        orders = list(self.drawn_for(splits).stored.values())
+        orders = orders or [self.order(self.sizes(text), name) for name, text in splits.items()]
+        return hashlib.sha256(np.concatenate(orders).astype("<i4").data).hexdigest()
 
     def order(self, sizes: Ints, split: str) -> Ints:
         """For each place in the permuted corpus, the number of the unit that goes there."""

@@ -22,14 +22,14 @@ Uniforms = Callable[[int], NDArray[np.float64]]  # n → n random numbers, alway
 class ByLength:
     """One order for each sentence length, which a learner could in principle undo."""
 
-    order: Callable[[int, float, Uniforms], Ints]  # of length, θ and random numbers
+    order: Callable[[int, float, Uniforms], Ints]  # It takes the length, θ and the random numbers.
 
 
 @dataclass(frozen=True)
 class BySentence:
     """A new draw for every sentence."""
 
-    order: Callable[[Ints, np.random.Generator], Ints]  # of all the sentences' lengths; places in the whole corpus
+    order: Callable[[Ints, np.random.Generator], Ints]  # From all sentences' lengths to places in the corpus.
 
 
 def _local(window: int, n: int, theta: float, uniforms: Uniforms) -> Ints:

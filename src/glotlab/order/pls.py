@@ -84,7 +84,7 @@ def q2(x: Floats, y: Floats, components: int) -> Floats:
 
 
 def q2_p_value(x: Floats, y: Floats, components: int, shuffles: NDArray[np.int64]) -> float:
-    """How often Q² is as high when the measures are dealt to the wrong languages, a row of `shuffles` a deal."""
+    """How often Q² is as high when the measures are shuffled among the languages, as each row of `shuffles` does."""
     observed = q2(x, y, components)
     if np.isnan(observed):
         return np.nan

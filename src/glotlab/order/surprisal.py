@@ -2,23 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from glotlab.order.learning import Scores
 from glotlab.order.variants import Model
-from glotlab.text.tokens import Ints
 
 MODEL = ["language", "learner", "vocab_size", "perturbation", "unit", "theta", "seed", "vocab_asked"]
-
-
-@dataclass(frozen=True)
-class Scores:
-    vocab_size: int  # as reached
-    lengths: Ints  # of each sentence, in tokens, without its end token
-    nats: NDArray[np.float64]  # of each sentence, with its end token
 
 
 def model_columns(models: Sequence[Model]) -> pd.DataFrame:

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Learner = Literal["transformer", "ngram"]
 Unit = Literal["word", "subword"]
-LEARNERS: tuple[Learner, ...] = ("transformer", "ngram")
 
 
 @dataclass(frozen=True)
 class Variant:
-    perturbation: str  # a name from `perturbations`
+    perturbation: str  # A name that `perturbations.perturbation` knows.
     theta: float | None
     seed: int
     unit: Unit = "word"
@@ -25,13 +23,14 @@ class Variant:
 
 @dataclass(frozen=True)
 class Model:
-    learner: Learner
-    vocab_asked: int  # a small corpus may fill fewer entries
+    learner: str  # A name from `learners.registry`.
+    vocab_asked: int  # The vocabulary size asked for. A small corpus may not fill it.
     variant: Variant
 
     @property
     def name(self) -> str:
-        return f"{self.variant.name}_vocab{self.vocab_asked}"
+        """The name of its checkpoint's folder, which starts with its learner unless that is the transformer."""
+        return f"{self.learner}_{self.variant.name}_vocab{self.vocab_asked}".removeprefix("transformer_")
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Model":

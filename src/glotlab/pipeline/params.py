@@ -37,9 +37,12 @@ def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     return content
 
 
-def section(name: str, kind: type[T]) -> T:
-    """One section, or one dotted key. A stage reads only what it needs, and so imports only its own code."""
-    content = _params()
+def section(name: str, kind: type[T], *, optional: bool = False) -> T:
+    """One section, or one dotted key. A stage reads only what it needs, and so imports only its own code.
+
+    An `optional` section that is absent counts as empty.
+    """
+    content = {name: {}, **_params()} if optional else _params()
     for key in name.split("."):
         if not isinstance(content, Mapping) or key not in content:
             raise InputError(f"{PARAMS}: {name} is missing")

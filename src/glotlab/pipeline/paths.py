@@ -28,14 +28,24 @@ def headline_metrics(name: str) -> Path:
 
 SOURCES = DATA / "sources"
 EUROPARL = SOURCES / "europarl"  # Naming this as corpus.path is what asks for the download.
-LEARNER_SETTINGS = DATA / "learners.json"
 SPLITTING = DATA / "splitting.json"
 GRID = DATA / "grid"
 VOCAB_SIZES = GRID / "vocabularies.json"
+CHECKPOINTED_MODELS = GRID / "checkpoints.json"
 CHECKPOINTS = DATA / "checkpoints"
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
 COVERAGE = ANALYSIS / "coverage.csv"
+ORDER_EXPERIMENTS = DATA / "order_experiments"
+
+
+def order_experiment(name: str) -> Path:
+    """Three experiments have outputs of their own in `dvc.yaml`. Any other needs no line there."""
+    return findings(name) if name in ("subword", "sweep", "impossible") else ORDER_EXPERIMENTS / name
+
+
+def models(learner: str) -> Path:
+    return GRID / f"{learner}.json"
 
 
 def source_hashes(language: str) -> Path:

@@ -1,19 +1,23 @@
 """The whole of `params.yaml`, and the checks that span its sections."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
+from typing import Any
 
 from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
-from glotlab.learners.pico.config import NgramConfig, TrainConfig
+from glotlab.learners.protocol import Learner
+from glotlab.learners.registry import LEARNERS
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.grid import GridConfig, ImpossibleConfig, SubwordConfig, SweepConfig, plan
+from glotlab.order.grid import Experiment, Grid, active_learners, plan, require_active
 from glotlab.order.labels import Labels
+from glotlab.order.variants import Model
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
 from glotlab.pipeline.fetch.releases import TypologyConfig
 from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
+from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS
 from glotlab.pipeline.scores import naming_keys
 from glotlab.pipeline.work.store import project_root
@@ -42,21 +46,26 @@ LONGEST_NAME = 100
 IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
 
 
+# Each learner and each word-order experiment brings a section of its own, which a file may lack if it has defaults.
+REGISTERED: dict[str, type] = {kind.section: kind for kind in LEARNERS.values()} | EXPERIMENTS
+RegisteredSections: Any = make_dataclass(
+    "RegisteredSections",
+    [(name, kind, field(default=None)) for name, kind in REGISTERED.items()],
+    frozen=True,
+    kw_only=True,
+)
+
+
 @dataclass(frozen=True)
-class Params:
+class Params(RegisteredSections):  # type: ignore[misc]
     languages: tuple[str, ...]
     labels: Labels
     download: DownloadConfig
     corpus: CorpusConfig
-    grid: GridConfig
+    grid: Grid
     tokenizer: TokenizerConfig
-    train: TrainConfig
-    ngram: NgramConfig
     vocabulary: VocabularyConfig
     analysis: AnalysisConfig
-    subword: SubwordConfig
-    sweep: SweepConfig
-    impossible: ImpossibleConfig
     matrix: MatrixConfig
     typology: TypologyConfig
     cldf: dict[DatabaseName, str]
@@ -82,13 +91,33 @@ class Params:
             require(self, "languages", not fault, f"{NAME_RULE}: {language!r} {fault}")
         if strays := [name for name in self.corpus.files if name not in self.languages]:
             raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
-        if not self.grid.curve(learner := self.analysis.learner).seeds:
-            raise InputError(f"analysis.learner is {learner}, which grid.{learner}.seeds turns off")
-        models = plan(self.grid, self.tokenizer.vocab_size, self.subword, self.sweep, self.impossible)
+        require_active(self.grid, "analysis.learner", self.analysis.learner)
+        models = self.models
+        for name, learner in self.learners.items():
+            try:
+                learner.check_vocab_size(max(model.vocab_asked for model in models if model.learner == name))
+            except InputError as error:
+                raise InputError(f"{learner.section}.{error}") from error
+
+    @property
+    def learners(self) -> dict[str, Learner[Any]]:
+        """The learners that are turned on, by name."""
+        return {name: self._registered(LEARNERS[name].section) for name in active_learners(self.grid)}
+
+    @property
+    def experiments(self) -> dict[str, Experiment]:
+        return {name: self._registered(name) for name in EXPERIMENTS}
+
+    @property
+    def models(self) -> list[Model]:
+        return plan(self.grid, self.tokenizer.vocab_size, self.experiments)
+
+    def _registered(self, name: str) -> Any:
+        """A section that the file lacks has its defaults."""
         try:
-            self.ngram.bits_per_token(max((m.vocab_asked for m in models if m.learner == "ngram"), default=2))
-        except InputError as error:
-            raise InputError(f"ngram.{error}") from error
+            return getattr(self, name) or REGISTERED[name]()
+        except TypeError:
+            raise InputError(f"{name} is missing") from None
 
 
 def _fault_of(name: str) -> str:

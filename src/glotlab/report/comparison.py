@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.order.experiments import SEPARATION
+from glotlab.order.experiments.sweep import SEPARATION
 from glotlab.report.papers import ORDER
 from glotlab.report.wording import extent, number, p_is, span
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.order.experiments import SEPARATION
+from glotlab.order.experiments.sweep import SEPARATION
 from glotlab.report.answers import Claim, Verdict, by_count, by_test, power, skipped
 from glotlab.report.order_run import learner_of
 from glotlab.report.wording import (

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 
@@ -59,6 +59,12 @@ def shrink(tokenizer: Tokenizer, vocab_size: int) -> Tokenizer:
     if vocab_size < tokenizer.get_vocab_size():
         model["merges"] = model["merges"][: made.index(last) + 1 if len(last) > 1 else 0]
     return Tokenizer.from_str(json.dumps(content))
+
+
+def train_tokenizers(sentences: Sequence[str], sizes: Collection[int]) -> dict[int, str]:
+    """A tokenizer of each size, as JSON. Only the largest is trained, since it contains the others."""
+    largest = train_tokenizer(sentences, TokenizerConfig(max(sizes)))
+    return {size: shrink(largest, size).to_str() for size in sizes}
 
 
 def parse_tokenizer(text: str) -> Tokenizer:

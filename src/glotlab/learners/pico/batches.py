@@ -12,7 +12,7 @@ from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
 def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
     """Group sentence numbers so that no padded batch exceeds `batch_tokens`, unless one sentence does.
 
-    With `rng`, both the company a sentence keeps and the order of the batches are random. The plan depends
+    With `rng`, both the members of each batch and the order of the batches are random. The plan depends
     on lengths alone, which permuting does not change, so it is the same for every variant.
     """
     order = rng.permutation(len(lengths)) if rng else np.arange(len(lengths))
@@ -49,7 +49,7 @@ class Batcher:
         self.targets = np.insert(text.ids, np.cumsum(text.lengths), EOS)
 
     def __call__(self, sentences: Ints) -> Batch:
-        """A row a sentence."""
+        """The batch of these sentences, with one row for each."""
         sizes = self.sizes[sentences, None]
         time = np.arange(-1, sizes.max())
         ids = self.targets.take(self.begins[sentences, None] + time, mode="clip").astype(np.int64)

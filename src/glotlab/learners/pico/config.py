@@ -1,14 +1,11 @@
-"""What to train and how. Apart from the model, so that reading parameters does not import torch."""
+"""The transformer's settings. They are kept apart from the model, so that reading them does not import torch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from glotlab.errors import InputError, require, require_at_least
-
-
-class Diverged(InputError):
-    """One model's training failed, which need not stop the others."""
+from glotlab.errors import require, require_at_least
+from glotlab.settings import ROUNDING_ONLY
 
 
 @dataclass(frozen=True)
@@ -40,13 +37,13 @@ class TrainConfig:
     epochs: int
     batch_tokens: int
     learning_rate: float
-    warmup: float  # share of the steps
+    warmup: float  # The share of the steps in which the learning rate rises.
     weight_decay: float
-    evaluations: int  # points on the loss curves
+    evaluations: int  # The number of points on the learning curves.
     max_steps: int | None
     device: Literal["auto", "cpu", "cuda"]
-    precision: Literal["auto", "float32", "bfloat16"]  # of the products in training
-    compile: Literal["auto", True, False]
+    precision: Literal["auto", "float32", "bfloat16"]  # It applies to the matrix products in training.
+    compile: Literal["auto", True, False] = field(metadata=ROUNDING_ONLY)
 
     def __post_init__(self) -> None:
         require_at_least(self, epochs=1, batch_tokens=1, evaluations=1)
@@ -54,19 +51,3 @@ class TrainConfig:
         require(self, "warmup", 0 <= self.warmup < 1, "a share of the steps, from 0 to below 1")
         require(self, "weight_decay", 0 <= self.weight_decay < math.inf, "zero or a positive number")
         require(self, "max_steps", self.max_steps is None or self.max_steps >= 1, "null, or at least 1")
-
-
-@dataclass(frozen=True)
-class NgramConfig:
-    order: int
-    discount: float
-
-    def __post_init__(self) -> None:
-        require_at_least(self, order=2)  # a unigram model cannot see word order
-        require(self, "discount", 0 < self.discount <= 1, "above 0 and at most 1")
-
-    def bits_per_token(self, vocab_size: int) -> int:
-        """An n-gram is packed into one 64-bit number."""
-        bits = (vocab_size - 1).bit_length()
-        require(self, "order", self.order * bits <= 64, f"at most {64 // bits} with {vocab_size:,} entries")
-        return bits

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from glotlab.errors import InputError
 from glotlab.learners.pico.config import TrainConfig
 
-COMPILED_FROM = 1_000_000  # parameters in the layers: a smaller model is trained before the compiler is done
+COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # options of glibc's mallopt
 
 
@@ -58,7 +58,7 @@ def send(array: NDArray[np.generic], device: torch.device) -> torch.Tensor:
 
 
 def tune_process() -> None:
-    """For a worker. One thread, because the order of floating-point sums, and so the result, depends on their count."""
+    """Use one thread, because the order of floating-point sums, and so the result, depends on the number of threads."""
     torch.set_num_threads(1)
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and flash attention does not
     # By default glibc hands large blocks back to the system at once, and the next step faults them in again.

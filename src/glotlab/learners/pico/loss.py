@@ -10,6 +10,12 @@ from glotlab.learners.pico.layers import LOG2_E, cast
 from glotlab.learners.pico.products import prefers_onednn, product
 
 
+def head_nats_of_any(states: Tensor, head: Tensor, any_of: Tensor) -> Tensor:
+    """For each state, the surprisal of the next token being any of those in a mask over the vocabulary."""
+    logits = (product(x, head.t()) for x in states.chunk(_chunk_count(states)))
+    return torch.cat([chunk.logsumexp(1) - chunk[:, any_of].logsumexp(1) for chunk in logits])
+
+
 def head_nats(states: Tensor, head: Tensor, targets: Tensor) -> Tensor:
     """Each target's surprisal, from [tokens, width] states and the [vocabulary, width] head."""
     chunks = _chunk_count(states)

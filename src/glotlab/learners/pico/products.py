@@ -11,7 +11,7 @@ PREFER_ONEDNN = (
     and hasattr(torch.cpu, "get_capabilities")  # an older torch cannot name the processor
     and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 )
-ONEDNN_FROM = 2_500_000  # multiplications: a smaller product does not repay the dearer call
+ONEDNN_FROM = 2_500_000  # A product of fewer multiplications does not repay oneDNN's more expensive call.
 
 
 def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:

@@ -2,7 +2,10 @@
 
 import hashlib
 import math
-from typing import NamedTuple
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import safetensors.torch
@@ -10,23 +13,19 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from glotlab.learners.pico.attention import positions
+from glotlab.learners.pico.attention import Positions, positions
 from glotlab.learners.pico.batches import Batcher, end_to_end, plan_epochs
-from glotlab.learners.pico.compiled import compiled_gradients
-from glotlab.learners.pico.config import Diverged, TrainConfig
-from glotlab.learners.pico.hardware import Hardware, send
+from glotlab.learners.pico.config import TrainConfig
+from glotlab.learners.pico.hardware import Hardware, send, tune_process
 from glotlab.learners.pico.model import Pico, gradients
 from glotlab.learners.pico.optimizer import AdamW
 from glotlab.learners.pico.products import token_multiple
 from glotlab.learners.pico.scoring import token_nats
-from glotlab.text.tokens import Sentences
+from glotlab.learners.protocol import Diverged, Evaluation
+from glotlab.text.tokens import Ints, Sentences
 
-
-class Evaluation(NamedTuple):
-    step: int
-    tokens: int  # trained on so far
-    train_loss: float  # nats a token, since the last evaluation
-    validation_loss: float
+TRIAL_SECONDS = 1.0
+TRIAL_BATCH_TOKENS = 1024  # A CPU is no faster with more, and one step of a large model would outlast the trial.
 
 
 def learning_rate(step: int, steps: int, config: TrainConfig) -> float:
@@ -94,14 +93,14 @@ class Trainer:
     def state(self) -> bytes:
         """All that a trainer with the same arguments needs to go on from here, as safetensors."""
         tensors = [tensor.cpu() for tensor in self._tensors()]
-        return safetensors.torch.save({str(i): x for i, x in enumerate(tensors)} | {"seal": self._seal(tensors)})
+        return safetensors.torch.save({str(i): x for i, x in enumerate(tensors)} | {"seal": self._checksum(tensors)})
 
     def restore(self, state: bytes) -> None:
         """A state that is damaged, or was trained in another precision, is ignored."""
         try:
             saved = safetensors.torch.load(state)
             tensors = [saved[str(i)] for i in range(len(self._tensors()))]
-            whole = torch.equal(saved["seal"], self._seal(tensors))
+            whole = torch.equal(saved["seal"], self._checksum(tensors))
         except (SafetensorError, KeyError, TypeError):
             return
         if whole:
@@ -113,8 +112,44 @@ class Trainer:
         adam = self.optimizer
         return [*adam.weights, *adam.means, *adam.squares, adam.steps, self.train_losses, self.validation_losses]
 
-    def _seal(self, tensors: list[Tensor]) -> Tensor:
+    def _checksum(self, tensors: list[Tensor]) -> Tensor:
         digest = hashlib.sha256(self.hardware.name.encode())
         for tensor in tensors:
             digest.update(tensor.numpy().data)
         return torch.tensor(list(digest.digest()), dtype=torch.uint8)
+
+
+def compiled_gradients(
+    model: Pico, ids: Tensor, targets: Tensor, shares: Tensor, at: Positions, precision: torch.dtype
+) -> tuple[Tensor, list[Tensor]]:
+    """The gradients through torch's compiler.
+
+    Batches come padded to one number of tokens, so only attention sees their shape, and sees it as symbols.
+    The weights are arguments, so one compilation serves every batch of every variant.
+    """
+    torch._dynamo.mark_dynamic(at.rows, (0, 1))
+    return _compile()(model, ids, targets, shares, at, precision)
+
+
+@cache
+def _compile() -> Callable[..., tuple[Tensor, list[Tensor]]]:
+    torch._dynamo.config.recompile_limit = 64  # each vocabulary size is a compilation
+    return torch.compile(gradients, dynamic=False, fullgraph=True)
+
+
+def tokens_per_second(config: TrainConfig, vocab_size: int, lengths: Ints) -> float:
+    """Time a moment's training on random sentences of these lengths, without compiling, which would take minutes."""
+    tune_process()
+    config = replace(config, compile=False, epochs=10, max_steps=None)
+    if Hardware.choose(config).device.type == "cpu":
+        config = replace(config, batch_tokens=min(config.batch_tokens, TRIAL_BATCH_TOKENS))
+    rng = np.random.default_rng(0)
+    text = Sentences(rng.integers(vocab_size, size=lengths.sum()), lengths)
+    trainer = Trainer(text, text, vocab_size, config, rng)
+    trainer.update()  # the first step is slow
+    trainer.train_losses[0].item()
+    started = time.perf_counter()
+    while not trainer.finished and time.perf_counter() - started < TRIAL_SECONDS:
+        trainer.update()
+    trainer.train_losses[0].item()  # waits for a GPU
+    return float(trainer.tokens[trainer.step] - trainer.tokens[1]) / (time.perf_counter() - started)

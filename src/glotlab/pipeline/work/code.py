@@ -33,12 +33,6 @@ def _imports(source: bytes) -> list[Path]:
     return list(filter(Path.is_file, files))
 
 
-def listing(file: Path) -> str:
-    """`imported_files` in the format of `sha256sum`, the same on every machine."""
-    paths = {path.relative_to(SOURCE.parent).as_posix(): path for path in imported_files(file)}
-    return "".join(f"{hashlib.sha256(paths[name].read_bytes()).hexdigest()}  {name}\n" for name in sorted(paths))
-
-
 def fingerprint(file: Path) -> str:
     """A hash of `imported_files` that ignores comments, layout and the version of Python."""
     files = imported_files(file) - {SOURCE / "glotlab/errors.py"}  # a reworded message must not retrain every model

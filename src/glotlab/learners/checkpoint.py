@@ -1,20 +1,34 @@
-"""Read a checkpoint's files and check that they are whole, which needs no torch."""
+"""A checkpoint's folder, whatever its learner: its files, and the hashes that show them to be whole.
+
+The entry `glotlab` of config.json is the checkpoint's record. It says what the model was trained on, and how.
+"""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from glotlab.errors import InputError
+from glotlab.learners.protocol import SavedModel
 
 FORMAT = 1
 CONFIG = "config.json"
 
 
 def seal(config: dict[str, Any]) -> str:
-    """The SHA-256 of a config's values, other than its seal. Among them are those of the other files."""
+    """The SHA-256 of all of a config's values but this hash itself. They include the hashes of the other files."""
     values = config | {"glotlab": config["glotlab"] | {"seal": None}}
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def checkpoint_files(saved: SavedModel, record: Mapping[str, object], extras: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files of a checkpoint's folder, by name."""
+    files = {**saved.files, **extras}
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    config = {**saved.config, "glotlab": {"format": FORMAT, "parameters": saved.parameters, **record, "sha256": hashes}}
+    config["glotlab"]["seal"] = seal(config)
+    return files | {CONFIG: (json.dumps(config, indent=2) + "\n").encode()}
 
 
 def read_config(folder: Path) -> dict[str, Any]:

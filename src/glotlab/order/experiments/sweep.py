@@ -1,41 +1,44 @@
-"""Three questions beside the main curve. Each takes one learner's rows of the point table."""
+"""At which vocabulary sizes does surprisal tell free from fixed word order?"""
 
 import math
+from dataclasses import dataclass
+from typing import ClassVar
 
 import pandas as pd
 
+from glotlab.errors import require
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.order.curves import by_theta
-from glotlab.order.grid import ImpossibleConfig
+from glotlab.order.curves import Points
+from glotlab.order.grid import Curve, Experiment
 from glotlab.order.labels import Labels
-from glotlab.order.statistics import free_fixed_p, signed_rank_p
+from glotlab.order.statistics import free_fixed_p
+from glotlab.order.variants import Variant
+from glotlab.text.tokenizer import SMALLEST_VOCABULARY
 
 LEVEL = 0.05
 SEPARATION = "where the orders separate"
 DELTA = ["delta", "delta_low", "delta_high"]
 
 
-def subword_against_word(points: pd.DataFrame, labels: Labels, alternative: str) -> Findings:
-    """How much more it costs to shuffle tokens than whole words, at equal θ."""
-    found = Findings.of("subword_extra_mean", "subword_p")
-    with found.part("subword", "the subword experiment"):
-        _require_rows(points, "subword")
-        curves = points[points["perturbation"] == "mallows"]
-        word, subword = (by_theta(curves[curves["unit"] == unit], "surprisal") for unit in ("word", "subword"))
-        extra = subword - word
-        languages = labels.table(extra.index).assign(
-            extra_mean=extra.mean(axis=1), extra_uniform=extra.get(0.0, math.nan)
-        )
-        families = languages.groupby(languages["family"].fillna("unlabelled"), sort=False)
-        found.tables["curves"] = curves
-        found.tables["languages"] = languages.reset_index()
-        found.tables["families"] = (
-            families[["extra_mean", "extra_uniform"]].mean().assign(languages=families.size()).reset_index()
-        )
-        found.metrics["subword_extra_mean"] = languages["extra_mean"].mean()
-        with found.part("subword_test", "the subword test"):
-            found.metrics["subword_p"] = signed_rank_p(languages["extra_mean"], alternative)
-    return found
+@dataclass(frozen=True)
+class Sweep(Experiment):
+    vocab_sizes: tuple[int, ...]
+
+    position: ClassVar[int] = 3
+
+    def __post_init__(self) -> None:
+        valid = {size for size in self.vocab_sizes if size >= SMALLEST_VOCABULARY}
+        rule = "one or more sizes from 258, none repeated"
+        require(self, "vocab_sizes", 0 < len(self.vocab_sizes) == len(valid), rule)
+
+    def variants(self, curve: Curve, seed: int) -> list[Variant]:
+        return [Variant("original", None, seed), Variant("mallows", 0.0, seed)]
+
+    def own_vocab_sizes(self) -> tuple[int, ...]:
+        return self.vocab_sizes
+
+    def analyse(self, points: Points) -> Findings:
+        return vocabulary_sweep(points.of(self), points.labels, points.alternative)
 
 
 def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> Findings:
@@ -46,7 +49,8 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
     measures = {"surprisal_original": "original_separates_from", "delta_irregular": "irregular_separates_from"}
     found = Findings.of(*measures.values())
     with found.part("sweep", "the vocabulary sweep"):
-        _require_rows(points, "sweep")
+        if points.empty:
+            raise NotEnoughData("sweep.learner is null")
         rows = points[points["unit"] == "word"]
         key = ["language", "learner", "vocab_asked", "vocab_size", "seeds"]
         original = rows[rows["perturbation"] == "original"][[*key, "surprisal", "bits_per_character"]]
@@ -73,18 +77,4 @@ def vocabulary_sweep(points: pd.DataFrame, labels: Labels, alternative: str) -> 
     return found
 
 
-def impossible_languages(points: pd.DataFrame, config: ImpossibleConfig) -> Findings:
-    """ΔS of each named perturbation, and its mean and range over the languages."""
-    found = Findings.of()
-    with found.part("impossible", "the impossible languages"):
-        _require_rows(points, "impossible")
-        rows = points[points["perturbation"].isin(config.perturbations) & (points["unit"] == config.unit)]
-        summary = rows.groupby("perturbation")["delta"].agg(["mean", "min", "max"]).add_prefix("delta_")
-        found.tables["languages"] = rows.drop(columns="theta")
-        found.tables["summary"] = summary.sort_values("delta_mean").reset_index()
-    return found
-
-
-def _require_rows(points: pd.DataFrame, section: str) -> None:
-    if points.empty:
-        raise NotEnoughData(f"{section}.learner is null")
+EXPERIMENT = Sweep

@@ -1,0 +1,99 @@
+"""The Pico transformer as a learner."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from glotlab.arrays import Flags, Floats
+from glotlab.learners.pico.batches import plan_epochs
+from glotlab.learners.pico.config import Shape, TrainConfig
+from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
+from glotlab.text.tokens import Ints, Sentences
+
+if TYPE_CHECKING:
+    from glotlab.learners.pico.model import Pico
+
+
+@dataclass(frozen=True)
+class Transformer(TrainConfig):
+    title: ClassVar[str] = "Transformer"
+    section: ClassVar[str] = "train"
+    version: ClassVar[Version] = Version(1, (34.7829, 79.4913, 126.1194, 18.3197, 59.0136, 104.5054, 147.327, 40.9225))
+
+    @classmethod
+    def tiny(cls) -> Self:
+        return cls(
+            Shape(layers=2, width=32, heads=4, kv_heads=2, feed_forward=48),
+            epochs=2,
+            batch_tokens=512,
+            learning_rate=0.01,
+            warmup=0.2,
+            weight_decay=0.1,
+            evaluations=2,
+            max_steps=None,
+            device="cpu",
+            precision="float32",
+            compile=False,
+        )
+
+    def fit(self, data: TrainingData, state: SavedState | None = None) -> "Fitted[Pico]":
+        from glotlab.learners.pico.hardware import tune_process
+        from glotlab.learners.pico.training import Trainer
+
+        tune_process()
+        trainer = Trainer(data.train, data.validation, data.vocab_size, self, data.rng)
+        if state and (saved := state.load()):
+            trainer.restore(saved)
+        while not trainer.finished:
+            trainer.advance()
+            if state:
+                state.save_if_due(trainer.state)
+        details = {"hardware": trainer.hardware.name, "versions": {name: version(name) for name in ("torch", "numpy")}}
+        return Fitted(trainer.model, trainer.history(), details)
+
+    @staticmethod
+    def score(model: "Pico", text: Sentences, any_of: Flags | None = None) -> Floats:
+        from glotlab.learners.pico.hardware import tune_process
+        from glotlab.learners.pico.scoring import token_nats
+
+        tune_process()
+        return token_nats(model, text, any_of)
+
+    @staticmethod
+    def save(model: "Pico") -> SavedModel:
+        from glotlab.learners.pico.llama import save_llama
+
+        return save_llama(model)
+
+    @staticmethod
+    def load(saved: SavedModel) -> "Pico":
+        from glotlab.learners.pico.llama import load_llama
+
+        return load_llama(saved)
+
+    def describe(self, *vocab_sizes: int) -> str:
+        fewest, most = (self.model.parameters(extreme(vocab_sizes)) for extreme in (min, max))
+        parameters = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        cut = f", cut at {self.max_steps:,} step{'s' * (self.max_steps != 1)}" if self.max_steps else ""
+        return f"transformer of {parameters} parameters, {self.epochs:,} epoch{'s' * (self.epochs != 1)}{cut}"
+
+    def check_vocab_size(self, vocab_size: int) -> None:
+        """Any size will do."""
+
+    def may_use_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    def cost(self, train_lengths: Ints, validation_lengths: Ints, vocab_size: int) -> Cost:
+        batches = plan_epochs(train_lengths, self, np.random.default_rng(0))
+        return Cost(
+            trained_tokens=int((train_lengths[np.concatenate(batches)] + 1).sum()),
+            validated_tokens=int((validation_lengths + 1).sum()) * min(self.evaluations, len(batches)),
+            bytes=4 * self.model.parameters(vocab_size),
+        )
+
+    def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
+        from glotlab.learners.pico.training import tokens_per_second
+
+        return tokens_per_second(self, vocab_size, lengths)

@@ -1,0 +1,133 @@
+"""A model with all that it takes to score new text as it was trained: its cleaning, its tokenizer and its order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+
+from glotlab.arrays import Flags, Floats
+from glotlab.errors import InputError
+from glotlab.learners.checkpoint import checkpoint_files, read_checkpoint
+from glotlab.learners.protocol import Evaluation, Learner, SavedModel, SavedState
+from glotlab.learners.registry import learner_class, name_of
+from glotlab.order.learning import Task, TokenizedCorpus, fit, sentence_nats
+from glotlab.order.permutations import Permuter, parse_table
+from glotlab.order.variants import Variant
+from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.tokenizer import encode, parse_tokenizer
+from glotlab.text.tokens import EOS, Ints, Sentences, starts
+
+TOKENIZER, PERMUTATION, HISTORY = "tokenizer.json", "permutation.tsv", "history.csv"
+UNNAMED_LEARNER = "transformer"  # A record that names no learner is from when only this one had checkpoints.
+WORD_START = "Ġ"  # The byte-level tokenizer writes the space before each word like this.
+
+
+def train_checkpoint(
+    corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, key: str, state: SavedState | None = None
+) -> dict[str, bytes]:
+    """Train one model, and return the files of its folder by name. `key` is the hash of all that decides it."""
+    fitted = fit(corpus, learner, permuter, state)
+    record = {
+        "key": key,
+        "learner": name_of(learner),
+        "learner_version": learner.version.number,
+        "language": permuter.language,
+        "variant": asdict(permuter.variant),
+        "corpus_sha256": corpus.text_sha256["train"],
+        "cleaning": asdict(corpus.cleaning),
+        learner.section: asdict(learner),  # type: ignore[call-overload]
+        **fitted.details,
+    }
+    extras = {
+        TOKENIZER: corpus.tokenizer_json,
+        PERMUTATION: Task(corpus, learner, permuter).permutation_table(),
+        HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (Evaluation._fields, *fitted.history)),
+    }
+    return checkpoint_files(learner.save(fitted.model), record, {name: text.encode() for name, text in extras.items()})
+
+
+class WordScores(NamedTuple):
+    """One value for each word in the order given, and one for each sentence's end token after its words."""
+
+    tokens: Ints
+    surprisal: Floats  # The sum over the word's tokens.
+    word_surprisal: Floats  # The same, corrected for word boundaries. It is NaN where words were torn apart.
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    learner: type[Learner[Any]]
+    model: Any
+    tokenizer: Tokenizer
+    cleaning: CleaningConfig
+    permuter: Permuter
+    record: Mapping[str, Any]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Checkpoint":
+        config, files = read_checkpoint(folder)
+        record = config["glotlab"]
+        try:
+            learner = learner_class(record.get("learner", UNNAMED_LEARNER))
+            model = learner.load(SavedModel(config, files, record["parameters"]))
+            table = parse_table(files[PERMUTATION].decode())
+            permuter = Permuter(Variant(**record["variant"]), record["language"], table)
+            tokenizer = parse_tokenizer(files[TOKENIZER].decode())
+            return cls(learner, model, tokenizer, CleaningConfig(**record["cleaning"]), permuter, record)
+        except KeyError as error:
+            raise InputError(f"the checkpoint {folder} cannot be loaded: it lacks {error}") from error
+        except (ValueError, TypeError, SafetensorError) as error:
+            raise InputError(f"the checkpoint {folder} cannot be loaded: {error}") from error
+
+    def word_scores(self, sentences: Sequence[str], *, permute: bool = True) -> WordScores:
+        """Score cleaned sentences, by default after permuting them as the model's own text was.
+
+        A word's tokens include the surprisal of the word before having ended, and leave out that of its own end, since
+        only the next token's leading space shows it. `word_surprisal` moves that share to where it belongs (Pimentel
+        and Meister 2024; Oh and Schuler 2024).
+        """
+        text = encode(self.tokenizer, sentences)
+        order = self.permuter.token_order(text, "test") if permute else np.arange(len(text.ids))
+        permuted = Sentences(text.ids[order], text.lengths)
+        nats = self.learner.score(self.model, permuted)
+        ends = np.cumsum(text.lengths + 1) - 1
+        places = np.empty(len(order), int)  # Where each token of the text as given stands in `nats`.
+        places[order] = np.delete(np.arange(len(nats)), ends)
+
+        firsts = starts(text.word_sizes)
+        after_words = np.cumsum(text.sentence_words)
+        surprisal = np.insert(np.add.reduceat(nats[places], firsts), after_words, nats[ends])
+        correction = np.full(len(surprisal), np.nan)
+        if not permute or self.permuter.variant.unit == "word":
+            boundary = self.learner.score(self.model, permuted, self._ends_a_word())
+            moved = boundary[places[firsts + text.word_sizes - 1] + 1] - boundary[places[firsts]]
+            correction = np.insert(moved, after_words, -boundary[ends])
+        return WordScores(np.insert(text.word_sizes, after_words, 1), surprisal, surprisal + correction)
+
+    def _ends_a_word(self) -> Flags:
+        """A mask of the tokens that show the word before them to be over."""
+        mask = np.zeros(self.tokenizer.get_vocab_size(), bool)
+        mask[[number for token, number in self.tokenizer.get_vocab().items() if token.startswith(WORD_START)]] = True
+        mask[EOS] = True
+        return mask
+
+
+def checkpoint_surprisal(corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, folder: Path) -> Floats:
+    """Each test sentence's surprisal under a checkpoint, provided that it is the one that the task means."""
+    checkpoint = Checkpoint.load(folder)
+    matches = {
+        "learner": checkpoint.learner is type(learner),
+        "language": checkpoint.permuter.language == permuter.language,
+        "variant": checkpoint.permuter.variant == permuter.variant,
+        # A model of another split may have been trained on these test sentences.
+        "training split": checkpoint.record["corpus_sha256"] == corpus.text_sha256["train"],
+        "tokenizer": checkpoint.tokenizer.to_str() == corpus.tokenizer_json,
+    }
+    for name, same in matches.items():
+        if not same:
+            raise InputError(f"the checkpoint {folder} is from another run: it has another {name}")
+    return sentence_nats(checkpoint.learner, checkpoint.model, checkpoint.permuter, corpus.splits["test"])

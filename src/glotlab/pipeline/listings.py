@@ -1,0 +1,32 @@
+"""List what each stage runs, so that DVC reruns it exactly when that changes."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from glotlab.learners.protocol import Checkpointed
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import write
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.code import SOURCE, imported_files
+
+
+def write_listings(stages: Path, params: Params) -> None:
+    """For each script in the folder, list the files that it imports with their hashes, the same on every machine.
+
+    `dvc.yaml` cannot name a section that an older `params.yaml` lacks. So the sections that learners and experiments
+    bring are listed here too, for the stages that read them, and adding one needs no change to `dvc.yaml`.
+    """
+    learners = {learner.section: learner for learner in params.learners.values()}
+    sections: dict[str, Mapping[str, object]] = {
+        "grid": params.experiments,
+        "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
+        "surprisal": learners,
+        "analysis": params.experiments,
+        "figures": learners,
+    }
+    for script in stages.glob("[!_]*.py"):
+        contents = {file.relative_to(SOURCE.parent).as_posix(): file.read_bytes() for file in imported_files(script)}
+        contents |= {f"params.yaml:{name}": repr(own).encode() for name, own in sections.get(script.stem, {}).items()}
+        lines = (f"{hashlib.sha256(contents[name]).hexdigest()}  {name}\n" for name in sorted(contents))
+        write(paths.code_listing(script.stem), "".join(lines))

@@ -1,0 +1,126 @@
+"""What `dvc repro` has yet to train. The steps before training are repeated in memory, and no output is written."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from glotlab.learners.protocol import Checkpointed, Cost
+from glotlab.order.learning import LanguageData, Task
+from glotlab.order.variants import Model
+from glotlab.pipeline import paths
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import find_gpus, workers
+from glotlab.pipeline.fetch.download import wanted_files
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.work.models import find_key
+from glotlab.pipeline.work.pulled import checkpoints_by_key
+from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.text.corpus import CorpusConfig, load_corpus
+from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.tokens import Ints
+
+SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
+TRIAL_SENTENCES = 5000
+VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
+
+
+@dataclass(frozen=True)
+class Work:
+    """The missing models of one language, learner and vocabulary size."""
+
+    learner: Checkpointed
+    models: int
+    vocab_size: int
+    cost: Cost  # What each model takes, with all files of its checkpoint.
+    lengths: Ints  # The lengths of some of its training sentences, for a trial.
+
+
+@dataclass(frozen=True)
+class LanguagePlan:
+    language: str
+    models: int
+    work: list[Work]
+    guessed: bool  # Whether the embedded sample stood in for text that is not downloaded yet.
+
+
+def plan_language(language: str, params: Params) -> LanguagePlan:
+    learners = params.learners
+    if not (models := [model for model in params.models if isinstance(learners[model.learner], Checkpointed)]):
+        return LanguagePlan(language, 0, [], guessed=False)
+    corpus, guessed = _corpus_at_hand(language, params)
+    stand_in = language if not guessed or (SAMPLE / f"{language}.txt.gz").exists() else "en"
+    splits = load_corpus(stand_in, corpus, params.languages).splits
+    tokenizers = train_tokenizers(splits["train"], {model.vocab_asked for model in models})
+
+    store, pulled = WorkStore(project_root()), dict(checkpoints_by_key())
+    counted: set[str] = set()  # Sizes that the corpus cannot fill have one tokenizer, and so share their models.
+    missing: dict[tuple[str, int], list[tuple[Model, Task]]] = defaultdict(list)
+
+    def is_stored(key: str) -> bool:
+        return key in pulled or store.has(key)
+
+    for tasks in LanguageData(language, splits, corpus.cleaning, tokenizers).tasks(models, learners):
+        for model, task in tasks.items():
+            key = find_key(task, is_stored)
+            if guessed or not (key in counted or is_stored(key)):
+                missing[model.learner, model.vocab_asked].append((model, task))
+            counted.add(key)
+    work = [_work(*group[0], len(group), params, guessed=guessed) for group in missing.values()]
+    return LanguagePlan(language, len(models), work, guessed)
+
+
+def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[list[float], int]:
+    """Each language's time in training, and the number of workers that it assumes."""
+    trials = {_trial_name(work): work for language in plans for work in language.work}
+    gpus = find_gpus() if any(work.learner.may_use_gpu() for work in trials.values()) else []
+    count = run.count_with(gpus)
+    with workers(RunConfig(1), "Timing", gpus=gpus) as pool:
+        speeds = dict(zip(trials, pool.map(_trial, trials.values()), strict=True))
+    seconds = []
+    for language in plans:
+        busy = np.zeros(count)
+        for work in language.work:
+            tokens = work.cost.trained_tokens + VALIDATION_COST * work.cost.validated_tokens
+            for _ in range(work.models):  # Each model goes to the first worker that is free.
+                busy[busy.argmin()] += tokens / speeds[_trial_name(work)]
+        seconds.append(float(busy.max()))
+    return seconds, count
+
+
+def _work(model: Model, task: Task, count: int, params: Params, *, guessed: bool) -> Work:
+    corpus, learner = task.corpus, task.learner
+    assert isinstance(learner, Checkpointed)
+    train, validation = corpus.splits["train"].lengths, corpus.splits["validation"].lengths
+    vocab_size = corpus.vocab_size
+    if guessed:
+        split, vocab_size = params.corpus.split, model.vocab_asked
+        train, validation = np.resize(train, split.train), np.resize(validation, split.validation)
+    cost = learner.cost(train, validation, vocab_size)
+    cost = cost._replace(bytes=cost.bytes + len(corpus.tokenizer_json) + len(task.permutation_table()))
+    return Work(learner, count, vocab_size, cost, np.random.default_rng(0).permutation(train)[:TRIAL_SENTENCES])
+
+
+def _trial_name(work: Work) -> tuple[Checkpointed, int]:
+    """One trial serves all vocabulary sizes that are nearest to the same power of two."""
+    return work.learner, round(math.log2(work.vocab_size))
+
+
+def _trial(work: Work) -> float:
+    return work.learner.tokens_per_second(work.lengths, work.vocab_size)
+
+
+def _corpus_at_hand(language: str, params: Params) -> tuple[CorpusConfig, bool]:
+    """The study's corpus, or the embedded sample in place of a download that is still to come."""
+    corpus = params.corpus
+    if Path(corpus.path) != paths.EUROPARL or (language in corpus.files and not corpus.split.aligned):
+        return corpus, False
+    needed = params.languages if corpus.split.aligned else [language]
+    fetched = wanted_files(params.download, [name for name in needed if name not in corpus.files])
+    if all((paths.EUROPARL / f"{name}.zip").exists() for name in fetched):
+        return corpus, False
+    split = replace(corpus.split, train=1600, validation=50, test=200, allow_short=True, aligned=False)
+    return replace(corpus, path=str(SAMPLE), files={}, encoding="utf-8", split=split), True

@@ -1,0 +1,51 @@
+"""Gather all languages' scores and vocabulary measures for the analysis, and run the further experiments on them."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from glotlab.errors import InputError
+from glotlab.order.analysis import AnalysisConfig
+from glotlab.order.curves import Points, point_table
+from glotlab.order.surprisal import is_whole
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import read_json, read_table, write_json
+from glotlab.pipeline.order.experiments import read_experiments
+from glotlab.pipeline.order.inputs import read_models
+from glotlab.pipeline.results import write_findings
+
+
+def read_points(languages: Sequence[str], config: AnalysisConfig) -> pd.DataFrame:
+    """The point table of all languages."""
+    sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
+    if max(sizes) > 1.1 * min(sizes):
+        spread = f"training splits have from {min(sizes):,} to {max(sizes):,} sentences"
+        print(f"warning: {spread}, so what differs between the languages may be their size", file=sys.stderr)
+    return pd.concat([point_table(_read_scores(name), config.resamples, config.seed) for name in languages])
+
+
+def read_vocabularies(languages: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The measures, indexed by language, and the coverage curves."""
+    found = {name: read_json(paths.vocabulary(name)) for name in languages}
+    measures = pd.DataFrame([vocabulary["measures"] for vocabulary in found.values()], list(found))
+    coverage = [pd.DataFrame({"language": name, **vocabulary["coverage"]}) for name, vocabulary in found.items()]
+    return measures, pd.concat(coverage)
+
+
+def write_experiments(points: Points) -> None:
+    """The experiments see the points as they are published, so that anyone can repeat them from that file."""
+    published, folders = replace(points, table=read_table(paths.POINTS)), {}
+    for name, experiment in read_experiments().items():
+        folders[name] = paths.order_experiment(name).as_posix()
+        write_findings(folders[name], experiment.analyse(published))
+    write_json(paths.ORDER_EXPERIMENTS / "index.json", folders)
+
+
+def _read_scores(language: str) -> pd.DataFrame:
+    sentences = read_table(path := paths.sentences(language))
+    test_size = read_json(paths.counts(language))["kept"]["test"]
+    if not is_whole(sentences, language, read_models(), test_size):
+        raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal@{language}`")
+    return sentences

@@ -1,0 +1,192 @@
+# docs/parameters.md explains every key. `glotlab preset smoke|sample|paper` rewrites the values.
+
+# Word order
+
+languages: [et]
+
+labels:
+  free: [lv, cs, hu, et, fi]
+  fixed: [en, fr, pt, sv, da]
+  families:
+    en: Germanic
+    sv: Germanic
+    da: Germanic
+    fr: Romance
+    pt: Romance
+    lv: Balto-Slavic
+    cs: Balto-Slavic
+    hu: Uralic
+    et: Uralic
+    fi: Uralic
+
+download:  # runs only when corpus.path is data/sources/europarl
+  manifest: src/glotlab/resources/europarl-v8.tsv
+
+corpus:
+  path: src/glotlab/resources/europarl-sample  # a folder with a file or a folder for each language
+  files: {}  # or name them, such as {fi: ../treebanks/UD_Finnish-TDT, en: ../english.txt}
+  encoding: utf-8
+  cleaning:
+    normalization: NFC
+    lowercase: true
+    strip_punctuation: true
+    max_words: 12
+  split:
+    train: 60
+    validation: 5
+    test: 6
+    allow_short: false
+    by_document: true
+    aligned: false
+    seed: 0
+
+grid:  # the original order and reversal are always there; no seeds turns a learner off
+  transformer:
+    thetas: [0]
+    seeds: [0]
+  ngram:
+    thetas: [0.28]
+    seeds: [0]
+
+tokenizer:
+  vocab_size: 270
+
+train:
+  model:
+    layers: 1
+    width: 4
+    heads: 1
+    kv_heads: 1
+    feed_forward: 8
+  epochs: 2
+  batch_tokens: 512
+  learning_rate: 0.01
+  warmup: 0.1
+  weight_decay: 0.1
+  evaluations: 2
+  max_steps: null
+  device: cpu
+  precision: auto
+  compile: auto
+
+ngram:
+  order: 3
+  discount: 0.75
+
+vocabulary:
+  top: 100
+  max_rank: 1000
+  rank_points: 50
+
+analysis:
+  learner: transformer
+  alternative: two-sided
+  resamples: 2000
+  seed: 0
+  pls:
+    components: 2
+    permutations: 1999
+
+subword:
+  learner: ngram
+
+sweep:
+  learner: null
+  vocab_sizes: [258, 500, 1000, 2000, 4000, 8000]
+
+impossible:
+  learner: ngram
+  unit: word
+  perturbations: [local_3, fresh_shuffle]
+
+# Transfer
+
+matrix:
+  path: src/glotlab/resources/atlas  # or your own score table, as CSV, TSV or xlsx
+  # figure, or paper, which reads the rows of ATLAS's figure as sources
+  orientation: figure
+  layout:  # of your own table, where its headers do not settle it
+    source: null
+    target: null
+    score: null
+    rows: null
+    pair_features: []
+    lower_is_better: false
+
+typology:  # packaged, or releases, which downloads Grambank and WALS
+  source: packaged
+
+cldf: {}  # such as {grambank: ../grambank/cldf, wals: ../wals/cldf}
+
+features:
+  coverage_floor: 0.7
+
+distances:  # the text is a folder, or wikipedia
+  text: folder
+  folder: src/glotlab/resources/udhr  # a file or a folder for each language
+  wikipedia:
+    api: https://{edition}.wikipedia.org/w/api.php
+    articles: 2000
+    contact: null  # your email address or page, which Wikipedia requires
+  sizes:
+    subwords: 8000
+    characters: 5000
+    words: 10000
+
+forest:
+  engine: pairs  # or sklearn, for the paper's exact figures
+  trees: 200
+  max_features: 0.5
+  seed: 42
+
+lolo:
+  wals_max_features: log2
+  resamples: 2000
+
+tuning:
+  grid:
+    max_features: [0.2, 0.3, 0.5, 0.7, 1.0, sqrt, log2]
+    max_depth: [null, 6, 10, 16]
+    min_samples_leaf: [1, 2, 5]
+    max_samples: [0.6, 1.0]
+  finalists: 3
+  seeds: 3
+
+nested:
+  enabled: false
+
+holdout:
+  group_sizes: [2, 3]
+  unseen_folds: 5
+  repeats: 3
+  coverage_floors: [0.6, 0.5, 0.4, 0]
+
+controls:
+  shuffled_scores: 19
+  shuffled_profiles: 39
+  shuffled_wals: 3
+  noise: 5
+
+selection:
+  top: [1, 5, 10, 25, 50, 100, 200]
+  budget_sets: 5
+
+bias:
+  shuffled_scores: 99
+  mantel_permutations: 9999
+
+evaluate:
+  enabled: true
+
+# Where the work runs. On one kind of processor, results do not depend on it.
+
+run:
+  workers: 1
+  save_minutes: 5
+  cluster: null  # or a Dask scheduler's address, or slurm
+  slurm:
+    jobs: 8
+    memory: 8GB
+    walltime: 12:00:00
+    directives: []  # such as [--partition=gpu, --gpus=1]
+    interface: null

@@ -1,0 +1,242 @@
+"""What costs a user their models, and what does not. The study in formats/store-1 was made by the first release."""
+
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from glotlab.learners.ngram import Ngram
+from glotlab.learners.pico.learner import Transformer
+from glotlab.learners.protocol import Version
+from glotlab.order.perturbations import PERTURBATIONS, ByLength, BySentence
+from glotlab.order.variants import Variant
+from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.work import first_keys
+from glotlab.pipeline.work.first_keys import first_key
+from glotlab.pipeline.work.models import checkpoint_keys, model_key
+from glotlab.pipeline.work.store import WorkStore
+from glotlab.settings import ADDED_LATER, deciding
+from support import ROOT, tasks_of
+
+STORED = ROOT / "tests/formats/store-1"
+STORED_NUMPY = "2.4.6"  # The first release kept an n-gram's scores for one version of NumPy only.
+PREPARE = ["check", "grid", "corpus et", "tokenizer et"]
+UNIGRAM = """
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from glotlab.learners.protocol import Fitted, SavedModel, Version
+
+
+@dataclass(frozen=True)
+class Unigram:
+    added: float = 1.0
+
+    title: ClassVar[str] = "Unigram"
+    section: ClassVar[str] = "unigram"
+    version: ClassVar[Version] = Version(1)
+
+    @classmethod
+    def tiny(cls):
+        return cls()
+
+    def fit(self, data, state=None):
+        counts = np.bincount(data.train.ids, minlength=data.vocab_size) + self.added
+        return Fitted(counts / counts.sum())
+
+    @staticmethod
+    def score(model, text, any_of=None):
+        return -np.log(model[np.insert(text.ids, np.cumsum(text.lengths), 1)])
+
+    def check_vocab_size(self, vocab_size):
+        pass
+"""
+EXPERIMENT = """
+from dataclasses import dataclass
+
+from glotlab.findings import Findings
+from glotlab.order.grid import Experiment
+from glotlab.order.variants import Variant
+
+
+@dataclass(frozen=True)
+class Rotation(Experiment):
+    learner: str | None = "unigram"
+
+    def variants(self, curve, seed):
+        return [Variant("rotate", None, seed)]
+
+    def analyse(self, points):
+        return Findings({"delta": points.of(self).query("perturbation == 'rotate'")["delta"].abs().max()})
+
+
+EXPERIMENT = Rotation
+"""
+
+
+class Study:
+    """Today's code, with the parameters and the work store of the first release. Stages are run without DVC."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new, 1))
+
+    def run(self, *stages, status=0):
+        output = ""
+        for stage in stages:
+            command = [sys.executable, "-m", "stages", *stage.split()]
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+            assert done.returncode == status, done.stderr
+            assert "Traceback" not in done.stderr
+            output += done.stderr
+        return output
+
+    @property
+    def units(self):
+        return {path.name for path in (self.folder / ".work/v1").iterdir()}
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    study = Study(tmp_path_factory.mktemp("upgraded"))
+    for name in "src/glotlab", "stages":
+        shutil.copytree(ROOT / name, study.folder / name)
+    shutil.copy(STORED / "params.yaml", study.folder)
+    shutil.copytree(STORED / "v1", study.folder / ".work/v1")
+    study.edit("src/glotlab/pipeline/work/first_keys.py", 'version("numpy")', repr(STORED_NUMPY))
+    study.output = study.run(*PREPARE, "train et", "surprisal et")
+    return study
+
+
+@pytest.fixture
+def study(upgraded, tmp_path):
+    return Study(shutil.copytree(upgraded.folder, tmp_path / "study"))
+
+
+@pytest.mark.slow
+def test_a_study_of_the_first_release_trains_nothing(upgraded):
+    assert "et: 0 trained, 3 reused" in upgraded.output
+    assert upgraded.units == {path.name for path in (STORED / "v1").iterdir()}
+    found, stored = read_table(upgraded.folder / "data/surprisal/et.csv"), read_table(STORED / "surprisal.csv")
+    pd.testing.assert_frame_equal(found, stored, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_its_pulled_checkpoints_are_reused_without_its_store(study):
+    shutil.rmtree(study.folder / ".work/v1")
+    assert "et: 0 trained, 3 reused" in study.run("check", "train et")
+
+
+@pytest.mark.slow
+def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(study):
+    before = study.units
+    study.edit("src/glotlab/learners/pico/model.py", "The Pico decoder", "Our decoder")
+    study.edit("src/glotlab/learners/pico/layers.py", "y = silu * up", "y = (silu * 3) * (up / 3)")  # It rounds anew.
+    rotate = '"rotate": ByLength(lambda n, theta, uniforms: np.roll(np.arange(n), 1)),\n    "reverse":'
+    study.edit("src/glotlab/order/perturbations.py", '"reverse":', rotate)
+    (study.folder / "src/glotlab/order/experiments/rotation.py").write_text(EXPERIMENT)
+    (study.folder / "src/glotlab/learners/unigram.py").write_text(UNIGRAM)
+    registry = "src/glotlab/learners/registry.py"
+    study.edit(registry, "\nLEARNERS", "from glotlab.learners.unigram import Unigram\n\nLEARNERS")
+    study.edit(registry, '"ngram": Ngram,', '"ngram": Ngram, "unigram": Unigram,')
+    study.edit("params.yaml", "  ngram:\n", "  unigram: {thetas: [0], seeds: [0]}\n  ngram:\n")
+    asked = study.run("check", status=1)
+    assert "the learner unigram has no reference result yet" in asked
+    study.edit("src/glotlab/learners/unigram.py", "Version(1)", asked.splitlines()[-1].strip())
+
+    assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal et", "vocabulary", "analysis")
+    assert len(study.units - before) == 4  # The new learner's curve of three points, and its rotation.
+    curve = read_table(study.folder / "data/analysis/unigram/curves.csv")
+    np.testing.assert_allclose(curve["delta"], [0, 0, 0], atol=1e-9)  # A unigram model cannot see word order.
+    assert read_json(study.folder / "data/order_experiments/rotation/metrics.json")["delta"] < 1e-9
+
+
+@pytest.mark.slow
+def test_a_changed_activation_stops_the_run_until_it_is_given_a_version(study):
+    before = study.units
+    study.edit("src/glotlab/learners/pico/layers.py", "gate.sigmoid()", "(1.702 * gate).sigmoid()")  # This is GELU.
+    for stage in "check", "train et":
+        refusal = study.run(stage, status=1)
+        assert "the code of the transformer has changed its results" in refusal
+    assert study.units == before
+
+    learner = "src/glotlab/learners/pico/learner.py"
+    version = re.search(r"Version\(1, .*", (study.folder / learner).read_text())[0]
+    study.edit(learner, version, refusal.splitlines()[-1].strip())
+    assert "et: 3 trained, 0 reused" in study.run("train et")
+    assert study.units > before
+
+
+@pytest.fixture(params=[Transformer.tiny(), Ngram.tiny()], ids=["transformer", "ngram"])
+def task(request):
+    return next(iter(tasks_of([Variant("mallows", 1.0, 0)], request.param).values()))
+
+
+def test_all_that_decides_a_model_is_in_its_key(task, monkeypatch):
+    corpus, learner, permuter = task
+    shorter = tasks_of([permuter.variant], learner, sentences=119).popitem()[1].corpus
+    setting = {"epochs": 3} if isinstance(learner, Transformer) else {"discount": 0.5}
+    others = [
+        task._replace(corpus=shorter),
+        task._replace(corpus=replace(corpus, tokenizer_json=corpus.tokenizer_json + " ")),
+        task._replace(corpus=replace(corpus, cleaning=replace(corpus.cleaning, lowercase=False))),
+        task._replace(learner=replace(learner, **setting)),
+        task._replace(permuter=replace(permuter, language="et")),
+        task._replace(permuter=replace(permuter, variant=replace(permuter.variant, seed=1))),
+    ]
+    keys = {model_key(one) for one in [task, *others]}
+    assert len(keys) == 7
+    assert first_key(task)
+    monkeypatch.setattr(type(learner), "version", Version(1, (1.0,)))  # A new result under the old number.
+    assert model_key(task) not in keys
+    assert first_key(task) is None
+
+
+@pytest.mark.parametrize("name", ["even_odd", "fresh_shuffle"])
+def test_an_edited_perturbation_costs_its_own_models_and_no_others(name, monkeypatch, request):
+    def keys():
+        first_keys._draws_digest.cache_clear()
+        tasks = tasks_of([Variant("reverse", None, 0), Variant(name, None, 0)], Ngram.tiny()).values()
+        return [(model_key(task), first_key(task)) for task in tasks]
+
+    request.addfinalizer(first_keys._draws_digest.cache_clear)
+    before = keys()
+    edited = {
+        "even_odd": ByLength(lambda n, theta, uniforms: np.arange(n)),
+        "fresh_shuffle": BySentence(lambda sizes, rng: np.arange(sizes.sum())),
+    }
+    monkeypatch.setitem(PERTURBATIONS, name, edited[name])
+    after = keys()
+    assert after[0] == before[0]
+    assert after[1][0] != before[1][0]
+    assert (before[1][1] is None, after[1][1] is None) == (False, True)
+
+
+def test_a_model_that_the_first_release_left_half_trained_is_taken_up(tmp_path):
+    tasks, store = tasks_of([Variant("original", None, 0)]), WorkStore(tmp_path)
+    [task] = tasks.values()
+    assert list(checkpoint_keys(tasks, store).values()) == [model_key(task)]
+    store.unfinished.mkdir(parents=True)
+    (store.unfinished / f"{first_key(task)}.safetensors").touch()
+    assert list(checkpoint_keys(tasks, store).values()) == [first_key(task)]
+
+
+def test_compiling_and_a_setting_added_later_cost_no_model():
+    @dataclass(frozen=True)
+    class Later(Transformer):
+        dropout: float = field(default=0.0, metadata=ADDED_LATER)
+
+    tiny = Transformer.tiny()
+    assert deciding(replace(tiny, compile=True)) == deciding(tiny) == deciding(Later(**vars(tiny)))
+    assert deciding(Later(**vars(tiny), dropout=0.1)) != deciding(tiny)
