@@ -1,0 +1,84 @@
+"""How messages reach the user: in the words of the interface in use, and with routine notes apart from warnings.
+
+Library code declares an `Option` and puts it in its messages:
+
+>>> ROWS = Option("--rows", "rows", "matrix.layout.rows")
+>>> f"Give {ROWS.set_to('source')}"
+'Give rows="source"'
+>>> with using(Interface.COMMAND_LINE):
+...     f"Give {ROWS.set_to('source')}"
+'Give --rows source'
+"""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Interface(Enum):
+    PYTHON = auto()
+    COMMAND_LINE = auto()
+    PARAMS = auto()
+
+
+_INTERFACE = ContextVar("interface", default=Interface.PYTHON)
+
+
+@contextmanager
+def using(interface: Interface) -> Iterator[None]:
+    """Messages that this thread writes inside the block name options as this interface does."""
+    token = _INTERFACE.set(interface)
+    try:
+        yield
+    finally:
+        _INTERFACE.reset(token)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A setting that the user can give, under its name in each interface."""
+
+    flag: str
+    argument: str
+    key: str = ""  # An option that params.yaml lacks goes by its flag there.
+
+    @property
+    def name(self) -> str:
+        """The name as the subject of a sentence: `--rows`, `rows` or `matrix.layout.rows`."""
+        return self._choose(self.flag, self.argument, self.key)
+
+    def __str__(self) -> str:
+        """The name as the user types it: `--rows`, `rows=` or `matrix.layout.rows`."""
+        return self._choose(self.flag, f"{self.argument}=", self.key)
+
+    def set_to(self, value: str) -> str:
+        """The option with a value: `--rows source`, `rows="source"` or `matrix.layout.rows: source`."""
+        return self._choose(f"{self.flag} {shlex.quote(value)}", f'{self.argument}="{value}"', f"{self.key}: {value}")
+
+    def turned_on(self) -> str:
+        """A switch that is on: the bare flag, `argument=True` or `key: true`."""
+        return self._choose(self.flag, f"{self.argument}=True", f"{self.key}: true")
+
+    def _choose(self, on_command_line: str, in_python: str, in_params: str) -> str:
+        interface = _INTERFACE.get()
+        if interface is Interface.PYTHON:
+            return in_python
+        return in_params if interface is Interface.PARAMS and self.key else on_command_line
+
+
+class Routine(str):
+    """A note that only says how the input was read. Any other note is a warning, which the user should check.
+
+    It is a string like any other, so that a list of notes can go into JSON as it is.
+    """
+
+
+def fold_routine(notes: Iterable[str]) -> list[str]:
+    """The notes as they are shown: one line with all the routine ones, and then a line for each warning."""
+    notes = list(notes)
+    routine = " ".join(note for note in notes if isinstance(note, Routine))
+    warnings = [note for note in notes if not isinstance(note, Routine)]
+    return [Routine(routine), *warnings] if routine else warnings
