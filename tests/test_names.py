@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from glotlab.languages import cache
 from glotlab.languages.cache import load_catalogue
+from glotlab.languages.catalogue import Fields
 from glotlab.languages.conventions import STANDARD_VARIETY
-from glotlab.languages.names import UnknownLanguage, lookup, resolve
+from glotlab.languages.names import UnknownLanguage, has_script, lookup, resolve
 from glotlab.transfer.atlas import atlas_languages
 
 SPELLINGS = {
@@ -40,7 +41,7 @@ SPELLINGS = {
 def test_every_way_to_write_an_atlas_language_agrees_with_atlas():
     for code, row in atlas_languages().iterrows():
         language = resolve(code).language
-        fields = ["iso639_3", "glottocode", "script", "wikipedia_articles"]
+        fields = ["iso639_3", "glottocode", "script", "wikipedia", "wikipedia_articles"]
         assert [language.code, *(getattr(language, field) for field in fields)] == [code, *row[fields]]
         assert language.lineage
         assert language.latitude is not None
@@ -62,7 +63,8 @@ def test_every_code_resolves_to_itself():
 def test_a_macrolanguage_is_its_standard_variety_and_says_so():
     for macro, variety in STANDARD_VARIETY.items():
         language, note = resolve(macro)
-        assert (language.iso639_3, resolve(variety)) == (variety, (language, ""))
+        assert (language.iso639_3, resolve(variety).language) == (variety, language)
+        assert "macrolanguage" not in resolve(variety).note
         assert language.glottocode, macro
         assert "macrolanguage" in note
 
@@ -70,6 +72,73 @@ def test_a_macrolanguage_is_its_standard_variety_and_says_so():
 def test_a_tags_script_overrides_the_usual_one():
     assert resolve("urd_Latn").language == replace(resolve("ur").language, script="Latn")
     assert [resolve(text).language.script for text in ("zh-Hant", "sr", "pa", "az")] == ["Hant", "Cyrl", "Guru", "Latn"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "code", "script"),
+    [
+        ("ca-valencia", "ca", "Latn"),
+        ("ca_ES_VALENCIA", "ca", "Latn"),
+        ("be-tarask", "be", "Cyrl"),
+        ("be-x-old", "be", "Cyrl"),
+        ("de-CH-1996", "de", "Latn"),
+        ("rm-sursilv", "rm", "Latn"),
+        ("sl-rozaj-biske-1994", "sl", "Latn"),
+        ("ja-Latn-hepburn", "ja", "Latn"),
+        ("en-US-u-ca-gregory-x-mine", "en", "Latn"),
+        ("de-Latn-DE-t-en", "de", "Latn"),
+        ("zh-cmn-Hant-TW", "zh", "Hant"),
+        ("ar-arz", "arz", "Arab"),
+        ("lv-ltg", "ltg", "Latn"),
+        ("i-navajo", "nv", "Latn"),
+        ("no-nyn", "nn", "Latn"),
+        ("art-lojban", "jbo", "Latn"),
+        ("en-GB-oed", "en", "Latn"),
+        ("stan1293-Dsrt", "en", "Dsrt"),
+        *((tag, "zh", "Hant") for tag in ("zh-TW", "zh_HK", "zh-mo", "cmn-TW", "zho_TW")),
+        *((tag, "zh", "Hani") for tag in ("zh-CN", "zh-SG", "zh-Hans-HK")),
+        ("sr-ME", "sr", "Latn"),
+        ("pa-PK", "pa", "Arab"),
+        ("ar-FR", "ar", "Arab"),
+    ],
+)
+def test_a_well_formed_tag_gives_its_language_and_script(tag, code, script):
+    language = resolve(tag).language
+    assert (language.code, language.script) == (code, script)
+
+
+def test_sign_languages_have_two_kinds_of_tag():
+    assert [resolve(tag).language.code for tag in ("sgn-ase", "sgn-US", "sgn-BE-FR")] == ["ase", "ase", "sfb"]
+
+
+def test_a_tag_that_may_be_something_else_says_so():
+    assert "not as a pair of languages" in resolve("en-de").note
+    assert "'train' is no known variant" in resolve("en-train").note
+    assert [resolve(tag).note for tag in ("pt-BR", "en-us", "ca-valencia")] == [""] * 3
+
+
+def test_which_texts_give_a_script():
+    texts = ["zh-TW", "urd_Latn", "Traditional Chinese", "de-1996", "pt-BR", "Min Nan", "zh"]
+    assert [text for text in texts if has_script(text)] == texts[:3]
+
+
+def test_wikipedias_belong_to_the_languages_that_they_are_written_in():
+    editions = {"gsw": "als", "bho": "bh", "nrf": "nrm", "nan": "zh-min-nan", "sgs": "bat-smg", "ceb": "ceb"}
+    for code, edition in (editions | {"sq": "sq", "kr": "knc", "fil": "tl", "nhn": "nah"}).items():
+        language = resolve(code).language
+        assert (language.wikipedia, language.wikipedia_articles > 1000) == (edition, True)
+        assert lookup(edition, editions_first=True).language == language
+    narom = resolve("naro1251").language
+    assert (narom.wikipedia, narom.wikipedia_articles) == ("", None)
+    varieties = {"simple": "en", "map-bms": "jv", "roa-tara": "nap", "nds-nl": "nds", "zh_classical": "lzh"}
+    assert {edition: resolve(edition).language.code for edition in varieties} == varieties
+
+
+def test_a_code_with_two_meanings_names_both():
+    assert (resolve("als").language.code, resolve("nrm").language.name) == ("sq", "Narom")
+    assert "write gsw" in resolve("als").note
+    assert "Norman" in resolve("nrm").note
+    assert resolve("als_Latn") == (resolve("sq").language, "")
 
 
 def test_a_code_wins_over_a_name_and_says_so():
@@ -87,7 +156,7 @@ def test_an_alternate_name_says_so():
 
 
 def test_a_code_for_no_script_is_no_script():
-    assert not {fields[3] for fields in load_catalogue()["languages"].values()} & {"Zxxx", "Zyyy", "Zzzz"}
+    assert not {Fields(*fields).script for fields in load_catalogue()["languages"].values()} & {"Zxxx", "Zyyy", "Zzzz"}
     assert resolve("bfi_Zxxx").language.script == ""
 
 
@@ -109,7 +178,20 @@ def test_isolates_dialects_and_languages_with_no_iso_code():
         ("Germanic", r"group of languages, such as English \(en\)"),
         *(
             (text, "not a known language")
-            for text in ("", "und", "xx", "en-Abcd", "eng-deu", "zh-eng", "German (fr)", "0.5")
+            for text in (
+                "",
+                "und",
+                "xx",
+                "en-Abcd",
+                "eng-deu",
+                "zh-eng",
+                "ar-heb",
+                "de_error",
+                "x-foo",
+                "en--US",
+                "German (fr)",
+                "0.5",
+            )
         ),
     ],
 )

@@ -17,7 +17,7 @@ from glotlab.languages.catalogue import ATLAS_LANGUAGES, Catalogue, build_catalo
 
 
 def cache_file() -> Path:
-    """Named after all that it is made from, so that it is never stale."""
+    """The name holds a hash of all that the catalogue is built from, so that a stale file is never found."""
     digest = hashlib.sha256(f"{version('qwanqwa')} {version('urielplus')}".encode())
     for source in catalogue.__file__, conventions.__file__, ATLAS_LANGUAGES:
         digest.update(Path(source).read_bytes())
@@ -27,12 +27,12 @@ def cache_file() -> Path:
 @cache
 def load_catalogue() -> Catalogue:
     path = cache_file()
-    with suppress(OSError, EOFError, ValueError, zlib.error):  # absent, or damaged: gzip has a checksum
+    with suppress(OSError, EOFError, ValueError, zlib.error):  # The file is absent, or fails gzip's checksum.
         found: Catalogue = json.loads(gzip.decompress(path.read_bytes()))
         if isinstance(found, dict) and found.keys() == Catalogue.__annotations__.keys():
             return found
     built = build_catalogue()
-    with suppress(OSError):  # a folder that cannot be written costs only time
+    with suppress(OSError):  # Where the folder cannot be written, each run builds the catalogue again.
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=path.parent) as scratch:
             partial = Path(scratch, path.name)

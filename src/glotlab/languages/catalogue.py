@@ -9,10 +9,11 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from glotlab.languages.conventions import (
     COMMON_NAMES,
+    EDITION_LANGUAGES,
     NO_SCRIPTS,
     SAME_WRITTEN_LANGUAGE,
     SCRIPT_SYNONYMS,
@@ -23,19 +24,36 @@ from glotlab.languages.conventions import (
 from glotlab.languages.packaged import URIELPLUS_TABLES, package_file
 
 ATLAS_LANGUAGES = Path(__file__).parents[1] / "resources" / "atlas" / "languages.csv"
+READ_AS = STANDARD_VARIETY | SAME_WRITTEN_LANGUAGE  # ISO 639-3 codes that are read as another language's
 Languoid = dict[str, Any]  # qwanqwa's record of a family, a language or a dialect
 
 
-class Catalogue(TypedDict):
-    """Plain JSON. An entry is a code, or a code and a note after a tab; `fold` makes the keys of names."""
+class Fields(NamedTuple):
+    """A language as the catalogue stores it. `names.Language` explains the fields."""
 
-    languages: dict[str, list[Any]]  # code → the other fields of a Language, with the lineage as an index
-    lineages: list[str]  # ancestors, joined by ", "
-    codes: dict[str, str]  # any code in force → an entry
-    retired: dict[str, list[str]]  # a code no longer in force → the entries of its successors
-    names: dict[str, list[str]]  # a name → the entries with the best claim to it
-    aliases: list[str]  # the names that are only alternate ones, sorted
-    families: list[str]  # their folded names and codes
+    name: str
+    iso639_3: str
+    glottocode: str
+    script: str
+    lineage: int  # An index into the catalogue's lineages.
+    latitude: float | None
+    longitude: float | None
+    located_as: str
+    wikipedia: str
+    wikipedia_articles: int | None
+
+
+class Catalogue(TypedDict):
+    """Plain JSON. An entry is a language's code, which a tab and a note may follow. Names are keyed by `fold`."""
+
+    languages: dict[str, list[Any]]  # The `Fields` of each language, by its code.
+    merged: dict[str, list[Any]]  # The `Fields` of each Glottocode that is usually read as another language.
+    lineages: list[str]  # Each is the names of some ancestors, joined by ", ".
+    codes: dict[str, str]  # The entry of each code that is in force.
+    retired: dict[str, list[str]]  # The entries of the successors of each code that is no longer in force.
+    names: dict[str, list[str]]  # The entries of the languages with the best claim to each name.
+    aliases: list[str]  # The names that are only alternate ones, sorted.
+    families: list[str]  # The folded names and codes of families.
     scripts: list[str]
 
 
@@ -48,7 +66,7 @@ def fold(name: str) -> str:
 
 
 def build_catalogue() -> Catalogue:
-    """Takes seconds. The files are read directly, since importing `qq` and loading its graph takes longer still."""
+    """This takes seconds. The files are read directly, since importing `qq` and loading its graph takes longer."""
     entities = json.loads(gzip.decompress(package_file("qwanqwa", "qq/data/db.json.gz").read_bytes()))["entities"]
     # Scope S is for codes such as `und`, which stand for no language.
     languoids = [one for one in entities.values() if one["__class__"] == "Languoid" and one["scope"] != "S"]
@@ -56,40 +74,53 @@ def build_catalogue() -> Catalogue:
     english = _english_names(by_iso.values())
     places = _rows(package_file("urielplus", f"{URIELPLUS_TABLES}/lang_fam_geo.csv"), "language_id")
     atlas = _rows(ATLAS_LANGUAGES, "iso639_3")
-    merged = STANDARD_VARIETY | SAME_WRITTEN_LANGUAGE
+    editions = _editions(languoids)
     macrolanguages = {variety: by_iso[macro] for macro, variety in STANDARD_VARIETY.items()}
     spoken = [one for one in languoids if one["iso_639_3"] or one["level"] in ("language", "dialect")]
-
-    languages: dict[str, list[Any]] = {}
     lineages: dict[str, int] = {}
-    entries: dict[str, str] = {}  # by qwanqwa's id
-    for one in spoken:
-        if (iso := one["iso_639_3"] or "") in merged:
-            continue
-        macro = macrolanguages.get(iso, one)
-        code = one["iso_639_1"] or macro["iso_639_1"] or iso or one["glottocode"]
-        named = macro if macro["iso_639_1"] else one
-        name = SHOWN_NAMES.get(iso) or english.get(named["id"], [named["name"]])[0]
+
+    def usual_name(one: Languoid) -> str:
+        return english.get(one["id"], [one["name"]])[0]
+
+    def describe(one: Languoid, macro: Languoid) -> Fields:
+        """`macro` is the macrolanguage whose standard variety the language is, or else the language itself."""
+        iso, glottocode = one["iso_639_3"] or "", one["glottocode"] or ""
+        name = SHOWN_NAMES.get(iso) or usual_name(macro if macro["iso_639_1"] else one)
         script = USUAL_SCRIPT.get(iso) or _script(one, entities) or _script(macro, entities)
-        articles = (macro["wikipedia"] or one["wikipedia"] or {}).get("article_count")
-        glottocode = one["glottocode"] or ""
         ancestors = list(_ancestors(one, entities))
         lineage = places.get(glottocode, {}).get("lineage") or ", ".join(up["name"] for up in reversed(ancestors))
-        if row := atlas.get(iso):
-            code, glottocode, script = row["code"], row["glottocode"], row["script"]
-            articles = int(row["wikipedia_articles"])
         index = lineages.setdefault(lineage, len(lineages))
-        languages[code] = [name, iso, glottocode, script, index, articles, *_location(one, ancestors)]
-        entries[one["id"]] = code
-    for iso, other in merged.items():
-        code = entries[by_iso[other]["id"]]
-        name, variety = (english.get(one["id"], [one["name"]])[0] for one in (by_iso[iso], by_iso[other]))
-        name = SHOWN_NAMES.get(other, name) if iso in STANDARD_VARIETY else name
-        entries[by_iso[iso]["id"]] = f"{code}\t" + (
-            f"{name} ({iso}) is a macrolanguage, taken as its standard variety, {variety} ({other})."
-            if iso in STANDARD_VARIETY
-            else f"{name} ({iso}) is taken as {languages[code][0]} ({code}), since corpora seldom tell them apart."
-        )
+        # Kanuri has two editions, and that of the macrolanguage is closed and empty.
+        own = [editions[key] for key in (macro["iso_639_3"], iso) if key in editions]
+        edition, articles = max(own, key=lambda found: found[1] or 0, default=("", None))
+        return Fields(name, iso, glottocode, script, index, *_location(one, ancestors), edition, articles)
+
+    languages: dict[str, Fields] = {}
+    entries: dict[str, str] = {}  # by qwanqwa's id
+    for one in spoken:
+        if (iso := one["iso_639_3"]) in READ_AS:
+            continue
+        macro = macrolanguages.get(iso, one)
+        code, fields = one["iso_639_1"] or macro["iso_639_1"] or iso or one["glottocode"], describe(one, macro)
+        if row := atlas.get(iso):
+            code = row["code"]
+            fields = fields._replace(glottocode=row["glottocode"], script=row["script"], wikipedia=row["wikipedia"])
+            fields = fields._replace(wikipedia_articles=int(row["wikipedia_articles"]))
+        languages[code], entries[one["id"]] = fields, code
+
+    merged = {languages["sh"].glottocode: languages["sh"]}  # It is usually read as Croatian: see below.
+    for iso, other in READ_AS.items():
+        one, code = by_iso[iso], entries[by_iso[other]["id"]]
+        if iso in STANDARD_VARIETY:
+            name, variety = SHOWN_NAMES.get(other, usual_name(one)), usual_name(by_iso[other])
+            note = f"{name} ({iso}) is a macrolanguage, taken as its standard variety, {variety} ({other})."
+        else:
+            name, taken = usual_name(one), languages[code].name
+            note = f"{name} ({iso}) is taken as {taken} ({code}), since corpora seldom tell them apart."
+        entries[one["id"]] = f"{code}\t{note}"
+        if one["glottocode"]:
+            # What the sources know of the usual reading is also the best guess for this one.
+            merged[one["glottocode"]] = languages[code]._replace(name=usual_name(one), glottocode=one["glottocode"])
 
     codes = {
         code: entries[one["id"]]
@@ -114,7 +145,8 @@ def build_catalogue() -> Catalogue:
         if label
     }
     return Catalogue(
-        languages=languages,
+        languages={code: list(fields) for code, fields in languages.items()},
+        merged={code: list(fields) for code, fields in merged.items()},
         lineages=list(lineages),
         codes=codes,
         retired=dict(sorted(retired.items())),
@@ -125,12 +157,23 @@ def build_catalogue() -> Catalogue:
     )
 
 
+def _editions(languoids: Iterable[Languoid]) -> dict[str, tuple[str, int | None]]:
+    """The code and the number of articles of each Wikipedia, by the ISO 639-3 code of the language that it is in."""
+    editions = {}
+    for one in languoids:
+        if edition := one["wikipedia"]:  # qwanqwa takes an edition's code for an ISO 639 code, which not all are.
+            iso = EDITION_LANGUAGES.get(edition["code"], one["iso_639_3"])
+            editions[iso] = edition["code"], edition["article_count"]
+    return editions
+
+
 def _names(
     spoken: list[Languoid], entries: dict[str, str], english: dict[str, list[str]]
 ) -> tuple[dict[str, list[str]], set[str]]:
-    """Most big languages lend their name to some dialect, or are another language's nickname. The best claim wins.
+    """The entries that each name stands for, and the names that are usual enough to be read without a note.
 
-    Also gives the names that need no note: the winner's usual one, or a big language's own.
+    A name such as German is also that of some dialect, or an alternate name of another language. The claims are
+    ranked, 0 first: a language with an ISO 639-1 code comes before others, and a usual name before an alternate one.
     """
     plain: set[tuple[str, str]] = set()
     claims: dict[str, dict[str, int]] = defaultdict(dict)
@@ -151,14 +194,18 @@ def _names(
                 claims[fold(name)].setdefault(entries[one["id"]], rank)
     best = {}
     for name, claim in claims.items():
-        # In reverse order an entry without a note comes last, and replaces the same language's entry with one.
-        top = sorted((entry for entry, rank in claim.items() if rank == min(claim.values())), reverse=True)
-        best[name] = sorted({entry.partition("\t")[0]: entry for entry in top}.values())
+        by_code: dict[str, str] = {}
+        for entry in sorted(entry for entry, rank in claim.items() if rank == min(claim.values())):
+            by_code.setdefault(entry.partition("\t")[0], entry)  # An entry without a note sorts first, and is kept.
+        best[name] = list(by_code.values())
     return best, {name for name, entry in plain if entry in best.get(name, ())}
 
 
 def _location(languoid: Languoid, ancestors: list[Languoid]) -> tuple[float | None, float | None, str]:
-    """Latitude, longitude, and the ancestor whose they are, if any. qwanqwa copies a language's to its dialects."""
+    """The latitude, the longitude, and the name of the ancestor that they are inherited from, if any.
+
+    qwanqwa copies a language's location to its dialects, so an ancestor at the very same place is its owner.
+    """
     located = next((near for near in (languoid, *ancestors) if near["latitude"] is not None), None)
     if located is None:
         return None, None, ""
@@ -169,7 +216,7 @@ def _location(languoid: Languoid, ancestors: list[Languoid]) -> tuple[float | No
 
 
 def _english_names(languoids: Iterable[Languoid]) -> dict[str, list[str]]:
-    """By qwanqwa's id, the usual name first."""
+    """The English names of each languoid, by qwanqwa's id, with the usual name first."""
     found = {}
     with zipfile.ZipFile(package_file("qwanqwa", "qq/data/names.zip")) as archive:
         for one in languoids:
@@ -181,7 +228,7 @@ def _english_names(languoids: Iterable[Languoid]) -> dict[str, list[str]]:
 
 
 def _script(languoid: Languoid, entities: dict[str, Languoid]) -> str:
-    """The usual script. Of several, Latin. A dialect with none on record is written as its language is."""
+    """The usual script, which is Latin if that is one of several. A dialect with none has its language's."""
     for one in languoid, *(up for up in _ancestors(languoid, entities) if up["level"] != "family"):
         uses = one["relations"].get("uses_script", ())
         if len(uses) > 1:  # among them are historical ones, and romanizations
@@ -199,7 +246,7 @@ def _ancestors(languoid: Languoid, entities: dict[str, Languoid]) -> Iterator[La
 
 
 def _wikipedia_tag(languoid: Languoid) -> str:
-    """Such as zh-min-nan, which would otherwise be read as a tag for Chinese."""
+    """The edition's code if it has a hyphen, as `zh-classical` has, which would otherwise be a tag for Chinese."""
     code: str = (languoid["wikipedia"] or {}).get("code") or ""
     return code if "-" in code else ""
 

@@ -2,10 +2,11 @@
 
 
 def _pairs(text: str) -> dict[str, str]:
-    return {key: value for key, _, value in (pair.partition(":") for pair in text.split())}
+    """Read `key:value` pairs with spaces between them."""
+    return dict(pair.split(":") for pair in text.split())
 
 
-# A macrolanguage → its standard, or else most written, variety. The variety inherits its ISO 639-1 code and Wikipedia.
+# The standard, or else most written, variety of each macrolanguage. It inherits the ISO 639-1 code and the Wikipedia.
 STANDARD_VARIETY = _pairs("""
     ara:arb aym:ayr aze:azj bal:bcc bik:bcl bnc:lbk bua:bxr chm:mhr cre:crk del:unm den:xsl din:dik doi:dgo est:ekk
     fas:pes ful:fuv gba:gya gon:gno grb:gbo grn:gug hai:hdn hmn:mww iku:ike ipk:esi jrb:yhd kau:knc kln:niq kok:gom
@@ -17,7 +18,14 @@ STANDARD_VARIETY = _pairs("""
 # Corpora use these pairs interchangeably, so one must never be recommended as a source for the other.
 SAME_WRITTEN_LANGUAGE = _pairs("nob:nor tgl:fil lvs:lav")
 
-# qwanqwa lists several scripts for these, in no order of use, or none, or a rare one.
+# Wikipedia's editions whose code is not that of their language. In ISO 639, `als` is Tosk Albanian and `nrm` is Narom,
+# while `bh` and `nah` are groups of languages.
+EDITION_LANGUAGES = _pairs("als:gsw bh:bho nah:nhn nrm:nrf")
+
+# Editions in a variety of a language that has another edition too, with the BCP 47 tag of each.
+EDITION_TAGS = _pairs("be-x-old:be-tarask map-bms:jv-x-bms roa-tara:nap-x-tara simple:en-simple")
+
+# For these languages qwanqwa gives no script, a rare one, or several with no sign of which is usual.
 USUAL_SCRIPT = _pairs("""
     ang:Latn apc:Arab arc:Syrc azj:Latn chu:Cyrl cop:Copt dyu:Latn evn:Cyrl gom:Deva got:Goth grc:Grek hak:Hani isv:Latn
     khk:Cyrl lfn:Latn lzh:Hani pan:Guru pli:Deva san:Deva srp:Cyrl uzn:Latn
@@ -41,11 +49,14 @@ COMMON_NAMES = {
     "Brazilian Portuguese": "por",
     "Buryat": "bua",
     "Farsi": "fas",
+    "Guernésiais": "nrf",
     "Hokkien": "nan",
+    "Jèrriais": "nrf",
     "Konkani": "kok",
     "Mandarin": "cmn",
     "Ndebele": "nde nbl",
     "Nynorsk": "nno",
+    "Norman": "nrf",
     "Sorani": "ckb",
     "Tonga": "ton toi tog",
     "Waray": "war",
@@ -57,8 +68,8 @@ NAMED_TAGS = {
     **dict.fromkeys(["traditional chinese", "chinese traditional"], "zh-hant"),
 }
 
-# The sources' names for these are not the ones in use.
+# The names in everyday use, where the sources give another.
 SHOWN_NAMES = _pairs("""
     bos:Bosnian ell:Greek fuv:Fula hrv:Croatian kir:Kyrgyz ory:Odia pan:Punjabi pbt:Pashto srp:Serbian ton:Tongan
     uig:Uyghur yue:Cantonese
-""") | {"grc": "Ancient Greek"}
+""") | {"grc": "Ancient Greek", "nrf": "Norman"}

@@ -1,21 +1,19 @@
-"""Any way of writing a language, to one Language."""
+"""Find the language that a name, a code or a tag stands for."""
 
 import difflib
 import re
 import unicodedata
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.languages.cache import load_catalogue
-from glotlab.languages.catalogue import fold
-from glotlab.languages.conventions import NAMED_TAGS, NO_SCRIPTS, SCRIPT_SYNONYMS
+from glotlab.languages.catalogue import Fields, fold
+from glotlab.languages.conventions import EDITION_LANGUAGES, EDITION_TAGS, NAMED_TAGS, NO_SCRIPTS, SCRIPT_SYNONYMS
+from glotlab.languages.tags import parse_tag
+from glotlab.messages import Routine
 
-# BCP 47's language, extended language, script and region. The language may also be a Glottocode.
-TAG = re.compile(
-    r"(?P<code>[a-z]{2,3}|[a-z\d]{4}\d{4})(-(?P<variety>[a-z]{3}))?(-(?P<script>[a-z]{4}))?(-([a-z]{2}|\d{3}))?"
-)
 SUGGESTIONS = 6
 FAMILY_ENDINGS = ("", "n", "an", "ic")  # people say Maya and Karen for Mayan and Karenic
 
@@ -34,6 +32,7 @@ class Language:
     longitude: float | None
     wikipedia_articles: int | None
     located_as: str = ""  # the ancestor whose location stands in for its own, as a language's does for a dialect
+    wikipedia: str = ""  # the code of its edition, such as `als` for Swiss German
 
     def __str__(self) -> str:
         return f"{self.name} ({self.code})"
@@ -68,11 +67,21 @@ def resolve(text: str) -> Resolved:
     raise UnknownLanguage(f"{text!r} is not a known language. {advice}")
 
 
-def lookup(text: str, *, names_first: bool = False) -> Resolved | None:
-    """`resolve` without the slow search for suggestions. `names_first` reads `Ga` as Ga, and not as Irish."""
+def lookup(text: str, *, names_first: bool = False, editions_first: bool = False) -> Resolved | None:
+    """`resolve` without the slow search for suggestions.
+
+    With `names_first`, `Ga` is the language Ga, and not the code of Irish. With `editions_first`, `als` is the code of
+    the Alemannic Wikipedia, and not the ISO 639-3 code of Tosk Albanian.
+    """
     catalogue, text = load_catalogue(), unicodedata.normalize("NFKC", text).strip()
     key = fold(text)
-    tag, named = NAMED_TAGS.get(key) or text.lower().rstrip(".").replace("_", "-"), catalogue["names"].get(key, [])
+    tag = NAMED_TAGS.get(key) or text.lower().rstrip(".").replace("_", "-")
+    named = catalogue["names"].get(key, [])
+    if tag in EDITION_LANGUAGES:
+        return _edition(tag, editions_first)
+    if tag in EDITION_TAGS:
+        found = _tagged(tag)
+        return found and _noting(found, f"{text!r} is read as Wikipedia's code for a variety of {found.language}.")
     if entry := catalogue["codes"].get(tag):
         found = _entry(entry)
         if not text.istitle() or len(named) != 1 or (other := _entry(named[0])).language == found.language:
@@ -91,20 +100,54 @@ def lookup(text: str, *, names_first: bool = False) -> Resolved | None:
         alias = f"{text!r} is read as {found.language}, of which it is another name."
         return _noting(found, alias) if _is_alias(text, found.language) else found
     if both := re.fullmatch(r"([^()]+) \(([\w-]+)\)", tag):  # German (de), as a Language prints
-        by_name, by_code = lookup(both[1].title(), names_first=True), lookup(both[2])
-        return by_code if by_name and by_code and by_name.language.code == by_code.language.code else None
-    return _tagged(tag) if "-" in tag else None
+        by_name = lookup(both[1].title(), names_first=True)
+        for by_code in lookup(both[2]), lookup(both[2], editions_first=True):
+            if by_name and by_code and by_name.language.code == by_code.language.code:
+                return Resolved(by_code.language, "") if both[2] in EDITION_LANGUAGES else by_code
+        return None
+    return _tagged(NAMED_TAGS.get(key, text))
+
+
+def has_script(text: str) -> bool:
+    """Whether the text says how its language is written, as `zh-Hant`, `zh-TW` and `Traditional Chinese` do."""
+    tag = parse_tag(NAMED_TAGS.get(fold(text), text))
+    return bool(tag and tag.script)
+
+
+def unmerged(glottocode: str) -> Language | None:
+    """The languoid itself, for a Glottocode that `lookup` reads as another's, such as that of a macrolanguage."""
+    fields = load_catalogue()["merged"].get(glottocode)
+    return _language(glottocode, fields) if fields else None
+
+
+def _edition(code: str, editions_first: bool) -> Resolved:
+    """Read the code of a Wikipedia which, in ISO 639, is that of another language or of a group."""
+    codes = load_catalogue()["codes"]
+    written = _entry(codes[EDITION_LANGUAGES[code]]).language
+    if code not in codes:
+        return Resolved(written, f"{code!r} is read as Wikipedia's code for {written}.")
+    standard = _entry(codes[code]).language
+    as_edition, as_standard = f"Wikipedia's code for {written}", f"the ISO 639-3 code of {standard}"
+    if editions_first:
+        note = f"{code!r} is read as {as_edition}, not as {as_standard}. For that, write {standard.glottocode}."
+        return Resolved(written, note)
+    return Resolved(
+        standard, f"{code!r} is read as {as_standard}, not as {as_edition}. For that, write {written.code}."
+    )
 
 
 def _is_alias(text: str, language: Language) -> bool:
-    """The text is not the language's usual name. Nor is Maya that of Ma'ya, though they fold alike."""
+    """Whether the text is only an alternate name. `Maya` is one of Ma'ya, although `fold` makes the two alike."""
     aliases, key = load_catalogue()["aliases"], fold(text)
     place = bisect_left(aliases, key)
     return aliases[place : place + 1] == [key] or ("'" in language.name and text.isalpha())
 
 
 def _family_behind(text: str) -> str:
-    """The family that is likelier meant than a language with no Wikipedia whose alternate name the text is, if any."""
+    """The family that the text probably means, or nothing.
+
+    `Karen` is an alternate name of a language with no Wikipedia, so whoever writes it likelier means the family.
+    """
     catalogue, key = load_catalogue(), fold(text)
     named = [_entry(entry).language for entry in catalogue["names"].get(key, [])]
     if not named or any(one.wikipedia_articles or not _is_alias(text, one) for one in named):
@@ -112,30 +155,37 @@ def _family_behind(text: str) -> str:
     return next((key + ending for ending in FAMILY_ENDINGS if key + ending in catalogue["families"]), "")
 
 
-def _tagged(tag: str) -> Resolved | None:
+def _tagged(text: str) -> Resolved | None:
     catalogue = load_catalogue()
-    if not (parts := TAG.fullmatch(tag)) or not any(parts["code"] in catalogue[kind] for kind in ("codes", "retired")):
+    if not (tag := parse_tag(text)):
         return None
-    if not (found := lookup(parts["code"])):
+    if tag.language in catalogue["codes"]:  # In a tag, a code is always ISO's and never Wikipedia's.
+        found: Resolved | None = _entry(catalogue["codes"][tag.language])
+    else:
+        found = lookup(tag.language) if tag.language in catalogue["retired"] else None
+    if not found:
         return None
-    if parts["variety"]:  # zh-yue is Cantonese, but eng-deu is a pair, and no tag
-        variety = lookup(parts["variety"])
-        if not variety or not found.note or variety.language.lineage[:2] != found.language.lineage[:2]:
+    if tag.script and tag.script not in NO_SCRIPTS:
+        if tag.script not in catalogue["scripts"] and tag.script not in SCRIPT_SYNONYMS:
             return None
-        found = variety
-    if not parts["script"] or parts["script"].title() in NO_SCRIPTS:
-        return found
-    if (script := parts["script"].title()) not in catalogue["scripts"] and script not in SCRIPT_SYNONYMS:
-        return None
-    return Resolved(replace(found.language, script=SCRIPT_SYNONYMS.get(script, script)), found.note)
+        found = Resolved(replace(found.language, script=SCRIPT_SYNONYMS.get(tag.script, tag.script)), found.note)
+    if tag.unregistered:
+        return _noting(found, f"{text!r} is read as {found.language}, but {tag.unregistered[0]!r} is no known variant.")
+    # A region is usually in capitals. In `en-de`, the second part may be the other language of a translation.
+    if re.fullmatch("[a-z]{2,3}[-_][a-z]{2}", text) and tag.region.lower() in catalogue["codes"]:
+        return _noting(found, f"{text!r} is read as {found.language} with a region, not as a pair of languages.")
+    return found
 
 
 def _entry(entry: str) -> Resolved:
-    catalogue = load_catalogue()
     code, _, note = entry.partition("\t")
-    name, iso, glottocode, script, index, articles, latitude, longitude, owner = catalogue["languages"][code]
-    lineage = tuple(filter(None, catalogue["lineages"][index].split(", ")))
-    return Resolved(Language(code, name, iso, glottocode, script, lineage, latitude, longitude, articles, owner), note)
+    return Resolved(_language(code, load_catalogue()["languages"][code]), Routine(note))
+
+
+def _language(code: str, stored: list[Any]) -> Language:
+    fields = Fields(*stored)._asdict()
+    ancestors = load_catalogue()["lineages"][fields.pop("lineage")]
+    return Language(code=code, lineage=tuple(ancestors.split(", ")) if ancestors else (), **fields)
 
 
 def _noting(found: Resolved, note: str) -> Resolved:
@@ -157,12 +207,13 @@ def _similar(key: str) -> list[str]:
 def _members(family: str) -> str:
     catalogue = load_catalogue()
     below = {index for index, lineage in enumerate(catalogue["lineages"]) if family in map(fold, lineage.split(", "))}
-    members = [code for code, (_, iso, _, _, index, *_) in catalogue["languages"].items() if iso and index in below]
+    languages = {code: Fields(*stored) for code, stored in catalogue["languages"].items()}
+    members = [code for code, fields in languages.items() if fields.iso639_3 and fields.lineage in below]
     return f", such as {_listing(members)}" if members else ""
 
 
 def _listing(entries: list[str]) -> str:
-    """The most written first, as the likeliest to be meant."""
+    """Those with the largest Wikipedias come first, as the likeliest to be meant."""
     languages = list(dict.fromkeys(_entry(entry).language for entry in entries))
     languages.sort(key=lambda language: (-(language.wikipedia_articles or 0), not language.iso639_3))
     names = [language.name for language in languages]
