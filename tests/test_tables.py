@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.errors import InputError
+from glotlab.messages import Interface, using
 from glotlab.transfer.atlas import ATLAS, atlas_scores
 from glotlab.transfer.tables import cells, labels
 from glotlab.transfer.tables.reading import TableLayout, read_scores
@@ -26,7 +27,8 @@ SPELLINGS = {
 
 
 def read(path, source=None, target=None, score=None, rows=None, features=(), lower=False):
-    return read_scores(path, TableLayout(source, target, score, rows, features, lower))
+    with using(Interface.COMMAND_LINE):
+        return read_scores(path, TableLayout(source, target, score, rows, features, lower))
 
 
 def scores(table):
@@ -133,7 +135,7 @@ def test_any_text_is_read_or_refused(load, text):
         (";", ["1", "01.02.2024"], "row 3, .* is a date"),
         *(
             (";", ["1", text], "row 3, column 'score': .* not a finite number")
-            for text in ("inf", "nan", "NA", "-", "1e999", "1_0", "0.5²", "0.5 ± 0.1", "#DIV/0!", "1,23,4")
+            for text in ("inf", "-Inf", "1e999", "1_0", "0.5²", "0.5 ± 0.1", "#DIV/0!", "1,23,4")
         ),
     ],
 )

@@ -1,15 +1,20 @@
-"""The cells of a CSV, TSV or xlsx file. The format is told by content, not by name."""
+"""The cells of a DataFrame, or of a CSV, TSV or xlsx file. A file's content decides its format, not its name."""
 
 import codecs
 import csv
 import io
+import math
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
@@ -22,7 +27,7 @@ SEPARATORS = "\t;,|"
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
 FORMATS = "Save it as CSV, TSV or xlsx"
 
-Cell = str | float  # only a workbook knows that a cell is a number
+Cell = str | float  # A text file has only text. Workbooks and DataFrames also have numbers.
 
 
 class Row(NamedTuple):
@@ -32,11 +37,20 @@ class Row(NamedTuple):
     def at(self, column: int) -> Cell:
         return self.cells[column] if column < len(self.cells) else ""
 
+    @property
+    def filled(self) -> list[Cell]:
+        """The cells without the empty ones at the end."""
+        width = len(self.cells)
+        while width and self.cells[width - 1] == "":
+            width -= 1
+        return self.cells[:width]
+
 
 class Sheet(NamedTuple):
     rows: list[Row]  # without the blank ones
-    separator: str  # none for a workbook
+    separator: str  # empty for a workbook or a DataFrame
     notes: list[str]
+    name: str = ""  # that of the file, and of the sheet in a workbook
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -50,11 +64,49 @@ def read_sheet(path: Path) -> Sheet:
     sheet = _workbook(content) if content.startswith(b"PK\x03\x04") else _delimited(_decode(content))
     if not sheet.rows:
         raise InputError("is empty")
-    return sheet
+    return sheet._replace(name=f"{path.name} {sheet.name}".strip())
+
+
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    """The cells that the frame would have in a file. Its index comes first, unless that only numbers the rows."""
+    if frame.empty:
+        raise InputError("is empty")
+    _check_cells(frame.size)
+    if any(frame.columns.get_level_values(level).nunique() > 1 for level in range(frame.columns.nlevels - 1)):
+        raise InputError("has several levels of columns. Select the part with one kind of score")
+    headers = frame.columns.get_level_values(-1)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    levels = [level for level in levels if not pd.api.types.is_numeric_dtype(level) or level.name is not None]
+    levels = [level for level in levels if level.name not in list(headers)]
+    corner = ["" if level.name is None else str(level.name) for level in levels]
+    if len(levels) == 1 and headers.name is not None:  # `pivot` names both axes, which says what the rows are.
+        corner = [f"{corner[0]}\\{headers.name}"]
+    columns = [*levels, *(column for _, column in frame.items())]
+    body = zip(*(map(_frame_value, column.tolist()) for column in columns), strict=True)
+    rows = [[*corner, *map(_frame_value, headers)], *map(list, body)]
+    name = " ".join(map(str, frame.columns[0][:-1])) if frame.columns.nlevels > 1 else ""
+    return Sheet(_collect(Row(number, cells) for number, cells in enumerate(rows, 1)), "", [], name)
+
+
+def _frame_value(value: Any) -> Cell:
+    if isinstance(value, str):
+        return _tidy(value)
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
+        return "" if math.isnan(value) else float(value)
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def cell_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else f"{cell:g}"
 
 
 def is_language(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell[:1].isalpha() and lookup(cell) is not None
+    return isinstance(cell, str) and cell[:1].isalpha() and _is_known(cell)
+
+
+@lru_cache(maxsize=4096)
+def _is_known(label: str) -> bool:
+    return lookup(label) is not None
 
 
 def _decode(content: bytes) -> str:
@@ -72,16 +124,22 @@ def _delimited(text: str) -> Sheet:
     if declared := re.match(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # a line for Excel
         separator, text = declared[1], text[declared.end() :]
     else:
-        # Counting separators is misled by decimal commas and titles. Only the right one sets the languages free.
-        start = text[: 2**20]
-        separator = max(SEPARATORS, key=lambda mark: _promise(islice(_split(start, mark, strict=False), HEAD)))
-    if text.count(separator) + text.count("\n") > MAX_CELLS:  # counting is far quicker than splitting
-        _check_cells(sum(map(re.sub('"[^"]*"', "", text).count, (separator, "\n"))))
+        separator = _separator(text[: 2**20])
+    if text.count(separator) + text.count("\n") > MAX_CELLS:  # Counting is far quicker than splitting.
+        unquoted = re.sub('"[^"]*"', "", text)
+        _check_cells(unquoted.count(separator) + unquoted.count("\n"))
     return Sheet(_collect(_split(text, separator, strict=True)), separator, [])
 
 
-def _promise(rows: Iterable[Row]) -> tuple[int, int]:
-    """How much the rows look like a score table: those that hold a language, then those with several cells."""
+def _separator(start: str) -> str:
+    """The separator under which most rows have a language as a cell. Decimal commas would mislead a mere count."""
+    fits = {mark: _table_likeness(islice(_split(start, mark, strict=False), HEAD)) for mark in SEPARATORS}
+    best = max(fits, key=lambda mark: fits[mark])
+    return best if any(fits[best]) else " "  # R's write.table and NumPy's savetxt put spaces between the cells.
+
+
+def _table_likeness(rows: Iterable[Row]) -> tuple[int, int]:
+    """How many rows have several cells of which one is a language, and how many have several cells at all."""
     several = [row for row in rows if len(row.cells) > 1]
     return sum(any(map(is_language, row.cells[:50])) for row in several), len(several)
 
@@ -105,8 +163,9 @@ def _tidy(text: str) -> str:
 def _collect(rows: Iterable[Row]) -> list[Row]:
     kept, cells = [], 0
     for row in rows:
-        _check_cells(cells := cells + max(len(row.cells), 1))
-        if any(cell != "" for cell in row.cells):
+        cells += len(row.cells) or 1
+        _check_cells(cells)
+        if row.cells.count("") < len(row.cells):
             kept.append(row)
     return kept
 
@@ -118,7 +177,7 @@ def _check_cells(count: int) -> None:
 
 def _workbook(content: bytes) -> Sheet:
     """The first visible sheet that holds languages."""
-    import openpyxl  # a fifth of a second, which text files are spared
+    import openpyxl  # Importing it takes a fifth of a second, which text files are spared.
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -129,7 +188,8 @@ def _workbook(content: bytes) -> Sheet:
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (True, False)
             )
             titles = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
-            tables = [name for name in titles if _promise(islice(_rows(values[name], formulas[name]), HEAD))[0] > 1]
+            heads = {name: islice(_rows(values[name], formulas[name]), HEAD) for name in titles}
+            tables = [name for name, head in heads.items() if _table_likeness(head)[0] > 1]
             title = (tables or titles)[0]
             rows = _collect(_rows(values[title], formulas[title]))
     except InputError:
@@ -137,7 +197,7 @@ def _workbook(content: bytes) -> Sheet:
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"is not an xlsx workbook, or is damaged ({error}). {FORMATS}") from error
     notes = [f"Only the sheet {title!r} is read, of {len(titles)}. To read another, move it to the front."]
-    return Sheet(rows, "", notes if len(titles) > 1 else [])
+    return Sheet(rows, "", notes if len(titles) > 1 else [], title)
 
 
 def _rows(values: Any, formulas: Any) -> Iterator[Row]:

@@ -1,69 +1,97 @@
-"""The languages that a table's labels stand for. Read together, they settle what one alone leaves open."""
+"""The languages that a table's labels stand for. The labels are read together, as one alone is often ambiguous."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from glotlab.errors import InputError
-from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup, resolve
+from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup, resolve, unmerged
+from glotlab.languages.tags import parse_tag
+from glotlab.messages import Routine
 
-MAX_LANGUAGES = 1000
+MAX_LANGUAGES = 1200
 LISTED = 50  # labels in one note
 EXPLAINED = 5  # unknown labels that get suggestions, which are slow to find
+GLOTTOCODE = re.compile(r"[a-z\d]{4}\d{4}")
 
-# Nearly every three letters are some language's code. In a table, these are a margin's heading.
+# Nearly any three letters are some language's code. In a table, these head a row or a column of summary statistics.
 SUMMARIES = {"all", "ave", "average", "avg", "max", "mean", "med", "median", "std", "sum", "tot", "total", "var"}
-SUMMARIES_AMONG_OTHERS = {"min": {"max"}, "sd": {"mean", "avg", "average"}}  # Minangkabau and Sindhi otherwise
-# These may well be languages, but also head a results table's other columns, where three-letter codes hide them.
+# These are Minangkabau and Sindhi, unless one of the given summaries is in the table too.
+SUMMARIES_AMONG_OTHERS = {"min": {"max"}, "sd": {"mean", "avg", "average"}}
+# These may be languages, but they also often head other columns of a results table, so they get a warning.
 JARGON = {"acc", "auc", "bpc", "cer", "dev", "err", "gap", "len", "map", "mse", "ner", "num", "pos", "ppl", "rec"}
 JARGON |= {"run", "src", "ter", "tgt", "tok", "trg", "val", "wer"}
-MISSING = {"NA", "NaN"}  # as R and pandas write it; `na` and `nan` are Nauru and Min Nan
+BLANKS = {"NA", "NaN"}  # R and pandas write a missing label so, whereas `na` and `nan` are Nauru and Min Nan.
 
 
-def read_labels(labels: Sequence[str]) -> tuple[dict[str, Language], list[str]]:
-    """The language of each known label, and notes. The labels are distinct."""
-    names_first = 2 * sum(len(label) > 3 and label.istitle() and "_" not in label for label in labels) > len(labels)
-    lowered = {label.lower().rstrip(".") for label in labels}
-    summaries = SUMMARIES | {word for word, company in SUMMARIES_AMONG_OTHERS.items() if company & lowered}
-    missing = set() if all(label.isupper() for label in labels) else MISSING
-    margins = [label for label in labels if label.lower().rstrip(".") in summaries or label in missing]
-    found = {label: lookup(label, names_first=names_first) for label in labels if label not in margins}
-    languages = _tell_scripts_apart({label: one.language for label, one in found.items() if one})
+def read_labels(sources: Sequence[str], targets: Sequence[str]) -> tuple[dict[str, Language], list[str]]:
+    """The language of each known label, and notes. `sources` and `targets` have an item for each pair."""
+    in_order = dict.fromkeys(label for pair in zip(sources, targets, strict=True) for label in pair)
+    labels = [label for label in in_order if label]
+    summaries = _summaries(labels)
+    found = _look_up([label for label in labels if label not in summaries])
+    known = _tell_glottocodes_apart({label: one for label, one in found.items() if one})
+    languages = _tell_scripts_apart({label: one.language for label, one in known.items()})
+    languages = _tell_varieties_apart(languages, [set(sources), set(targets)])
     if (count := len(set(languages.values()))) > MAX_LANGUAGES:
         raise InputError(f"has {count:,} languages, over the limit of {MAX_LANGUAGES:,}. Keep those that you need")
 
-    notes = list(dict.fromkeys(one.note for one in found.values() if one and one.note))
-    notes += _odd_ones({label: one for label, one in found.items() if one})
+    notes = list(dict.fromkeys(one.note for one in known.values() if one.note))
+    notes += _odd_ones(known)
     spellings = defaultdict(list)
     for label, language in languages.items():
         spellings[language].append(label)
-    notes += [f"{_some(alike)} are read as one language, {one}." for one, alike in spellings.items() if len(alike) > 1]
-    notes += [
-        f"{alike[0]!r} is kept apart by its script, as {one}." for one, alike in spellings.items() if "-" in one.code
-    ]
-    if margins:
-        notes.append(f"Left out as summaries or blanks: {_some(margins)}. If one is a language, give its Glottocode.")
+    for language, alike in spellings.items():
+        if len(alike) > 1:
+            notes.append(f"{_quoted(alike)} are read as one language, {language}.")
+        if "-" in language.code:
+            notes.append(Routine(f"{alike[0]!r} is kept apart from other forms of its language, as {language}."))
+    if summaries:
+        notes.append(
+            f"Left out as summaries or blanks: {_quoted(summaries)}. If one is a language, give its Glottocode."
+        )
     unknown = [label for label, one in found.items() if not one]
     notes += map(_why_unknown, unknown[:EXPLAINED])
     if others := unknown[EXPLAINED:]:
-        notes.append(f"Also left out as unknown languages ({len(others)}): {_some(others)}.")
+        notes.append(f"Also left out as unknown languages ({len(others)}): {_quoted(others)}.")
     return languages, notes
 
 
-def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
-    """A short word that is written unlike most labels may be no language at all, as `dev` among `en` and `de`."""
-    forms = {label: (min(len(label), 4), label.isalpha(), label.islower()) for label in found}
-    counts = Counter(forms.values())
-    usual = min(counts, key=lambda form: (-counts[form], form), default=None)
-    odd = [
-        f"{label!r} is read as {one.language}"
-        for label, one in found.items()
-        if label.isalpha()
-        and (label.lower() in JARGON or forms[label] != usual)
-        and (len(label) <= 4 or label.casefold() != one.language.name.casefold())
-        and repr(label) not in one.note  # which already says how it is read
-    ]
-    return [f"Unlike the other labels, {_listed(odd)}. Remove any that is not a language."] if odd else []
+def _summaries(labels: Sequence[str]) -> list[str]:
+    """The labels that stand for a summary statistic or for a blank, and not for a language."""
+    words = {label: label.lower().rstrip(".") for label in labels}
+    present = set(words.values())
+    summaries = SUMMARIES | {word for word, company in SUMMARIES_AMONG_OTHERS.items() if company & present}
+    blanks = set() if all(label.isupper() for label in labels) else BLANKS
+    return [label for label in labels if words[label] in summaries or label in blanks]
+
+
+def _look_up(labels: Sequence[str]) -> dict[str, Resolved | None]:
+    """Read each label in the way that most of the table is written: in names, in Wikipedia's codes or in ISO 639-3."""
+    names = sum(len(label) > 3 and label.istitle() and "_" not in label for label in labels)
+    # Wikipedia uses a language's two-letter code wherever there is one, so `de` speaks for its codes and `deu` against.
+    lengths = Counter(
+        len(label) for label in labels if len(label) <= 3 and (one := lookup(label)) and len(one.language.code) == 2
+    )
+    editions_first = lengths[2] >= max(lengths[3], 1)
+    return {
+        label: lookup(label, names_first=2 * names > len(labels), editions_first=editions_first) for label in labels
+    }
+
+
+def _tell_glottocodes_apart(found: dict[str, Resolved]) -> dict[str, Resolved]:
+    """A macrolanguage's Glottocode is read as its standard variety, unless the table has that variety's own too."""
+    glottocodes = {label: label.lower() for label in found if GLOTTOCODE.fullmatch(label.lower())}
+    readings = defaultdict(set)
+    for label, glottocode in glottocodes.items():
+        readings[found[label].language].add(glottocode)
+    apart = {}
+    for label, glottocode in glottocodes.items():
+        usual = found[label].language
+        if len(readings[usual]) > 1 and (own := unmerged(glottocode)):
+            apart[label] = Resolved(own, Routine(f"{label!r} is read as {own}, apart from {usual}."))
+    return found | apart
 
 
 def _tell_scripts_apart(languages: dict[str, Language]) -> dict[str, Language]:
@@ -71,12 +99,53 @@ def _tell_scripts_apart(languages: dict[str, Language]) -> dict[str, Language]:
     scripts = defaultdict(set)
     for language in languages.values():
         scripts[language.code].add(language.script)
-    return {
-        label: replace(one, code=f"{one.code}-{one.script}")
-        if len(scripts[one.code]) > 1 and one != resolve(one.code).language
-        else one
-        for label, one in languages.items()
+    apart = {
+        label: replace(language, code=f"{language.code}-{language.script}")
+        for label, language in languages.items()
+        if len(scripts[language.code]) > 1 and language.script != resolve(language.code).language.script
     }
+    return languages | apart
+
+
+def _tell_varieties_apart(languages: dict[str, Language], sides: Sequence[set[str]]) -> dict[str, Language]:
+    """`pt-BR` and `pt-PT`, or `be` and `be-tarask`, stay apart if both are sources or both are targets.
+
+    A table with the source `en` and the target `en-US` only spells one language in two ways.
+    """
+    varieties = {label: _variety(label, language) for label, language in languages.items()}
+    split = set()
+    for side in sides:
+        distinct = {(languages[label], varieties[label]) for label in side & languages.keys()}
+        counts = Counter(language for language, _ in distinct)
+        split |= {language for language, count in counts.items() if count > 1}
+    apart = {
+        label: replace(language, code=f"{language.code}-{varieties[label]}")
+        for label, language in languages.items()
+        if language in split and varieties[label]
+    }
+    return languages | apart
+
+
+def _variety(label: str, language: Language) -> str:
+    """The region and the variants in a tag. `zh-classical` has none, as it is the code of its language's Wikipedia."""
+    is_edition = label.lower().replace("_", "-") == language.wikipedia
+    tag = None if is_edition else parse_tag(label)
+    return tag.variety if tag else ""
+
+
+def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
+    """Warn of short words that are written unlike most labels, such as `dev` among `en` and `de`."""
+    forms = {label: (min(len(label), 4), label.isalpha(), label.islower()) for label in found}
+    counts = Counter(forms.values())
+    usual = min(counts, key=lambda form: (-counts[form], form), default=None)
+    odd = []
+    for label, (language, note) in found.items():
+        stands_out = label.isalpha() and (label.lower() in JARGON or forms[label] != usual)
+        is_full_name = len(label) > 4 and label.casefold() == language.name.casefold()
+        is_explained = repr(label) in note
+        if stands_out and not is_full_name and not is_explained:
+            odd.append(f"{label!r} is read as {language}")
+    return [f"Unlike the other labels, {_listed(odd)}. Remove any that is not a language."] if odd else []
 
 
 def _why_unknown(label: str) -> str:
@@ -87,7 +156,7 @@ def _why_unknown(label: str) -> str:
     return f"Left out: {label[:80]!r} is not a known language."
 
 
-def _some(labels: Sequence[str]) -> str:
+def _quoted(labels: Sequence[str]) -> str:
     return _listed([repr(label[:80]) for label in labels])
 
 

@@ -1,150 +1,179 @@
-"""The user's own score table, long or wide, as directed pairs of languages."""
+"""Read the user's score table, a file or a DataFrame, long or wide, as directed pairs of languages."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from glotlab.errors import InputError, naming
-from glotlab.languages.names import Language
-from glotlab.transfer.tables.cells import read_sheet
+from glotlab.languages.names import Language, Resolved, resolve
+from glotlab.messages import Routine
+from glotlab.transfer.tables.cells import frame_sheet, read_sheet
+from glotlab.transfer.tables.checks import check_direction, check_leak
 from glotlab.transfer.tables.labels import read_labels
-from glotlab.transfer.tables.numbers import Entry, looks_numeric, read_numbers
-from glotlab.transfer.tables.shapes import Record, TableLayout, find_table
+from glotlab.transfer.tables.layout import Found, TableLayout, UnclearHeaders, header_key, role_of
+from glotlab.transfer.tables.numbers import Column, is_missing, looks_numeric, read_numbers
+from glotlab.transfer.tables.shapes import find_table
 
-__all__ = ["ScoreTable", "TableLayout", "read_scores"]
+__all__ = ["ScoreTable", "TableLayout", "read_pilots", "read_scores"]
 
-LOWER_IS_USUALLY_BETTER = re.compile(
-    r"(?<![a-z])(loss|perplexity|ppl|error|[wct]er|nll|bp[bc]|surprisal|rank)(?![a-z])|(lower|smaller)\W+(is\W+)?better|↓"
-)
-CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-ORDERED_BY_CHANCE = 30  # with fewer steps than this, an honest feature may rise with the score at every one
+ENDS = ["source", "target"]
+FRAME_NAME = "the DataFrame (counting its header as row 1)"
+PILOTS_FORMAT = "must have the columns source, target and score, with a row for each run"
 
 
 @dataclass(frozen=True)
 class ScoreTable:
     pairs: pd.DataFrame  # source and target as keys of `languages`, score as in the file, and the pair features
-    languages: dict[str, Language]  # by code. A language's second script in one table gets a code such as zh-Hant
+    languages: dict[str, Language]  # by code. A second script or variety of a language gets a code such as zh-Hant
     pair_features: tuple[str, ...]  # the file's headers, without spaces around them
     lower_is_better: bool
-    notes: list[str]  # sentences for standard error
+    notes: list[str]  # sentences for standard error, of which the `Routine` ones are no warnings
     unscored: pd.DataFrame = field(default_factory=pd.DataFrame)  # pairs that have their features but no score yet
+    labels: dict[str, Language] = field(default_factory=dict)  # how each of the table's labels was read
+
+    def resolve(self, text: str) -> Resolved:
+        """Read a language as this table does, where `als` may be Alemannic and `pt-BR` may differ from `pt-PT`."""
+        language = self.labels.get(text.strip())
+        if not language:
+            tag = text.strip().lower().replace("_", "-")
+            language = next((one for one in self.labels.values() if "-" in tag and one.code.lower() == tag), None)
+        return Resolved(language, "") if language else resolve(text)  # The table's own notes say how it read a label.
 
 
-def read_scores(path: Path, layout: TableLayout) -> ScoreTable:
-    """Each pair comes once, in the file's order, and has a score. A pair feature may be NaN."""
-    with naming(path):
-        sheet = read_sheet(path)
-        table = find_table(sheet, layout)
-        languages, label_notes = read_labels([label for label in dict.fromkeys(table.labels) if label])
-        codes = {label: language.code for label, language in languages.items()}
-        records, unscored, gap_notes = _usable(table.records, codes)
-        if not records:
-            raise InputError(" ".join(["no pair of two known languages has a score.", *label_notes, *gap_notes]))
-
-        entries = {"score": [record.score for record in records]}
-        for index, name in enumerate(table.features):
-            entries[name] = [record.features[index] for record in (*records, *unscored)]
-        numbers, number_notes = _with_gaps(entries, sheet.separator)
-        ends = pd.DataFrame([(codes[one.source], codes[one.target]) for one in unscored], columns=["source", "target"])
-        open_pairs = ends.join(pd.DataFrame({name: numbers[name][len(records) :] for name in table.features}))
-        numbers = {name: values[: len(records)] for name, values in numbers.items()}
-        sources, targets = zip(*((codes[record.source], codes[record.target]) for record in records), strict=True)
-        pairs, duplicate_notes = _once_each(pd.DataFrame({"source": sources, "target": targets, **numbers}), records)
-        notes = [*sheet.notes, *table.notes, *label_notes, *gap_notes, *number_notes, *duplicate_notes]
-        notes += [note for name in table.features for note in _check_leak(pairs, name)]
-    if not layout.lower_is_better and (caption := next(filter(_suggests_lower, table.captions), None)):
-        notes.append(f"A higher score is taken as better, despite {caption[:80]!r}. If not, give --lower-is-better.")
-    used = {*sources, *targets}
-    by_code = {language.code: language for language in languages.values() if language.code in used}
-    return ScoreTable(pairs, by_code, table.features, layout.lower_is_better, notes, open_pairs)
+def read_scores(table: Path | pd.DataFrame, layout: TableLayout) -> ScoreTable:
+    """Each pair comes once, in the table's order, and has a score. A pair feature may be NaN."""
+    with naming(_name(table)):
+        return _read(table, layout, keep_repeats=False)
 
 
-def _suggests_lower(caption: str) -> bool:
-    text = f"{caption} {CAMEL_CASE.sub(' ', caption)}".lower()  # ValLoss must be split, and BpC must not
-    return "higher is better" not in text and LOWER_IS_USUALLY_BETTER.search(text) is not None
+def read_pilots(table: Path | pd.DataFrame, *, lower_is_better: bool = False) -> ScoreTable:
+    """Read the user's own runs. A pair may come several times, once for each seed, and every repeat is kept."""
+    with naming(_name(table)):
+        try:
+            return _read(table, TableLayout(None, None, None, None, (), lower_is_better), keep_repeats=True)
+        except UnclearHeaders as error:  # The options that it names describe the main table, and not the pilots.
+            raise InputError(PILOTS_FORMAT) from error
 
 
-def _with_gaps(entries: Mapping[str, Sequence[Entry]], separator: str) -> tuple[dict[str, list[float]], list[str]]:
-    """`read_numbers`, with NaN for an empty cell."""
-    filled = {name: [entry for entry in column if entry.cell != ""] for name, column in entries.items()}
-    numbers, notes = read_numbers(filled, separator)
-    for name, column in entries.items():
-        values = iter(numbers[name])
-        numbers[name] = [math.nan if entry.cell == "" else next(values) for entry in column]
-    return numbers, notes
+def _name(table: Path | pd.DataFrame) -> str:
+    return FRAME_NAME if isinstance(table, pd.DataFrame) else str(table)
 
 
-def _usable(records: Iterable[Record], codes: Mapping[str, str]) -> tuple[list[Record], list[Record], list[str]]:
-    """Of two known languages, the pairs with a score and those with features alone. Other cells may hold anything."""
-    kept: list[Record] = []
-    unscored: list[Record] = []
-    left_out: dict[str, list[Entry]] = {}
-    for record in records:
-        source, target = codes.get(record.source), codes.get(record.target)
-        if source and target and record.fault:
-            raise InputError(record.fault)
-        if not (source and target) or source == target:
-            if record.score.cell != "" and source and target:
-                left_out.setdefault("of a language with itself", []).append(record.score)
-            elif record.score.cell != "" and not (record.source and record.target):
-                left_out.setdefault("with no language given, as under a merged cell", []).append(record.score)
-        elif record.score.cell != "":
-            kept.append(record)
-        elif (given := [one.cell for one in record.features if one.cell != ""]) and all(map(looks_numeric, given)):
-            unscored.append(record)  # this is how a user gives the pair features of a target that has no scores
+def _read(table: Path | pd.DataFrame, layout: TableLayout, *, keep_repeats: bool) -> ScoreTable:
+    sheet = frame_sheet(table) if isinstance(table, pd.DataFrame) else read_sheet(table)
+    found = find_table(sheet, layout)
+    languages, label_notes = read_labels(found.sources, found.targets)
+    codes = {label: language.code for label, language in languages.items()}
+    scored, unscored, gap_notes = _usable(found, codes)
+    if not scored:
+        raise InputError(" ".join(["no pair of two known languages has a score.", *label_notes, *gap_notes]))
+
+    # The frames are indexed by the pairs' places in `found`, so that a message can name a row.
+    used = [*scored, *unscored]
+    columns = {"score": found.scores} | found.features
+    numbers, number_notes = read_numbers({name: cells.take(used) for name, cells in columns.items()}, sheet.separator)
+    ends = {"source": [codes[found.sources[i]] for i in used], "target": [codes[found.targets[i]] for i in used]}
+    frame = pd.DataFrame({**ends, **numbers}, index=used)
+    pairs = frame.iloc[: len(scored)]
+    open_pairs = frame.iloc[len(scored) :].drop(columns="score").reset_index(drop=True)
+    pairs, repeat_notes = _with_repeats(pairs) if keep_repeats else _once_each(pairs, found, columns)
+
+    notes = [*sheet.notes, *found.notes, *label_notes, *gap_notes, *number_notes, *repeat_notes]
+    notes += [note for name in found.features for note in check_leak(pairs, name)]
+    if not layout.lower_is_better:
+        # The name of the file or the sheet counts only where the header does not say what the scores are.
+        header = found.captions[0].partition("\\")[0]
+        is_unnamed = header_key(header) in ("", "score", "value", "language", "lang") or role_of(header)
+        notes += check_direction([*found.captions, sheet.name] if is_unnamed else found.captions)
+    with_scores = {*pairs["source"].unique(), *pairs["target"].unique()}
+    by_code = {language.code: language for language in languages.values() if language.code in with_scores}
+    return ScoreTable(pairs, by_code, tuple(found.features), layout.lower_is_better, notes, open_pairs, languages)
+
+
+def _usable(found: Found, codes: Mapping[str, str]) -> tuple[list[int], list[int], list[str]]:
+    """The places of the pairs with a score, the places of those with features alone, and notes that count the rest.
+
+    Only pairs of two different, known languages are usable. The cells of the others may hold anything.
+    """
+    scored, unscored = [], []
+    left_out: dict[str, list[int]] = defaultdict(list)
+    scores, features = found.scores, list(found.features.values())
+    pairs = zip(found.sources, found.targets, scores.cells, scores.rows, strict=True)
+    for index, (source, target, score, row) in enumerate(pairs):
+        if source not in codes or target not in codes:
+            if "" in (source, target) and not is_missing(score):
+                left_out["unlabelled"].append(index)
+        elif row in found.faults:
+            raise InputError(found.faults[row])
+        elif codes[source] == codes[target]:
+            if score != "":
+                left_out["diagonal"].append(index)
+        elif not is_missing(score):
+            scored.append(index)
+        elif features and _has_features(features, index):
+            unscored.append(index)  # This is how a user gives the pair features of a target that has no scores.
         else:
-            left_out.setdefault("with an empty cell", []).append(record.score)
-    notes = [f"Left out {_pairs(len(found))} {why} (first at {found[0]})." for why, found in left_out.items()]
-    if gaps := [empty[0] for record in kept if (empty := [one for one in record.features if one.cell == ""])]:
-        notes.append(f"Kept {_pairs(len(gaps))} with an empty pair feature, taken as unknown (first at {gaps[0]}).")
+            left_out["empty" if score == "" else "missing"].append(index)
+
+    notes = [_left_out_note(reason, indices, scores) for reason, indices in left_out.items()]
+    gaps = {i: column for column in reversed(features) for i in scored if is_missing(column.cells[i])}
+    if gaps:
+        first = gaps[min(gaps)].place(min(gaps))
+        notes.append(f"Kept {_pairs(len(gaps))} with an empty pair feature, taken as unknown (first at {first}).")
     if unscored:
-        notes.append(
-            f"Found {_pairs(len(unscored))} with features but no score (first at row {unscored[0].score.row}). "
-            "`rank` predicts from those features; nothing is trained or tested on them."
-        )
-    return kept, unscored, notes
+        note = f"Found {_pairs(len(unscored))} with features but no score (first at row {scores.rows[unscored[0]]}). "
+        note += "`rank` predicts from those features; nothing is trained or tested on them."
+        notes.append(Routine(note))
+    return scored, unscored, notes
 
 
-def _once_each(pairs: pd.DataFrame, records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
-    """An empty feature clashes with no value, and a repeat of the pair may fill it."""
-    ends = ["source", "target"]
-    for column, name in enumerate(pairs.columns[2:]):
-        distinct = pairs[[*ends, name]].dropna().drop_duplicates()
-        if (clashes := distinct[distinct.duplicated(ends)]).empty:
+def _has_features(features: Sequence[Column], index: int) -> bool:
+    given = [column.cells[index] for column in features if not is_missing(column.cells[index])]
+    return bool(given) and all(map(looks_numeric, given))
+
+
+def _left_out_note(reason: str, indices: Sequence[int], scores: Column) -> str:
+    start, first = f"Left out {_pairs(len(indices))}", f"(first at {scores.place(indices[0])})"
+    if reason == "diagonal":
+        return Routine(f"{start} of a language with itself {first}.")
+    if reason == "empty":
+        return Routine(f"{start} with an empty cell {first}.")
+    if reason == "missing":
+        marks = ", ".join(map(repr, dict.fromkeys(scores.cells[index] for index in indices)))
+        return f"{start} with a missing score, written as {marks} {first}."
+    return f"{start} with no language given, as under a merged cell or where pandas took `nan` for a blank {first}."
+
+
+def _with_repeats(pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    distinct = len(pairs.drop_duplicates(ENDS))
+    note = Routine(f"Read {len(pairs):,} runs of {_pairs(distinct)}.")
+    return pairs.reset_index(drop=True), [note] if distinct < len(pairs) else []
+
+
+def _once_each(pairs: pd.DataFrame, found: Found, columns: Mapping[str, Column]) -> tuple[pd.DataFrame, list[str]]:
+    """Merge the repeats of a pair, which must agree. An empty feature agrees with any value, and takes that value."""
+    repeats = pairs.index[pairs.duplicated(ENDS)]
+    if repeats.empty:
+        return pairs.reset_index(drop=True), []
+    for name, column in columns.items():
+        distinct = pairs[[*ENDS, name]].dropna().drop_duplicates()
+        if (clashes := distinct[distinct.duplicated(ENDS)]).empty:
             continue
-        source, target = clashes.iloc[0][ends]
-        earlier, later = distinct.index[(distinct["source"] == source) & (distinct["target"] == target)][:2]
-        first, second = records[earlier], records[later]
-        old, new = ((record.score, *record.features)[column] for record in (first, second))
-        fix = "Keep one, or their mean"
-        if (first.source, first.target) != (second.source, second.target):
-            fix = f"{first.source} → {first.target} and {second.source} → {second.target} are one pair. Keep one"
-        raise InputError(f"{new}: {source} → {target} has {new.cell!r}, but {old.cell!r} at {old}. {fix}")
-    repeats = [records[index].score for index in pairs.index[pairs.duplicated(ends)]]
-    notes = [f"Left out {_pairs(len(repeats))} given again with the same values (first at {at})." for at in repeats[:1]]
-    return pairs.groupby(ends, sort=False, as_index=False).first(), notes
-
-
-def _check_leak(pairs: pd.DataFrame, feature: str) -> list[str]:
-    """A column that was made from the score orders every target's sources as the score does, whatever its header."""
-    sources, pairs = pairs["source"].nunique(), pairs.dropna(subset=feature)
-    if pairs.empty:
-        raise InputError(f"--pair-feature {feature!r} is empty for every pair that has a score")
-    spans = pairs.groupby(["target", feature])["score"].agg(["min", "max"])
-    below = spans.groupby("target").shift().dropna()  # the scores at the feature's next lower value
-    above = spans.loc[below.index]
-    monotone = (above["min"] >= below["max"]).all() or (above["max"] <= below["min"]).all()
-    ordered = monotone and len(below) >= ORDERED_BY_CHANCE and spans["min"].nunique() > 1
-    is_rank = ordered and (pairs[feature] % 1 == 0).all() and pairs[feature].max() <= sources
-    if is_rank or pairs[feature].equals(pairs["score"]):
-        raise InputError(f"--pair-feature {feature!r} repeats the score or its rank, so it cannot predict it")
-    warning = f"{feature!r} orders every target's sources exactly as the score does. Check that it is not made from it."
-    return [warning] if ordered else []
+        source, target = clashes.iloc[0][ENDS]
+        old, new = distinct.index[(distinct["source"] == source) & (distinct["target"] == target)][:2]
+        first, second = (f"{found.sources[index]} → {found.targets[index]}" for index in (old, new))
+        fix = "Keep one, or their mean" if first == second else f"{first} and {second} are one pair. Keep one"
+        raise InputError(
+            f"{column.place(new)}: {source} → {target} has {column.cells[new]!r}, "
+            f"but {column.cells[old]!r} at {column.place(old)}. {fix}"
+        )
+    place = found.scores.place(repeats[0])
+    note = Routine(f"Left out {_pairs(len(repeats))} given again with the same values (first at {place}).")
+    return pairs.groupby(ENDS, sort=False, as_index=False).first(), [note]
 
 
 def _pairs(count: int) -> str:
-    return f"{count:,} pair{'s' * (count != 1)}"
+    return f"{count:,} pair{'' if count == 1 else 's'}"

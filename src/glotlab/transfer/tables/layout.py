@@ -1,0 +1,135 @@
+"""What long and wide tables share: what the user says of a table, the words of its headers, and the pairs found."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from glotlab.errors import InputError
+from glotlab.messages import Option
+from glotlab.transfer.tables.cells import Cell, Row, cell_text
+from glotlab.transfer.tables.numbers import Column
+
+Role = Literal["source", "target"]
+OPPOSITE: dict[Role, Role] = {"source": "target", "target": "source"}
+ROLE_WORDS: dict[Role, str] = {"source": "source|src|transfer|donor", "target": "target|tgt|trg|recipient"}
+ROLE_HEADERS = {
+    role: re.compile(rf"(lang(uage)? ?)?({words})s?( ?lang(uage)?s?)?( ?(code|id|iso))?")
+    for role, words in ROLE_WORDS.items()
+}
+# Headers of columns that number the rows or the runs. Many are also codes of languages, as `id` is Indonesian's.
+COUNTER_HEADERS = {
+    "id",
+    "idx",
+    "ind",
+    "index",
+    "no",
+    "nr",
+    "nro",
+    "num",
+    "pos",
+    "ref",
+    "row",
+    "run",
+    "seed",
+    "seq",
+    "sn",
+}
+
+SOURCE = Option("--source", "source_column", "matrix.layout.source")
+TARGET = Option("--target", "target_column", "matrix.layout.target")
+SCORE = Option("--score", "score_column", "matrix.layout.score")
+ROWS = Option("--rows", "rows", "matrix.layout.rows")
+PAIR_FEATURE = Option("--pair-feature", "pair_features", "matrix.layout.pair_features")
+LOWER_IS_BETTER = Option("--lower-is-better", "lower_is_better", "matrix.layout.lower_is_better")
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """What the user says about the table. Where a field is None, the headers decide."""
+
+    source: str | None  # the columns of a long table
+    target: str | None
+    score: str | None
+    rows: Literal["source", "target"] | None  # what the rows of a wide table are
+    pair_features: tuple[str, ...]
+    lower_is_better: bool
+
+
+class UnclearHeaders(InputError):
+    """The headers do not say which cells are the sources, the targets or the scores."""
+
+
+class Found(NamedTuple):
+    """The pairs as the table has them. The labels and the columns have one item for each pair."""
+
+    sources: list[str]
+    targets: list[str]
+    scores: Column
+    features: dict[str, Column]  # by header
+    faults: dict[int, str]  # What is wrong with a row, by its number. It matters only if a pair in the row is used.
+    captions: list[str]  # Text that may say what the scores measure: first their header or the corner, then titles.
+    notes: list[str]
+
+
+def role_of(header: Cell) -> Role | None:
+    key = header_key(header)
+    return next((role for role, pattern in ROLE_HEADERS.items() if pattern.fullmatch(key)), None)
+
+
+def header_key(header: Cell) -> str:
+    """A header without its case and punctuation."""
+    return " ".join(re.sub(r"[-_.#]", " ", cell_text(header).casefold()).split())
+
+
+def titles(rows: Sequence[Row]) -> list[str]:
+    return [" ".join(cell_text(cell) for cell in row.cells if cell != "") for row in rows]
+
+
+def single_table(
+    header: Row, body: Sequence[Row], is_header: Callable[[Row], bool], is_data: Callable[[Row], bool]
+) -> list[Row]:
+    """The body without repeats of the header, which files have that were joined end to end.
+
+    Any other header, or a repeat with a title above it, starts a table of other scores, and is refused.
+    """
+    kept = []
+    for above, row in zip([header, *body], body, strict=False):
+        if not is_header(row):
+            kept.append(row)
+        elif row.filled != header.filled:
+            raise InputError(f"row {row.number} starts a second table. Keep one table in the file")
+        elif not is_data(above) and above.filled != header.filled:
+            raise InputError(f"row {above.number} starts a second table. Keep one table in the file")
+    return kept
+
+
+def row_faults(header: Row, body: Sequence[Row], separator: str, *, trailing_commas: bool = False) -> dict[int, str]:
+    """The rows with a cell too many or too few, which may have moved other cells under the wrong headers.
+
+    `trailing_commas` says that empty cells at the end of a row are known to be harmless.
+    """
+    width, faults = len(header.filled), {}
+    for row in body:
+        count = len(row.cells)
+        if count == width:
+            continue
+        # In `no,en,0,93,` a decimal comma has pushed out only the last cell, which is empty.
+        pushed_out = separator == "," and not trailing_commas and count > len(header.cells) and _has_split_number(row)
+        if pushed_out or len(row.filled) > width:
+            count = count - (len(header.cells) - width) if pushed_out else len(row.filled)
+            fix = "Put numbers with decimal commas in quotes, and give" if separator == "," else "Give"
+            faults[row.number] = f"row {row.number} has {count} cells under {width} headers. {fix} each column a header"
+        elif separator and count < width:
+            fix = "Add the missing ones, even if empty"
+            faults[row.number] = f"row {row.number} has {count} cells under {width} headers. {fix}"
+    return faults
+
+
+def is_split_number(left: Cell, right: Cell) -> bool:
+    """Whether two neighbouring cells could be one number that was split at its comma."""
+    return re.fullmatch(r"[-+−]?\d+,\d+(\.\d+)?([eE][-+]?\d+)? ?%?", f"{left},{right}") is not None
+
+
+def _has_split_number(row: Row) -> bool:
+    return any(map(is_split_number, row.cells, row.cells[1:]))
