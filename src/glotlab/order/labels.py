@@ -1,16 +1,23 @@
-"""What is known about the languages beforehand."""
+"""The user's labels for the languages: free or fixed word order, and family."""
 
+import difflib
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from glotlab.errors import require
+from glotlab.errors import InputError, require
+
+FAMILY_RULE = "names on one line, with no $ or \\, that do not start with =, +, - or @"
+SIMILAR = 0.5  # The least difflib ratio for a typo. Two-letter codes that share one letter have this ratio.
 
 
 @dataclass(frozen=True)
 class Labels:
+    """A label may be for a language that the study leaves out, so that one list serves many studies."""
+
     free: tuple[str, ...]
     fixed: tuple[str, ...]
     families: dict[str, str]
@@ -18,8 +25,7 @@ class Labels:
     def __post_init__(self) -> None:
         both = sorted(set(self.free) & set(self.fixed))
         require(self, "fixed", not both, f"apart from the free languages, and both have {', '.join(both)}")
-        plain = all(re.fullmatch(r"\w[\w '()/-]*", family) for family in self.families.values())
-        require(self, "families", plain, "names made of letters, digits, spaces and hyphens")
+        require(self, "families", all(map(_is_family_name, self.families.values())), FAMILY_RULE)
 
     def table(self, languages: Iterable[str]) -> pd.DataFrame:
         orders = dict.fromkeys(self.free, "free") | dict.fromkeys(self.fixed, "fixed")
@@ -29,3 +35,76 @@ class Labels:
             "family": [self.families.get(name) for name in index],
         }
         return pd.DataFrame(columns, index)
+
+    def check(self, languages: Sequence[str]) -> list[str]:
+        """Warn of each language that lacks a label which others have. Raise InputError if a typo is surely why."""
+        orders = dict.fromkeys(self.free, "labels.free") | dict.fromkeys(self.fixed, "labels.fixed")
+        families = dict.fromkeys(self.families, "labels.families")
+        # An entry with both kinds of label was typed alike twice, so it is a language that the study leaves out.
+        deliberate = orders.keys() & families.keys()
+        no_order = "is in neither labels.free nor labels.fixed, so the free/fixed tests leave it out"
+        no_family = "is not in labels.families, so the results by family leave it out"
+        return [
+            *_unlabelled(languages, orders, deliberate, no_order),
+            *_unlabelled(languages, families, deliberate, no_family),
+            *_families_spelt_twice([self.families[name] for name in languages if name in self.families]),
+        ]
+
+
+def _is_family_name(name: str) -> bool:
+    """Real names hold clicks, apostrophes and dashes. Matplotlib reads $ and \\ as markup, and = starts a formula."""
+    has_control = any(unicodedata.category(character) == "Cc" for character in name)
+    return bool(name.strip()) and not has_control and not re.search(r"^\s*[-=+@]|[$\\]", name)
+
+
+def _unlabelled(languages: Sequence[str], keys: dict[str, str], deliberate: Collection[str], fault: str) -> list[str]:
+    """`keys` gives, for each entry of one kind of label, the key of params.yaml under which it stands."""
+    others_labelled = any(language in keys for language in languages)
+    unused = [entry for entry in keys if entry not in languages]
+    warnings = []
+    for language in (language for language in languages if language not in keys):
+        message = f"the language {language!r} {fault}"
+        if entry := next((entry for entry in unused if _is_mistyped(entry, language, languages)), None):
+            fix = f"Write it as {language!r}" if _folded(entry) == _folded(language) else "Put a comma between them"
+            message += f". {keys[entry]} has {entry!r}. {fix}"
+            if others_labelled:
+                raise InputError(message)
+        elif not others_labelled:
+            continue
+        elif entry := _nearest(language, [entry for entry in unused if entry not in deliberate]):
+            message += f". Is {entry!r} in {keys[entry]} meant for it?"
+        warnings.append(message)
+    return warnings
+
+
+def _is_mistyped(entry: str, language: str, languages: Sequence[str]) -> bool:
+    """The entry is the language in another case, or several languages of the study with no comma between them."""
+    parts = re.split(r"[\s,;.:/，、]+", entry.strip())
+    return _folded(entry) == _folded(language) or (language in parts and set(parts) <= set(languages))
+
+
+def _nearest(language: str, entries: Sequence[str]) -> str | None:
+    """The entry that most resembles the language, as `fin`, `Finnish`, `if` and `et fi` resemble `fi`."""
+    name = _folded(language)
+    by_spelling = {_folded(entry): entry for entry in entries}
+    containing = [other for other in by_spelling if other.startswith(name) or name in other.split()]
+    reordered = [other for other in by_spelling if sorted(other) == sorted(name)]
+    similar = difflib.get_close_matches(name, by_spelling, cutoff=SIMILAR)
+    return next((by_spelling[other] for other in (*containing, *reordered, *similar)), None)
+
+
+def _families_spelt_twice(families: Sequence[str]) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for family in dict.fromkeys(families):
+        spellings.setdefault(re.sub(r"[\s\-–'’ʼ]", "", _folded(family)), []).append(family)
+    return [
+        f"labels.families has {' and '.join(map(repr, alike))}, which count as different families. Spell them alike"
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
+
+
+def _folded(name: str) -> str:
+    """A name without its case, outer spaces and invisible characters."""
+    visible = "".join(character for character in name if unicodedata.category(character) != "Cf")
+    return unicodedata.normalize("NFKC", visible).casefold().strip()
