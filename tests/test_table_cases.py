@@ -103,6 +103,17 @@ def test_missing_scores_are_told_from_min_nan_and_nauru(saved, mark, sources, ta
         assert f"Left out {missing} pair{'s' * (missing > 1)} with a missing score" in warnings_of(table)
 
 
+@pytest.mark.parametrize("row", ["en,tbd,0.5", "en,tbd,tbd", "en,err,oom"])
+def test_another_word_in_a_scores_place_is_refused_and_is_no_language(saved, row):
+    with pytest.raises(InputError, match=r"row 2, column 'de': '...' is not a finite number"):
+        read(saved(f"target,de,fi\n{row}\nsv,0.3,0.2"))
+
+
+def test_r_gives_its_row_numbers_no_header(saved):
+    table = read(saved('"source" "target" "score"\n"1" "de" "en" 0.5\n"2" "fr" "en" NA'))
+    assert scores(table) == {("de", "en"): 0.5}
+
+
 def test_a_missing_pair_feature_is_unknown(saved):
     table = read(saved("source,target,score,x\nde,en,1.5,NA\nfr,en,2.5,7\nes,en,NA,3"), features=("x",))
     assert table.pairs["x"].tolist() == pytest.approx([math.nan, 7], nan_ok=True)
@@ -143,6 +154,12 @@ def test_a_column_of_whole_numbers_among_decimals_is_pointed_out(saved, header, 
     assert (len(table.pairs), f"The column {header!r}" in warnings_of(table)) == (4, warned)
 
 
+def test_ids_are_pointed_out_among_rounded_scores_too(saved):
+    for ids, warned in ((101, 205, 150), True), ((1, 3, 4), True), ((60, 45, 50), False):
+        table = read(saved("target,id,de\nen,{},71\nsv,{},40\nfi,{},55".format(*ids)))
+        assert ("The column 'id'" in warnings_of(table)) == warned
+
+
 def test_a_table_in_wikipedias_codes(saved):
     table = read(CASES / "wiki_codes.csv")
     assert (scores(table)["de", "gsw"], scores(table)["fr", "nrf"]) == (0.9, 0.9)
@@ -150,6 +167,7 @@ def test_a_table_in_wikipedias_codes(saved):
     assert own_matrix(table).languages.loc[["gsw", "nrf", "ceb"], "wikipedia"].tolist() == ["als", "nrm", "ceb"]
     advice = advise(table, "nrm")
     assert (advice.target.name, advice.sources.loc[0, ["code", "basis"]].tolist()) == ("Norman", ["fr", "measured"])
+    assert "ceb" not in warnings_of(table)
     in_iso = read(saved(LONG + "deu,als,0.5\nfra,als,0.6"))
     assert "sq" in in_iso.languages
     assert "not as Wikipedia's code" in warnings_of(in_iso)

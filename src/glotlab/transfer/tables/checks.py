@@ -11,7 +11,8 @@ from glotlab.transfer.tables.layout import LOWER_IS_BETTER, PAIR_FEATURE
 # Measures on which less is better. The long words may be joined to others, as in `logloss`; the short ones may not.
 LOWER_IS_USUALLY_BETTER = re.compile(
     r"""
-    ((?<!g)|log)loss(es)?(?![a-z]) | perplexit | entrop | surprisal | error | distance | divergence | levenshtein | metricx
+    ((?<!g)|log)loss(es)?(?![a-z]) | perplexit | entrop | surprisal | error
+    | distance | divergence | levenshtein | metricx
     | (?<![a-z])(
         ppl|pplx|ppx|nll|xent|ce|bits?|nats|bp[bcwt]|err|[wctde]er|r?mse|mae|mape|ece|brier
         |dist|edits|kld?|jsd|wasserstein|cost|regret|latency|mistakes|ranks?

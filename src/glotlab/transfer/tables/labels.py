@@ -138,14 +138,22 @@ def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
     forms = {label: (min(len(label), 4), label.isalpha(), label.islower()) for label in found}
     counts = Counter(forms.values())
     usual = min(counts, key=lambda form: (-counts[form], form), default=None)
-    odd = []
+    odd, editions = [], []
     for label, (language, note) in found.items():
-        stands_out = label.isalpha() and (label.lower() in JARGON or forms[label] != usual)
+        is_jargon = label.lower() in JARGON
+        stands_out = label.isalpha() and (is_jargon or forms[label] != usual)
         is_full_name = len(label) > 4 and label.casefold() == language.name.casefold()
         is_explained = repr(label) in note
-        if stands_out and not is_full_name and not is_explained:
+        if not stands_out or is_full_name or is_explained:
+            continue
+        if label == language.wikipedia and not is_jargon:  # Wikipedia's codes mix two letters and three.
+            editions.append(f"{label!r} as {language.name}")
+        else:
             odd.append(f"{label!r} is read as {language}")
-    return [f"Unlike the other labels, {_listed(odd)}. Remove any that is not a language."] if odd else []
+    notes: list[str] = [Routine(f"Read {_listed(editions)}.")] if editions else []
+    if odd:
+        notes.append(f"Unlike the other labels, {_listed(odd)}. Remove any that is not a language.")
+    return notes
 
 
 def _why_unknown(label: str) -> str:

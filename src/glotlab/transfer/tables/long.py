@@ -30,6 +30,8 @@ LISTED = 40  # headers in one message
 def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
     """`index` is the place of the header among the sheet's rows."""
     header, body = sheet.rows[index], sheet.rows[index + 1 :]
+    if role_of(header.at(0)) and all(_has_row_name(row, header) for row in body[:HEAD]):
+        header = Row(header.number, ["", *header.cells])
     names = [cell_text(cell) for cell in header.cells]
     if layout.rows:
         raise InputError(f"has a row for each pair, and {ROWS} is for a matrix. Use {SOURCE} and {TARGET}, or neither")
@@ -67,6 +69,11 @@ def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
         captions=[names[score], *titles(sheet.rows[:index]), *map(cell_text, constants)],
         notes=notes,
     )
+
+
+def _has_row_name(row: Row, header: Row) -> bool:
+    """R's write.table starts each row with its number, and gives that column no header."""
+    return len(row.cells) == len(header.cells) + 1 and looks_numeric(row.at(0))
 
 
 def _single_table(header: Row, body: Sequence[Row], source: int, target: int, score: int) -> list[Row]:

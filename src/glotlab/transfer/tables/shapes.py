@@ -7,7 +7,7 @@ from glotlab.languages.names import lookup
 from glotlab.transfer.tables.cells import HEAD, Row, Sheet, cell_text, is_language
 from glotlab.transfer.tables.layout import Found, TableLayout, header_key, role_of
 from glotlab.transfer.tables.long import read_long
-from glotlab.transfer.tables.numbers import has_number, is_missing, is_surely_language
+from glotlab.transfer.tables.numbers import has_number, is_missing, is_surely_language, looks_numeric
 from glotlab.transfer.tables.wide import read_wide
 
 
@@ -36,26 +36,34 @@ def find_table(sheet: Sheet, layout: TableLayout) -> Found:
         candidates = [index for index in above if not has_number(head[index])] or above[-1:]
         fullest = max(candidates, key=lambda index: sum(cell != "" for cell in head[index].cells))
         return read_long(sheet, fullest, layout)
-    most_languages = max(reversed(above), key=lambda index: sum(map(is_language, head[index].cells)))
-    return read_wide(sheet, most_languages, columns, layout)
+    header = max(reversed(above), key=lambda index: _header_likeness(head[index], columns[-1], body[0]))
+    return read_wide(sheet, header, columns, layout)
 
 
 def _label_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns in which at least a third of the cells are languages, since a table may have many unknown ones."""
-    width = max(len(row.cells) for row in rows)
-    counts = [sum(is_surely_language(row.at(column)) for row in rows) for column in range(width)]
-    columns = [column for column, count in enumerate(counts) if 3 * count >= len(rows)]
-    if columns:
-        return columns
-    cells = rows[0].cells
-    languages = [column for column, cell in enumerate(cells) if is_language(cell)]
-    return languages[:1]
+    """The columns in which at least a third of the cells are languages, since a table may have many unknown ones.
+
+    Nearly any three letters are a language's code, so a column of scores with `tbd` in some cells must not count.
+    """
+    columns: list[int] = []
+    for column in range(max(len(row.cells) for row in rows)):
+        cells = [row.at(column) for row in rows]
+        if 3 * sum(map(is_surely_language, cells)) >= len(rows) and not (columns and any(map(looks_numeric, cells))):
+            columns.append(column)
+    return columns or [next(column for column, cell in enumerate(rows[0].cells) if is_language(cell))]
 
 
 def _has_only_missing_scores(row: Row, label_columns: list[int]) -> bool:
     """`en,nan,nan` is a row of the table, although it reads like a header with three languages."""
     label, rest = row.at(label_columns[-1]), row.cells[label_columns[-1] + 1 :]
     return is_language(label) and any(rest) and all(map(is_missing, rest))
+
+
+def _header_likeness(row: Row, label_column: int, first_scored: Row) -> tuple[int, bool]:
+    """How many different languages the row has above the scores, and whether its corner is free of a language."""
+    lacks_corner = len(row.filled) < len(first_scored.filled)
+    languages = set(filter(is_language, row.cells if lacks_corner else row.cells[label_column + 1 :]))
+    return len(languages), not is_language(row.at(label_column))
 
 
 def _holds_pairs(rows: Sequence[Row], columns: list[int]) -> bool:

@@ -1,5 +1,6 @@
 """A wide table, or matrix: whether its rows are the sources or the targets, and which columns hold scores."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -118,29 +119,44 @@ def _rows_role(corner: str, given: Role | None) -> tuple[Role, list[str]]:
 
 def _score_columns(header: Row, body: Sequence[Row], labels: int) -> tuple[list[int], list[str]]:
     """The columns of scores, and warnings of those that are headed like a language but may hold ids or counts."""
-    columns = list(range(labels + 1, len(header.filled)))
-    rows = [row for row in body if is_language(row.at(labels))]
-    whole = {column: numbers for column in columns if (numbers := _whole_numbers(rows, column))}
-    # Rounded scores are whole numbers too, so a column stands out only among columns with decimals.
-    with_decimals = [column for column in columns if column not in whole and is_language(header.at(column))]
-    largest = _largest_whole_part(rows, with_decimals) if whole else None
-    notes = []
-    for column, numbers in whole.items():
-        if not is_language(name := cell_text(header.at(column))):
-            continue
-        language = resolve(name).language
-        if _numbers_the_rows(name, rows, column):
+    columns, notes = list(range(labels + 1, len(header.filled))), []
+    names = {column: cell_text(header.at(column)) for column in columns if is_language(header.at(column))}
+    for column, name in names.items():
+        if _numbers_the_rows(name, body, column):
             columns.remove(column)
+            language = resolve(name).language
             notes.append(
                 f"The column {name!r} numbers the rows, and is left out. "
                 f"If it holds the scores of {language}, head it {language.name}."
             )
-        elif largest is not None and (header_key(name) in COUNTER_HEADERS or min(numbers) > largest + 1):
-            notes.append(
-                f"The column {name!r} is read as the scores of {language}, but has only whole numbers, unlike others. "
-                "Remove it if it holds ids or counts."
-            )
+    rows = [row for row in body if is_language(row.at(labels))]
+    for column in _unlike_scores(rows, {column: names[column] for column in columns if column in names}):
+        notes.append(
+            f"The column {names[column]!r} is read as the scores of {resolve(names[column]).language}, "
+            "but its whole numbers are unlike the other scores. Remove it if it holds ids or counts."
+        )
     return columns, notes
+
+
+def _unlike_scores(rows: Sequence[Row], names: dict[int, str]) -> list[int]:
+    """The columns of whole numbers that stand out from the rest, as ids and counts do and rounded scores do not."""
+    whole = {column: numbers for column in names if (numbers := _whole_numbers(rows, column))}
+    if not whole:
+        return []
+    others_have_decimals = any(looks_numeric(row.at(column)) for column in names.keys() - whole for row in rows)
+    sizes = {column: _largest_whole_part(rows, column) for column in names}
+    unlike = []
+    for column, numbers in whole.items():
+        largest_other = max((size for other, size in sizes.items() if other != column), default=math.inf)
+        is_larger = min(numbers) > largest_other + 1
+        rises = len(numbers) > 2 and numbers == sorted(set(numbers))
+        if header_key(names[column]) in COUNTER_HEADERS:
+            stands_out = others_have_decimals or is_larger or rises
+        else:
+            stands_out = others_have_decimals and is_larger
+        if stands_out:
+            unlike.append(column)
+    return unlike
 
 
 def _numbers_the_rows(name: Cell, rows: Sequence[Row], column: int) -> bool:
@@ -163,7 +179,7 @@ def _whole_numbers(rows: Sequence[Row], column: int) -> list[int]:
     return numbers
 
 
-def _largest_whole_part(rows: Sequence[Row], columns: Sequence[int]) -> int | None:
-    """Roughly the size of the largest number in the columns, which can be told before the decimal mark is known."""
-    starts = (re.match(r"[-+−]?(\d{1,15})", str(row.at(column))) for row in rows for column in columns)
-    return max((int(start[1]) for start in starts if start), default=None)
+def _largest_whole_part(rows: Sequence[Row], column: int) -> int:
+    """Roughly the size of the column's largest number, which can be told before the decimal mark is known."""
+    starts = (re.match(r"[-+−]?(\d{1,15})", str(row.at(column))) for row in rows)
+    return max((int(start[1]) for start in starts if start), default=0)
