@@ -24,7 +24,7 @@ def require_at_least(config: object, **minimums: int) -> None:
 
 @contextmanager
 def exit_on_bad_input() -> Iterator[None]:
-    """For entry points. An OSError, such as a full disk, is as much the user's to fix."""
+    """End a command or a stage with one line and no traceback, on bad input or on a fault such as a full disk."""
     try:
         yield
     except InputError as error:
@@ -42,7 +42,7 @@ def exit_on_bad_input() -> Iterator[None]:
 
 @contextmanager
 def naming(place: object) -> Iterator[None]:
-    """Say where bad input came from, in front of what was wrong with it."""
+    """Put the place that bad input came from, such as a file or an option, in front of the message."""
     try:
         yield
     except InputError as error:

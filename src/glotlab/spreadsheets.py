@@ -18,5 +18,8 @@ def escape_formula(cell: Any) -> Any:
 
 def escape_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
     """A copy of the table with `escape_formula` applied to its headers and to its columns of text."""
-    escaped = table.apply(lambda column: column.map(escape_formula) if column.dtype.kind == "O" else column)
-    return escaped.rename(columns=escape_formula)
+    escaped = table.rename(columns=escape_formula)
+    for place, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "O":
+            escaped.isetitem(place, column.map(escape_formula).to_numpy())
+    return escaped

@@ -96,7 +96,7 @@ def _nearest(language: str, entries: Sequence[str]) -> str | None:
 def _families_spelt_twice(families: Sequence[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for family in dict.fromkeys(families):
-        spellings.setdefault(re.sub(r"[\s\-–'’ʼ]", "", _folded(family)), []).append(family)
+        spellings.setdefault(re.sub(r"[\s\-–'’ʼ.,;]", "", _folded(family)), []).append(family)
     return [
         f"labels.families has {' and '.join(map(repr, alike))}, which count as different families. Spell them alike"
         for alike in spellings.values()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.scanner import ScannerError
 
 from glotlab.errors import InputError
 
@@ -29,9 +30,7 @@ def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     except FileNotFoundError as error:
         raise InputError(f"there is no {path} here. Run this in the project's folder") from error
     except (OSError, ValueError, YAMLError, RecursionError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
-        place = f"line {mark.line + 1}: " if mark else ""
-        raise InputError(f"{path} cannot be read as UTF-8 YAML: {place}{' '.join(str(problem).split())}") from error
+        raise InputError(f"{path} cannot be read as UTF-8 YAML: {_describe_syntax(error)}") from error
     if not isinstance(content, Mapping):
         raise InputError(f"{path} must hold sections of `key: value` lines")
     return content
@@ -55,7 +54,7 @@ def languages() -> tuple[str, ...]:
 
 
 def validate(content: object, kind: type[T], *where: str) -> T:
-    """Strictly: no text for a number, no number for a flag, and no unknown key."""
+    """Convert the content to `kind`. Text is not taken for a number, nor a number for a flag, nor any unknown key."""
     try:
         text = json.dumps(content, default=str)
         return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
@@ -70,11 +69,23 @@ def validate(content: object, kind: type[T], *where: str) -> T:
         raise InputError("\n".join(lines)) from None
 
 
+def _describe_syntax(error: Exception) -> str:
+    """What the parser found wrong, on one line, with its place in the file where that is known."""
+    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
+    text = " ".join(str(problem).split())
+    if isinstance(error, ScannerError):
+        text += ". Check this line and the one above for tabs, no-break spaces and missing quotes"
+    return f"line {mark.line + 1}: {text}" if mark else text
+
+
 def _check_size(content: object) -> None:
-    """Aliases of aliases make a short file huge, or endless."""
+    """Count the values with YAML's aliases written out, since aliases of aliases make a short file huge or endless."""
     values = [content]
-    for value in values:
-        values += value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+    for value in values:  # The list grows as it is walked.
+        if isinstance(value, Mapping):
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
         if len(values) > MAX_VALUES:
             raise InputError(f"it is over the limit of {MAX_VALUES:,} values, with its aliases written out")
 
@@ -85,6 +96,7 @@ def _params() -> Any:
 
 
 def _describe(error: Mapping[str, Any], where: tuple[str, ...]) -> tuple[str, str]:
+    """One of pydantic's errors, as the start of a sentence and what the value must be, if that is to follow."""
     # pydantic's location also names the member of a union that failed, which is no part of the key.
     steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int", "str") and "[" not in str(step)]
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
