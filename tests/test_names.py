@@ -34,6 +34,7 @@ SPELLINGS = {
     "yue": ["Cantonese", "zh-yue"],
     "ee": ["Ewe", "ewe"],
     "lo": ["Lao", "lao"],
+    "vro": ["Võro", "fiu-vro"],
     "vo": ["Volapük", "volapuk"],
 }
 
@@ -172,6 +173,7 @@ def test_isolates_dialects_and_languages_with_no_iso_code():
     [
         ("Swahli", r"Did you mean Swahili \(sw\)"),
         ("Ndebele", r"several languages: .*\(nr\)"),
+        ("Voro", "several languages"),
         ("Bodo", r"Bodo \(brx, Sino-Tibetan\)"),
         ("Karen", r"group of languages, such as .*Karen.* another name of Bilakura"),
         *((text, "group of languages") for text in ("Maya", "Pidgin", "Bisaya")),

@@ -93,6 +93,8 @@ def lookup(text: str, *, names_first: bool = False, editions_first: bool = False
     if len(successors) == 1 and not (named and text.istitle()):
         found = _entry(successors[0])
         return _noting(found, f"{text!r} is a retired code, read as {found.language}.")
+    if len(named) > 1 and not text.isascii():  # Accents tell Võro from Voro.
+        named = [entry for entry in named if _entry(entry).language.name.casefold() == text.casefold()] or named
     if named:
         if len(named) > 1 or _family_behind(text):
             return None
