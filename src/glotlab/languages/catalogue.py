@@ -159,10 +159,10 @@ def build_catalogue() -> Catalogue:
 
 def _editions(languoids: Iterable[Languoid]) -> dict[str, tuple[str, int | None]]:
     """The code and the number of articles of each Wikipedia, by the ISO 639-3 code of the language that it is in."""
-    editions = {}
+    editions: dict[str, tuple[str, int | None]] = {}
     for one in languoids:
         if edition := one["wikipedia"]:  # qwanqwa takes an edition's code for an ISO 639 code, which not all are.
-            iso = EDITION_LANGUAGES.get(edition["code"], one["iso_639_3"])
+            iso = EDITION_LANGUAGES.get(edition["code"]) or one["iso_639_3"]
             editions[iso] = edition["code"], edition["article_count"]
     return editions
 
