@@ -4,11 +4,11 @@ import math
 import sys
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.messages import Interface, using
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.files import write_metrics
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import write_findings
-from glotlab.pipeline.scores import naming_keys, with_keys
 from glotlab.transfer.config import EvaluateConfig
 from glotlab.transfer.matrix import MatrixConfig
 
@@ -22,7 +22,7 @@ def main() -> None:
             raise NotEnoughData("evaluate.enabled is false")
         from glotlab.api import comparison_from
 
-        with naming_keys():
+        with using(Interface.PARAMS):
             comparison = comparison_from(matrix.file, matrix.layout, section("run", RunConfig).count)
         found.tables.update(
             {name: getattr(comparison, name) for name in ("models", "differences", "targets", "predictions")}
@@ -31,7 +31,7 @@ def main() -> None:
             found.metrics.update({f"{row['model']}_{name}": row[name] for name in ("rho", "r2", "ndcg3", "regret")})
         found.metrics.update(comparison.intervals)
         for note in comparison.notes:
-            print(f"note: {with_keys(note)}", file=sys.stderr)
+            print(f"note: {note}", file=sys.stderr)
     write_findings("data/evaluate", found)
     write_metrics(
         "metrics/evaluate.json", {shown: found.metrics.get(name, math.nan) for shown, name in HEADLINE.items()}

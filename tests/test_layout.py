@@ -24,7 +24,7 @@ LAYERS = [
     ["order", "transfer"],
     ["learners"],
     ["text", "languages"],
-    ["findings", "seeds", "arrays", "errors", "plugins", "settings"],
+    ["findings", "seeds", "arrays", "errors", "messages", "plugins", "settings", "spreadsheets"],
 ]
 
 

@@ -12,7 +12,6 @@ import glotlab
 from glotlab.cli.main import app, main
 from glotlab.cli.ranking import _verdict
 from glotlab.languages.names import Language, Resolved
-from glotlab.transfer.ranker import advice
 from glotlab.transfer.ranker.advice import advise
 from glotlab.transfer.ranker.atlas import atlas_table
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
@@ -117,7 +116,7 @@ def test_it_warns_when_far_or_ill_informed_and_refuses_an_empty_profile(monkeypa
     assert any("far from every target" in note for note in advise(table, "Navajo").notes)
     assert any("No typology" in note for note in advise(table, "ase").notes)
     nowhere = Language("xx", "Nowhere", "qaa", "", "", (), None, None, None)
-    monkeypatch.setattr(advice, "resolve", lambda text: Resolved(nowhere, ""))
+    monkeypatch.setattr("glotlab.transfer.tables.reading.resolve", lambda text: Resolved(nowhere, ""))
     with pytest.raises(glotlab.InputError, match="nothing is known about Nowhere"):
         advise(table, "xx")
 

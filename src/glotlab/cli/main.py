@@ -9,6 +9,7 @@ import typer
 
 from glotlab.cli.commands import order, study, transfer
 from glotlab.errors import exit_on_bad_input
+from glotlab.messages import Interface, using
 from glotlab.pipeline.layout import PACKAGE, is_study
 
 STUDY_COMMANDS = {"preset", "plan", "prune"}
@@ -19,8 +20,9 @@ for command in (*study.COMMANDS, *order.COMMANDS, *transfer.COMMANDS):
 
 
 @app.callback()
-def glotlab() -> None:
+def glotlab(context: typer.Context) -> None:
     """What makes languages hard to learn, and which languages help each other."""
+    context.with_resource(using(Interface.COMMAND_LINE))
 
 
 def _hand_over_to_study() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from glotlab.cli.options import read_clean
 from glotlab.order.checkpoints import Checkpoint
+from glotlab.spreadsheets import escape_formula
 from glotlab.text.tokenizer import EOS_TOKEN
 
 
@@ -25,5 +26,5 @@ def print_scores(folder: Path, file: Path, encoding: str, *, permute: bool, end_
         for position, word in enumerate([*words, EOS_TOKEN], start=1):
             tokens, *nats = next(scores)
             if position <= len(words) or end_token:
-                cell = f"'{word}" if word[0] in "=+-@" else word  # A spreadsheet would run it as a formula.
+                cell = escape_formula(word)
                 table.writerow([number, position, cell, tokens, *("" if math.isnan(x) else f"{x:.6f}" for x in nats)])

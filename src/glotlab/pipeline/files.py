@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from glotlab.errors import InputError
+from glotlab.pipeline.paths import PLOTS
+from glotlab.spreadsheets import escape_formulas
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +70,8 @@ def write_metrics(path: str | Path, metrics: Mapping[str, float]) -> None:
 
 
 def write_table(path: str | Path, table: "pd.DataFrame", digits: int = 10) -> None:
+    if Path(path).is_relative_to(PLOTS):  # People open these in spreadsheets, while stages read those under data/.
+        table = escape_formulas(table)
     write(path, table.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g"))
 
 

@@ -1,5 +1,6 @@
 """The whole of `params.yaml`, and the checks that span its sections."""
 
+import sys
 import unicodedata
 from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
+from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.grid import Experiment, Grid, active_learners, plan, require_active
 from glotlab.order.labels import Labels
@@ -19,7 +21,6 @@ from glotlab.pipeline.fetch.releases import TypologyConfig
 from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS
-from glotlab.pipeline.scores import naming_keys
 from glotlab.pipeline.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig
@@ -131,7 +132,10 @@ def _fault_of(name: str) -> str:
 
 
 def check_inputs(params: Params) -> None:
-    """Look for the files that the parameters name."""
+    """Check the labels against the languages, and look for the files that the parameters name."""
+    with naming(PARAMS):
+        for warning in params.labels.check(params.languages):
+            print(f"warning: {PARAMS}: {warning}", file=sys.stderr)
     try:
         _find_inputs(params)
     except InputError as error:
@@ -154,6 +158,6 @@ def _find_inputs(params: Params) -> None:
     for name, folder in params.cldf.items():
         with naming(f"{PARAMS}: cldf.{name}"):
             find_cldf(Path(folder))
-    with naming(f"{PARAMS}: matrix.path"), naming_keys():
+    with naming(f"{PARAMS}: matrix.path"), using(Interface.PARAMS):
         scored = read_matrix(params.matrix).languages.index
     check_texts(params.distances, atlas_languages().index.union(scored))

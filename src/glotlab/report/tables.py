@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from glotlab.report.wording import number, probability
+from glotlab.spreadsheets import escape_formulas
 
-FORMULA = re.compile(r"^(?=[=+\-@\t\r])")  # what a spreadsheet would run
 LATEX = {character: f"\\{character}" for character in "&%$#{}"} | {
     "_": r"\_\allowbreak{}",
     "\\": r"\textbackslash{}",
@@ -49,8 +49,7 @@ class Table:
         return list(zip(*(_texts(str(name), column) for name, column in self.frame.items()), strict=True))
 
     def csv(self) -> str:
-        inert = self.frame.map(lambda cell: FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
-        return inert.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+        return escape_formulas(self.frame).to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
     def latex(self) -> str:
         """Only the tabular, for the user's own float and caption."""

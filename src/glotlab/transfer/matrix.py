@@ -47,15 +47,13 @@ def own_matrix(table: ScoreTable) -> Matrix:
     if table.lower_is_better:
         scores = scores.assign(score=0.0 - scores["score"])
         notes = [*notes, "Lower is better, so the study's tables and figures have minus the scores."]
-    editions = atlas_languages()["wikipedia"].to_dict()
     languages = [
         {
             "code": code,
             "glottocode": language.glottocode,
             "iso639_3": language.iso639_3,
             "script": language.script,
-            # Longer codes than ISO 639-1's are often not the edition's.
-            "wikipedia": editions.get(code, code if len(code) == 2 and language.wikipedia_articles else ""),
+            "wikipedia": language.wikipedia,
             "wikipedia_articles": language.wikipedia_articles or 0,
         }
         for code, language in table.languages.items()

@@ -1,6 +1,5 @@
 """The best sources for one target: the table's own scores where it has them, and predictions elsewhere."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError, naming
-from glotlab.languages.names import Language, resolve
+from glotlab.languages.names import Language, has_script
+from glotlab.messages import Option
 from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, source_groups
 from glotlab.transfer.ranker.evidence import (
     Evidence,
@@ -24,6 +24,7 @@ from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.reasons import reasons
 from glotlab.transfer.tables.reading import ScoreTable
 
+ONLY, ADD = Option("--only", "only"), Option("--add", "add")
 COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons"]
 FAR_SHARE = 0.25  # far is as remote from the training targets as their most isolated quarter are from each other
 
@@ -50,17 +51,17 @@ def advise(
     Pairs are `measured` unless the table has a column that says otherwise. Their interval is the `rounding`.
     """
     languages, notes = dict(table.languages), list[str]()
-    code = _place(target, languages, notes)
-    with naming("--only"):
-        chosen = [_place(text, languages, notes) for text in only]
-    with naming("--add"):
-        added = [_place(text, languages, notes) for text in add]
+    code = _place(target, table, languages, notes)
+    with naming(ONLY.name):
+        chosen = [_place(text, table, languages, notes) for text in only]
+    with naming(ADD.name):
+        added = [_place(text, table, languages, notes) for text in add]
     pairs = oriented_pairs(table)
     learned = list(pairs["source"].unique())
     wanted = dict.fromkeys([*(chosen or learned), *added])
     candidates = [other for other in wanted if not _same(languages[other], languages[code])]
     if not candidates:
-        raise InputError(f"there is no candidate but {languages[code]} itself. Name some with --add")
+        raise InputError(f"there is no candidate but {languages[code]} itself. Name some with {ADD}")
     if len(candidates) < len(wanted) and (code in [*chosen, *added] or code not in wanted):
         notes.append(f"{languages[code].name} is left out as a source for itself, in any script.")
 
@@ -100,15 +101,16 @@ def advise(
     return Advice(code, languages[code], rows[COLUMNS], describe_evidence(languages[code]), list(dict.fromkeys(notes)))
 
 
-def _place(text: str, languages: dict[str, Language], notes: list[str]) -> str:
+def _place(text: str, table: ScoreTable, languages: dict[str, Language], notes: list[str]) -> str:
     """The language's key in `languages`, which gains it if it is new."""
-    language, note = resolve(text)
+    language, note = table.resolve(text)
     notes += filter(None, [note])
+    if languages.get(language.code) == language:
+        return language.code
     forms = {other.script: code for code, other in languages.items() if _same(other, language)}
-    tagged = any(len(part) == 4 for part in re.split("[-_]", text.strip())[1:])
     if language.script in forms:
         return forms[language.script]
-    if forms and not tagged:  # the table knows best how its language is written
+    if forms and not has_script(text):  # the table knows best how its language is written
         return next(iter(forms.values()))
     if is_blank(language):
         raise InputError(
