@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from glotlab.findings import Findings
+from glotlab.findings import Findings, Skip
+from glotlab.learners.registry import LEARNERS
 from glotlab.order.agreement import agreement
 from glotlab.order.analysis import analyse
 from glotlab.order.curves import select, word_curves
@@ -13,13 +14,17 @@ from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.explanation import PLSConfig
-from glotlab.report.order_run import OrderRun
+from glotlab.report.order.chapter import order_chapter
+from glotlab.report.order.example import example
+from glotlab.report.order.run import OrderRun
+from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.transfer.comparison import add_comparison
 from glotlab.transfer.quality import target_quality
 from support import SAMPLE
 
 IMPOSSIBLE = replace(SAMPLE.impossible, perturbations=("even_odd", "local_3"))
 SIZES = (500, 1000, 2000)
+OFF = {name: Findings({}, skips={name: Skip(name, "it is off")}) for name in ("nested", "evaluate")}
 
 
 def order_run(
@@ -35,6 +40,7 @@ def order_run(
     seeds=3,
     thetas=(-1.0, 0.0, 1.0),
     learners=("ngram",),
+    with_losses=("transformer",),
     experiments="ngram",
     alternative="two-sided",
 ):
@@ -61,17 +67,30 @@ def order_run(
     measures = pd.DataFrame({name: list(values) for name, values in measures.items()}, list(languages))
     config = replace(SAMPLE.analysis, alternative=alternative, pls=PLSConfig(2, 99))
     curves = word_curves(points[points["vocab_asked"] == 1000])
+    coverage = pd.DataFrame([(name, rank) for name in languages for rank in (1, 10)], columns=["language", "rank"])
     return OrderRun(
         learners={name: analyse(select(curves, name, [1000]), measures, labels, config) for name in learners},
-        agreement=agreement(curves),
-        subword=subword_against_word(select(points, experiments, [1000]), labels, alternative),
-        sweep=vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
-        impossible=impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
+        settings={name: SAMPLE.learners.get(name) or LEARNERS[name]() for name in learners},
+        found={
+            "agreement": agreement(curves),
+            "subword": subword_against_word(select(points, experiments, [1000]), labels, alternative),
+            "sweep": vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
+            "impossible": impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
+        },
         splits=pd.DataFrame({"train": 1600, "validation": 50, "test": 200}, list(languages)),
-        train=SAMPLE.train,
-        ngram_order=3,
+        coverage=coverage.assign(word=0.5, subword=0.6),
+        losses=curves[curves["learner"].isin(with_losses)].assign(seed=0, tokens=1000, validation_loss=5.0),
         alternative=alternative,
     )
+
+
+def chapter_of(run, own_text=(), sentence="a b c"):
+    return order_chapter(run, example(run.splits.index[0], [sentence], run.headline.tables["curves"], 0), own_text)
+
+
+def transfer_run(**found):
+    """A run on the user's own table, with nested tuning and the comparison of rankers off unless they are given."""
+    return TransferRun(OFF | found, Scope("own", 9))
 
 
 def compared(noise, baseline_noise, *, model="tuned_forest", languages=12, tuned=False, baseline_sign=1):

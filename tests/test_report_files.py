@@ -7,9 +7,10 @@ import itertools
 import re
 import shutil
 import subprocess
-import zlib
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,27 +19,33 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.text import Text
 from PIL import Image
 
-from glotlab.findings import Findings
+from glotlab.errors import InputError
+from glotlab.findings import Findings, Skip
+from glotlab.learners.registry import LEARNERS
 from glotlab.order.labels import Labels
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.pipeline.record.provenance import commit, edited_code, public_params
-from glotlab.report.example import example
-from glotlab.report.looks import looks_of
-from glotlab.report.order_answers import order_answers, order_comparison, order_scale
-from glotlab.report.order_figures import order_figures
-from glotlab.report.page import Chapter, Provenance, page, tables
+from glotlab.pipeline.report import figures as figure_files
+from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
+from glotlab.pipeline.work.code import imported_files
+from glotlab.report.order import topics
+from glotlab.report.order.chapter import TOPICS
+from glotlab.report.order.example import example
+from glotlab.report.order.looks import looks_of
+from glotlab.report.page import Provenance, page
 from glotlab.report.style import render
 from glotlab.report.tables import Table
-from glotlab.report.transfer_answers import transfer_answers, transfer_comparison, transfer_scale
-from glotlab.report.transfer_summary import Scope
-from planted import order_run
-from support import SAMPLE, packaged_study
+from glotlab.report.topic import topics_in
+from glotlab.report.transfer.chapter import transfer_chapter
+from glotlab.report.transfer.run import Scope, TransferRun
+from planted import OFF, chapter_of, order_run
+from support import INLINE, ROOT, SAMPLE, packaged_study
 from test_experiments import run_all
 
 ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
 SENTENCE = r"=1+1 <script>x</script> a&amp;b 100% \input{x} $\bad$ {{7*7}} [a]--b ~^#_ ?`"
-NO_COMMIT = Provenance("", [], {}, {}, frozenset())
+NO_COMMIT = Provenance("", [], {})
 ORDERS = dict.fromkeys(SAMPLE.labels.free, "free") | dict.fromkeys(SAMPLE.labels.fixed, "fixed")
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
 VISION = {
@@ -68,26 +75,34 @@ def odd():
     return order_run(ODD, Labels(tuple(ODD[:3]), tuple(ODD[3:]), {}), learners=("transformer", "ngram"))
 
 
-def drawings(run):
-    coverage = pd.DataFrame(itertools.product(run.splits.index, [1, 10]), columns=["language", "rank"])
-    losses = run.headline.tables["curves"].assign(seed=0, tokens=1000, validation_loss=5.0)
-    return dict(order_figures(run, coverage.assign(word=0.5, subword=0.6), losses))
+@pytest.fixture
+def write_pictures(tmp_path, monkeypatch):
+    """Writes one topic's figures as the stage does, but in this process, and reads them back for the page."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(figure_files, "section", lambda *_: None)
+    monkeypatch.setattr(figure_files, "workers", lambda *_, **__: nullcontext(INLINE))
+
+    def write(run, key):
+        figure_files.write_figures(ORDER, [topic for topic in TOPICS if topic.key == key], run)
+        return figure_files.read_pictures(ORDER)
+
+    return write
 
 
-def chapter_of(run, figures):
-    return Chapter("figures", "Word order", order_scale(run), order_answers(run), order_comparison(run), figures)
+def drawings(run, *keys):
+    return dict(figure for topic in TOPICS if topic.key in keys or not keys for figure in topic.figures(run))
 
 
-def parts(run, figures=None, transfer=None):
-    order = chapter_of(run, figures or {})
-    shown = example(run.splits.index[0], [SENTENCE], run.headline.tables["curves"], 0)
-    return order, transfer or replace(order, key="transfer", answers=[]), shown
+def grey(png):
+    return np.array(Image.open(io.BytesIO(png)).convert("L"), float)
 
 
-def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd):
-    figures = {"asymmetry": render(drawings(odd)["asymmetry"])}
-    origin = Provenance("abc", ["src/<i>.py"], {"labels": {"labels.free": "[<i>]"}}, {"<i>": "0"}, frozenset())
-    parsed = Parsed(html := page(*parts(odd, figures), origin))
+def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd, write_pictures):
+    chapter = replace(
+        chapter_of(odd, sentence=SENTENCE), pictures=write_pictures(odd, "asymmetry"), hashes={"<i>": "0"}
+    )
+    parsed = Parsed(html := page([chapter], Provenance("abc", ["src/<i>.py"], {"labels": {"labels.free": "[<i>]"}})))
+    assert "img" in dict(parsed.tags)
     assert all(text in parsed.text for text in [*ODD, *SENTENCE.split(), "src/<i>.py", "[<i>]"])
     assert "script" not in dict(parsed.tags)
     links = [attributes[name] for _, attributes in parsed.tags for name in ("src", "href") if name in attributes]
@@ -95,18 +110,113 @@ def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd):
     assert len(ids) == len(set(ids))
     assert [link for link in links if link not in ids and not link.startswith("data:")] == []
     assert not re.search(r"url\(|@import", html)
-    assert "no git commit" in page(*parts(odd), NO_COMMIT)
+    assert "no git commit" in page([chapter], NO_COMMIT)
 
 
-def test_the_page_has_the_whole_figure_with_its_legend_and_the_note_as_text(odd):
-    drawing = drawings(odd)["coverage"]
-    html = page(*parts(odd, {"coverage": render(drawing)}), NO_COMMIT)
-    shown = Image.open(io.BytesIO(base64.b64decode(re.search(r"base64,([^\"]+)", html)[1]))).convert("L")
+def test_the_page_has_the_whole_figure_and_the_file_adds_its_title_and_note(odd, write_pictures):
+    write_pictures(odd, "asymmetry")
+    html = page([replace(chapter_of(odd), pictures=write_pictures(odd, "learners"))], NO_COMMIT)
+    drawing, shown = (
+        drawings(odd, "learners")["learners"],
+        grey(base64.b64decode(re.search(r'base64,([^"]+)', html)[1])),
+    )
     drawing.figure.savefig(plain := io.BytesIO(), format="png")
-    expected = np.array(Image.open(plain).convert("L"), float)[: shown.height]
-    assert np.abs(np.array(shown) - expected).max() < 64
-    assert (expected[-40:] < 128).any()  # the legend
-    assert drawing.note in Parsed(html).text
+    assert np.abs(shown - grey(plain.getvalue())).max() < 64
+    assert (shown[-40:] < 128).any()  # the legend
+    assert " ".join(drawing.note.split()) in Parsed(html).text
+    assert "This run: 1,600 sentences" in drawing.note
+
+    assert [path.name for path in sorted(Path("plots").rglob("*.*"))] == ["learners.png", "learners.pdf"]
+    title, body, note = np.split(grey(Path("plots/figures/learners.png").read_bytes()), [60, 60 + len(shown)])
+    assert np.abs(body - shown).max() < 64
+    assert max(title.min(), note.min()) < 128
+
+
+def test_a_third_learner_gets_its_own_figures_tables_and_captions(monkeypatch):
+    @dataclass(frozen=True)
+    class Lstm:
+        title = "LSTM"
+
+        def describe(self, *vocab_sizes):
+            return f"LSTM over {max(vocab_sizes)} types"
+
+    monkeypatch.setitem(LEARNERS, "lstm", Lstm)
+    run = order_run(SAMPLE.languages[3:7], learners=("lstm", "ngram"), with_losses=["lstm"], experiments="lstm")
+    figures, chapter = drawings(run, "disorder", "clusters", "prediction", "components"), chapter_of(run)
+    own = {name: drawing for name, drawing in figures.items() if name.startswith("lstm_")}
+    assert set(own) == {f"lstm_{kind}" for kind in ("curves", "learning", "clusters", "pls", "components")}
+    assert "ngram_learning" not in figures
+    for drawing in own.values():
+        assert "LSTM" in drawing.title
+        assert drawing.note.endswith("1,000 BPE entries, LSTM over 1000 types, 3 seeds.")
+    assert list(chapter.comparison.frame) == ["Finding", "Paper", "LSTM", "N-gram"]
+    assert "lstm_languages" in [table.name for table in chapter.tables()]
+    assert "ΔS is the LSTM's" in chapter.example.table.note
+
+
+def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypatch):
+    source = "from glotlab.report.topic import Topic\nTOPICS = [Topic('added', 'Is it?', 'Not asked.', print)]\n"
+    (tmp_path / "added.py").write_text(source)
+    monkeypatch.setattr(topics, "__path__", [*topics.__path__, str(tmp_path)])
+    assert [topic.key for topic in topics_in(topics)] == [*(topic.key for topic in TOPICS), "added"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "own", "other"), [("figures", "order", "transfer"), ("transfer", "transfer", "order")]
+)
+def test_the_figures_of_a_study_depend_on_its_own_topics_only(stage, own, other):
+    files, report = imported_files(ROOT / f"stages/{stage}.py"), ROOT / "src/glotlab/report"
+    assert set((report / own).glob("topics/[!_]*.py")) <= files
+    assert not any(file.is_relative_to(report / other) for file in files)
+
+
+@pytest.mark.parametrize(("study", "folder"), [(ORDER, "order_experiments"), (TRANSFER, "experiments")])
+def test_a_further_experiment_is_found_on_disk(study, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fixed = {name: Path("data", name) for name in study.fixed}
+    assert result_folders(study) == fixed
+    write_findings(added := Path("data", folder, "added"), Findings({"rho": 0.5}))
+    added.with_name("index.json").write_text("{}")
+    assert result_folders(study) == fixed | {"added": added}
+    found = read_results(study, without=fixed)
+    assert found["added"].metrics == {"rho": 0.5}
+    with pytest.raises(InputError, match="experiment absent are missing"):
+        found["absent"]
+    with pytest.raises(InputError, match=r"metrics\.json is missing"):
+        read_results(study)
+
+
+def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
+    """The word-order labels come from runs that skip what they can. Those of transfer are as format 1 wrote them."""
+    runs = [
+        order_run(["en"], Labels((), (), {}), thetas=(1.0,), experiments=None),
+        order_run(["en"], Labels((), (), {})),
+        order_run(["en", "fr", "hu", "fi", "xx"]),
+    ]
+    written = [found for run in runs for found in (run.headline, *run.found.values())]
+    transfer = {
+        "single_databases": "each database alone",
+        "words_ridge": "words_ridge",
+        "database_sweeps": "each database's sweep",
+        "nested": "nested tuning",
+        "leave_3": "leave 3 out",
+        "leave_2": "the winners with two languages out",
+        "both_unseen": "both unseen",
+        "groups": "script and family out",
+        "floor_0.5": "floor 0.5",
+        "both_unseen_floor_0.5": "both unseen at floor 0.5",
+        "shuffled_profiles": "shuffled_profiles",
+        "budget": "matched budget",
+        "mantel": "Mantel tests",
+        "evaluate": "the comparison of rankers",
+    }
+    skips = {part: skip for found in written for part, skip in found.skips.items()}
+    assert len(skips) == 12
+    skips |= {part: Skip(label, "of a reason") for part, label in transfer.items()}
+    write_findings(tmp_path, Findings({}, skips=skips))
+    assert read_findings(tmp_path).skips == skips
+    (tmp_path / "skips.json").unlink()
+    assert read_findings(tmp_path).skips == skips
 
 
 def test_a_language_has_one_colour_and_its_own_name_in_every_figure(odd):
@@ -124,15 +234,16 @@ def test_a_figure_has_the_same_bytes_at_any_time(kind, monkeypatch):
     files = []
     for epoch in "1", "1000000000":
         monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
-        files.append(render(drawings(order_run([r"$\bad$"], thetas=(1.0,), experiments=None))["ngram_curves"], kind))
+        files.append(
+            render(drawings(order_run([r"$\bad$"], thetas=(1.0,), experiments=None), "disorder")["ngram_curves"], kind)
+        )
     assert files[0] == files[1]
 
 
-def test_a_pdf_embeds_glyphs_and_no_tables_of_layout(odd):
-    pdf = render(drawings(odd)["asymmetry"], "pdf")
-    streams = [zlib.decompressobj().decompress(part) for part in re.findall(rb">>\nstream\n(x.*?)endstream", pdf, re.S)]
-    fonts = [stream[:400] for stream in streams if stream.startswith(b"\0\1\0\0")]
-    assert {(b"glyf" in font, b"GPOS" in font) for font in fonts} == {(True, False)}
+def test_a_pdf_embeds_one_truetype_font_and_says_what_run_it_shows(odd):
+    pdf = render(drawings(odd, "asymmetry")["asymmetry"], "pdf")
+    assert (pdf.count(b"/FontFile2"), b"/Type3" in pdf) == (1, False)
+    assert "This run: 1,600 sentences".encode("utf-16-be") in pdf
 
 
 @pytest.mark.parametrize("vision", VISION)
@@ -182,7 +293,7 @@ def test_latex_has_no_command_of_the_users():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(tmp_path):
     long = Table("long", "Long", pd.DataFrame({"n": range(99), "text": "*[x]"}))
-    body = "\n\n".join(table.latex() for table in [*tables(*parts(order_run(ODD[:-1]))), long])
+    body = "\n\n".join(table.latex() for table in [*chapter_of(order_run(ODD[:-1]), sentence=SENTENCE).tables(), long])
     head = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "all.tex").write_text(f"{head}\n{body}\\end{{document}}", "utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True, input=b"")
@@ -231,12 +342,8 @@ def test_the_transfer_chapter_gives_the_papers_values_for_atlas_only(tmp_path):
     atlas, pages = packaged_study(6), {}
     own = replace(atlas, scores=atlas.scores.assign(orientation="own", measured=True))
     for scope, study in (Scope("figure", 186), atlas), (Scope("own", 186), own):
-        found = run_all(study, tmp_path) | {
-            "evaluate": Findings({}, skipped={"the comparison of rankers": "it is off"})
-        }
-        answers, scale = transfer_answers(found, scope), transfer_scale(found, scope)
-        chapter = Chapter("transfer", "Transfer", scale, answers, transfer_comparison(found, scope), {})
-        pages[scope.orientation] = Parsed(page(*parts(order_run(), transfer=chapter), NO_COMMIT)).text
+        run = TransferRun(run_all(study, tmp_path) | {"evaluate": OFF["evaluate"]}, scope)
+        pages[scope.orientation] = Parsed(page([transfer_chapter(run)], NO_COMMIT)).text
     for text in "0.7046", "0.4918", "The paper chose", "Forest, tuned on these folds":
         assert (text in pages["figure"], text in pages["own"]) == (True, False)
     assert pages["own"].count("ATLAS") == 1  # to say that its values do not apply

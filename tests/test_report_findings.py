@@ -10,22 +10,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from glotlab.findings import Findings
+from glotlab.findings import Findings, Skip
 from glotlab.order.labels import Labels
-from glotlab.report import order_claims, transfer_claims
-from glotlab.report.answers import Verdict, by_count, by_interval
-from glotlab.report.order_answers import order_answers, order_scale
-from glotlab.report.transfer_summary import EXPERIMENTS, Scope, baseline_note, beside_the_paper
+from glotlab.pipeline.results import TRANSFER
+from glotlab.report.order.chapter import TOPICS, beside_the_paper
+from glotlab.report.order.topics import components
+from glotlab.report.topic import Verdict, by_count, by_interval
+from glotlab.report.transfer import chapter as transfer_chapter
+from glotlab.report.transfer.topics import baseline, bias, choosing, nulls
 from glotlab.report.wording import number, probability
-from planted import compared, order_run
+from planted import OFF, chapter_of, compared, order_run, transfer_run
 from support import SAMPLE
 
 YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED = Verdict
-OFF = Findings({}, skipped={"nested tuning": "it is off", "the comparison of rankers": "it is off"})
+NOTHING = dict.fromkeys(TRANSFER.fixed, Findings({}))
+
+
+def answers(run):
+    return {topic.key: topic.answer(run) for topic in TOPICS}
 
 
 def claims(*arguments, **planted):
-    return {answer.key: answer.claims[0] for answer in order_answers(order_run(*arguments, **planted))}
+    return {key: answer.claims[0] for key, answer in answers(order_run(*arguments, **planted)).items()}
 
 
 def alternating(i):
@@ -83,9 +89,23 @@ def test_the_direction_is_the_tests_own_where_one_outlier_turns_the_mean():
 
 
 def test_a_one_sided_test_cannot_find_the_other_side():
-    answer = order_answers(order_run(asymmetry=lambda i: -0.01 - i / 1000, alternative="greater"))[1]
+    answer = answers(run := order_run(asymmetry=lambda i: -0.01 - i / 1000, alternative="greater"))["asymmetry"]
     assert answer.claims[0].verdict == OPEN
     assert "one-sided (greater)" in answer.uncertainty
+    assert beside_the_paper(run)["ngram"].str.endswith("; one-sided").sum() == 3
+
+
+def test_the_comparison_puts_each_finding_under_its_learner():
+    table = beside_the_paper(order_run(learners=("transformer", "ngram"))).set_index("finding")
+    assert table[["paper", "ngram"]].notna().all(axis=None)
+    assert table.loc["Mean ΔS at θ = 0"].tolist() == ["not in our summary", "0.390", "0.390"]
+    assert table.loc["Median asymmetry", "paper"] == "0.096 (p = 0.0098)"
+    assert re.fullmatch(r"0\.01[45] \(p = 0\.002\)", table.loc["Median asymmetry", "ngram"])
+    assert table["ngram"].iloc[-2:].tolist() == [
+        "0.545 (p = 0.002); most in Uralic and Balto-Slavic",
+        "from 500 entries",
+    ]
+    assert table["transformer"].iloc[-2:].isna().all()
 
 
 def test_a_test_too_small_to_reject_says_so():
@@ -99,7 +119,7 @@ def test_a_test_too_small_to_reject_says_so():
 
 
 def test_one_seed_is_owned_up_to():
-    answer = order_answers(order_run(seeds=1))[0]
+    answer = answers(order_run(seeds=1))["disorder"]
     assert "from one seed" in answer.claims[0].finding
     assert "leave out the variation between seeds" in answer.uncertainty
     assert "one seed" not in claims()["disorder"].finding
@@ -108,12 +128,12 @@ def test_one_seed_is_owned_up_to():
 def test_each_learner_has_a_claim_of_its_own():
     run = order_run(learners=("transformer", "ngram"))
     flipped = order_run(asymmetry=lambda i: -0.01 - i / 1000).learners
-    answers = order_answers(replace(run, learners=dict(run.learners) | flipped))
-    assert [(claim.subject, claim.verdict) for claim in answers[1].claims] == [
+    found = answers(replace(run, learners=dict(run.learners) | flipped))
+    assert [(claim.subject, claim.verdict) for claim in found["asymmetry"].claims] == [
         ("Transformer", YES),
         ("N-gram", OPPOSITE),
     ]
-    assert "correlation of 1.00 over the 30 points" in answers[-1].claims[0].finding
+    assert "correlation of 1.00 over the 30 points" in found["learners"].claims[0].finding
 
 
 def test_a_family_stands_apart_only_if_it_does():
@@ -143,7 +163,7 @@ def test_finnic_can_stand_apart_inside_uralic():
 def test_near_ties_among_loadings_are_not_ranked(loadings, says):
     found = order_run().headline
     found.tables["pls_loadings"] = pd.DataFrame({"measure": list("abcd"), "component_1": loadings})
-    claim = order_claims.components(found)
+    claim = components.claim(found)
     assert claim.finding.startswith(f"The first component loads {says}")
     r2 = found.tables["pls_thetas"].query("components == 1").set_index("theta")["r2"]
     assert f"{number(r2[math.inf])} for the original order and {number(r2[0])} at θ = 0" in claim.detail
@@ -174,10 +194,11 @@ def test_with_no_labels_the_rest_is_still_answered():
 
 def test_only_a_small_or_uneven_run_is_called_so():
     run = order_run(["en", "fi"])
-    assert "0.25% of the paper's" in order_scale(run)
-    assert "differ in size" not in order_scale(run)
-    assert ("its own for fi" in order_scale(run, ["fi"]), "its own" in order_scale(run)) == (True, False)
-    large = order_scale(replace(run, splits=run.splits.assign(train=[650_000, 500_000])))
+    scale = chapter_of(run).scale
+    assert "0.25% of the paper's" in scale
+    assert "differ in size" not in scale
+    assert ("its own for fi" in chapter_of(run, ["fi"]).scale, "its own" in scale) == (True, False)
+    large = chapter_of(replace(run, splits=run.splits.assign(train=[650_000, 500_000]))).scale
     assert ("%" in large, "differ in size" in large) == (False, True)
 
 
@@ -186,29 +207,26 @@ def test_only_a_small_or_uneven_run_is_called_so():
     [(0.1, YES, "It beats"), (9, OPPOSITE, "It falls short of"), (1, OPEN, "It is not shown to differ from")],
 )
 def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdict, says):
-    found = {"lolo": compared(noise, 1), "nested": OFF, "evaluate": OFF}
-    (claim,) = transfer_claims.against_baseline(found, "new_target")
-    rows = found["lolo"].tables["predictions"].query("hidden == target")
+    run = transfer_run(lolo=compared(noise, 1))
+    (claim,) = baseline.claims(run, "new_target")
+    rows = run.found["lolo"].tables["predictions"].query("hidden == target")
     assert (claim.subject, claim.verdict) == ("Forest", verdict)
     assert f"ρ is {number(stats.pearsonr(rows['score'], rows['predicted'])[0])}. {says} the baseline" in claim.finding
     assert "ATLAS" not in claim.detail
-    assert [claim.verdict for claim in transfer_claims.choosing(found, is_atlas=False)] == [verdict, SKIPPED]
+    assert [claim.verdict for claim in choosing.answer(run).claims] == [verdict, SKIPPED]
 
 
 def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
-    found = {"lolo": compared(0.1, 1, tuned=True), "nested": compared(1, 1, model="typology")}
-    assert [(claim.subject, claim.verdict) for claim in transfer_claims.against_baseline(found, "pooled")] == [
+    run = transfer_run(lolo=compared(0.1, 1, tuned=True), nested=compared(1, 1, model="typology"))
+    assert [(claim.subject, claim.verdict) for claim in baseline.claims(run, "pooled")] == [
         ("Forest, tuned on these folds", YES),
         ("Forest, nested tuning", OPEN),
     ]
 
 
 def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
-    found = {"lolo": compared(100, 0.1, baseline_sign=-1), "nested": OFF, "evaluate": OFF}
-    for claim in (
-        *transfer_claims.against_baseline(found, "pooled"),
-        next(transfer_claims.choosing(found, is_atlas=False)),
-    ):
+    run = transfer_run(lolo=compared(100, 0.1, baseline_sign=-1))
+    for claim in *baseline.claims(run, "pooled"), *choosing.forest_claims(run):
         assert claim.verdict == OPEN
         assert "not shown to correlate with the scores at all, although it leads" in claim.finding
 
@@ -216,10 +234,34 @@ def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_figures_and_the_table_warn_of_a_baseline_below_zero(sign):
     lolo = compared(100, 0.1, baseline_sign=sign)
-    found = dict.fromkeys(EXPERIMENTS, Findings({})) | {"lolo": lolo}
-    notes = beside_the_paper(found, Scope("own", 9)).set_index("metric")["note"]
-    for note in baseline_note(lolo), notes["lolo/tuned_forest_rho"]:
+    run = transfer_run(**NOTHING | {"lolo": lolo})
+    notes = transfer_chapter.beside_the_paper(run).set_index("metric")["note"]
+    for note in run.baseline_note, notes["lolo/tuned_forest_rho"]:
         assert ("compare with zero" in note) == (sign < 0)
+
+
+def test_an_absent_metric_gets_the_reason_of_its_own_skip_whatever_the_label():
+    holdout = Findings({}, skips={part: Skip("reworded", f"no {part}") for part in ("floor_0", "floor_0.5", "leave_3")})
+    run = transfer_run(**NOTHING | {"holdout": holdout, "nested": OFF["nested"]})
+    notes = transfer_chapter.beside_the_paper(run).set_index("metric")["note"]
+    metrics = ["floor_0.5_tuned_forest_r2", "floor_0_tuned_forest_r2", "leave_3_rho", "leave_2_rho"]
+    assert [notes[f"holdout/{name}"] for name in metrics] == [
+        "no floor_0.5",
+        "no floor_0",
+        "no leave_3",
+        "not in this run",
+    ]
+    assert notes["nested/typology_rho"] == "it is off"
+
+
+def test_a_rival_that_the_report_does_not_know_is_compared_under_its_name():
+    ndcg = {"kernel_ranker": 0.6, "no_features": 0.3, "fusion": 0.7}
+    models = pd.DataFrame({"model": list(ndcg), "ndcg3": list(ndcg.values()), "spearman_low": 0.2})
+    leads = models[1:].eval("ndcg3 = 0.6 - ndcg3").eval("ndcg3_low = ndcg3 - 0.05").eval("ndcg3_high = ndcg3 + 0.05")
+    tables = {"models": models, "differences": leads, "targets": pd.DataFrame({"ndcg3": [0.6] * 9})}
+    claim = choosing.ranker_claim("", Findings({}, tables))
+    assert claim.verdict == YES
+    assert claim.detail.startswith("It falls short of the fusion baseline (0.70): the difference is −0.10")
 
 
 @pytest.mark.parametrize("hardness", [0, 4])
@@ -234,13 +276,13 @@ def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardn
         "null": pd.DataFrame({"margin": [0.1] * 99}),
     }
     others = ["best_raw_mean", "best_residual_mean", "layer_r2", "layer_out_of_fold_r2", "null_winners"]
-    bias = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
-    claim = transfer_claims.leaders({"bias": bias, "lolo": Findings({}, {"predictions": pairs})})
+    found = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
+    claim = bias.leaders(transfer_run(bias=found, lolo=Findings({}, {"predictions": pairs}))).claims[0]
     assert ("goes to “a”, but to “b” once" in claim.finding) == bool(hardness)
 
 
 def test_too_few_languages_get_no_interval_however_large_the_lead():
-    (claim,) = transfer_claims.against_baseline({"lolo": compared(0.01, 9, languages=5), "nested": OFF}, "pooled")
+    (claim,) = baseline.claims(transfer_run(lolo=compared(0.01, 9, languages=5)), "pooled")
     assert claim.verdict == OPEN
     assert "95%" not in claim.finding + claim.detail
 
@@ -248,30 +290,42 @@ def test_too_few_languages_get_no_interval_however_large_the_lead():
 @pytest.mark.parametrize(("p", "draws", "verdict"), [(0.025, 39, YES), (0.3, 39, OPEN), (0.05, 19, OPEN)])
 def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
     shared = {"features": "typology", "observed_rho": 0.7, "rho": 0.5, "rho_min": 0.4, "rho_max": 0.6}
-    nulls = {"shuffled_profiles": (p, draws), "shuffled_scores": (0.005, 199)}
+    controls = {"shuffled_profiles": (p, draws), "shuffled_scores": (0.005, 199)}
     summary = pd.DataFrame(
         shared | {"view": view, "control": control, "p": p, "replicates": draws}
         for view in ("pooled", "new_target", "new_source")
-        for control, (p, draws) in nulls.items()
+        for control, (p, draws) in controls.items()
     )
-    for claim in transfer_claims.nulls({"controls": Findings({}, {"summary": summary})}):
+    for claim in nulls.claims(Findings({}, {"summary": summary})):
         assert claim.verdict == verdict
         assert ("profiles predict better" in claim.finding) == (verdict == YES)
         assert ("could show nothing" in claim.detail) == (draws == 19)
         assert "p = 0.005, the least possible with 199 draws" in claim.detail
 
 
+def test_controls_whose_correlation_is_undefined_settle_nothing():
+    measures = dict.fromkeys(["observed_rho", "rho", "rho_min", "rho_max", "p"], math.nan)
+    summary = pd.DataFrame(
+        measures | {"features": "typology", "view": view, "control": control, "replicates": 9}
+        for view in ("pooled", "new_target", "new_source")
+        for control in ("shuffled_profiles", "shuffled_scores")
+    )
+    for claim in nulls.claims(Findings({}, {"summary": summary})):
+        assert claim.verdict == OPEN
+        assert "Shuffled scores give undefined (no test, 9 draws)." in claim.detail
+
+
 @pytest.mark.parametrize(("ps", "verdict"), [([0.01, 0.02], YES), ([0.01, 0.5], PARTLY), ([math.nan, 0.5], OPEN)])
 def test_closeness_is_claimed_measure_by_measure(ps, verdict):
     mantel = pd.DataFrame({"measure": ["script", "geography"], "r": [0.3, 0.2], "p": ps})
-    claim = transfer_claims.closeness({"bias": Findings({}, {"mantel": mantel})})
+    claim = bias.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
     assert claim.verdict == verdict
     assert ("geography is neither shown nor ruled out" in claim.finding) == (verdict != YES)
 
 
 def test_one_weak_link_among_four_measures_is_not_claimed():
     mantel = pd.DataFrame({"measure": list("abcd"), "r": 0.2, "p": [0.03, 0.2, 0.4, 0.6]})
-    claim = transfer_claims.closeness({"bias": Findings({}, {"mantel": mantel})})
+    claim = bias.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
     assert (claim.verdict, "below 0.05 only for a," in claim.finding) == (OPEN, True)
 
 

@@ -1,29 +1,109 @@
-"""Store and read back what a part of a study found."""
+"""Store what an experiment found, and find and read back all the results of a study."""
 
 import math
+import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
+from glotlab.errors import InputError
 from glotlab.findings import Findings, Skip
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json, write_metrics, write_table
 
 
+class Study(NamedTuple):
+    name: str
+    figures: str  # the name of its folders in plots/ and plots/pdf/
+    fixed: tuple[str, ...]  # the experiments whose results are directly under data/
+    further: Path  # Every other experiment has its folder in this one, and is listed nowhere.
+
+    def folder(self, experiment: str) -> Path:
+        return paths.findings(experiment) if experiment in self.fixed else self.further / experiment
+
+
+ORDER = Study("order", "figures", ("analysis", "subword", "sweep", "impossible"), paths.ORDER_EXPERIMENTS)
+TRANSFER = Study(
+    "transfer",
+    "transfer",
+    ("lolo", "tuning", "nested", "holdout", "controls", "selection", "bias", "evaluate"),
+    paths.EXPERIMENTS,
+)
+STUDIES = ORDER, TRANSFER
+
+# A folder with no `skips.json` names its skips by their labels alone. These are the ids of those labels.
+IDS_OF_LABELS = {
+    "the asymmetry test": "asymmetry",
+    ".+ in the free/fixed test": "unlabelled",
+    "the free/fixed test": "free_fixed",
+    "PLS": "pls",
+    "the free/fixed baseline of PLS": "pls_free_fixed",
+    "the comparison of the learners": "agreement",
+    "the subword experiment": "subword",
+    "the subword test": "subword_test",
+    "the vocabulary sweep": "sweep",
+    "the sweep's free/fixed tests": "sweep_tests",
+    "where the orders separate": "separation",
+    "the impossible languages": "impossible",
+    "each database alone": "single_databases",
+    "each database's sweep": "database_sweeps",
+    "the winners with two languages out": "leave_2",
+    "nested tuning": "nested",
+    r"leave (\d+) out": r"leave_\1",
+    "script and family out": "groups",
+    "both unseen at floor (.+)": r"both_unseen_floor_\1",
+    "matched budget": "budget",
+    "Mantel tests": "mantel",
+    "the comparison of rankers": "evaluate",
+}
+
+
+class Results(dict[str, Findings]):
+    """A study's findings, by experiment."""
+
+    def __missing__(self, name: str) -> Findings:
+        raise InputError(f"the results of the experiment {name} are missing. Run `dvc pull` or `dvc repro`")
+
+
+def result_folders(study: Study) -> dict[str, Path]:
+    """The folder of each experiment, by its name. Each has a `metrics.json`."""
+    further = sorted(folder.name for folder in study.further.glob("[!.]*") if folder.is_dir())
+    return {name: study.folder(name) for name in (*study.fixed, *further)}
+
+
+def read_results(study: Study, without: Collection[str] = ()) -> Results:
+    return Results({name: read_findings(path) for name, path in result_folders(study).items() if name not in without})
+
+
 def write_findings(folder: str | Path, findings: Findings) -> None:
-    """Tables, `metrics.json` and `skipped.json`, with a warning for each part skipped."""
+    """Write the tables, the metrics and the skips, and print a warning for each skip.
+
+    `skips.json` has the skips by id. `skipped.json` has their reasons by label, for users' own programs.
+    """
     for name, table in findings.tables.items():
         write_table(Path(folder, f"{name}.csv"), table)
     for path in Path(folder).glob("*.csv"):
-        if path.stem not in findings.tables:  # from a run outside DVC, which would have deleted it
+        if path.stem not in findings.tables:  # It is left from an earlier run outside DVC, which would delete it.
             path.unlink()
     write_metrics(Path(folder, "metrics.json"), findings.metrics)
     write_json(Path(folder, "skipped.json"), findings.skipped)
     write_json(Path(folder, "skips.json"), {part: skip._asdict() for part, skip in findings.skips.items()})
-    for part, reason in findings.skipped.items():
-        print(f"warning: {Path(folder).name}: skipped {part}: {reason}", file=sys.stderr)
+    for skip in findings.skips.values():
+        print(f"warning: {Path(folder).name}: skipped {skip.label}: {skip.reason}", file=sys.stderr)
 
 
 def read_findings(folder: str | Path) -> Findings:
     metrics = {name: math.nan if x is None else x for name, x in read_json(Path(folder, "metrics.json")).items()}
     tables = {path.stem: read_table(path) for path in sorted(Path(folder).glob("*.csv"))}
-    skips = {part: Skip(**skip) for part, skip in read_json(Path(folder, "skips.json")).items()}
-    return Findings(metrics, tables, skips)
+    if (by_id := Path(folder, "skips.json")).exists():
+        return Findings(metrics, tables, {part: Skip(**skip) for part, skip in read_json(by_id).items()})
+    by_label = read_json(Path(folder, "skipped.json"))
+    return Findings(metrics, tables, {_id_of(label): Skip(label, reason) for label, reason in by_label.items()})
+
+
+def _id_of(label: str) -> str:
+    for pattern, part in IDS_OF_LABELS.items():
+        if match := re.fullmatch(pattern, label):
+            return match.expand(part)
+    return label.replace(" ", "_")

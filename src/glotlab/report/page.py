@@ -1,31 +1,53 @@
 """The report as one HTML file that needs no other."""
 
 import base64
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
+from typing import Any
 
 import jinja2
-from PIL import Image
 
-from glotlab.errors import InputError
-from glotlab.report.answers import Answer
-from glotlab.report.example import Example
 from glotlab.report.tables import Table
+from glotlab.report.topic import Answer, Topic
 
 RESOURCES = files("glotlab") / "resources/report"
 
 
 @dataclass(frozen=True)
-class Chapter:
-    key: str  # the folder of its figures
+class Picture:
+    """A figure as the page shows it, with its title and its note as text."""
+
+    topic: str
     title: str
+    note: str
+    pdf: str  # the file to use in a paper
+    size: tuple[int, int]
+    png: bytes
+
+
+@dataclass(frozen=True)
+class Chapter:
+    key: str  # its anchor on the page
+    title: str
+    introduction: str  # the name of a template
     scale: str
-    answers: Sequence[Answer]
+    sections: Sequence[tuple[Topic[Any], Answer]]
     comparison: Table
-    figures: Mapping[str, bytes]  # as PNG, from `style.render`
+    example: Any = None  # what the introduction shows, with its numbers in the attribute `table`
+    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    hashes: Mapping[str, str] = field(default_factory=dict)  # SHA-256 of each file that its models read
+    credits: Mapping[str, bool] = field(default_factory=dict)  # whether it used each source of data in page.html
+
+    def figures_of(self, topic: Topic[Any], answer: Answer) -> list[str]:
+        own = [name for name, picture in self.pictures.items() if picture.topic == topic.key]
+        return [*(name for name in answer.see if name in self.pictures), *own]
+
+    def tables(self) -> Iterator[Table]:
+        yield from [self.example.table, self.comparison] if self.example else [self.comparison]
+        for _, answer in self.sections:
+            yield from answer.tables
 
 
 @dataclass(frozen=True)
@@ -33,19 +55,9 @@ class Provenance:
     commit: str  # empty if there is none
     edited: Sequence[str]  # the code files that differ from it
     params: Mapping[str, Mapping[str, str]]  # section → key → value
-    hashes: Mapping[str, str]
-    data: frozenset[str]  # what to credit: europarl, atlas, wals, udhr, wikipedia
 
 
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    note: str
-    uri: str
-    size: tuple[int, int]
-
-
-def page(order: Chapter, transfer: Chapter, example: Example, provenance: Provenance) -> str:
+def page(chapters: Sequence[Chapter], provenance: Provenance) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (RESOURCES / name).read_text("utf-8")),
         autoescape=True,
@@ -55,32 +67,13 @@ def page(order: Chapter, transfer: Chapter, example: Example, provenance: Proven
         keep_trailing_newline=True,
         finalize=_unbroken,
     )
-    environment.filters["picture"] = _picture
-    return environment.get_template("page.html").render(
-        order=order, transfer=transfer, example=example, provenance=provenance
-    )
-
-
-def tables(order: Chapter, transfer: Chapter, example: Example) -> Iterator[Table]:
-    yield example.table
-    for chapter in order, transfer:
-        yield chapter.comparison
-        for answer in chapter.answers:
-            yield from answer.tables
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    hashes = {path: digest for chapter in chapters for path, digest in chapter.hashes.items()}
+    credits = {source for chapter in chapters for source, is_used in chapter.credits.items() if is_used}
+    template = environment.get_template("page.html")
+    return template.render(chapters=chapters, provenance=provenance, hashes=hashes, credits=credits)
 
 
 def _unbroken(value: object) -> object:
-    """Keeps `p = 0.01` on one line."""
+    """Keep `p = 0.01` on one line."""
     return re.sub(r"(?<=[pθ]) ([=<]) ", "\u00a0\\1\u00a0", value) if type(value) is str else value
-
-
-def _picture(png: bytes) -> Picture:
-    """The figure without its title and note, which the page sets as text."""
-    with Image.open(io.BytesIO(png)) as image:
-        if "Body" not in image.info:
-            raise InputError("a figure in plots/ was not drawn by this pipeline. Draw them again with `dvc repro`")
-        top, bottom = map(int, image.info["Body"].split())
-        body, content = image.crop((0, top, image.width, bottom)), io.BytesIO()
-        body.save(content, "png")
-        uri = f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"
-        return Picture(image.info["Title"], image.info["Description"], uri, body.size)

@@ -4,15 +4,20 @@ import io
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+Pixels = NDArray[np.uint8]  # [height, width, RGBA]
 WHITE = 0xFFFFFFFF
 
 
-def small_png(rgba: bytes, width: int, texts: Mapping[str, str]) -> bytes:
-    """Common colours stay exact, which those of Pillow's fast quantizer do not: it turns white paper grey."""
-    pixels = np.frombuffer(rgba, np.uint32)
+def small_png(rgba: Pixels, texts: Mapping[str, str]) -> bytes:
+    """Build the palette greedily, adding the colour whose pixels are worst matched so far.
+
+    Common colours thus stay exact. Pillow's fast quantizer does not keep them, and turns the white background grey.
+    """
+    pixels = rgba.view(np.uint32)[..., 0]
     inked = pixels != WHITE
     values, which, counts = np.unique(pixels[inked], return_inverse=True, return_counts=True)
     colours = values.view(np.uint8).reshape(-1, 4).T[:3].astype(np.int32)
@@ -21,11 +26,12 @@ def small_png(rgba: bytes, width: int, texts: Mapping[str, str]) -> bytes:
     while len(palette) < 256 and error.any():
         colour = colours[:, (error * counts).argmax()]
         distance = ((colours - colour[:, None]) ** 2).sum(axis=0)
-        nearest[distance < error], error = len(palette), np.minimum(error, distance)
+        nearest[distance < error] = len(palette)
+        error = np.minimum(error, distance)
         palette.append(tuple(colour))
-    indices = np.zeros(len(pixels), np.uint8)
+    indices = np.zeros(pixels.shape, np.uint8)
     indices[inked] = nearest[which]
-    image = Image.fromarray(indices.reshape(-1, width))
+    image = Image.fromarray(indices)
     image.putpalette(np.array(palette, np.uint8).tobytes())
     info, content = PngInfo(), io.BytesIO()
     for key, text in texts.items():

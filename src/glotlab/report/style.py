@@ -3,25 +3,29 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import matplotlib as mpl
-from fontTools import subset  # type: ignore[import-untyped]
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
+from numpy.typing import ArrayLike
 
-from glotlab.report.png import small_png
+from glotlab.report.png import Pixels, small_png
 
 # From Okabe and Ito's palette, which readers with colour blindness can tell apart. Languages have theirs in `looks`.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
+SERIES = [(BLUE, "o"), (ORANGE, "s"), (INK, "^"), (GREEN, "D"), (PINK, "v")]
+BASELINE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1, "label": "no features"}
 WIDTH, DPI = 10.0, 150  # inches, which the page shows at two thirds of the pixels
 PANELS_ACROSS = 5
 TITLE_HEIGHT, NOTE_LINE = 0.4, 0.16  # inches
-TIMELESS = {"pdf": "CreationDate", "svg": "Date"}
 
 mpl.rcdefaults()  # a user's matplotlibrc would change the committed files
 mpl.rcParams.update(
@@ -41,14 +45,13 @@ mpl.rcParams.update(
         "lines.linewidth": 1.3,
         "lines.markersize": 3.5,
         "pdf.fonttype": 42,  # publishers refuse Type 3
+        "ps.fonttype": 42,  # The PDF backend reads this too, and would otherwise embed the font twice.
         "svg.hashsalt": "glotlab",
         "text.parse_math": False,  # users' text stays text
     }
 )
 mpl.rc("xtick", labelsize=8, color=GREY, labelcolor=INK)
 mpl.rc("ytick", labelsize=8, color=GREY, labelcolor=INK)
-# A PDF places each glyph itself, yet half its time goes to subsetting these tables. matplotlib has no option for it.
-getattr(subset.Options, "_drop_tables_default", []).extend(["GDEF", "GPOS", "GSUB", "MATH", "kern"])
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Drawing:
     figure: Figure
     title: str
     note: str  # what a reader needs in order not to misread it
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        """The figure alone, without the title and the note."""
+        return _pixels(self.figure)
 
 
 def canvas(height: float, width: float = WIDTH) -> Figure:
@@ -93,27 +101,67 @@ def legend_below(ax: Axes, columns: int, drop: float = 0.07) -> None:
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -drop), ncols=columns, fontsize=8)
 
 
+def dot_plot(
+    ax: Axes, names: Sequence[str], series: Mapping[str, ArrayLike], baseline: ArrayLike | None = None
+) -> None:
+    """Draw a line for each name, with a dot for each series. Squares are hollow, so that they hide no equal value."""
+    places = range(len(names))
+    for (colour, marker), (label, values) in zip(SERIES, series.items(), strict=False):
+        face, size = ("none", 40) if marker == "s" else (colour, 18)
+        ax.scatter(values, places, size, facecolor=face, edgecolor=colour, marker=marker, label=label, zorder=3)
+    if baseline is not None:
+        ax.scatter(baseline, places, color=GREY, marker="|", s=110, label="no features", zorder=2)
+    ax.set_yticks(places, names)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.grid(axis="y", color=FAINT)
+    ax.set_axisbelow(True)
+    legend_below(ax, 2)
+
+
+def jitter(count: int) -> np.ndarray:
+    """Offsets between −0.25 and 0.25. Steps of the golden ratio spread them evenly, with no random draw."""
+    return (np.arange(count) * 0.618 % 1 - 0.5) * 0.5
+
+
 def render(drawing: Drawing, kind: str = "png") -> bytes:
-    """A PNG has the title and the note in it. A PDF or SVG is for a paper with its own caption, and has neither."""
-    figure, content = drawing.figure, io.BytesIO()
-    if engine := figure.get_layout_engine():  # once for all formats, where savefig would repeat it and draw twice
+    """A PNG shows the title and the note. A PDF or SVG gets its caption from a paper, and has them as metadata."""
+    if kind == "png":
+        pixels = np.vstack([_title_band(drawing), drawing.pixels, _note_band(drawing)])
+        return small_png(pixels, {"Title": drawing.title, "Description": drawing.note})
+    _fix_layout(drawing.figure)
+    note, date = {"pdf": ("Subject", "CreationDate"), "svg": ("Description", "Date")}[kind]
+    content = io.BytesIO()
+    drawing.figure.savefig(content, format=kind, metadata={"Title": drawing.title, note: drawing.note, date: None})
+    return content.getvalue()
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Compute the layout once for all formats. Otherwise `savefig` would repeat it, and draw twice to do so."""
+    if engine := figure.get_layout_engine():
+        for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
+            axis.set_label_coords(0, 0)  # Otherwise every draw measures the ticks to place this empty label.
         engine.execute(figure)
         figure.set_layout_engine(None)
-        for key in figure.legends:  # or it would follow the edge of the PNG, down to the note
-            key.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
-    if kind != "png":
-        figure.savefig(content, format=kind, metadata={"Title": drawing.title, TIMELESS[kind]: None})
-        return content.getvalue()
 
-    width, height = figure.get_size_inches()
+
+def _pixels(figure: Figure) -> Pixels:
+    _fix_layout(figure)
+    agg = FigureCanvasAgg(figure)
+    agg.draw()  # type: ignore[no-untyped-call]
+    return np.asarray(agg.buffer_rgba())  # type: ignore[no-untyped-call]
+
+
+def _title_band(drawing: Drawing) -> Pixels:
+    width = drawing.figure.get_figwidth()
+    band, size = Figure((width, TITLE_HEIGHT), DPI), min(12, 100 * width / len(drawing.title))
+    band.text(0.05 / width, 0.13 / TITLE_HEIGHT, drawing.title, size=size, weight="bold")
+    return _pixels(band)
+
+
+def _note_band(drawing: Drawing) -> Pixels:
+    width = drawing.figure.get_figwidth()
     lines = textwrap.wrap(drawing.note, round(14.5 * width))
-    below = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10
-    size = min(12, 100 * width / len(drawing.title))
-    title = figure.text(0.05 / width, 1 + 0.13 / height, drawing.title, size=size, weight="bold")
-    note = figure.text(0.05 / width, -0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
-    figure.savefig(content, format="rgba", bbox_inches=Bbox([[0, -below], [width, height + TITLE_HEIGHT]]))
-    title.remove()
-    note.remove()
-    body = f"{round(TITLE_HEIGHT * DPI)} {round((TITLE_HEIGHT + height) * DPI) - 1}"
-    texts = {"Title": drawing.title, "Description": drawing.note, "Body": body}
-    return small_png(content.getvalue(), round(width * DPI), texts)
+    height = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10
+    band = Figure((width, height), DPI)
+    band.text(0.05 / width, 1 - 0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
+    return _pixels(band)

@@ -31,7 +31,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#{}"} | {
     "\u2068": "",
     "\u2069": "",
 }
-WRAPPED, HEADER, ONE_PAGE = 28, 11, 45  # characters on a line of a cell and of a header, and rows
+CELL_WIDTH, HEADER_WIDTH, ROWS_ON_A_PAGE = 28, 11, 45  # LaTeX wraps text that has more characters than the width.
 
 
 @dataclass(frozen=True)
@@ -55,28 +55,29 @@ class Table:
         """Only the tabular, for the user's own float and caption."""
         cells, header = self.cells(), tuple(map(str, self.frame))
         widths = [max(map(len, column), default=0) for column in zip(*cells or [header], strict=True)]
-        wrapped = sum(width > WRAPPED for width in widths)
+        wrapped = sum(width > CELL_WIDTH for width in widths)
         share = (0.9 - 0.1 * (len(widths) - wrapped)) / (wrapped or 1)
         columns = "".join(
-            "r" if numeric else "l" if width <= WRAPPED else rf"p{{{max(share, 0.15):.2f}\linewidth}}"
+            "r" if numeric else "l" if width <= CELL_WIDTH else rf"p{{{max(share, 0.15):.2f}\linewidth}}"
             for numeric, width in zip(self.numeric, widths, strict=True)
         )
-        kind, packages = ("longtable", "booktabs,longtable") if len(cells) > ONE_PAGE else ("tabular", "booktabs")
+        is_long = len(cells) > ROWS_ON_A_PAGE
+        kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
         rows = [" & ".join(map(_escape, row)) + r" \\" for row in cells]
         first = " & ".join(map(_latex_header, header)) + r" \\"
-        rule = r"\midrule" + r"\endhead" * (kind == "longtable")
+        rule = r"\midrule\endhead" if is_long else r"\midrule"
         comments = [f"% {' '.join(line.split())}" for line in (self.title, self.note) if line]
         head = [rf"% \usepackage{{{packages}}}", rf"\begin{{{kind}}}{{{columns}}}", r"\toprule", first, rule]
         return "\n".join([*comments, *head, *rows, r"\bottomrule", rf"\end{{{kind}}}", ""])
 
 
 def pick(frame: pd.DataFrame, **headers: str) -> pd.DataFrame:
-    """These columns under these headers, but for those that are absent or empty."""
+    """Select and rename columns, leaving out those that are absent or empty."""
     return frame.reindex(columns=list(headers)).dropna(axis=1, how="all").rename(columns=headers)
 
 
 def _latex_header(name: str) -> str:
-    lines = [_escape(line) for line in textwrap.wrap(name, HEADER, break_long_words=False)]
+    lines = [_escape(line) for line in textwrap.wrap(name, HEADER_WIDTH, break_long_words=False)]
     return lines[0] if len(lines) == 1 else r"\shortstack[r]{" + r"\\".join(lines) + "}"
 
 

@@ -18,7 +18,7 @@ def number(x: float, decimals: int = 2) -> str:
 
 
 def signed(x: float, decimals: int = 2) -> str:
-    return "+" * bool(x > 0) + number(x, decimals)
+    return f"+{number(x, decimals)}" if x > 0 else number(x, decimals)
 
 
 def exact(x: float) -> str:
@@ -27,6 +27,7 @@ def exact(x: float) -> str:
 
 
 def probability(p: float) -> str:
+    """Two significant digits, or as many more as it takes to stay on the same side of 0.05."""
     digits = next(n for n in range(2, 18) if (float(f"{p:.{n}g}") < LEVEL) == (p < LEVEL))
     return f"{p:.{digits}g}".replace("-", "−")
 
@@ -35,12 +36,16 @@ def p_is(p: float) -> str:
     return "no test" if math.isnan(p) else f"p = {probability(p)}"
 
 
+def with_p(value: float, p: float) -> str:
+    return number(value, 3) if math.isnan(p) else f"{number(value, 3)} ({p_is(p)})"
+
+
 def interval(low: float, high: float, decimals: int = 2) -> str:
     return f"95% interval {number(low, decimals)} to {number(high, decimals)}" if low < high else "no interval"
 
 
 def extent(values: Iterable[float], decimals: int | None = 2) -> str:
-    """The least and the greatest. With no `decimals` they are values of a parameter."""
+    """The range, as "0.10 to 0.25". With `decimals=None` the ends are written as values of a parameter."""
     known = [x for x in values if not math.isnan(x)] or [math.nan]
     ends = (exact(x) if decimals is None else number(x, decimals) for x in (min(known), max(known)))
     return " to ".join(dict.fromkeys(ends))
@@ -56,7 +61,7 @@ def count(n: float, noun: str, plural: str = "") -> str:
 
 
 def isolated(name: object) -> str:
-    """A user's name for something. Bare, a right-to-left one would pull the numbers beside it out of place."""
+    """A user's name for something, in Unicode isolates if it is right-to-left and would reorder the text beside it."""
     return f"\u2068{name}\u2069" if is_right_to_left(str(name)) else str(name)
 
 
@@ -80,3 +85,8 @@ def names(items: Iterable[object]) -> str:
 def words(key: object) -> str:
     """One of our own keys, as words."""
     return str(key).replace("_", " ").replace("wals", "WALS").replace("grambank", "Grambank").replace("uriel", "URIEL")
+
+
+def in_sentence(title: str) -> str:
+    """A name without its capital, unless it is an abbreviation such as LSTM."""
+    return title.lower() if title == title.capitalize() else title

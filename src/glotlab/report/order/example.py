@@ -11,9 +11,9 @@ from glotlab.order.curves import extended_theta
 from glotlab.order.mallows import inversions
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from glotlab.report.order_run import learner_of
+from glotlab.report.order.run import learner_of
 from glotlab.report.tables import Table
-from glotlab.report.wording import exact, is_right_to_left
+from glotlab.report.wording import exact, in_sentence, is_right_to_left
 
 WORDS, ON_A_SIDE = 10, 3
 ENDS = {math.inf: "original", -math.inf: "reverse"}
@@ -37,7 +37,8 @@ def example(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed:
     own = curves[curves["language"] == language]
     delta, thetas = dict(zip(extended_theta(own), own["delta"], strict=True)), list(own["theta"].dropna())
     shown = [*ENDS, *(theta for theta in thetas if theta == 0)]
-    for sign in 1, -1:  # the θ nearest to 0 differ too little in so short a sentence, and the farthest from the ends
+    # Leave out the innermost and the outermost θ. In so short a sentence they look just like θ = 0 and the two ends.
+    for sign in 1, -1:
         side = sorted(sign * theta for theta in thetas if sign * theta > 0)
         places = np.linspace(0, len(side) - 1, ON_A_SIDE + 2)[1:-1] if len(side) > ON_A_SIDE else range(len(side))
         shown += [sign * side[round(place)] for place in places]
@@ -51,7 +52,7 @@ def example(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed:
         rows.append((label, " ".join(words[place] for place in order), inversions(order), delta[theta]))
     note = (
         f"These are the run's own permutations for {len(words)} words, with seed {seed}. Swaps counts the pairs of "
-        f"words out of order. ΔS is the {learner_of(curves).lower()}'s, over all test sentences."
+        f"words out of order. ΔS is the {in_sentence(learner_of(curves))}'s, over all test sentences."
     )
     frame = pd.DataFrame(rows, columns=["Order", "Sentence", "Swaps", "ΔS"])
     return Example(language, words, orders, Table("sentence", "One test sentence at several θ", frame, note))

@@ -1,4 +1,4 @@
-"""How a language looks in every figure. Colour is never the only cue: each also has a marker, and is named."""
+"""What the word-order figures share: each language's colour and marker, and the θ axis."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
+
+from glotlab.order.curves import extended_theta
+from glotlab.report.wording import exact
 
 # Cool and warm, found by a search for the colours farthest apart under each kind of colour blindness.
 COLOURS = {
@@ -15,6 +19,8 @@ COLOURS = {
     "free": ["#DAAA3E", "#ED896C", "#BD4C0A", "#572625", "#995238"],
 }
 MARKERS = "os^DvP<X>p*"  # no two of 110 languages share both colour and marker
+ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
+LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
 
 @dataclass(frozen=True)
@@ -47,17 +53,8 @@ def looks_of(languages: Iterable[str], orders: Mapping[str, str]) -> dict[str, L
     return {name: looks[name] for name in languages}
 
 
-def word_orders(languages: pd.DataFrame) -> dict[str, str]:
-    labelled = languages.dropna(subset="word_order")
-    return dict(zip(labelled["language"], labelled["word_order"], strict=True))
-
-
-def keys(looks: Looks) -> list[Line2D]:
+def legend_keys(looks: Looks) -> list[Line2D]:
     return [Line2D([], [], markersize=5, label=name, **look.point) for name, look in looks.items()]
-
-
-def key_note(looks: Looks) -> str:
-    return "Hollow markers are the free-order languages. " * any(look.order == "free" for look in looks.values())
 
 
 def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
@@ -66,7 +63,33 @@ def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: 
     for name, place in zip(languages["language"], places, strict=True):
         ax.plot(*place, markersize=7, markeredgewidth=1.5, **looks[name].point)
         away = (place - places) / (np.ptp(places, axis=0) + 1e-12)
-        right, up = away[np.argsort(np.hypot(*away.T))[:2][-1]] >= 0  # the side far from the nearest neighbour
+        right, up = away[np.argsort(np.hypot(*away.T))[:2][-1]] >= 0  # The name goes away from the nearest point.
         side: dict[str, Any] = {"ha": "left" if right else "right", "va": "center"}
         ax.annotate(name, tuple(place), (6 if right else -6, 5 if up else -5), textcoords="offset points", **side)
     ax.margins(0.14)
+
+
+class ThetaAxis:
+    """Places θ on a page, with θ = ±∞ (the original order and reversal) one step past the ends."""
+
+    def __init__(self, thetas: ArrayLike) -> None:
+        sizes = np.abs(np.asarray(thetas, float))
+        self.largest = max(1.0, sizes[np.isfinite(sizes)].max())
+        self.end = np.arcsinh(self.largest / LINEAR_WITHIN) * 1.25 + 0.7
+
+    def __call__(self, thetas: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(np.clip(np.arcsinh(np.asarray(thetas, float) / LINEAR_WITHIN), -self.end, self.end))
+
+    def label(self, ax: Axes) -> None:
+        powers = [10**k for k in range(3) if 10**k <= self.largest / 2 or k == 0]
+        ticks = [-np.inf, *(-power for power in reversed(powers)), 0, *powers, np.inf]
+        ax.set_xticks(self(ticks), ["rev.", *map(exact, ticks[1:-1]), "orig."])
+        ax.set_xlim(-1.1 * self.end, 1.1 * self.end)
+        ax.set_xlabel("θ", labelpad=0)
+
+
+def draw_curve(ax: Axes, axis: ThetaAxis, rows: pd.DataFrame, **line: Any) -> None:
+    """Draw one language's ΔS, with its interval."""
+    rows = rows.assign(place=axis(extended_theta(rows))).sort_values("place")
+    ax.fill_between(rows["place"], rows["delta_low"], rows["delta_high"], color=line["color"], alpha=0.25, linewidth=0)
+    ax.plot(rows["place"], rows["delta"], markersize=3, markeredgewidth=0.8, **line)

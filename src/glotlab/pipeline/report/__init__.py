@@ -1,0 +1,1 @@
+"""Read a finished study back for the report, and write its figures."""

@@ -1,0 +1,54 @@
+"""Draw a study's figures on all cores, and read them back for the page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from glotlab.pipeline import paths
+from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.files import read_json, require_file, write, write_json
+from glotlab.pipeline.params import section
+from glotlab.pipeline.results import Study
+from glotlab.report.page import Picture
+from glotlab.report.png import small_png
+from glotlab.report.style import render
+from glotlab.report.topic import Run, Topic
+
+CAPTIONS = "captions.json"
+
+
+def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
+    """Write each figure three times: as a PNG that stands alone, as a PDF for a paper, and as a PNG for the page."""
+    for folder in _folders(study):  # DVC empties them too, but a stage may be run by hand.
+        for old in *folder.glob("*.png"), *folder.glob("*.pdf"):
+            old.unlink()
+    with workers(section("run", RunConfig), "Figures", fork=True) as pool:
+        tasks = [pool.submit(_write_topic, study, topic, run) for topic in topics if topic.figures]
+        captions = {name: caption for task in tasks for name, caption in task.result().items()}
+    write_json(paths.page_figures(study.name) / CAPTIONS, captions)
+
+
+def read_pictures(study: Study) -> dict[str, Picture]:
+    folder = paths.page_figures(study.name)
+    return {
+        name: Picture(**caption, png=require_file(folder / f"{name}.png").read_bytes())
+        for name, caption in read_json(folder / CAPTIONS).items()
+    }
+
+
+def _folders(study: Study) -> tuple[Path, Path, Path]:
+    """PDFs have a folder of their own, since `dvc plots show` would try to show them."""
+    return paths.PLOTS / study.figures, paths.PLOTS / "pdf" / study.figures, paths.page_figures(study.name)
+
+
+def _write_topic(study: Study, topic: Topic[Run], run: Run) -> dict[str, dict[str, Any]]:
+    (pngs, pdfs, for_page), captions = _folders(study), {}
+    for name, drawing in topic.figures(run) if topic.figures else ():
+        write(pngs / f"{name}.png", render(drawing))
+        write(pdf := pdfs / f"{name}.pdf", render(drawing, "pdf"))
+        write(for_page / f"{name}.png", small_png(drawing.pixels, {}))
+        height, width, _ = drawing.pixels.shape
+        texts = {"topic": topic.key, "title": drawing.title, "note": drawing.note}
+        captions[name] = texts | {"pdf": pdf.relative_to(paths.PLOTS).as_posix(), "size": [width, height]}
+    return captions

@@ -1,0 +1,51 @@
+"""Read the finished word-order study, for its figures and for its chapter of the report."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from glotlab.order.curves import word_curves
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import read_json, read_sentences, read_table, sha256
+from glotlab.pipeline.learners import read_learners
+from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.report.figures import read_pictures
+from glotlab.pipeline.results import ORDER, read_findings, read_results
+from glotlab.report.order.chapter import order_chapter
+from glotlab.report.order.example import example
+from glotlab.report.order.run import OrderRun
+from glotlab.report.page import Chapter
+
+EUROPARL = [Path("src/glotlab/resources/europarl-sample"), paths.EUROPARL]
+
+
+def read_order() -> OrderRun:
+    settings, headline = read_learners(), section("analysis.learner", str)
+    found = read_results(ORDER, without=["analysis"])  # The analysis has a folder for each learner inside its own.
+    found["agreement"] = read_findings(paths.ANALYSIS / "learners")
+    losses = word_curves(pd.concat(read_table(paths.losses(name)) for name in languages()))
+    return OrderRun(
+        learners={name: read_findings(paths.ANALYSIS / name) for name in dict.fromkeys([headline, *settings])},
+        settings=settings,
+        found=found,
+        splits=pd.DataFrame([read_json(paths.counts(name))["kept"] for name in languages()], list(languages())),
+        coverage=read_table(paths.COVERAGE),
+        losses=losses[losses["vocab_asked"] == section("tokenizer.vocab_size", int)].reset_index(drop=True),
+        alternative=section("analysis.alternative", str),
+    )
+
+
+def read_order_chapter() -> Chapter:
+    run, first = read_order(), languages()[0]
+    seed = section(f"grid.{section('analysis.learner', str)}.seeds", list[int])[0]
+    shown = example(first, read_sentences(paths.split(first, "test")), run.headline.tables["curves"], seed)
+    is_europarl, own_files = Path(section("corpus.path", str)) in EUROPARL, section("corpus.files", dict[str, str])
+    own_text = [name for name in languages() if name in own_files or not is_europarl]
+    inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
+    return replace(
+        order_chapter(run, shown, own_text),
+        pictures=read_pictures(ORDER),
+        hashes={path.as_posix(): sha256(path) for path in inputs},
+        credits={"europarl": len(own_text) < len(languages())},
+    )

@@ -1,0 +1,145 @@
+"""All that the word-order study found, and the sentences that its topics share."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glotlab.findings import Findings
+from glotlab.learners.protocol import Learner
+from glotlab.learners.registry import LEARNERS
+from glotlab.report.order.looks import Looks, looks_of
+from glotlab.report.topic import Verdict, by_test, power_caveat
+from glotlab.report.wording import count, extent, joined, p_is, signed, span
+
+NOT_IN_PAPER = "Not in our summary of the paper."
+
+
+class Row(NamedTuple):
+    """A row of the table that sets this run beside the paper of Mayer Martins et al."""
+
+    finding: str
+    paper: str
+    cells: Mapping[str, str]  # by learner
+    place: float = math.inf  # Rows are shown in ascending order of this.
+
+
+@dataclass(frozen=True)
+class OrderRun:
+    learners: Mapping[str, Findings]  # The learner behind the headline metrics comes first.
+    settings: Mapping[str, Learner[Any]]
+    found: Mapping[str, Findings]  # by experiment
+    splits: pd.DataFrame  # the number of sentences, as languages by split
+    coverage: pd.DataFrame
+    losses: pd.DataFrame  # during training, for each learner that records them
+    alternative: str
+
+    @property
+    def headline(self) -> Findings:
+        return next(iter(self.learners.values()))
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.alternative == "two-sided" else 1
+
+    @cached_property
+    def word_orders(self) -> dict[str, str]:
+        labelled = self.headline.tables["languages"].dropna(subset="word_order")
+        return dict(zip(labelled["language"], labelled["word_order"], strict=True))
+
+    @cached_property
+    def looks(self) -> Looks:
+        return looks_of(self.splits.index, self.word_orders)
+
+    @property
+    def marker_note(self) -> str:
+        return "Hollow markers are the free-order languages." if "free" in self.word_orders.values() else ""
+
+    def text_scale(self, points: pd.DataFrame) -> str:
+        return f"{span(self.splits['train'])} sentences, {span(points['vocab_size'])} BPE entries"
+
+    def scale(self, points: pd.DataFrame) -> str:
+        """The size of the text and of the model behind one learner's rows of the point table."""
+        return f"{self.text_scale(points)}, {self._model(points)}"
+
+    def scales(self, learners: Sequence[Findings]) -> str:
+        curves = [found.tables["curves"] for found in learners]
+        return f"{self.text_scale(curves[0])}; {'; '.join(map(self._model, curves))}"
+
+    def note(self, points: pd.DataFrame, *sentences: str) -> str:
+        """The note of a figure of these points, which ends by saying what run it shows."""
+        return joined(*sentences, f"This run: {self.scale(points)}.")
+
+    def test_note(self, test: str) -> str:
+        tail = "two-sided" if self.sides == 2 else f"one-sided ({self.alternative})"
+        return (
+            f"{test} over the languages, exact and {tail}. Seeds are averaged first. "
+            "Related languages count as independent, which makes p too small if they are not."
+        )
+
+    def sidedness(self, p: float) -> str:
+        """What follows a p-value in the comparison with the paper."""
+        return "" if self.sides == 2 or math.isnan(p) else "; one-sided"
+
+    def cells(self, metric: str, text: Callable[[Findings], str]) -> dict[str, str]:
+        """A `Row`'s cells, for the learners that have a value of the metric."""
+        return {name: text(found) for name, found in self.learners.items() if not math.isnan(found.metrics[metric])}
+
+    def having(self, table: str) -> dict[str, Findings]:
+        """The learners whose analysis produced this table."""
+        return {name: found for name, found in self.learners.items() if table in found.tables}
+
+    def stacked(self, table: str) -> pd.DataFrame:
+        """The table of each learner that has it, one below the other, with the learner's title as a column."""
+        learners = self.having(table).values()
+        frames = [found.tables[table].assign(learner=learner_of(found.tables["curves"])) for found in learners]
+        return pd.concat(frames) if frames else pd.DataFrame()
+
+    def _model(self, points: pd.DataFrame) -> str:
+        model = self.settings[points["learner"].iloc[0]].describe(*points["vocab_size"].unique().tolist())
+        return f"{model}, {count(points['seeds'].max(), 'seed')}"
+
+
+def learner_of(points: pd.DataFrame) -> str:
+    return LEARNERS[points["learner"].iloc[0]].title
+
+
+def interval_note(points: pd.DataFrame) -> str:
+    if (seeds := points["seeds"].max()) > 1:
+        return f"Intervals are 95%, over test sentences and {seeds} seeds."
+    return "Intervals are 95%, over test sentences; with one seed they leave out the variation between seeds."
+
+
+def the_interval(points: pd.DataFrame, of: str = "") -> str:
+    return f"The 95% interval{of}{', from one seed,' if points['seeds'].max() == 1 else ''}"
+
+
+def positive_in(values: "pd.Series[float]") -> str:
+    return f"positive in {(values > 0).sum()} of {count(len(values), 'language')} ({extent(values, 3)})"
+
+
+def signed_rank_claim(
+    values: "pd.Series[float]", p: float, sides: int, says: Mapping[Verdict, str], average: tuple[str, float]
+) -> tuple[Verdict, str, str]:
+    """The verdict of Wilcoxon's test, its finding with the named average of the values, and its `power_caveat`.
+
+    The direction is that of the sum of the signed ranks, which the median or the mean need not share.
+    """
+    differences, (name, value) = values[values != 0], average
+    verdict = by_test(p, (np.sign(differences) * differences.abs().rank()).sum())
+    agrees = {Verdict.YES: value > 0, Verdict.OPPOSITE: value < 0}.get(verdict, True)
+    link = ":" if agrees else " by the signed ranks, although"
+    finding = f"{says[verdict]}{link} the {name} is {signed(value, 3)} nats per token ({p_is(p)})."
+    size = len(differences)
+    return verdict, finding, power_caveat(sides / 2**size, f"a difference in {count(size, 'language')}")
+
+
+def free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
+    """The mean rank of the free-order languages in a measure, minus that of the fixed-order ones."""
+    labelled = languages.dropna(subset="word_order")
+    ranks = labelled[measure].rank().groupby(labelled["word_order"]).mean()
+    return float(ranks["free"] - ranks["fixed"])

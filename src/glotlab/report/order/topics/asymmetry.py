@@ -1,0 +1,66 @@
+"""Reversed against forward orders: S(−θ) − S(θ)."""
+
+import math
+from collections.abc import Iterator
+
+from glotlab.findings import Findings
+from glotlab.report.order.run import OrderRun, Row, learner_of, positive_in, signed_rank_claim
+from glotlab.report.style import GREY, INK, Drawing, canvas, row
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
+from glotlab.report.wording import joined, number, with_p
+
+QUESTION = "Is a reversed order harder than a forward one, at equal disorder?"
+PAPER_MEDIAN = "0.096 (p = 0.0098)"
+PAPER = f"Yes: the median is {PAPER_MEDIAN}, about 6% of ΔS at θ = 0."
+SAYS = {
+    Verdict.YES: "Reversed orders cost more than forward ones",
+    Verdict.OPPOSITE: "Reversed orders cost less than forward ones",
+    Verdict.OPEN: "An asymmetry is neither shown nor ruled out",
+}
+
+
+def answer(run: OrderRun) -> Answer:
+    claims = [claim(found, run.sides) for found in run.learners.values()]
+    return Answer(claims, run.test_note("Wilcoxon's signed-rank test"))
+
+
+def claim(found: Findings, sides: int) -> Claim:
+    learner, values = learner_of(found.tables["curves"]), found.tables["languages"]["asymmetry"]
+    median, p = found.metrics["asymmetry_median"], found.metrics["asymmetry_p"]
+    if math.isnan(median):
+        return skipped(learner, found.skips["asymmetry"].reason)
+    verdict, finding, caveat = signed_rank_claim(values, p, sides, SAYS, ("median", median))
+    detail = f"S(−θ) − S(θ) is {positive_in(values)}."
+    if (mean := found.metrics["delta_irregular_mean"]) > 0:
+        detail += f" The median's size is {number(100 * abs(median) / mean, 1)}% of the mean ΔS at θ = 0."
+    return Claim(learner, verdict, finding, joined(detail, caveat))
+
+
+def comparison(run: OrderRun) -> Iterator[Row]:
+    def cell(found: Findings) -> str:
+        p = found.metrics["asymmetry_p"]
+        return with_p(found.metrics["asymmetry_median"], p) + run.sidedness(p)
+
+    yield Row("Median asymmetry", PAPER_MEDIAN, run.cells("asymmetry_median", cell), place=20)
+
+
+def figures(run: OrderRun) -> Figures:
+    learners = [found for found in run.learners.values() if found.tables["languages"]["asymmetry"].notna().all()]
+    if not learners:
+        return
+    looks = run.looks
+    figure = canvas(2.3 if len(looks) <= 12 else 3, 4.8 * len(learners))
+    for ax, found in zip(row(figure, len(learners), shared=True), learners, strict=True):
+        values = found.tables["languages"].set_index("language")["asymmetry"]
+        for place, (language, look) in enumerate(looks.items()):
+            ax.plot([place, place], [0, values[language]], markevery=[1], markersize=6, **look.point)
+        ax.axhline(0, color=GREY, linewidth=0.6)
+        ax.axhline(values.median(), color=INK, linewidth=0.8, linestyle="--")
+        ax.set_xticks(range(len(looks)), looks, rotation=0 if len(looks) * max(map(len, looks)) < 40 else 90)
+        ax.set(title=learner_of(found.tables["curves"]), xlim=(-0.5, len(looks) - 0.5))
+    figure.axes[0].set_ylabel("S(−θ) − S(θ)")
+    note = "A language's median over θ, in nats per token. The dashed line is the median over the languages."
+    yield "asymmetry", Drawing(figure, "Reversed against forward orders", f"{note} This run: {run.scales(learners)}.")
+
+
+TOPICS = [Topic("asymmetry", QUESTION, PAPER, answer, figures, place=20)]

@@ -1,0 +1,71 @@
+"""Languages with free word order against those with fixed order."""
+
+import math
+from collections.abc import Iterator
+
+from glotlab.findings import Findings
+from glotlab.report.order.looks import scatter_languages
+from glotlab.report.order.run import OrderRun, Row, free_above_fixed, learner_of
+from glotlab.report.style import Drawing, canvas, row
+from glotlab.report.tables import Table, pick
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, power_caveat, skipped
+from glotlab.report.wording import LEVEL, joined, listed, names, number, p_is
+
+QUESTION = "Do free-order and fixed-order languages differ in what disorder costs?"
+PAPER_P = "p = 0.55"
+CONFOUNDS = {"fertility": "fertility", "words_per_sentence": "sentence length"}
+
+
+def answer(run: OrderRun) -> Answer:
+    claims, tables = [claim(found, run.sides) for found in run.learners.values()], []
+    if len(rows := run.stacked("free_fixed")):
+        rows = rows.replace({"measure": {"delta_irregular": "ΔS at θ = 0", **CONFOUNDS}})
+        frame = pick(rows, learner="Learner", measure="Measure", free_median="Free", fixed_median="Fixed", p="p")
+        tables.append(Table("free_fixed", "Free against fixed order", frame, "Medians over the languages."))
+    return Answer(claims, run.test_note("Mann-Whitney's test"), tables)
+
+
+def claim(found: Findings, sides: int) -> Claim:
+    learner, languages = learner_of(found.tables["curves"]), found.tables["languages"]
+    if "free_fixed" in found.skips:
+        return skipped(learner, found.skips["free_fixed"].reason)
+    tests = found.tables["free_fixed"].set_index("measure").to_dict("index")
+    test, direction = tests["delta_irregular"], free_above_fixed(languages, "delta_irregular")
+    verdict, says = by_test(test["p"], abs(direction)), "A difference is neither shown nor ruled out"
+    if verdict == Verdict.YES:
+        says = f"A random order costs the free-order languages {'more' if direction > 0 else 'less'}"
+    medians = f"{number(test['free_median'], 3)} for free and {number(test['fixed_median'], 3)} for fixed order"
+    finding = f"{says}: median ΔS is {medians} ({p_is(test['p'])})."
+    if verdict == Verdict.YES and (also := [word for name, word in CONFOUNDS.items() if tests[name]["p"] < LEVEL]):
+        finding += f" The groups also differ in {listed(also)}, so word order need not be the cause."
+    free, fixed = test["free_languages"], test["fixed_languages"]
+    others = listed(f"{p_is(tests[name]['p'])} on {word}" for name, word in CONFOUNDS.items())
+    unlabelled = languages.loc[languages["word_order"].isna(), "language"]
+    detail = joined(
+        f"The test has {free} free-order and {fixed} fixed-order languages. It gives {others}.",
+        f"It leaves out {names(unlabelled)}, for want of a label." if len(unlabelled) else "",
+        power_caveat(sides / math.comb(free + fixed, free), f"{free} languages against {fixed}"),
+    )
+    return Claim(learner, verdict, finding, detail)
+
+
+def comparison(run: OrderRun) -> Iterator[Row]:
+    def cell(found: Findings) -> str:
+        return p_is(found.metrics["free_fixed_p"]) + run.sidedness(found.metrics["free_fixed_p"])
+
+    yield Row("Free against fixed order, on ΔS at θ = 0", PAPER_P, run.cells("free_fixed_p", cell), place=30)
+
+
+def figures(run: OrderRun) -> Figures:
+    if not (learners := list(run.having("free_fixed").values())):
+        return
+    figure = canvas(3.2, 4.8 * len(learners))
+    for ax, found in zip(row(figure, len(learners)), learners, strict=True):
+        scatter_languages(ax, found.tables["languages"], "fertility", "delta_irregular", run.looks)
+        ax.set(xlabel="fertility (tokens per word)", ylabel="ΔS at θ = 0", title=learner_of(found.tables["curves"]))
+    diluted = "ΔS is a mean over tokens, so words of many tokens dilute it."
+    note = joined(diluted, run.marker_note, f"This run: {run.scales(learners)}.")
+    yield "free_fixed", Drawing(figure, "What disorder costs, against fertility", note)
+
+
+TOPICS = [Topic("free-fixed", QUESTION, f"No difference was shown ({PAPER_P}).", answer, figures, place=30)]

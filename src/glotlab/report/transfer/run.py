@@ -1,0 +1,127 @@
+"""All that the transfer study found, and the sentences that its topics share."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from glotlab.findings import Findings
+from glotlab.report.topic import Verdict, by_interval, power_caveat
+from glotlab.report.wording import count, interval, joined, listed, signed
+
+VIEWS = {"pooled": "Pooled", "new_target": "New target", "new_source": "New source"}
+DESCRIPTION = "A description, with no test or interval."
+BOOTSTRAP = (
+    "Intervals come from resampling languages, as sources and as targets, with the same draws for both sides of a "
+    "difference. The models are not refitted, so the variation of training is left out."
+)
+OPTIMISTIC = "The paper chose the forest's default settings on these scores, so this forest's figures are optimistic."
+BELOW_CHANCE = "the baseline's ρ is below zero, as it often is on pure noise, so compare with zero instead"
+# Five languages fall on one side of zero by chance once in 16 times, and every resample of them then does too.
+MIN_LANGUAGES = 6
+
+
+class Compared(NamedTuple):
+    """Rows of the table that sets this run beside the paper of Harmsen et al.
+
+    `paper` maps "<experiment>/<metric>" to their figure, or to None for a metric that only we report. They use both
+    databases and `orientation: paper`. Their metadata are our `blank_metadata`, and their families our `wals_family`.
+    """
+
+    title: str
+    paper: Mapping[str, float | None]
+    place: float = math.inf  # Rows are shown in ascending order of this.
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a run's figures are about."""
+
+    orientation: str  # figure, paper, or own for the user's table
+    features: int
+
+    @property
+    def is_atlas(self) -> bool:
+        return self.orientation != "own"
+
+    def __str__(self) -> str:
+        tables = {"figure": "ATLAS as printed", "paper": "ATLAS with rows as sources", "own": "your table"}
+        return f"{tables[self.orientation]}, {self.features} features"
+
+
+@dataclass(frozen=True)
+class TransferRun:
+    found: Mapping[str, Findings]  # by experiment
+    scope: Scope
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Every metric, by "<experiment>/<metric>"."""
+        return {f"{name}/{metric}": x for name, found in self.found.items() for metric, x in found.metrics.items()}
+
+    @property
+    def scale(self) -> str:
+        pairs = self.found["lolo"].tables["accuracy"].query("view == 'pooled'")["pairs"].max()
+        return f"{count(self.languages_in('pooled'), 'language')} and {count(pairs, 'directed pair')}: {self.scope}."
+
+    @property
+    def tuning_note(self) -> str:
+        return OPTIMISTIC if self.scope.is_atlas else ""
+
+    @property
+    def baseline_note(self) -> str:
+        """A warning, if the baseline is so bad in some view that a model which has learnt nothing can lead it."""
+        rho = self.found["lolo"].tables["accuracy"].groupby("view")["no_features_rho"].first()
+        views = [name.lower() for view, name in VIEWS.items() if rho[view] < 0]
+        return f"In the {listed(views)} {'views' if len(views) > 1 else 'view'} {BELOW_CHANCE}." if views else ""
+
+    @property
+    def forest_title(self) -> str:
+        tuned = row_of(self.found["lolo"], "accuracy", "tuned_forest", view="pooled")["tuned_on_these_folds"]
+        return "Forest, tuned on these folds" if tuned else "Forest"
+
+    def forests(self) -> Iterator[tuple[str, Findings, str]]:
+        """The title, the findings and the model's name of the tuned forest, and of the nested one if it ran."""
+        yield self.forest_title, self.found["lolo"], "tuned_forest"
+        if self.found["nested"].tables:
+            yield "Forest, nested tuning", self.found["nested"], "typology"
+
+    def languages_in(self, view: str) -> int:
+        """How many languages an interval in this view rests on."""
+        ends = {"new_target": ["target"], "new_source": ["source"]}.get(view, ["source", "target"])
+        return len(set(self.found["lolo"].tables["predictions"][ends].to_numpy().ravel()))
+
+    def note(self, *sentences: str) -> str:
+        """The note of a figure, which ends by saying what run it shows."""
+        return joined(*sentences, f"This run: {self.scope}.")
+
+
+def row_of(found: Findings, table: str, model: str, minus: str = "", **where: str) -> dict[Any, Any]:
+    """A model's one row in a table. With `minus`, it is the row of its paired difference from that other model."""
+    rows, keys = found.tables[table], pd.Series({"model": model, "minus": minus, **where})
+    (row,) = rows[(rows.reindex(columns=keys.index).astype(object).fillna("") == keys).all(axis=1)].to_dict("records")
+    return row
+
+
+def by_lead(lead: float, low: float, high: float, rival: str, languages: int, skill: float) -> tuple[Verdict, str]:
+    """Judge a model's lead over a rival. `skill` is the low end of the model's own correlation with the scores.
+
+    Hiding a language moves the training mean away from it, so on pure noise a baseline correlates negatively, and a
+    model that has learnt nothing can lead it.
+    """
+    if math.isnan(lead):
+        return Verdict.OPEN, f"It cannot be compared with {rival}, since the scores or a prediction do not vary."
+    difference = f"the difference is {signed(lead)}"
+    if languages < MIN_LANGUAGES:
+        return Verdict.OPEN, f"Against {rival} {difference}, on too few languages ({languages}) for an interval."
+    says = {Verdict.YES: "It beats", Verdict.OPPOSITE: "It falls short of"}
+    verdict, outcome = by_interval(low, high), f"{rival}: {difference} ({interval(low, high)})."
+    if verdict == Verdict.YES and not skill > 0:
+        return Verdict.OPEN, f"It is not shown to correlate with the scores at all, although it leads {outcome}"
+    return verdict, f"{says.get(verdict, 'It is not shown to differ from')} {outcome}"
+
+
+def shuffles_caveat(shuffles: int) -> str:
+    return power_caveat(1 / (shuffles + 1), count(shuffles, "shuffle"))

@@ -1,0 +1,198 @@
+"""The forest against the baseline with no features, with one language left out (LOLO), in each of three views."""
+
+from functools import partial
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.colors import CenteredNorm
+from matplotlib.lines import Line2D
+
+from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
+from glotlab.report.tables import Table, pick
+from glotlab.report.topic import Answer, Claim, Figures, Topic
+from glotlab.report.transfer.run import BOOTSTRAP, MIN_LANGUAGES, VIEWS, Compared, TransferRun, by_lead, row_of
+from glotlab.report.wording import count, interval, joined, number, words
+
+POOLED = "Does typology predict transfer better than knowing no features?"
+NEW_TARGET = "Does typology beat that baseline for a new target?"
+NEW_SOURCE = "Does typology beat that baseline for a new source?"
+PAPER = (
+    "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
+    "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ is "
+    "{tuning/grambank_sweep_rho}. It has no such baseline."
+)
+NOT_ASKED = "Not asked: it pools new targets with new sources."
+TIERS = {
+    "lolo/similarity_ridge_rho": 0.0369,
+    "lolo/pair_ridge_rho": 0.1621,
+    "lolo/untuned_forest_rho": 0.6151,
+    "lolo/tuned_forest_rho": 0.7046,
+    "lolo/tuned_forest_r2": 0.4918,
+    "tuning/typology_grid_rho": None,
+    "lolo/tuned_forest_new_target_rho": None,
+    "lolo/tuned_forest_new_source_rho": None,
+    "lolo/tuned_forest_measured_rho": None,
+}
+CLUSTER_BOOTSTRAP = {
+    "lolo/tuned_forest_source_low": 0.51,
+    "lolo/tuned_forest_source_high": 0.82,
+    "lolo/tuned_forest_both_low": None,
+    "lolo/tuned_forest_both_high": None,
+}
+COMPARED = [Compared("tiers", TIERS, place=10), Compared("cluster bootstrap", CLUSTER_BOOTSTRAP, place=100)]
+
+
+def answer(run: TransferRun, view: str) -> Answer:
+    see = {"pooled": [], "new_target": ["models"], "new_source": ["models", "matrix"]}[view]
+    tables = [table(run)] if view == "pooled" else []
+    return Answer(claims(run, view), joined(BOOTSTRAP, run.tuning_note), tables, see=see)
+
+
+def claims(run: TransferRun, view: str) -> list[Claim]:
+    claims, languages = [], run.languages_in(view)
+    for subject, found, model in run.forests():
+        own = row_of(found, "intervals", model, view=view, resampled="both")
+        lead = row_of(found, "intervals", model, "no_features", view=view, resampled="both")
+        fit = row_of(found, "accuracy", model, view=view)
+        rival = f"the baseline with no features ({number(fit['no_features_rho'])})"
+        verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
+        bounds = f" ({interval(own['low'], own['high'])})" if languages >= MIN_LANGUAGES else ""
+        detail = (
+            f"Over {count(fit['pairs'], 'pair')}, ρ is {number(fit['rho'])}{bounds}. R² is "
+            f"{number(fit['r2'])}, and the baseline's {number(fit['no_features_r2'])}."
+        )
+        cells = "measured" if view == "pooled" else f"measured_{view}"
+        rows = found.tables["accuracy"].query(f"model == '{model}' and view == '{cells}'")
+        for measured in rows[rows["pairs"].between(1, fit["pairs"] - 1)].to_dict("records"):
+            detail += (
+                f" On the {count(measured['pairs'], 'cell')} that ATLAS measured and did not estimate, ρ is "
+                f"{number(measured['rho'])}, and the baseline's {number(measured['no_features_rho'])}."
+            )
+        claims.append(Claim(subject, verdict, f"Its ρ is {number(fit['rho'])}. {comparison}", detail))
+    return claims
+
+
+def table(run: TransferRun) -> Table:
+    frames = []
+    for found, suffix in (run.found["lolo"], ""), (run.found["nested"], " forest, nested"):
+        if found.tables:
+            accuracy = found.tables["accuracy"]
+            pooled = accuracy.query("view == 'pooled'").set_index("model")
+            rho = accuracy.pivot(index="model", columns="view", values="rho")
+            ndcg = found.tables["ranking"].query("quality == 'ndcg3' and minus.isna()").set_index("model")["mean"]
+            frame = pooled.join(rho).assign(ndcg=ndcg).reset_index()
+            frames.append(frame.assign(model=frame["model"].map(words) + suffix))
+    rows = pd.concat(frames)
+    views = {view: f"{name} ρ" for view, name in VIEWS.items()}
+    frame = pick(rows, model="Model", pairs="Pairs", r2="Pooled R²", **views, ndcg="NDCG@3")
+    tuned = rows.loc[rows["tuned_on_these_folds"].eq(True), "model"]
+    note = f"Tuned on these folds, and so optimistic: {', '.join(tuned)}." if len(tuned) else ""
+    ridges = (
+        "A ridge is a linear model of the pair. Similarity is the share of features on which the two agree, and pair "
+        "adds genealogy, geography and script. Articles is Wikipedia's size. Subwords, characters and words are "
+        "overlaps of the two languages' text."
+    )
+    return Table("models", "Every model, with one language left out", frame, joined(ridges, note, run.baseline_note))
+
+
+def models_figure(run: TransferRun) -> Figures:
+    """Each model's ρ in three views, its ρ on the measured cells, and its NDCG@3."""
+    lolo, nested, tables = run.found["lolo"], run.found["nested"], {}
+    for name in "accuracy", "intervals", "ranking":
+        parts = [lolo.tables[name]]
+        if nested.tables:
+            parts.append(nested.tables[name].assign(model=nested.tables[name]["model"] + "_forest, nested"))
+        tables[name] = pd.concat(parts).set_index("model")
+    models = list(tables["accuracy"].index.unique())
+    tuned = set(lolo.tables["accuracy"].query("tuned_on_these_folds")["model"])
+    colours = [GREY if name == "no_features" else ORANGE if name in tuned else BLUE for name in models]
+    is_tuned, places = np.isin(models, list(tuned)), np.arange(len(models))
+    accuracy, intervals, ranking = tables.values()
+    columns = {}
+    for view, title in VIEWS.items():
+        rows = intervals[intervals["minus"].isna() & (intervals["view"] == view) & (intervals["resampled"] == "both")]
+        columns[f"{title}\nρ"] = rows.assign(no_features_rho=accuracy.loc[accuracy["view"] == view, "no_features_rho"])
+    measured = accuracy.query("view == 'measured'")
+    if (cells := measured["pairs"].iloc[0]) < accuracy["pairs"].iloc[0]:
+        columns[f"{cells} measured cells\nρ"] = measured.assign(low=np.nan, high=np.nan)
+    ndcg = ranking.query("quality == 'ndcg3'")
+    rows, leads = ndcg[ndcg["minus"].isna()], ndcg.loc[ndcg["minus"].notna(), "mean"]
+    columns["New target\nNDCG@3"] = rows.assign(rho=rows["mean"], no_features_rho=rows["mean"].sub(leads, fill_value=0))
+
+    figure = canvas(1.1 + 0.21 * len(models))
+    axes = row(figure, len(columns), shared=True)
+    for ax, (title, rows) in zip(axes, columns.items(), strict=True):
+        rows = rows.loc[models]
+        ax.scatter(rows["no_features_rho"], places, color=GREY, marker="|", s=150, linewidth=0.9)
+        ax.hlines(places, rows["low"], rows["high"], colors=colours, linewidth=1.2)
+        for marker, shown in ("o", ~is_tuned), ("D", is_tuned):
+            ax.scatter(rows["rho"][shown], places[shown], c=np.array(colours)[shown], marker=marker, s=20, zorder=3)
+        ax.locator_params(axis="x", nbins=4)
+        ax.set_title(title)
+        ax.grid(axis="y", color=FAINT)
+        ax.set_axisbelow(True)
+    axes[0].set_yticks(places, [words(name) for name in models])
+    axes[0].invert_yaxis()
+    baseline = Line2D([], [], color=GREY, marker="|", markersize=10, ls="", label="no features, on the same pairs")
+    optimistic = Line2D([], [], color=ORANGE, marker="D", label="tuned on these folds, and so optimistic")
+    legend(figure, [baseline, optimistic] if tuned else [baseline])
+    note = (
+        "Bars are 95% intervals from resampling languages, on both axes for ρ and as targets for NDCG@3. Compare two "
+        "models by their paired difference, not by whether their bars overlap. "
+        f"A random ranking has an NDCG@3 of {number(lolo.metrics['random_ndcg3'])}."
+    )
+    yield "models", Drawing(figure, "Every model, with one language left out", run.note(note, run.baseline_note))
+
+
+def matrix_figure(run: TransferRun) -> Figures:
+    """The scores beside the tuned forest's predictions for a new target and for a new source."""
+    rows = run.found["lolo"].tables["predictions"].query("model == 'tuned_forest'")
+    new_target, new_source = rows.query("hidden == target"), rows.query("hidden == source")
+    targets = rows.groupby("target")["score"].mean().sort_values(ascending=False, kind="stable").index
+    sources = targets.append(pd.Index(rows["source"])).unique().intersection(pd.Index(rows["source"]), sort=False)
+    rho, is_atlas = run.found["lolo"].tables["accuracy"].set_index(["model", "view"])["rho"], run.scope.is_atlas
+
+    def title(name: str, view: str) -> str:
+        return f"{name}: ρ {number(rho['tuned_forest', view])}\nwith no features: {number(rho['no_features', view])}"
+
+    figure = canvas(np.clip(1.2 + 0.125 * len(targets), 3, 12))
+    axes = row(figure, 3, shared=True)
+    size = {"x": min(7.5, 180 / len(sources)), "y": min(7.5, 700 / len(targets))}  # Names shrink and never overlap.
+    centre = 0 if is_atlas else float(new_target["score"].median())
+    norm = CenteredNorm(centre, halfrange=float((new_target["score"] - centre).abs().quantile(0.9)) or None)
+    colours = mpl.colormaps["RdBu"].with_extremes(bad="#bbbbbb")
+    for ax, name, cells, value in (
+        (axes[0], "ATLAS" if is_atlas else "Your table", new_target, "score"),
+        (axes[1], title("Target held out", "new_target"), new_target, "predicted"),
+        (axes[2], title("Source held out", "new_source"), new_source, "predicted"),
+    ):
+        matrix = cells.pivot(index="target", columns="source", values=value).reindex(index=targets, columns=sources)
+        image = ax.imshow(matrix, cmap=colours, norm=norm, aspect="auto", interpolation="none")
+        ax.set_title(name)
+        ax.set_xticks(range(len(sources)), sources, rotation=90, fontsize=size["x"])
+        ax.set_yticks(range(len(targets)), targets, fontsize=size["y"])
+        ax.set_xlabel("source")
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+    note = "Grey cells have no score. Only the languages that Grambank describes well enough are shown."
+    if is_atlas:
+        measured = new_target[new_target["measured"]]
+        x, y = sources.get_indexer(pd.Index(measured["source"])), targets.get_indexer(pd.Index(measured["target"]))
+        axes[0].scatter(x, y, s=9, color=INK, edgecolor="white", linewidth=0.6)
+        note = (
+            f"Dots mark the {len(measured)} of {len(new_target)} cells that ATLAS measured; it estimated the others. "
+            f"The rows of its figure are read as {'targets' if run.scope.orientation == 'figure' else 'sources'}."
+        )
+    axes[0].set_ylabel("target")
+    label = "Bilingual Transfer Score" if is_atlas else "score"
+    figure.colorbar(image, ax=axes, shrink=0.8, pad=0.01, extend="both", label=label)
+    note = run.note(note, run.tuning_note, run.baseline_note)
+    yield "matrix", Drawing(figure, "Transfer scores, and the forest's held-out predictions", note)
+
+
+TOPICS = [
+    Topic("transfer", POOLED, PAPER, partial(answer, view="pooled"), models_figure, place=10),
+    Topic("new-target", NEW_TARGET, NOT_ASKED, partial(answer, view="new_target"), matrix_figure, place=20),
+    Topic("new-source", NEW_SOURCE, NOT_ASKED, partial(answer, view="new_source"), place=30),
+]

@@ -1,0 +1,139 @@
+"""The bias layer: which sources lead once closeness and resources are taken out, and whether closeness helps."""
+
+import pandas as pd
+from scipy.special import bdtrc
+
+from glotlab.report.style import BLUE, ORANGE, Drawing, canvas, dot_plot, legend_below, row
+from glotlab.report.tables import Table, pick
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
+from glotlab.report.transfer.run import Compared, TransferRun, shuffles_caveat
+from glotlab.report.wording import LEVEL, count, isolated, joined, listed, number, p_is, words
+
+LEADERS = "Does a source stand out, beyond its script, kinship, distance and resources?"
+LEADERS_PAPER = (
+    "English has the highest mean score ({bias/best_raw_mean}). Marathi and Filipino lead the residual "
+    "({bias/best_residual_mean}); the margin has p = {bias/margin_p}."
+)
+LEADERS_UNCERTAINTY = (
+    "The bias layer is a ridge regression of the scores on those four. The residual is what it leaves, as "
+    "fitted by the forest. p compares the leader's margin with those from the whole procedure on shuffled "
+    "scores. It does not test which language leads, and both means favour one that is a hard target, since "
+    "none is scored as its own source. The residual is a diagnostic and never a recommendation."
+)
+CLOSENESS = "Do closer languages help each other more?"
+CLOSENESS_PAPER = (
+    "r is {bias/mantel_script} for script, {bias/mantel_grambank} for typology, "
+    "{bias/mantel_genealogy} for genealogy and {bias/mantel_geography} for geography."
+)
+CLOSENESS_UNCERTAINTY = (
+    "Mantel's test on the mean of the two directions, one-sided. No p is corrected for the number of "
+    "measures, which overlap."
+)
+BIAS_LAYER = {
+    "bias/layer_r2": 0.1199,
+    "bias/layer_out_of_fold_r2": -0.006,
+    "bias/best_raw_mean": 0.022,
+    "bias/best_residual_mean": 0.36,
+}
+RANKING_CONTROLS = {
+    "bias/out_of_fold_spearman": 0.99,
+    "bias/margin": 0.246,
+    "bias/margin_null": 0.116,
+    "bias/margin_p": 0.005,
+    "bias/english_gap_p": 0.055,
+    "bias/null_winners": 24,
+}
+SYMMETRIC_ANALYSIS = {
+    "bias/mantel_script": 0.334,
+    "bias/mantel_grambank": 0.266,
+    "bias/mantel_typology": None,
+    "bias/mantel_genealogy": 0.226,
+    "bias/mantel_geography": 0.169,
+}
+COMPARED = [
+    Compared("bias layer", BIAS_LAYER, place=140),
+    Compared("ranking controls", RANKING_CONTROLS, place=150),
+    Compared("symmetric analysis", SYMMETRIC_ANALYSIS, place=200),
+]
+
+
+def leaders(run: TransferRun) -> Answer:
+    bias = run.found["bias"]
+    metrics, sources = bias.metrics, bias.tables["sources"].set_index("source")
+    draws, verdict = len(bias.tables["null"]), by_test(metrics["margin_p"])
+    pairs = run.found["lolo"].tables["predictions"].query("model == 'tuned_forest' and pooled")
+    # No language is a source for itself, so one that is a hard target is spared a low score in its own mean.
+    levelled = (pairs["score"] - pairs.groupby("target")["score"].transform("mean")).groupby(pairs["source"]).mean()
+    raw, residual, fair = map(_highest, (sources["raw"], sources["residual"], levelled))
+    says = "larger" if verdict == Verdict.YES else "not shown to be larger"
+    but = f", but to {fair} once each target's own mean is taken out" if fair != raw else ""
+    finding = (
+        f"The highest mean score goes to {raw}{but}. In the residual it goes to {residual}, whose margin over the "
+        f"median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
+    )
+    detail = joined(
+        f"The highest mean score is {number(metrics['best_raw_mean'], 3)}, and the highest residual "
+        f"{number(metrics['best_residual_mean'], 3)}. The bias layer has an R² of {number(metrics['layer_r2'])}, and "
+        f"{number(metrics['layer_out_of_fold_r2'])} out of fold. In {count(draws, 'shuffle')}, "
+        f"{count(metrics['null_winners'], 'different language')} came first.",
+        shuffles_caveat(draws),
+    )
+    rows = bias.tables["sources"].sort_values("raw", ascending=False, kind="stable")
+    headers = {"raw": "Mean score", "residual": "Residual", "first_under_null": "Times first when shuffled"}
+    table = Table("sources", "Each source's mean", pick(rows, source="Source", **headers))
+    return Answer([Claim("", verdict, finding, detail)], LEADERS_UNCERTAINTY, [table])
+
+
+def closeness(run: TransferRun) -> Answer:
+    bias = run.found["bias"]
+    if "mantel" in bias.skips:  # The reason calls the tests "they", since it usually follows their name.
+        return Answer([skipped("", bias.skips["mantel"].reason.replace("they", "Mantel's tests", 1))], "")
+    tests = bias.tables["mantel"].sort_values("r", ascending=False, kind="stable")
+    measures, shown = tests["measure"].map(words), (tests["p"] < LEVEL) & (tests["r"] > 0)
+    verdict = Verdict.YES if shown.all() else Verdict.PARTLY if shown.any() else Verdict.OPEN
+    finding = joined(
+        f"Mutual transfer rises with closeness in {listed(measures[shown])}." if shown.any() else "",
+        "" if shown.all() else f"A link with {listed(measures[~shown])} is neither shown nor ruled out.",
+    )
+    # Some tests passing counts only if more pass than chance would let, or if one passes Bonferroni's correction.
+    chance = min(bdtrc(shown.sum() - 1, len(tests), LEVEL), len(tests) * tests["p"].min())
+    if verdict == Verdict.PARTLY and chance >= LEVEL:
+        verdict, few = Verdict.OPEN, listed(measures[shown])
+        finding = f"Of {len(tests)} measures of closeness, p is below {LEVEL} only for {few}, which could be chance."
+    each = (f"{number(r)} for {name} ({p_is(p)})" for name, r, p in zip(measures, tests["r"], tests["p"], strict=True))
+    return Answer([Claim("", verdict, finding, f"Mantel's r is {listed(each)}.")], CLOSENESS_UNCERTAINTY, see=["bias"])
+
+
+def figures(run: TransferRun) -> Figures:
+    bias = run.found["bias"]
+    sources = bias.tables["sources"].sort_values("raw", ascending=False, kind="stable")
+    figure = canvas(max(3.2, 1 + 0.15 * len(sources)))
+    left, middle, *right = row(figure, 3 if "mantel" in bias.tables else 2)
+    dot_plot(left, list(sources["source"]), {"as scored": sources["raw"], "residual": sources["residual"]})
+    left.set_title("Each source's mean")
+    middle.hist(bias.tables["null"]["margin"], bins=20, color=BLUE, label="shuffled scores")
+    middle.axvline(bias.metrics["margin"], color=ORANGE, label=f"real, {p_is(bias.metrics['margin_p'])}")
+    middle.locator_params(axis="x", nbins=5)
+    middle.set_title("The residual leader's margin")
+    middle.locator_params(axis="y", integer=True)
+    legend_below(middle, 2)
+    for ax in right:
+        mantel = bias.tables["mantel"]
+        labels = [f"{words(test['measure'])}\n{p_is(test['p'])}" for test in mantel.to_dict("records")]
+        ax.barh(labels, mantel["r"], color=BLUE, height=0.5)
+        ax.invert_yaxis()
+        ax.set_title("Mantel r with closeness")
+    layer = "The layer is a ridge on script, genealogy, geography and Wikipedia size."
+    residual = "Its residual is a diagnostic and never a recommendation. The margin is over the median source."
+    yield "bias", Drawing(figure, "Which sources lead, before and after the bias layer", run.note(layer, residual))
+
+
+def _highest(means: "pd.Series[float]") -> str:
+    """The languages with the highest mean, in quotes so that Italian's code does not read as a pronoun."""
+    return listed(f"“{isolated(name)}”" for name in means.index[means == means.max()])
+
+
+TOPICS = [
+    Topic("sources", LEADERS, LEADERS_PAPER, leaders, figures, place=100),
+    Topic("closeness", CLOSENESS, CLOSENESS_PAPER, closeness, place=110),
+]

@@ -1,0 +1,120 @@
+"""Harder protocols: several languages, both languages of a pair, or a whole script or family hidden."""
+
+import pandas as pd
+
+from glotlab.report.style import Drawing, canvas, dot_plot, row
+from glotlab.report.tables import Table, pick
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict
+from glotlab.report.transfer.run import DESCRIPTION, Compared, TransferRun, row_of
+from glotlab.report.wording import count, extent, joined, listed, number, words
+
+QUESTION = "How does the forest fare when more is hidden?"
+PAPER = (
+    "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
+    "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
+    "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
+    "script have {lolo/tuned_forest_same_script_rho} and the others {lolo/tuned_forest_cross_script_rho}."
+)
+BY_SCRIPT = {"lolo/tuned_forest_same_script_rho": 0.6, "lolo/tuned_forest_cross_script_rho": 0.728}
+SCRIPT_AND_FAMILY_OUT = {
+    "holdout/script_macro_rho": 0.776,
+    "holdout/script_weighted_rho": None,
+    "holdout/script_weighted_lolo_rho": None,
+    "holdout/script_macro_own_folds_rho": None,
+    "holdout/wals_family_macro_rho": 0.729,
+    "holdout/family_macro_rho": None,
+    "holdout/script_Arab_rho": 0.459,
+    "holdout/script_Arab_lolo_rho": 0.683,
+}
+COVERAGE_FLOOR = {
+    "holdout/floor_0.5_tuned_forest_r2": 0.68,
+    "holdout/floor_0.4_tuned_forest_r2": 0.68,
+    "holdout/floor_0_tuned_forest_r2": 0.48,
+    "holdout/floor_0.6_both_unseen_rho": 0.411,
+    "holdout/floor_0.5_both_unseen_rho": 0.508,
+    "holdout/floor_0.4_both_unseen_rho": 0.514,
+    "holdout/floor_0_both_unseen_rho": -0.012,
+}
+COMPARED = [
+    Compared("leave k out", {"holdout/leave_2_rho": 0.702, "holdout/leave_3_rho": 0.735}, place=70),
+    Compared("both unseen", {"holdout/both_unseen_rho": 0.405, "holdout/both_unseen_r2": 0.136}, place=80),
+    Compared("by script", BY_SCRIPT, place=110),
+    Compared("script and family out", SCRIPT_AND_FAMILY_OUT, place=120),
+    Compared("coverage floor", COVERAGE_FLOOR, place=160),
+]
+
+
+def answer(run: TransferRun) -> Answer:
+    tables = []
+    if (rows := run.found["holdout"].tables.get("protocols")) is not None:
+        rows = rows.assign(**{name: rows[name].map(words) for name in ("protocol", "view")})
+        headers = {"replicates": "Repeats", "rho": "ρ", "rho_sd": "SD", "no_features_rho": "No features ρ"}
+        frame = pick(rows, protocol="Protocol", view="View", **headers, r2="R²")
+        note = "With both unseen the baseline has only each fold's training mean, which pushes its ρ down."
+        tables.append(Table("protocols", "Harder protocols", frame, note))
+    uncertainty = f"{DESCRIPTION} The table has the spread over random partitions, and the baseline."
+    return Answer([claim(run)], joined(uncertainty, run.tuning_note), tables)
+
+
+def claim(run: TransferRun) -> Claim:
+    holdout, lolo, detail = run.found["holdout"], run.found["lolo"], []
+    parts = [f"{number(lolo.metrics['tuned_forest_rho'])} with one language hidden"]
+    if "protocols" in holdout.tables:
+        for protocol in holdout.tables["protocols"].query("view == 'pooled'").to_dict("records"):
+            k = protocol["protocol"].removeprefix("leave_")
+            how = "both languages unseen" if k == "both_unseen" else f"{k} hidden at once"
+            parts.append(f"{number(protocol['rho'])} with {how}")
+    same, cross = (row_of(lolo, "accuracy", "tuned_forest", view=f"{kind}_script") for kind in ("same", "cross"))
+    if same["pairs"] and cross["pairs"]:
+        one_script, others = number(same["rho"]), number(cross["rho"])
+        detail.append(f"With one hidden, pairs in one script have {one_script}, and the others {others}.")
+    if "group_means" in holdout.tables:
+        means = holdout.tables["group_means"].query("mean == 'several' and groups > 0 and grouping != 'wals_family'")
+        detail += [
+            f"Hiding a whole {mean['grouping']} gives {number(mean['rho'])}, against {number(mean['own_folds_rho'])} "
+            f"for its languages one at a time and {number(mean['no_features_rho'])} with no features (the mean of "
+            f"{count(mean['groups'], 'group')} with several languages)."
+            for mean in means.to_dict("records")
+        ]
+    floors = holdout.tables["floors"].query("view == 'pooled' and model == 'tuned_forest'")
+    if floors["languages"].nunique() > 1:
+        sizes = f"{floors['languages'].min()} to {floors['languages'].max()} languages"
+        detail.append(f"Varying how well Grambank must cover a language keeps {sizes}; ρ is {extent(floors['rho'])}.")
+    detail += [f"Skipped {skip.label}: {skip.reason}." for skip in holdout.skips.values()]
+    return Claim(run.forest_title, Verdict.UNTESTED, f"Pooled ρ is {listed(parts)}.", joined(*detail))
+
+
+def figures(run: TransferRun) -> Figures:
+    holdout, lolo = run.found["holdout"], run.found["lolo"]
+    groups = holdout.tables.get("groups", pd.DataFrame({"grouping": []})).query("grouping != 'wals_family'")
+    figure = canvas(max(3.8, 1.3 + 0.19 * len(groups)))
+    axes = row(figure, 3 if len(groups) else 2)
+    own = lolo.tables["accuracy"].query("model == 'tuned_forest'").set_index("view")
+    rows = own.loc[["pooled", "same_script", "cross_script"]].rename({"pooled": "leave 1"})
+    if "protocols" in holdout.tables:
+        rows = pd.concat([rows, holdout.tables["protocols"].query("view == 'pooled'").set_index("protocol")])
+    dot_plot(axes[0], [words(name) for name in rows.index], {"forest": rows["rho"]}, rows["no_features_rho"])
+    axes[0].set_title("Pooled ρ by protocol")
+    if len(groups):
+        described = groups[["group", "members", "languages"]].to_numpy()
+        names = [f"{group} ({members if size < 4 else size})" for group, members, size in described]
+        series = {"group hidden": groups["rho"], "one member at a time": groups["own_folds_rho"]}
+        dot_plot(axes[1], names, series, groups["no_features_rho"])
+        axes[1].set_title("ρ, a script or family hidden")
+    floors = holdout.tables["floors"].query("view == 'pooled'")
+    rho = floors.pivot(index=["floor", "languages"], columns="model", values="rho").sort_index(ascending=False)
+    models = "tuned_forest", "untuned_forest", "pair_ridge", "both_unseen"
+    series = {words(name): rho[name] for name in models if name in rho}
+    dot_plot(axes[-1], [f"{floor:g} ({size})" for floor, size in rho.index], series, rho["no_features"])
+    axes[-1].set_title("Pooled ρ by coverage floor")
+    note = (
+        "Brackets hold a group's languages, or their number. Same and cross script divide the predictions of leave 1. "
+        "With both unseen the baseline can only give each fold's training mean, which pushes its ρ down, so compare "
+        "with zero. A floor is the least share of Grambank's features that a language must have; its baseline is "
+        "for leave 1. Random partitions are averaged over their repeats."
+    )
+    title = "Harder protocols, and more languages"
+    yield "holdout", Drawing(figure, title, run.note(note, run.tuning_note, run.baseline_note))
+
+
+TOPICS = [Topic("holdout", QUESTION, PAPER, answer, figures, place=80)]

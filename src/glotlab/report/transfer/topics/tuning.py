@@ -1,0 +1,114 @@
+"""The searches over the forest's settings: for each database, and with nested tuning beside them."""
+
+from typing import Any
+
+import pandas as pd
+
+from glotlab.report.style import BASELINE_LINE, BLUE, INK, ORANGE, SERIES, Drawing, canvas, jitter, legend, row
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
+from glotlab.report.transfer.run import DESCRIPTION, Compared, TransferRun
+from glotlab.report.wording import count, extent, number, words
+
+DATABASES = "Which database carries the signal?"
+DATABASES_PAPER = (
+    "On the languages that both describe, ρ is {tuning/shared_grambank_sweep_rho} from Grambank, "
+    "{tuning/wals_sweep_rho} from WALS and {tuning/shared_typology_sweep_rho} from both."
+)
+OPTIMISM = "How much does tuning on the test folds flatter the forest?"
+OPTIMISM_PAPER = (
+    "Nested tuning, a later addition, takes ρ from {lolo/tuned_forest_rho} to {nested/typology_rho}, "
+    "and with Grambank alone from {tuning/grambank_sweep_rho} to {nested/grambank_rho}."
+)
+SOURCES = {
+    "tuning/grambank_sweep_rho": 0.7798,
+    "tuning/grambank_sweep_r2": 0.607,
+    "tuning/wals_sweep_rho": 0.648,
+    "tuning/shared_grambank_sweep_rho": 0.716,
+    "tuning/shared_typology_sweep_rho": 0.673,
+}
+NESTED_TUNING = {
+    "nested/typology_rho": 0.58,
+    "nested/grambank_rho": 0.719,
+    "nested/wals_rho": 0.523,
+    "nested/blank_metadata_rho": 0.571,
+    "nested/metadata_rho": None,
+}
+COMPARED = [
+    Compared("sources", SOURCES, place=30),
+    Compared("WALS shuffled", {"controls/shuffled_wals_typology_rho": 0.751}, place=170),
+    Compared("nested tuning", NESTED_TUNING, place=210),
+]
+
+
+def databases(run: TransferRun) -> Answer:
+    tuning = run.found["tuning"]
+    if "database_sweeps" in tuning.skips:
+        return Answer([skipped("", tuning.skips["database_sweeps"].reason)], "")
+    rho = {name: number(tuning.metrics[f"{name}_sweep_rho"]) for name in tuning.tables["sources"]["features"]}
+    finding = (
+        f"On the languages that both describe, pooled ρ is {rho['shared_grambank']} from Grambank, {rho['wals']} from "
+        f"WALS and {rho['shared_typology']} from both."
+    )
+    detail = f"On all languages, it is {rho['grambank']} from Grambank and {rho['typology']} from both."
+    if (shuffled := run.found["controls"].metrics.get("shuffled_wals_typology_rho")) is not None:
+        detail += f" With WALS shuffled among the languages, both give {number(shuffled)}."
+    uncertainty = f"{DESCRIPTION} Each figure is the best of a sweep on the same folds, and so optimistic."
+    return Answer([Claim("Tuned on these folds", Verdict.UNTESTED, finding, detail)], uncertainty, see=["tuning"])
+
+
+def optimism(run: TransferRun) -> Answer:
+    nested, tuning = run.found["nested"], run.found["tuning"]
+    settings = tuning.tables["grid"].query("features == 'typology'")["rho"]
+    grid = f"Over the grid's {count(len(settings), 'setting')}, pooled ρ on the test folds is {extent(settings)}."
+    if "nested" in nested.skips:
+        finding = f"Nested tuning was not run: {nested.skips['nested'].reason}."
+        return Answer([Claim("", Verdict.SKIPPED, finding, grid)], "")
+    finding = (
+        f"Pooled ρ is {number(nested.metrics['typology_tuned_rho'])} with the setting chosen on the folds that score "
+        f"it, and {number(nested.metrics['typology_rho'])} with one chosen inside each fold."
+    )
+    uncertainty = f"{DESCRIPTION} Only the nested figure is blind to the hidden language."
+    return Answer([Claim("", Verdict.UNTESTED, finding, grid)], uncertainty)
+
+
+def figures(run: TransferRun) -> Figures:
+    tuning, nested = run.found["tuning"], run.found["nested"]
+    grids = {str(name): rows for name, rows in tuning.tables["grid"].groupby("features", sort=False)}
+    has_databases = "sources" in tuning.tables
+    figure = canvas(4.2 if has_databases else 3.4)
+    axes = row(figure, len(grids) + 1 if has_databases else len(grids), shared=True)
+    order = sorted(set(tuning.tables["grid"]["max_features"].astype(str)))
+    for ax, (name, rows) in zip(axes, grids.items(), strict=False):
+        x = pd.Index(order).get_indexer(pd.Index(rows["max_features"].astype(str)))
+        ax.scatter(x + jitter(len(x)), rows["rho"], s=9, color=BLUE, alpha=0.6, label="a setting")
+        ax.scatter(x[0], rows["rho"].iloc[0], s=45, color=ORANGE, marker="D", label="best R² on these folds")
+        ax.axhline(rows["no_features_rho"].iloc[0], **BASELINE_LINE)
+        if f"{name}_rho" in nested.metrics:
+            ax.axhline(nested.metrics[f"{name}_rho"], color=INK, linewidth=1, label="nested")
+        ax.set_title(f"{words(name).capitalize()}: {count(len(rows), 'setting')}")
+    if has_databases:
+        databases = tuning.tables["sources"].groupby("features", sort=False)
+        for (colour, marker), (database, rows) in zip(SERIES, databases, strict=True):
+            rho = rows.set_index(rows["max_features"].astype(str))["rho"][order].to_numpy()
+            axes[-1].plot(rho, marker, color=colour, markersize=5, fillstyle="none", label=words(database))
+        baselines = databases["no_features_rho"].first()
+        axes[-1].axhline(baselines["typology"], **BASELINE_LINE)
+        style: dict[str, Any] = BASELINE_LINE | {"linestyle": ":", "label": "no features, WALS and shared"}
+        axes[-1].axhline(baselines["wals"], **style)
+        axes[-1].set_title("Each database")
+    for ax in axes:
+        ax.set_xticks(range(len(order)), order, rotation=90 if len(axes) > 2 else 0)
+        ax.set(xlabel="max_features", xlim=(-0.5, len(order) - 0.5))
+    keys = {label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    legend(figure, list(keys.values()))
+    axes[0].set_ylabel("pooled ρ")
+    honest = "Nested tuning chooses inside each fold, and is the honest figure"
+    honest += "." if nested.tables else "; it was not run."
+    note = run.note("A winner picked on these folds is optimistic.", honest, run.baseline_note)
+    yield "tuning", Drawing(figure, "How much the settings matter", note)
+
+
+TOPICS = [
+    Topic("databases", DATABASES, DATABASES_PAPER, databases, place=60),
+    Topic("tuning", OPTIMISM, OPTIMISM_PAPER, optimism, figures, place=70),
+]
