@@ -19,12 +19,15 @@ class Skip(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
-    metrics: dict[str, float]  # NaN until found
+    """An experiment's results. Code refers to a skip by its id, so that its label is free to be reworded."""
+
+    metrics: dict[str, float]  # A metric that could not be computed is NaN.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    skips: dict[str, Skip] = field(default_factory=dict)  # by an id that no rewording changes
+    skips: dict[str, Skip] = field(default_factory=dict)  # by id
 
     @classmethod
     def of(cls, *metrics: str) -> "Findings":
+        """Empty findings, in which these metrics are NaN until they are computed."""
         return cls(dict.fromkeys(metrics, float("nan")))
 
     @property

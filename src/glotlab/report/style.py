@@ -27,13 +27,13 @@ WIDTH, DPI = 10.0, 150  # inches, which the page shows at two thirds of the pixe
 PANELS_ACROSS = 5
 TITLE_HEIGHT, NOTE_LINE = 0.4, 0.16  # inches
 
-mpl.rcdefaults()  # a user's matplotlibrc would change the committed files
+mpl.rcdefaults()  # A user's matplotlibrc would otherwise change the committed files.
 mpl.rcParams.update(
     {
         "font.size": 9,
         "axes.titlesize": 9.5,
         "axes.titlelocation": "left",
-        "axes.titley": 1.0,  # otherwise every draw measures the ticks to place the title
+        "axes.titley": 1.0,  # Otherwise every draw measures the ticks to place the title.
         "axes.edgecolor": GREY,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -44,10 +44,10 @@ mpl.rcParams.update(
         "legend.handletextpad": 0.4,
         "lines.linewidth": 1.3,
         "lines.markersize": 3.5,
-        "pdf.fonttype": 42,  # publishers refuse Type 3
-        "ps.fonttype": 42,  # The PDF backend reads this too, and would otherwise embed the font twice.
+        "pdf.fonttype": 42,  # This is TrueType. Publishers refuse the default, Type 3.
+        "ps.fonttype": 42,  # The PDF backend reads this too, and would otherwise embed Greek letters as a second font.
         "svg.hashsalt": "glotlab",
-        "text.parse_math": False,  # users' text stays text
+        "text.parse_math": False,  # A dollar sign in a user's name for a language is not TeX.
     }
 )
 mpl.rc("xtick", labelsize=8, color=GREY, labelcolor=INK)

@@ -20,7 +20,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#{}"} | {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     "'": r"\textquotesingle{}",
-    "[": "{[}",  # at the start of a row, this and the star would belong to the command before
+    "[": "{[}",  # At the start of a row, LaTeX would read this or a star as part of the line break before it.
     "*": "{*}",
     "θ": r"$\theta$",
     "Δ": r"$\Delta$",

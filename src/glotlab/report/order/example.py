@@ -15,7 +15,7 @@ from glotlab.report.order.run import learner_of
 from glotlab.report.tables import Table
 from glotlab.report.wording import exact, in_sentence, is_right_to_left
 
-WORDS, ON_A_SIDE = 10, 3
+WORDS, ON_A_SIDE = 10, 3  # the preferred length of the sentence, and the most θ shown on either side of 0
 ENDS = {math.inf: "original", -math.inf: "reverse"}
 
 

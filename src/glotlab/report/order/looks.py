@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from glotlab.order.curves import extended_theta
 from glotlab.report.wording import exact
 
-# Cool and warm, found by a search for the colours farthest apart under each kind of colour blindness.
+# Fixed order is cool and free order warm. A search found the colours farthest apart under colour blindness.
 COLOURS = {
     "fixed": ["#43C0DE", "#3348BA", "#1A8885", "#8C88EC", "#343357"],
     "free": ["#DAAA3E", "#ED896C", "#BD4C0A", "#572625", "#995238"],
 }
-MARKERS = "os^DvP<X>p*"  # no two of 110 languages share both colour and marker
+MARKERS = "os^DvP<X>p*"  # With these, up to 110 languages differ in colour or in marker.
 ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
 LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
@@ -46,7 +46,7 @@ def looks_of(languages: Iterable[str], orders: Mapping[str, str]) -> dict[str, L
     looks: dict[str, Look] = {}
     for name in sorted(set(languages), key=lambda name: (orders.get(name, "unlabelled"), name)):
         own, used = COLOURS.get(orders.get(name, ""), []), [look.colour for look in looks.values()]
-        colour = min([*own, *mixed], key=used.count)  # another group's colour, before any is repeated
+        colour = min([*own, *mixed], key=used.count)  # Borrow the other group's before repeating one.
         marks = [look.marker for look in looks.values()]
         taken = [look.marker for look in looks.values() if look.colour == colour]
         looks[name] = Look(colour, min(sorted(MARKERS, key=marks.count), key=taken.count), orders.get(name))
