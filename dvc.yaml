@@ -152,8 +152,9 @@ stages:
       - data/impossible
       - data/order_experiments
       - data/code/figures.txt
-    params: [languages, tokenizer, train, ngram.order, analysis.learner, analysis.alternative]
+    params: [languages, tokenizer, grid, train, ngram.order, analysis.learner, analysis.alternative]
     outs:
+      - data/figures/order
       - plots/figures: {cache: false}
       - plots/pdf/figures: {cache: false}
       - plots/comparison.csv: {cache: false}
@@ -260,6 +261,7 @@ stages:
       - data/matrix
       - data/code/transfer.txt
     outs:
+      - data/figures/transfer
       - plots/transfer: {cache: false}
       - plots/pdf/transfer: {cache: false}
       - plots/transfer.csv: {cache: false}
@@ -273,6 +275,7 @@ stages:
     cmd: python -m stages report
     deps:
       - data/corpus
+      - data/losses
       - data/analysis
       - data/subword
       - data/sweep
@@ -289,8 +292,7 @@ stages:
       - data/selection
       - data/bias
       - data/evaluate
-      - plots/figures
-      - plots/transfer
+      - data/figures
       - src/glotlab/resources/report
       - params.yaml
       - data/code/report.txt

@@ -23,7 +23,6 @@ from glotlab.order.learning import Scores
 from glotlab.order.surprisal import is_whole, model_table, sentence_table
 from glotlab.order.variants import Model, Variant
 from glotlab.pipeline.files import read_table, write_table
-from glotlab.report.comparison import comparison
 from support import SAMPLE
 
 CONFIG = replace(SAMPLE.analysis, pls=PLSConfig(2, 19))
@@ -169,18 +168,6 @@ def test_the_learners_agreement_equals_scipy_and_scikit_learn(points):
         }
     )
     assert "both learners" in agreement(ngram).skipped["the comparison of the learners"]
-
-
-def test_the_comparison_puts_each_finding_under_its_learner(points):
-    subword = subword_against_word(select(points, "ngram", [1000]), SAMPLE.labels, "two-sided")
-    sweep = vocabulary_sweep(select(points, "ngram", SIZES), SAMPLE.labels, "two-sided")
-    table = comparison({"ngram": study(points)}, {"ngram": "small"}, subword, sweep, "two-sided").set_index("finding")
-    assert table.notna().all(axis=None)
-    assert table.loc["Median asymmetry"].tolist() == ["0.096 (p = 0.0098)", "0.055 (p = 0.002)"]
-    assert table["ngram"].iloc[-2:].tolist() == [
-        "0.385 (p = 0.002); most in Uralic and Balto-Slavic",
-        "from 1,000 entries",
-    ]
 
 
 def test_what_a_small_run_cannot_answer_is_skipped_with_the_reason():

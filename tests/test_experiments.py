@@ -11,13 +11,13 @@ from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset
-from glotlab.pipeline.results import read_findings, write_findings
+from glotlab.pipeline.results import TRANSFER, read_findings, write_findings
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.resume import Resuming
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.report.style import render
-from glotlab.report.transfer_experiments import transfer_figures
-from glotlab.report.transfer_summary import EXPERIMENTS, Scope, beside_the_paper, headline
+from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline
+from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.transfer.bias import bias
 from glotlab.transfer.controls import controls
 from glotlab.transfer.evaluation import predict_held_out
@@ -32,7 +32,12 @@ from glotlab.transfer.tuning import tuning
 from support import INLINE, SAMPLE, packaged_study, params_of, study_of
 
 SMOKE = validate(params_of(Preset.smoke), Params)
+EXPERIMENTS = [name for name in TRANSFER.fixed if name != "evaluate"]
 PRINTED = Scope("figure", 186)
+
+
+def drawings(run):
+    return [drawing for topic in TOPICS if topic.figures for _, drawing in topic.figures(run)]
 
 
 def run_all(study, folder):
@@ -59,19 +64,19 @@ def test_three_languages_give_what_they_can_and_say_why_not_the_rest(tmp_path):
     assert found["nested"].skipped == {"nested tuning": "it needs 4 languages, and a floor of 0.7 leaves 3"}
     assert {"leave 2 out", "leave 3 out", "both unseen"} <= set(found["holdout"].skipped)
     assert "needs WALS" in found["controls"].skipped["shuffled_wals"]
-    assert "nested_rho" not in headline(found)
-    table = beside_the_paper(found, PRINTED)
+    assert "nested_rho" not in headline(TransferRun(found, PRINTED))
+    table = beside_the_paper(TransferRun(found, PRINTED))
     assert (table.loc[table["this_run"].isna() | table["paper"].notna(), "note"] != "").all()
     notes = table.set_index("metric")["note"]
     assert notes["holdout/leave_2_rho"] == found["holdout"].skipped["leave 2 out"]
     assert notes["lolo/tuned_forest_r2"] == "the paper has ATLAS with rows as sources, 387 features"
-    assert all(render(figure).startswith(b"\x89PNG") for figure in transfer_figures(found, PRINTED).values())
+    assert all(render(figure).startswith(b"\x89PNG") for figure in drawings(TransferRun(found, PRINTED)))
 
 
 @pytest.mark.slow
 def test_a_tuned_score_is_labelled_and_has_the_nested_one_beside_it(tmp_path):
     found = run_all(packaged_study(10), tmp_path)
-    table = beside_the_paper(found, PRINTED).set_index("metric")
+    table = beside_the_paper(TransferRun(found, PRINTED)).set_index("metric")
     honest = found["nested"].tables["accuracy"].query("model == 'typology'").set_index("view")["rho"]
     for name, view in {"lolo/tuned_forest": "pooled", "tuning/typology_grid": "pooled"}.items():
         assert table.loc[f"{name}_rho", "tuned_on_these_folds"]
@@ -108,8 +113,8 @@ def test_every_experiment_takes_a_table_that_is_not_square_or_has_holes(tmp_path
     assert "Mantel tests" in found["bias"].skipped
     assert "noise" in found["controls"].skipped
     assert not found["lolo"].tables["accuracy"]["tuned_on_these_folds"].any()
-    assert beside_the_paper(found, Scope("own", 186))["paper"].isna().all()
-    assert all(render(figure).startswith(b"\x89PNG") for figure in transfer_figures(found, Scope("own", 186)).values())
+    assert beside_the_paper(TransferRun(found, Scope("own", 186)))["paper"].isna().all()
+    assert all(render(figure).startswith(b"\x89PNG") for figure in drawings(TransferRun(found, Scope("own", 186))))
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def print_curves(
     else:
         _print_table(points)
     if plot:
-        from glotlab.report.curves import delta_figure
+        from glotlab.report.order.topics.disorder import delta_figure
         from glotlab.report.style import render
 
         write(plot, render(delta_figure(points, {}, scale), plot.suffix[1:].lower()))

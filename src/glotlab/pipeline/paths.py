@@ -20,6 +20,11 @@ def findings(name: str) -> Path:
     return DATA / name
 
 
+def page_figures(study: str) -> Path:
+    """The folder of a study's figures as the report shows them, with their titles and notes as text."""
+    return DATA / "figures" / study
+
+
 def headline_metrics(name: str) -> Path:
     return METRICS / f"{name}.json"
 
@@ -37,11 +42,6 @@ ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
 COVERAGE = ANALYSIS / "coverage.csv"
 ORDER_EXPERIMENTS = DATA / "order_experiments"
-
-
-def order_experiment(name: str) -> Path:
-    """Three experiments have outputs of their own in `dvc.yaml`. Any other needs no line there."""
-    return findings(name) if name in ("subword", "sweep", "impossible") else ORDER_EXPERIMENTS / name
 
 
 def models(learner: str) -> Path:
@@ -94,3 +94,4 @@ FEATURES = DATA / "features" / "features.csv"
 FEATURE_LANGUAGES = DATA / "features" / "languages.csv"
 DISTANCES = DATA / "distances" / "pairs.csv"
 DISTANCE_TEXTS = DATA / "distances" / "texts.csv"
+EXPERIMENTS = DATA / "experiments"  # holds a folder for each transfer experiment that has none directly under data/

@@ -14,7 +14,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json
 from glotlab.pipeline.order.experiments import read_experiments
 from glotlab.pipeline.order.inputs import read_models
-from glotlab.pipeline.results import write_findings
+from glotlab.pipeline.results import ORDER, write_findings
 
 
 def read_points(languages: Sequence[str], config: AnalysisConfig) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def write_experiments(points: Points) -> None:
     """The experiments see the points as they are published, so that anyone can repeat them from that file."""
     published, folders = replace(points, table=read_table(paths.POINTS)), {}
     for name, experiment in read_experiments().items():
-        folders[name] = paths.order_experiment(name).as_posix()
+        folders[name] = ORDER.folder(name).as_posix()
         write_findings(folders[name], experiment.analyse(published))
     write_json(paths.ORDER_EXPERIMENTS / "index.json", folders)
 
