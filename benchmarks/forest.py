@@ -22,16 +22,14 @@ from threadpoolctl import threadpool_limits
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.accuracy import accuracy
-from glotlab.transfer.atlas import atlas_languages, atlas_scores
-from glotlab.transfer.config import ForestConfig
-from glotlab.transfer.controls import shuffled_scores
-from glotlab.transfer.evaluation import Experiment
+from glotlab.transfer.config import PAPERS_COVERAGE, PAPERS_FOREST
+from glotlab.transfer.evaluation import Evaluation
+from glotlab.transfer.experiments.controls import shuffled_scores
 from glotlab.transfer.features import FeaturesConfig, feature_table, select_languages
-from glotlab.transfer.ranker.atlas import PAPERS_COVERAGE
+from glotlab.transfer.measures.accuracy import accuracy
 from glotlab.transfer.study import Study
-
-PAPER = ForestConfig(engine="pairs", trees=200, max_features=0.5, seed=42)
+from glotlab.transfer.tables.atlas import atlas_languages, atlas_table
+from glotlab.transfer.tables.matrix import study_scores
 
 
 def paper_study(data: str | None) -> Study:
@@ -39,24 +37,24 @@ def paper_study(data: str | None) -> Study:
         databases = {name: read_cldf(Path(data, name), name) for name in ("grambank", "wals")}
     else:
         databases = {"grambank": packaged_grambank()}
-    scores = atlas_scores("paper")
+    scores = study_scores(atlas_table(orientation="paper"), "paper")
     languages = select_languages(atlas_languages(), scores, databases, FeaturesConfig(PAPERS_COVERAGE))
     features = feature_table(languages, databases)
-    return Study(languages.loc[features.index], features, scores, PAPERS_COVERAGE, PAPER)
+    return Study(languages.loc[features.index], features, scores, PAPERS_COVERAGE, PAPERS_FOREST)
 
 
-def forest(study: Study, name: str, **changes: Any) -> Experiment:
-    study = replace(study, config=replace(PAPER, **changes))
+def forest(study: Study, name: str, **changes: Any) -> Evaluation:
+    study = replace(study, config=replace(PAPERS_FOREST, **changes))
     return study.forest(study.feature_sets.get(name, study.features))
 
 
-def timed(experiment: Experiment) -> tuple[float, float]:
+def timed(evaluation: Evaluation) -> tuple[float, float]:
     """CPU seconds to fit and predict all the folds, and ρ."""
     with ThreadPoolExecutor(1) as executor:
         started = time.process_time()
-        predicted = experiment.submit(executor).result()
+        predicted = evaluation.submit(executor).result()
         seconds = time.process_time() - started
-    tests = experiment.tests().assign(predicted=predicted)
+    tests = evaluation.tests().assign(predicted=predicted)
     return seconds, accuracy(tests, tests["pooled"])["rho"]
 
 
@@ -74,7 +72,7 @@ def main() -> None:
         "features": study.feature_sets.get(name, study.features).shape[1],
         "warm_up_seconds": timed(forest(study, name, trees=1))[0],
     }
-    seeds = range(PAPER.seed, PAPER.seed + options.seeds)
+    seeds = range(PAPERS_FOREST.seed, PAPERS_FOREST.seed + options.seeds)
     for prefix, engine in [("", "pairs")] if options.alone else [("", "pairs"), ("baseline_", "sklearn")]:
         seconds, rho = zip(*(timed(forest(study, name, engine=engine, seed=seed)) for seed in seeds), strict=True)
         result |= {f"{prefix}seconds": statistics.mean(seconds), f"{prefix}rho": statistics.mean(rho)}

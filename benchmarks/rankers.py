@@ -22,15 +22,17 @@ from glotlab.errors import exit_on_bad_input
 from glotlab.languages.cache import load_catalogue
 from glotlab.languages.names import resolve
 from glotlab.seeds import stream
-from glotlab.transfer.accuracy import rho_and_r2
-from glotlab.transfer.quality import target_quality
+from glotlab.transfer.evaluation import Evaluation, predict_held_out
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.measures.accuracy import rho_and_r2
+from glotlab.transfer.measures.quality import target_quality
 from glotlab.transfer.ranker.advice import advise
-from glotlab.transfer.ranker.atlas import atlas_24
-from glotlab.transfer.ranker.evidence import Evidence
-from glotlab.transfer.ranker.folds import Model, hold_out_targets, oriented_pairs
-from glotlab.transfer.ranker.models import PaperForest, kernel_ranker
+from glotlab.transfer.ranker.models import DEFAULT_NAME, KernelRanker, compared_models
+from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.ranker import DEFAULT, STANDINGS, Method
+from glotlab.transfer.tables.atlas import atlas_24
 from glotlab.transfer.tables.labels import MAX_LANGUAGES
+from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable, TableLayout, read_scores
 
 METHODS: dict[str, Method] = {
@@ -44,15 +46,20 @@ METHODS: dict[str, Method] = {
 }
 
 
-def candidates(evidence: Evidence, pairs: pd.DataFrame) -> dict[str, Model]:
-    models: dict[str, Model] = {name: partial(kernel_ranker, evidence, (), method) for name, method in METHODS.items()}
+def candidates(evidence: Evidence, pairs: pd.DataFrame) -> dict[str, Evaluation]:
+    compared = compared_models(evidence, pairs)
+
+    def variant(evidence: Evidence, method: Method) -> Evaluation:
+        return replace(compared[DEFAULT_NAME], model=KernelRanker(evidence, (), partial(Predictor, method=method)))
+
+    models = {name: variant(evidence, method) for name, method in METHODS.items()}
     untyped, unsized = copy.copy(evidence), copy.copy(evidence)
     untyped.similarities = {name: evidence.similarities[name] for name in ("lineage", "script", "geography")}
     unsized.resources = 0 * evidence.resources
     plain = replace(DEFAULT, level_forest=False)
-    models["no typology, no level forest"] = partial(kernel_ranker, untyped, (), plain)
-    models["no Wikipedia, no level forest"] = partial(kernel_ranker, unsized, (), plain)
-    return models | {"paper's forest": PaperForest(evidence, pairs)}
+    models["no typology, no level forest"] = variant(untyped, plain)
+    models["no Wikipedia, no level forest"] = variant(unsized, plain)
+    return models | {"paper's forest": compared["paper_forest"]}
 
 
 def print_cost(count: int) -> None:
@@ -83,7 +90,8 @@ def main() -> None:
     table = read_scores(given.file, layout) if given.file else atlas_24()
     pairs = oriented_pairs(table)
     with ThreadPoolExecutor(1) as pool:
-        held_out = hold_out_targets(candidates(Evidence(table.languages), pairs), pairs, pool)
+        tables = predict_held_out(candidates(Evidence(table.languages), pairs), pool)
+    held_out = {name: rows.sort_values(["target", "source"], ignore_index=True) for name, rows in tables.items()}
     mean = (held_out["default"]["predicted"] + held_out["paper's forest"]["predicted"]) / 2
     held_out["default and forest, averaged"] = held_out["default"].assign(predicted=mean)
     print(f"{'':32} NDCG@3  Spearman      R²")

@@ -10,35 +10,36 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from forest import PAPER, forest, paper_study, timed
+from forest import forest, paper_study, timed
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_distances
 from threadpoolctl import threadpool_limits
 
 from glotlab.arrays import Floats
 from glotlab.errors import exit_on_bad_input
-from glotlab.languages.distances import uriel_distances
+from glotlab.languages.distances import ATTESTED, uriel_distances
 from glotlab.languages.packaged import lang2vec_table
 from glotlab.seeds import stream
-from glotlab.transfer.controls import with_noise
+from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.design import ends, feature_of_column
-from glotlab.transfer.evaluation import Experiment
+from glotlab.transfer.evaluation import Evaluation
+from glotlab.transfer.experiments.controls import with_noise
+from glotlab.transfer.experiments.selection import places
 from glotlab.transfer.models import standardised_ridge
 from glotlab.transfer.protocols import LeaveGroupsOut
-from glotlab.transfer.selection import places
 from glotlab.transfer.study import Study
 
 PARTS = {"syntactic": "S_", "phonological": "P_", "inventory": "INV_"}
 
 
-def ridge_on(study: Study, distances: Iterable[Floats]) -> Experiment:
+def ridge_on(study: Study, distances: Iterable[Floats]) -> Evaluation:
     source, target = ends(study.pairs, study.languages.index)
-    return Experiment(study.pairs, np.column_stack([one[source, target] for one in distances]), standardised_ridge())
+    return Evaluation(study.pairs, np.column_stack([one[source, target] for one in distances]), standardised_ridge())
 
 
 def attested_distances(study: Study) -> dict[str, Floats]:
     """URIEL's four distances by features, from the vectors before imputation. A gap gets these languages' mean."""
-    codes, features, values = lang2vec_table("feature_averages")
+    codes, features, values = lang2vec_table(ATTESTED)
     vectors = np.ma.masked_less(values[codes.get_indexer(study.languages.set_index("iso639_3").index)], 0)
     filled = np.where(vectors.mask, vectors.mean(axis=0).filled(0), vectors.data)
     return {
@@ -47,10 +48,10 @@ def attested_distances(study: Study) -> dict[str, Floats]:
     }
 
 
-def top_100_by_one_shuffle(study: Study, draw: int) -> Experiment:
+def top_100_by_one_shuffle(study: Study, draw: int) -> Evaluation:
     """The global ranking, with each feature's importance taken from one shuffle of each fold's test pairs."""
     tuned, feature_of, random = forest(study, "typology"), feature_of_column(study.features), stream("shuffle", draw)
-    design, scores = tuned.design.astype(float), study.pairs["score"].to_numpy()
+    design, scores = np.asarray(tuned.design, float), study.pairs["score"].to_numpy()
     importance = np.zeros(study.features.shape[1])
     for train, test in tuned.folds():
         ridge = Ridge(alpha=1.0).fit(design[train], scores[train])
@@ -58,11 +59,11 @@ def top_100_by_one_shuffle(study: Study, draw: int) -> Experiment:
         np.add.at(parts, feature_of, (design[test] * ridge.coef_).T)
         errors = scores[test] - ridge.predict(design[test])
         importance += ((errors + parts - random.permuted(parts, axis=1)) ** 2).mean(axis=1)
-    return replace(tuned, design=tuned.design[:, (places(importance) < 100)[feature_of]])
+    return replace(tuned, design=np.asarray(tuned.design)[:, (places(importance) < 100)[feature_of]])
 
 
-def readings(study: Study) -> Iterator[tuple[str, list[Experiment]]]:
-    uriel, seeds = uriel_distances(study.languages), range(PAPER.seed, PAPER.seed + 10)
+def readings(study: Study) -> Iterator[tuple[str, list[Evaluation]]]:
+    uriel, seeds = uriel_distances(study.languages), range(PAPERS_FOREST.seed, PAPERS_FOREST.seed + 10)
     yield "lang2vec as three cosines", [ridge_on(study, [uriel[name] for name in PARTS])]
     yield "URIEL before imputation", [ridge_on(study, (uriel | attested_distances(study)).values())]
     arabic = LeaveGroupsOut((tuple(study.languages.query("script == 'Arab'").index),))
@@ -76,8 +77,8 @@ def readings(study: Study) -> Iterator[tuple[str, list[Experiment]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder")
-    for name, experiments in readings(paper_study(parser.parse_args().folder)):
-        rho = np.array([timed(experiment)[1] for experiment in experiments])
+    for name, evaluations in readings(paper_study(parser.parse_args().folder)):
+        rho = np.array([timed(evaluation)[1] for evaluation in evaluations])
         spread = f" ± {rho.std(ddof=1):.3f}, from {rho.min():.3f} to {rho.max():.3f}" if len(rho) > 1 else ""
         print(f"{name:34} {rho.mean():.3f}{spread}", flush=True)
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from glotlab.languages.cldf import read_cldf
-from glotlab.pipeline.databases import write_database
+from glotlab.pipeline import paths
 from glotlab.pipeline.params import section
+from glotlab.pipeline.transfer.databases import write_database
 
 
 def main(name: str) -> None:
-    write_database(Path("data/typology", name), read_cldf(Path(section(f"cldf.{name}", str)), name))
+    write_database(paths.TYPOLOGY / name, read_cldf(Path(section(f"cldf.{name}", str)), name))

@@ -5,12 +5,13 @@ import sys
 
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.messages import Interface, using
+from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.files import write_metrics
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import write_findings
-from glotlab.transfer.config import EvaluateConfig
-from glotlab.transfer.matrix import MatrixConfig
+from glotlab.transfer.config import EvaluateConfig, ForestConfig
+from glotlab.transfer.tables.matrix import MatrixConfig
 
 HEADLINE = {"ranker_ndcg3": "kernel_ranker_ndcg3", "ranker_no_features_ndcg3": "no_features_ndcg3"}
 
@@ -20,19 +21,14 @@ def main() -> None:
     with found.part("evaluate", "the comparison of rankers"):
         if not section("evaluate", EvaluateConfig).enabled:
             raise NotEnoughData("evaluate.enabled is false")
-        from glotlab.api import comparison_from
+        from glotlab.api.evaluate import comparison_from  # which is slow to import
 
+        threads, forest = section("run", RunConfig).count, section("forest", ForestConfig)
         with using(Interface.PARAMS):
-            comparison = comparison_from(matrix.file, matrix.layout, section("run", RunConfig).count)
-        found.tables.update(
-            {name: getattr(comparison, name) for name in ("models", "differences", "targets", "predictions")}
-        )
-        for row in comparison.models.to_dict("records"):
-            found.metrics.update({f"{row['model']}_{name}": row[name] for name in ("rho", "r2", "ndcg3", "regret")})
-        found.metrics.update(comparison.intervals)
+            comparison = comparison_from(matrix.file, matrix.layout, threads, matrix.orientation, forest)
+        found = comparison.findings()
         for note in comparison.notes:
             print(f"note: {note}", file=sys.stderr)
-    write_findings("data/evaluate", found)
-    write_metrics(
-        "metrics/evaluate.json", {shown: found.metrics.get(name, math.nan) for shown, name in HEADLINE.items()}
-    )
+    write_findings(paths.findings("evaluate"), found)
+    headline = {shown: found.metrics.get(name, math.nan) for shown, name in HEADLINE.items()}
+    write_metrics(paths.headline_metrics("evaluate"), headline)

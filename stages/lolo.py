@@ -1,14 +1,15 @@
 """Compare the models with each language left out in turn."""
 
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_table
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import write_findings
-from glotlab.pipeline.study import evaluators, read_study
+from glotlab.pipeline.transfer.study import evaluators, read_study
 from glotlab.transfer.config import LoloConfig
-from glotlab.transfer.lolo import lolo
+from glotlab.transfer.experiments.lolo import lolo
 
 
 def main() -> None:
     with evaluators("Leaving languages out") as executor:
-        found = lolo(read_study(), read_table("data/distances/pairs.csv"), section("lolo", LoloConfig), executor)
-    write_findings("data/lolo", found)
+        found = lolo(read_study(), read_table(paths.DISTANCES), section("lolo", LoloConfig), executor)
+    write_findings(paths.findings("lolo"), found)

@@ -3,15 +3,19 @@
 import sys
 
 from glotlab.messages import Interface, using
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_table
 from glotlab.pipeline.params import section
-from glotlab.transfer.matrix import MatrixConfig, read_matrix
+from glotlab.transfer.tables.matrix import MatrixConfig, read_matrix, study_languages, study_scores
 
 
 def main() -> None:
+    config = section("matrix", MatrixConfig)
     with using(Interface.PARAMS):
-        matrix = read_matrix(section("matrix", MatrixConfig))
-    for note in matrix.notes:
+        table = read_matrix(config)
+    for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
-    write_table("data/matrix/scores.csv", matrix.scores, digits=15)
-    write_table("data/matrix/languages.csv", matrix.languages.reset_index())
+    if table.lower_is_better:
+        print("note: Lower is better, so the study's tables and figures have minus the scores.", file=sys.stderr)
+    write_table(paths.SCORES, study_scores(table, None if config.file else config.orientation), digits=15)
+    write_table(paths.SCORED_LANGUAGES, study_languages(table).reset_index())

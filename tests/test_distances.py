@@ -14,7 +14,7 @@ from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts, texts
 from glotlab.pipeline.files import read_table, write
 from glotlab.pipeline.params import validate
 from glotlab.text.overlap import OverlapConfig, lexicons, overlaps
-from glotlab.transfer.atlas import atlas_languages
+from glotlab.transfer.tables.atlas import atlas_languages
 from loopback import run_stage
 from support import ROOT
 

@@ -2,7 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,20 @@ from sklearn.metrics import r2_score
 import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
-from glotlab.transfer.quality import target_quality
-from glotlab.transfer.ranker.atlas import atlas_24, estimates_note
+from glotlab.languages.uriel import packaged_grambank
+from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.results import read_findings
+from glotlab.transfer.evaluation import predict_held_out
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
+from glotlab.transfer.measures.quality import target_quality
+from glotlab.transfer.protocols import LeaveOneTargetOut
 from glotlab.transfer.ranker.comparison import MEASURES, compare
-from glotlab.transfer.ranker.evidence import Evidence
-from glotlab.transfer.ranker.folds import hold_out_targets
-from glotlab.transfer.ranker.models import DEFAULT_NAME, LangRank, kernel_ranker
-from glotlab.transfer.ranker.ranker import DEFAULT
+from glotlab.transfer.ranker.models import DEFAULT_NAME, LangRank, compared_models, langrank_design
+from glotlab.transfer.tables.atlas import atlas_24, estimates_note
+from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
+from support import INLINE, params_of, study_of
 from support import glotlab as command
 
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
@@ -46,13 +52,11 @@ def test_it_finds_what_is_there_and_its_intervals_cover(related):
 def test_permuted_scores_show_nothing():
     """Folds share their sources, so one permutation can look good by chance. Several cannot."""
     table, random = related_table(), np.random.default_rng(0)
-    model = partial(kernel_ranker, Evidence(table.languages), (), DEFAULT)
-    found = []
-    with ThreadPoolExecutor(1) as pool:
-        for _ in range(6):
-            pairs = table.pairs.assign(score=random.permutation(table.pairs["score"]))
-            rows = hold_out_targets({"own": model}, pairs, pool)["own"]
-            found.append([target_quality(rows)["spearman"].mean(), r2_score(rows["score"], rows["predicted"])])
+    evidence, found = Evidence(table.languages), []
+    for _ in range(6):
+        pairs = table.pairs.assign(score=random.permutation(table.pairs["score"]))
+        rows = predict_held_out({0: compared_models(evidence, pairs)[DEFAULT_NAME]}, INLINE)[0]
+        found.append([target_quality(rows)["spearman"].mean(), r2_score(rows["score"], rows["predicted"])])
     spearman, r2 = np.mean(found, axis=0)
     assert abs(spearman) < 0.1
     assert r2 < 0
@@ -68,13 +72,11 @@ def test_a_lead_on_pure_noise_comes_with_a_warning(related):
 
 def test_a_language_is_hidden_in_every_script():
     table = related_table(["zh", "zh-Hant", "en", "de", "ja"])
-
-    def leaks(train, test):
-        languages = {code[:2] for code in (*train["source"], *train["target"])}
-        return np.full(len(test), test["target"].iloc[0][:2] in languages)
-
-    with ThreadPoolExecutor(1) as pool:
-        assert not hold_out_targets({"leaks": leaks}, table.pairs, pool)["leaks"]["predicted"].any()
+    groups = table.pairs[["source", "target"]].to_numpy(str)
+    folds = list(LeaveOneTargetOut().split(None, None, groups))
+    assert [sorted(set(groups[test, 1])) for _, test in folds if groups[test[0], 1][:2] == "zh"] == [["zh", "zh-Hant"]]
+    for train, test in folds:
+        assert not {code[:2] for code in groups[train].flat} & {code[:2] for code in groups[test, 1]}
     found = compared(table)
     assert found.summary()["pairs"] == len(table.pairs) - 2
     assert "two scripts (2) are not tested" in " ".join(found.notes)
@@ -126,12 +128,13 @@ def test_the_baseline_orders_sources_as_langranks_own_call_does():
     table = related_table()
     pairs = table.pairs.sort_values("target", ignore_index=True)
     train, test = pairs[pairs["target"] != "de"], pairs[pairs["target"] == "de"]
-    model = LangRank(Evidence(table.languages), pairs)
+    design = langrank_design(Evidence(table.languages), pairs)
+    ours = LangRank().fit(design[train.index], train["score"].to_numpy()).predict(design[test.index])
     relevance = train.groupby("target")["score"].transform(lambda own: np.maximum(own.argsort().argsort() - 2, 0))
     theirs = LGBMRanker(num_leaves=16, learning_rate=0.1, n_estimators=100, min_child_samples=5, verbose=-1, n_jobs=1)
-    theirs.fit(model.design[train.index], relevance, group=[13] * 13)
-    assert model.design.shape[1] == 6
-    assert np.corrcoef(model(train, test), theirs.booster_.predict(model.design[test.index]))[0, 1] == pytest.approx(1)
+    theirs.fit(design[train.index, 1:], relevance, group=[13] * 13)
+    assert design.shape[1] == 1 + 6
+    assert np.corrcoef(ours, theirs.booster_.predict(design[test.index, 1:]))[0, 1] == pytest.approx(1)
 
 
 @pytest.mark.filterwarnings("error")
@@ -185,6 +188,37 @@ def test_atlas_24():
     assert models.loc["paper_forest", "ndcg3"] == pytest.approx(0.52, abs=0.04)
     assert models.loc[DEFAULT_NAME, "ndcg3"] > 0.58
     assert 0.85 <= models.attrs["intervals"]["coverage"] <= 0.95
+
+
+@pytest.mark.slow
+def test_the_stage_has_the_studys_orientation_and_the_studys_forest(tmp_path, monkeypatch):
+    params = params_of(Preset.sample)
+    params["matrix"]["orientation"] = "paper"
+    params["forest"] |= {"trees": 5, "seed": 7}
+    run_stage("evaluate", tmp_path, monkeypatch, **params)
+    found = read_findings("data/evaluate").tables
+
+    study = study_of({"grambank": packaged_grambank()}, "paper")
+    study = replace(study, config=replace(study.config, trees=5, seed=7))
+    tuned = predict_held_out({"tuned": study.forest(study.features)}, INLINE)
+    columns = ["source", "target", "score", "predicted"]
+    expected = tuned["tuned"].query("new_target").sort_values(["target", "source"], ignore_index=True)[columns]
+    own = found["predictions"].query("model == 'paper_forest'").reset_index(drop=True)[columns]
+    pd.testing.assert_frame_equal(own, expected, atol=1e-9)
+
+    figures = found["models"].set_index("model").loc["paper_forest"]
+    rho = rho_intervals(tuned, [], 2000, 7).query("view == 'new_target' and resampled == 'target'").iloc[0]
+    ndcg = quality_intervals(tuned, 2000, 7)["ranking"].query("quality == 'ndcg3'").iloc[0]
+    assert figures[["rho", "rho_low", "rho_high"]].tolist() == pytest.approx(rho[["rho", "low", "high"]].tolist())
+    assert figures[["ndcg3", "ndcg3_low", "ndcg3_high"]].tolist() == pytest.approx(
+        ndcg[["mean", "low", "high"]].tolist()
+    )
+
+
+def test_a_table_with_one_language_in_every_pair_is_refused():
+    pairs = related_table(["zh", "zh-Hant", "en", "de", "ja"]).pairs
+    with pytest.raises(InputError, match="every pair has zh at one end"):
+        compared(table_of(pairs[pairs["source"].str.startswith("zh") | (pairs["target"] == "zh")]))
 
 
 @pytest.mark.slow

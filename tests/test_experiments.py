@@ -1,6 +1,10 @@
 """The transfer experiments end to end on small studies: their tables, what they skip, and resuming."""
 
+import re
+import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from importlib import invalidate_caches
 
 import numpy as np
 import pandas as pd
@@ -9,26 +13,24 @@ import pytest
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.files import read_json
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset
 from glotlab.pipeline.results import TRANSFER, read_findings, write_findings
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.resume import Resuming
-from glotlab.pipeline.work.store import WorkStore
 from glotlab.report.style import render
 from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline
 from glotlab.report.transfer.run import Scope, TransferRun
-from glotlab.transfer.bias import bias
-from glotlab.transfer.controls import controls
-from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.holdout import group_means, holdout
-from glotlab.transfer.lolo import lolo
-from glotlab.transfer.matrix import NO_LAYOUT, MatrixConfig, read_matrix
-from glotlab.transfer.nested import nested
-from glotlab.transfer.protocols import LeaveKLanguagesOut
-from glotlab.transfer.search import with_settings
-from glotlab.transfer.selection import selection
-from glotlab.transfer.tuning import tuning
+from glotlab.transfer import experiments
+from glotlab.transfer.experiments.bias import bias
+from glotlab.transfer.experiments.controls import controls
+from glotlab.transfer.experiments.holdout import group_means, holdout
+from glotlab.transfer.experiments.lolo import lolo
+from glotlab.transfer.experiments.nested import nested
+from glotlab.transfer.experiments.selection import selection
+from glotlab.transfer.experiments.tuning import tuning
+from glotlab.transfer.tables.matrix import NO_LAYOUT, MatrixConfig, read_matrix
+from loopback import run_stage
 from support import INLINE, SAMPLE, packaged_study, params_of, study_of
 
 SMOKE = validate(params_of(Preset.smoke), Params)
@@ -140,44 +142,53 @@ def test_group_means_by_hand():
     assert group_means(groups)["rho"].tolist() == pytest.approx([0.7, 0.6, 0.5])
 
 
-def test_a_run_resumes_and_repeats_only_what_changed(tmp_path):
-    study, store = packaged_study(5), WorkStore(tmp_path)
-    forest = study.forest(study.features)
-
-    def run(*experiments, code="a"):
-        executor = Resuming(INLINE, store, [code])
-        found = predict_held_out(dict(enumerate(experiments)), executor)
-        assert all(found[n].equals(predict_held_out({0: one}, INLINE)[0]) for n, one in enumerate(experiments))
-        return executor.computed, executor.reused
-
-    assert run(forest) == (1, 0)
-    others = [
-        with_settings(forest, random_state=1),
-        replace(forest, design=forest.design[:, ::-1]),
-        replace(forest, pairs=forest.pairs.assign(score=forest.pairs["score"] + 1e-9)),
-        replace(forest, protocol=LeaveKLanguagesOut(2, (0,))),
-        replace(forest, protocol=LeaveKLanguagesOut(2, (1,))),
-    ]
-    assert run(study.forest(study.features.copy()), *others) == (5, 1)
-    assert run(forest, code="b") == (1, 0)
-    for file in store.folder.glob("*/result.npy"):
-        file.write_bytes(file.read_bytes()[:-8])
-    assert run(forest) == (1, 0)
-
-
-def test_a_failure_to_store_reaches_the_caller(tmp_path, monkeypatch):
-    def full(*arguments):
-        raise OSError("the disk is full")
-
-    monkeypatch.setattr(WorkStore, "put", full)
-    task = Resuming(INLINE, WorkStore(tmp_path), []).submit(np.zeros, 3)
-    with pytest.raises(OSError, match="the disk is full"):
-        task.result(timeout=0)
-
-
 @pytest.mark.slow
 def test_results_do_not_depend_on_the_workers():
     study = packaged_study(6)
     with workers(RunConfig(3), "Controls") as pool:
         parallel = controls(study, SMOKE.controls, SMOKE.tuning.grid, pool)
     assert parallel.tables["draws"].equals(controls(study, SMOKE.controls, SMOKE.tuning.grid, INLINE).tables["draws"])
+
+
+NEW_EXPERIMENT = """
+from glotlab.findings import Findings
+from glotlab.transfer.evaluation import predict_held_out
+from glotlab.transfer.study import Experiment
+
+
+def run(study, config, executor):
+    study.need({languages})
+    rows = predict_held_out({{0: study.forest(study.features, max_depth=1)}}, executor)[0]
+    return Findings({{"rho": rows["score"].corr(rows["predicted"])}}, {{"predictions": rows}})
+
+
+EXPERIMENT = Experiment("Stumps", run)
+"""
+
+
+@pytest.mark.slow
+def test_a_new_file_is_a_new_experiment_and_the_others_are_not_computed_again(tmp_path, monkeypatch, capsys):
+    (tmp_path / "new").mkdir()
+    monkeypatch.setattr(experiments, "__path__", [*experiments.__path__, str(tmp_path / "new")])
+    monkeypatch.setattr("glotlab.pipeline.transfer.study.read_study", lambda: packaged_study(3))
+    monkeypatch.setattr("glotlab.pipeline.transfer.study.executor", lambda *arguments: nullcontext(INLINE))
+
+    def run():
+        run_stage("experiments", tmp_path, monkeypatch, **params_of(Preset.smoke))
+        computing = re.findall(r"^(.*): [1-9]\d* evaluated", capsys.readouterr().err, re.MULTILINE)
+        return read_json("data/experiments/index.json"), computing
+
+    folders, computing = run()
+    assert folders == {
+        name: f"data/{name}" for name in ("bias", "controls", "holdout", "nested", "selection", "tuning")
+    }
+    assert "Tuning" in computing
+    for name, languages in {"stumps": 3, "too_large": 9}.items():
+        (tmp_path / f"new/{name}.py").write_text(NEW_EXPERIMENT.format(languages=languages))
+        monkeypatch.setitem(sys.modules, f"{experiments.__name__}.{name}", None)  # so that it is forgotten afterwards
+        del sys.modules[f"{experiments.__name__}.{name}"]
+    invalidate_caches()
+    folders, computing = run()
+    assert (folders["stumps"], computing) == ("data/experiments/stumps", ["Stumps"])
+    assert len(read_findings(folders["stumps"]).tables["predictions"]) == 12
+    assert "it needs 9 languages" in read_findings(folders["too_large"]).skips["too_large"].reason

@@ -10,33 +10,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_predict
 
-from glotlab.transfer.accuracy import accuracy, views
-from glotlab.transfer.bias import bias
 from glotlab.transfer.config import BiasConfig, ControlsConfig, Grid
-from glotlab.transfer.controls import controls
 from glotlab.transfer.design import feature_of_column
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.holdout import groupings
-from glotlab.transfer.lolo import metadata_models, tiers
-from glotlab.transfer.nested import choose_in_folds, searches_for
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.experiments.bias import bias
+from glotlab.transfer.experiments.controls import controls
+from glotlab.transfer.experiments.holdout import groupings
+from glotlab.transfer.experiments.lolo import metadata_models, tiers
+from glotlab.transfer.experiments.nested import choose_in_folds, searches_for
+from glotlab.transfer.experiments.selection import importances, places
+from glotlab.transfer.measures.accuracy import accuracy, views
 from glotlab.transfer.protocols import (
     BothUnseen,
     InnerFolds,
     LeaveGroupsOut,
     LeaveKLanguagesOut,
     LeaveOneLanguageOut,
+    LeaveOneTargetOut,
     number_languages,
 )
+from glotlab.transfer.ranker.models import compared_models
 from glotlab.transfer.search import Search, with_settings
-from glotlab.transfer.selection import importances, places
+from glotlab.transfer.tables.atlas import atlas_table
 from support import INLINE, packaged_study
 
 GRID = Grid((0.5, "log2"), (None, 2), (1,), (1.0,))
 TABLES = st.lists(st.sampled_from(list(itertools.permutations("abcdef", 2))), min_size=1, unique=True).map(np.array)
 
 
-def predicted(experiment):
-    return predict_held_out({0: experiment}, INLINE)[0]
+def predicted(evaluation):
+    return predict_held_out({0: evaluation}, INLINE)[0]
 
 
 def nested(study):
@@ -118,6 +122,28 @@ def test_changing_a_hidden_languages_scores_changes_none_of_its_predictions():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["script", "family", "lolo", "leave 2", "leave 3", "both unseen", "new target"])
+def test_the_ranker_and_its_baselines_face_every_protocol_and_learn_nothing_of_a_hidden_language(name):
+    study = packaged_study(8)
+    evidence, hidden = Evidence(atlas_table(study.languages.index).languages), study.languages.index[3]
+    protocol = (protocols(study) | {"new target": LeaveOneTargetOut()})[name]
+
+    def held_out(study, **options):
+        models = compared_models(evidence, study.pairs, forest=study.config)
+        return predict_held_out({n: replace(one, protocol=protocol) for n, one in models.items()}, INLINE, **options)
+
+    before, after = held_out(study), held_out(with_scores_changed(study, hidden), task_per_fold=True)
+    assert (before["kernel_ranker"]["margin"] > 0).all()
+    for model, table in before.items():
+        hides_it = table["hidden"].map(lambda codes: hidden in codes.split())
+        same = table["predicted"] == after[model]["predicted"]
+        assert np.isfinite(table["predicted"]).all(), model
+        assert hides_it.any(), model
+        assert same[hides_it].all(), model
+        assert not same[~hides_it].all(), model
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("fold", [0, 3, 7])
 def test_nor_its_folds_tuning_or_strict_ranking_though_the_other_rankings_leak(fold):
     study = packaged_study(8)
@@ -136,12 +162,12 @@ def test_shared_inner_folds_choose_as_a_search_without_the_language_does():
     assert len(choices.drop_duplicates(["max_features", "max_depth"])) > 1
     for fold, language in enumerate(study.languages.index):
         search = Search(study.forest(study.features), GRID, INLINE)
-        kept = ~(search.experiment.groups == language).any(axis=1)
-        inside = replace(search.experiment, pairs=study.pairs[kept], design=search.experiment.design[kept])
+        kept = ~(search.evaluation.groups == language).any(axis=1)
+        inside = replace(search.evaluation, pairs=study.pairs[kept], design=search.evaluation.design[kept])
         tables = [predicted(with_settings(inside, **settings)) for settings in search.settings]
         r2 = [accuracy(table, table["pooled"])["r2"] for table in tables]
         assert choices["inner_r2"][fold] == pytest.approx(max(r2))
-        best = with_settings(search.experiment, **search.settings[np.argmax(r2)])
+        best = with_settings(search.evaluation, **search.settings[np.argmax(r2)])
         assert predictions.query("fold == @fold").equals(predicted(best).query("fold == @fold"))
 
 

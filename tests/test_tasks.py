@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from glotlab.transfer.bias import bias
 from glotlab.transfer.config import BiasConfig, ControlsConfig, Grid, HoldoutConfig, SelectionConfig
-from glotlab.transfer.controls import controls
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.holdout import holdout
-from glotlab.transfer.nested import nested
-from glotlab.transfer.selection import selection
+from glotlab.transfer.experiments.bias import bias
+from glotlab.transfer.experiments.controls import controls
+from glotlab.transfer.experiments.holdout import holdout
+from glotlab.transfer.experiments.nested import nested
+from glotlab.transfer.experiments.selection import selection
 from support import INLINE, packaged_study
 
 GRID = Grid((0.5,), (None, 2), (1,), (1.0,))

@@ -14,21 +14,23 @@ from sklearn.metrics import ndcg_score, r2_score
 from sklearn.model_selection import cross_validate
 
 from glotlab.languages.cldf import read_cldf
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
-from glotlab.transfer.accuracy import accuracy, accuracy_table, p_value, rho_and_r2
-from glotlab.transfer.atlas import atlas_scores
-from glotlab.transfer.bias import bias
-from glotlab.transfer.bootstrap import moments, quality_intervals, rho_intervals, weighted_fit
 from glotlab.transfer.design import feature_of_column, pair_measures, typology_design
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.lolo import metadata_models, single_sources, tiers
-from glotlab.transfer.mantel import mantel_tests
+from glotlab.transfer.experiments.bias import bias, mantel_tests
+from glotlab.transfer.experiments.lolo import metadata_models, single_sources, tiers
+from glotlab.transfer.experiments.selection import permutation_importance
+from glotlab.transfer.measures.accuracy import accuracy, accuracy_table, p_value, rho_and_r2
+from glotlab.transfer.measures.bootstrap import moments, weighted_fit
+from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
+from glotlab.transfer.measures.quality import ndcg, quality
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.protocols import LeaveOneLanguageOut
-from glotlab.transfer.quality import ndcg, quality
-from glotlab.transfer.selection import permutation_importance
-from support import INLINE, SAMPLE, packaged_study, study_of
+from glotlab.transfer.protocols import LeaveOneLanguageOut, SingleFold
+from glotlab.transfer.tables.atlas import atlas_table
+from support import INLINE, ROOT, SAMPLE, packaged_study, study_of
+
+# The predictions of the three forests below under `engine: sklearn`, fold after fold. They take minutes to compute:
+# np.savez_compressed(SKLEARN_FORESTS, **{name: forest.submit(INLINE).result() for name, forest in forests.items()})
+SKLEARN_FORESTS = ROOT / "tests/reference/sklearn-forests.npz"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def pooled(predictions):
 
 
 def test_the_matrix_has_a_direction_and_says_what_was_measured():
-    figure, paper = (atlas_scores(way).set_index(["source", "target"]) for way in ("figure", "paper"))
+    figure, paper = (atlas_table(orientation=way).pairs.set_index(["source", "target"]) for way in ("figure", "paper"))
     assert (len(figure), figure["measured"].sum()) == (38 * 37, 9 * 8)
     assert figure.loc[[("en", "zh"), ("zh", "en")], "score"].tolist() == [-1.0, -0.1]  # ATLAS: English hurts Chinese
     assert paper["score"].swaplevel().to_dict() == figure["score"].to_dict()
@@ -51,7 +53,7 @@ def test_the_matrix_has_a_direction_and_says_what_was_measured():
 @pytest.mark.parametrize(("orientation", "counts"), [("figure", [6, 26]), ("paper", [9, 15])])
 def test_for_how_many_targets_french_is_a_top_five_source(orientation, counts):
     """With its ties all lost, and all won. docs/transfer.md quotes these as evidence of the direction."""
-    by_target = atlas_scores(orientation).set_index("source").groupby("target")["score"]
+    by_target = atlas_table(orientation=orientation).pairs.set_index("source").groupby("target")["score"]
     assert [(by_target.rank(method=ties, ascending=False)["fr"] <= 5).sum() for ties in ("max", "min")] == counts
 
 
@@ -208,15 +210,26 @@ def test_the_ridges_and_the_bias_layer_give_the_papers_figures(paper):
     assert set(found.tables["sources"]["source"][:2]) == {"mr", "fil"}
 
 
+def papers_forests(study, engine):
+    study = replace(study, config=replace(study.config, engine=engine))
+    return {"tuned_forest": study.forest(study.features), **single_sources(study, SAMPLE.lolo)}
+
+
 @pytest.mark.slow
-def test_scikit_learns_engine_gives_the_papers_forests_and_ours_comes_close(paper):
-    scores = {}
-    for engine in "sklearn", "pairs":
-        study = replace(paper, config=replace(paper.config, engine=engine))
-        models = {"tuned_forest": study.forest(study.features), **single_sources(study, SAMPLE.lolo)}
-        assert [one.design.shape for one in models.values()][:2] == [(552, 2145), (552, 945)]
-        with workers(RunConfig("auto"), "Reference figures") as pool:
-            scores[engine] = pooled(predict_held_out(models, pool))
+@pytest.mark.parametrize(("name", "fold"), [("tuned_forest", 5), ("grambank_forest", 11), ("wals_forest", 17)])
+def test_scikit_learns_engine_still_gives_its_stored_predictions(paper, name, fold):
+    forest = papers_forests(paper, "sklearn")[name]
+    refitted = replace(forest, protocol=SingleFold(forest.protocol, fold)).submit(INLINE).result()
+    np.testing.assert_allclose(refitted, np.load(SKLEARN_FORESTS)[name][forest.tests()["fold"] == fold], atol=1e-12)
+
+
+@pytest.mark.slow
+def test_scikit_learns_predictions_give_the_papers_figures_and_ours_come_close(paper):
+    forests, stored = papers_forests(paper, "pairs"), np.load(SKLEARN_FORESTS)
+    assert [one.design.shape for one in forests.values()][:2] == [(552, 2145), (552, 945)]
+    ours = predict_held_out(forests, INLINE)
+    theirs = {name: table.assign(predicted=stored[name]) for name, table in ours.items()}
+    scores = {"pairs": pooled(ours), "sklearn": pooled(theirs)}
     assert scores["sklearn"][["rho", "r2"]][:2].round(4).to_numpy().tolist() == [[0.7046, 0.4918], [0.7798, 0.6070]]
     assert scores["sklearn"].loc["wals_forest", ["pairs", "rho"]].tolist() == pytest.approx([462, 0.648], abs=5e-4)
     np.testing.assert_allclose(scores["pairs"]["rho"], scores["sklearn"]["rho"], atol=0.03)  # a seed's sd is 0.008

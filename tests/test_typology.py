@@ -6,8 +6,8 @@ from glotlab.errors import InputError
 from glotlab.languages.cldf import read_cldf
 from glotlab.languages.typology import with_glottolog_groups
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.features import FeaturesConfig, select_languages
+from glotlab.transfer.tables.atlas import atlas_languages, atlas_table
 
 WALS = {
     "parameters.csv": "ID\n2A\n10A\n3A\n",
@@ -66,7 +66,7 @@ def test_glottologs_groups_for_deep_shallow_and_no_lineages():
 def test_glottologs_genera_group_the_studys_languages_as_wals_does(packaged, reference_data):
     wals = read_cldf(reference_data / "wals", "wals").places
     included = select_languages(
-        atlas_languages(), atlas_scores("figure"), {"grambank": packaged}, FeaturesConfig(0.7)
+        atlas_languages(), atlas_table().pairs, {"grambank": packaged}, FeaturesConfig(0.7)
     ).query("included")["glottocode"]
     shared = wals.index.intersection(included)
     assert len(shared) == 22
@@ -91,7 +91,7 @@ def test_the_package_agrees_with_the_release(packaged, reference_data):
 def test_the_coverage_floor(packaged, floor, added):
     def included(floor):
         return set(
-            select_languages(atlas_languages(), atlas_scores("figure"), {"grambank": packaged}, FeaturesConfig(floor))
+            select_languages(atlas_languages(), atlas_table().pairs, {"grambank": packaged}, FeaturesConfig(floor))
             .query("included")
             .index
         )
@@ -104,7 +104,7 @@ def test_a_floor_that_leaves_nothing_is_refused(packaged):
     with pytest.raises(InputError, match=r"features\.coverage_floor is 0\.7, which leaves 2"):
         select_languages(
             atlas_languages().loc[["en", "fr", "de"]],
-            atlas_scores("figure"),
+            atlas_table().pairs,
             {"grambank": packaged},
             FeaturesConfig(0.7),
         )

@@ -1,8 +1,10 @@
 """How far apart languages are, by lang2vec's URIEL vectors and by their coordinates.
 
-`languages` has a row a language and the columns iso639_3, latitude and longitude, any of which may be missing. Each
-result is [languages, languages] in that order, and NaN in the row and the column of a language that is unknown.
+`languages` has a row for each language, and the columns iso639_3, latitude and longitude, whose values may be missing.
+Each result is [languages, languages] in that order, and NaN in the row and the column of a language that is unknown.
 """
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,17 @@ from glotlab.arrays import Floats
 from glotlab.languages.packaged import lang2vec_table
 
 EARTH_RADIUS_KM = 6371.0
-IMPUTED, FAMILIES = "feature_predictions", "family_features"
+ATTESTED, IMPUTED, FAMILIES = "feature_averages", "feature_predictions", "family_features"  # lang2vec's tables
+URIEL_PARTS = {"syntax": "S_", "phonology": "P_", "inventory": "INV_"}  # how the names of their features begin
+
+
+def language_frame(languages: Iterable[object]) -> pd.DataFrame:
+    """The table that the functions here take, from `Language` objects."""
+    return pd.DataFrame([vars(language) for language in languages])
 
 
 def great_circle_km(languages: pd.DataFrame) -> Floats:
-    """Reads only the coordinates, which may be numbers or text."""
+    """This reads only the coordinates, which may be numbers or text."""
     lat, lon = (
         np.radians(pd.to_numeric(languages[column], errors="coerce").to_numpy(float, na_value=np.nan))
         for column in ("latitude", "longitude")
@@ -28,32 +36,46 @@ def great_circle_km(languages: pd.DataFrame) -> Floats:
 
 
 def uriel_distances(languages: pd.DataFrame) -> dict[str, Floats]:
-    """URIEL's six, from 0 to 1: the share of the way to the antipode, and cosine distances for the other five.
+    """URIEL's six distances, from 0 to 1: five cosine distances, and the share of the way to the antipode.
 
     The vectors are the imputed ones, since the raw ones have no phonology for half of ATLAS's languages.
     """
+    codes = list(languages["iso639_3"])
     return {
-        "genetic": 1 - _cosines(languages, FAMILIES),
+        "genetic": 1 - uriel_cosines(codes, FAMILIES),
         "geographic": great_circle_km(languages) / (np.pi * EARTH_RADIUS_KM),
-        "syntactic": 1 - _cosines(languages, IMPUTED, "S_"),
-        "phonological": 1 - _cosines(languages, IMPUTED, "P_"),
-        "inventory": 1 - _cosines(languages, IMPUTED, "INV_"),
-        "featural": 1 - _cosines(languages, IMPUTED),
+        "syntactic": 1 - uriel_cosines(codes, IMPUTED, URIEL_PARTS["syntax"]),
+        "phonological": 1 - uriel_cosines(codes, IMPUTED, URIEL_PARTS["phonology"]),
+        "inventory": 1 - uriel_cosines(codes, IMPUTED, URIEL_PARTS["inventory"]),
+        "featural": 1 - uriel_cosines(codes, IMPUTED),
     }
 
 
 def lang2vec_similarities(languages: pd.DataFrame) -> dict[str, Floats]:
     """One cosine, of imputed syntax, phonology and inventory end to end. `uriel_distances` has the three apart."""
-    return {"cosine": _cosines(languages, IMPUTED)}
+    return {"cosine": uriel_cosines(list(languages["iso639_3"]), IMPUTED)}
 
 
-def _cosines(languages: pd.DataFrame, table: str, prefix: str = "") -> Floats:
-    codes, features, data = lang2vec_table(table)
-    rows = codes.get_indexer(pd.Index(languages["iso639_3"], dtype=object))
-    vectors = data[rows][:, np.char.startswith(features, prefix)].astype(float)
-    squares = vectors.sum(axis=1)
-    squares[rows < 0] = np.nan
-    # An isolate belongs to no family: its vector is all zeros, and like no other.
-    cosines = np.asarray(vectors @ vectors.T / np.sqrt(np.maximum(np.outer(squares, squares), 1)))
-    cosines[(rows[:, None] == rows) & (rows >= 0)] = 1
-    return cosines
+def uriel_vectors(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
+    """[codes, features] for ISO 639-3 codes, and for the features whose names have this prefix.
+
+    A value is 1 for present, 0 for absent and -1 for unknown. A language that the table lacks is all NaN.
+    """
+    known, features, values = lang2vec_table(table)
+    rows = known.get_indexer(pd.Index(codes, dtype=object))
+    return np.where(rows[:, None] >= 0, values[rows][:, np.char.startswith(features, prefix)], np.nan)
+
+
+def uriel_cosines(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
+    """The cosines of `uriel_vectors`. An isolate's vector of families is all zeros, and it is like itself alone."""
+    vectors, names = uriel_vectors(codes, table, prefix), np.array(codes, object)
+    found = np.where(names[:, None] == names, 1.0, np.nan_to_num(cosines(vectors)))
+    known = ~np.isnan(vectors[:, 0])
+    return np.where(known[:, None] & known, found, np.nan)
+
+
+def cosines(vectors: Floats) -> Floats:
+    """[rows, rows]. A row of zeros has no direction, and so its cosines are NaN."""
+    squares = (vectors**2).sum(axis=1)
+    squares[squares == 0] = np.nan
+    return np.asarray(vectors @ vectors.T / np.sqrt(np.outer(squares, squares)))

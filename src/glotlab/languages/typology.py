@@ -14,7 +14,7 @@ GENUS_DEPTH = 4
 class Database(NamedTuple):
     """Both tables are indexed by Glottocode and hold text, empty where nothing is known."""
 
-    codes: pd.DataFrame  # a column a feature, sorted as text; several codes are joined by SEPARATOR
+    codes: pd.DataFrame  # a column for each feature, sorted as text; several codes are joined by SEPARATOR
     places: pd.DataFrame  # PLACE_COLUMNS; the lineage is the ancestors from the root, joined by SEPARATOR
 
 

@@ -7,6 +7,8 @@ from glotlab.errors import require, require_at_least
 
 MaxFeatures = float | Literal["sqrt", "log2"]
 SHARE = "a share above 0 and up to 1"
+PAPERS_COVERAGE = 0.7  # Harmsen et al. keep the languages that have this share of Grambank's features known
+ATLAS_ROUNDING = 0.05  # ATLAS's figure prints one decimal
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class HoldoutConfig:
 
 @dataclass(frozen=True)
 class ControlsConfig:
-    """Replicates. 0 turns a control off."""
+    """How many times each control is drawn. 0 turns it off."""
 
     shuffled_scores: int
     shuffled_profiles: int
@@ -109,9 +111,25 @@ class BiasConfig:
 
 
 @dataclass(frozen=True)
+class ExperimentsConfig:
+    """The parameters that every experiment is given."""
+
+    tuning: TuningConfig
+    nested: NestedConfig
+    holdout: HoldoutConfig
+    controls: ControlsConfig
+    selection: SelectionConfig
+    bias: BiasConfig
+    resamples: int
+
+
+@dataclass(frozen=True)
 class EvaluateConfig:
     enabled: bool
 
 
 def _is_share(value: MaxFeatures) -> bool:
     return isinstance(value, str) or 0 < value <= 1
+
+
+PAPERS_FOREST = ForestConfig(engine="pairs", trees=200, max_features=0.5, seed=42)

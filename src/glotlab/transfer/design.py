@@ -1,6 +1,6 @@
 """Designs: the numbers that describe each directed pair of languages to a model.
 
-`features` and `languages` have a row a language, indexed by code. `pairs` has the columns source and target.
+`features` and `languages` have a row for each language, indexed by code. `pairs` has the columns source and target.
 """
 
 import numpy as np
@@ -20,15 +20,15 @@ def pairs_among(scores: pd.DataFrame, languages: pd.Index) -> pd.DataFrame:
 
 
 def language_numbers(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
-    """Which two languages, and nothing about them."""
+    """A design that identifies the source and the target by number, and says nothing else about them."""
     return np.column_stack(ends(pairs, languages.index)).astype(float)
 
 
 def typology_design(features: pd.DataFrame, pairs: pd.DataFrame) -> NDArray[np.uint8]:
     """[M_source, M_target, Δ].
 
-    M has a column for each code seen in these languages, and a missing value is all zeros. Δ has a column a
-    feature, 1 where the code sets differ; missing differs from present.
+    M has a column for each code seen in these languages, and a missing value is all zeros. Δ has a column for
+    each feature, which is 1 where the code sets differ; missing differs from present.
     """
     source, target = ends(pairs, features.index)
     blocks = _one_hot(features)

@@ -1,4 +1,4 @@
-"""The one evaluation routine: a design, a model and a protocol give held-out predictions."""
+"""The one evaluation loop: a design, a model and a protocol give held-out predictions."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Executor, Future
@@ -12,15 +12,17 @@ from sklearn.base import BaseEstimator, clone
 
 from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, Splitter, number_languages
+from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, SingleFold, Splitter, number_languages
 
 Name = TypeVar("Name", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Evaluation:
+    """A model predicts a number for each pair, or a record with the field `predicted` and any others."""
+
     pairs: pd.DataFrame  # source, target, score
-    design: NDArray[Any]  # [pairs, columns]
+    design: NDArray[Any] | pd.DataFrame  # [pairs, columns]: what the model sees of each pair
     model: BaseEstimator
     protocol: Splitter = field(default_factory=LeaveOneLanguageOut)
     columns: Flags | None = None  # [folds, columns]: what each fold's model may see, if not all
@@ -29,21 +31,34 @@ class Experiment:
     def groups(self) -> NDArray[np.str_]:
         return np.asarray(self.pairs[["source", "target"]].to_numpy(), str)
 
+    @property
+    def scores(self) -> Floats:
+        return self.pairs["score"].to_numpy(float)
+
     def folds(self) -> Iterator[Fold]:
         return self.protocol.split(None, None, self.groups)
 
     def submit(self, executor: Executor) -> Future[Floats]:
-        """The predictions for the test pairs of one fold after another."""
-        scores = self.pairs["score"].to_numpy(float)
-        return executor.submit(_predict, self.model, self.protocol, self.design, self.groups, scores, self.columns)
+        """One task, which returns the predictions for the test pairs of one fold after another."""
+        arguments = self.design, self.groups, self.scores, self.columns
+        return executor.submit(predict_folds, self.model, self.protocol, *arguments)
+
+    def submit_each_fold(self, executor: Executor) -> list[Future[Floats]]:
+        """The same predictions from a task for each fold, so that a single slow model keeps all workers busy."""
+        groups, scores, tasks = self.groups, self.scores, []
+        for fold in range(self.protocol.get_n_splits(None, None, groups)):
+            protocol = SingleFold(self.protocol, fold)
+            columns = None if self.columns is None else self.columns[[fold]]
+            tasks.append(executor.submit(predict_folds, self.model, protocol, self.design, groups, scores, columns))
+        return tasks
 
     def tests(self) -> pd.DataFrame:
-        """The pairs that those predictions are for.
+        """The pairs that the predictions are for, in the same order.
 
         `new_source` and `new_target` say which ends the fold never saw, and `no_features` is what the baseline
-        predicts in that fold. Of a pair's predictions the paper keeps the last, which is `pooled`.
+        predicts in that fold. Of a pair's predictions the paper keeps the last, which is marked `pooled`.
         """
-        (ends, languages), scores = number_languages(self.groups), self.pairs["score"].to_numpy(float)
+        ends, languages = number_languages(self.groups)
         folds = list(self.folds())
         tested: Numbers = np.concatenate([test for _, test in folds])
         fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
@@ -57,28 +72,45 @@ class Experiment:
                 new_source=unseen[:, 0],
                 new_target=unseen[:, 1],
                 pooled=~pd.Index(tested).duplicated(keep="last"),
-                no_features=_predict(NoFeatures(), self.protocol, ends, self.groups, scores, None),
+                no_features=predict_folds(NoFeatures(), self.protocol, ends, self.groups, self.scores, None),
             )
         )
 
 
-def predict_held_out(experiments: Mapping[Name, Experiment], executor: Executor) -> dict[Name, pd.DataFrame]:
-    """Each experiment's `tests`, with the column `predicted` added."""
-    tasks = {name: experiment.submit(executor) for name, experiment in experiments.items()}
-    return {name: experiments[name].tests().assign(predicted=task.result()) for name, task in tasks.items()}
+def predict_held_out(
+    evaluations: Mapping[Name, Evaluation], executor: Executor, *, task_per_fold: bool = False
+) -> dict[Name, pd.DataFrame]:
+    """Each evaluation's `tests`, with the column `predicted`, and with any other field that its model predicts."""
+    tasks = {
+        name: evaluation.submit_each_fold(executor) if task_per_fold else [evaluation.submit(executor)]
+        for name, evaluation in evaluations.items()
+    }
+    tables = {}
+    for name, evaluation in evaluations.items():
+        tests = evaluation.tests()
+        predicted = _joined([task.result() for task in tasks[name]])
+        tables[name] = tests.join(pd.DataFrame(predicted, columns=predicted.dtype.names or ["predicted"]))
+    return tables
 
 
-def _predict(
+def predict_folds(
     model: BaseEstimator,
     protocol: Splitter,
-    design: NDArray[Any],
+    design: NDArray[Any] | pd.DataFrame,
     groups: NDArray[np.str_],
     scores: Floats,
     columns: Flags | None,
 ) -> Floats:
+    """Fit a fresh copy of the model in each fold. It never receives the scores that it predicts."""
     predictions = []
     for fold, (train, test) in enumerate(protocol.split(None, None, groups)):
-        seen = design if columns is None else design[:, columns[fold]]
+        seen = design if columns is None else design.take(np.flatnonzero(columns[fold]), axis=1)
         if len(test):
-            predictions.append(clone(model).fit(seen[train], scores[train]).predict(seen[test]))
-    return np.concatenate(predictions) if predictions else np.zeros(0)
+            fitted = clone(model).fit(seen.take(train, axis=0), scores[train])
+            predictions.append(fitted.predict(seen.take(test, axis=0)))
+    return _joined(predictions)
+
+
+def _joined(predictions: list[Floats]) -> Floats:
+    """A fold with nothing to test is passed over, since its empty array lacks the fields of the others."""
+    return np.concatenate([part for part in predictions if len(part)] or [np.zeros(0)])

@@ -19,7 +19,7 @@ class FeaturesConfig:
 
 
 def above_floor(languages: pd.DataFrame, scores: pd.DataFrame, floor: float) -> pd.DataFrame:
-    """Those whose coverage reaches the floor, and that have a score with another such language."""
+    """The languages whose coverage reaches the floor, and that have a score with another such language."""
     covered = languages[languages["coverage"] >= floor]
     pairs = pairs_among(scores, covered.index)
     return covered[covered.index.isin(pairs["source"]) | covered.index.isin(pairs["target"])]
@@ -69,6 +69,6 @@ def feature_table(languages: pd.DataFrame, databases: Mapping[str, Database]) ->
 
 
 def database_blocks(features: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Take a feature table apart again."""
+    """The columns of a feature table, by the database that they come from."""
     names = features.columns.str.split(":").str[0]
     return {name: features.loc[:, names == name] for name in names.unique()}

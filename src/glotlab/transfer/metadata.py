@@ -25,7 +25,7 @@ def descriptors(languages: pd.DataFrame) -> pd.DataFrame:
 
 
 def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, Floats]:
-    """For the ridges. Two unknown families or genera do not count as the same."""
+    """The designs of the ridge regressions. Two unknown families or genera do not count as the same."""
     source, target = ends(pairs, languages.index)
 
     def same(column: str) -> Flags:
@@ -41,6 +41,6 @@ def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, 
 
 
 def log_articles(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
-    """[pairs, 2]: of the source's Wikipedia and of the target's."""
+    """[pairs, 2]: the logarithm of the number of articles in the source's Wikipedia, and in the target's."""
     articles = languages["wikipedia_articles"].to_numpy(float)
     return np.asarray(np.log1p(articles[np.column_stack(ends(pairs, languages.index))]))

@@ -7,21 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from glotlab.arrays import Floats
 from glotlab.seeds import stream
-from glotlab.transfer.config import ForestConfig
-from glotlab.transfer.forest import PairForest
-
-
-def forest(config: ForestConfig, **settings: Any) -> BaseEstimator:
-    """The configured forest, with any of scikit-learn's settings changed."""
-    engine = PairForest if config.engine == "pairs" else RandomForestRegressor
-    return engine(config.trees, max_features=config.max_features, random_state=config.seed).set_params(**settings)
+from glotlab.transfer.forest.pair_forest import PairForest
 
 
 def standardised_ridge() -> BaseEstimator:

@@ -44,12 +44,32 @@ def number_languages(groups: NDArray[Any]) -> tuple[Numbers, list[Any]]:
     return numbers.reshape((-1, 2), order="F"), languages.tolist()
 
 
+def without_script(codes: "pd.Series[str]") -> "pd.Series[str]":
+    """The language of each code. A language's second script in one table has a code such as zh-Hant."""
+    return codes.str.replace(r"-.*", "", regex=True)
+
+
 @dataclass(frozen=True)
 class LeaveOneLanguageOut(Splitter):
     """Each pair is predicted twice: as a new source's, and as a new target's."""
 
     def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
         return [[language] for language in languages]
+
+
+@dataclass(frozen=True)
+class LeaveOneTargetOut(Splitter):
+    """A fold hides one language in all its scripts, and tests it as a new target.
+
+    Pairs between two scripts of the language are not tested, since `rank` never offers a language as its own source.
+    """
+
+    def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
+        codes = pd.Series(languages)
+        return [list(scripts) for _, scripts in codes.groupby(without_script(codes), sort=False)]
+
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
+        return np.asarray(is_hidden[:, 1] & ~is_hidden[:, 0])
 
 
 @dataclass(frozen=True)
@@ -112,3 +132,17 @@ class NothingHidden(Splitter):
 
     def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         return np.ones(len(ends), bool)
+
+
+@dataclass(frozen=True)
+class SingleFold(Splitter):
+    """One fold of another protocol."""
+
+    protocol: Splitter
+    fold: int
+
+    def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
+        return [self.protocol.hidden(languages)[self.fold]]
+
+    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
+        return self.protocol.tested(is_hidden, ends)

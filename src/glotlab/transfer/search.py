@@ -10,45 +10,45 @@ import pandas as pd
 from sklearn.base import clone
 
 from glotlab.arrays import Floats
-from glotlab.transfer.accuracy import accuracy
 from glotlab.transfer.config import Grid
-from glotlab.transfer.evaluation import Experiment
+from glotlab.transfer.evaluation import Evaluation
+from glotlab.transfer.measures.accuracy import accuracy
 from glotlab.transfer.models import AtDepths
 
 Settings = dict[str, Any]
 
 
-def with_settings(experiment: Experiment, **settings: Any) -> Experiment:
-    return replace(experiment, model=clone(experiment.model).set_params(**settings))
+def with_settings(evaluation: Evaluation, **settings: Any) -> Evaluation:
+    return replace(evaluation, model=clone(evaluation.model).set_params(**settings))
 
 
 def as_text(settings: Settings) -> dict[str, str]:
-    """For a table, whose columns could not otherwise hold both 0.5 and sqrt."""
+    """The settings as text, so that one column of a table can hold both 0.5 and sqrt."""
     return {key: str(value).lower() for key, value in settings.items()}
 
 
 class Search:
-    """Starts the work at once, so that several searches share the workers."""
+    """A forest at every point of a grid. The work starts at once, so that several searches share the workers."""
 
-    def __init__(self, experiment: Experiment, grid: Grid, executor: Executor) -> None:
+    def __init__(self, evaluation: Evaluation, grid: Grid, executor: Executor) -> None:
         others = {key: values for key, values in vars(grid).items() if key != "max_depth"}
         forests = [dict(zip(others, values, strict=True)) for values in itertools.product(*others.values())]
-        self.experiment = experiment
+        self.evaluation = evaluation
         self.settings = [forest | {"max_depth": depth} for forest in forests for depth in grid.max_depth]
-        models = (AtDepths(with_settings(experiment, **forest).model, grid.max_depth) for forest in forests)
-        self.tasks = [replace(experiment, model=model).submit(executor) for model in models]
+        models = (AtDepths(with_settings(evaluation, **forest).model, grid.max_depth) for forest in forests)
+        self.tasks = [replace(evaluation, model=model).submit(executor) for model in models]
 
     def predictions(self) -> Floats:
-        """[the experiment's tests, settings]"""
+        """A row for each test pair of the evaluation, and a column for each of `settings`."""
         return np.hstack([task.result() for task in self.tasks])
 
     def held_out(self, place: int) -> pd.DataFrame:
         """What `predict_held_out` would give for one setting."""
-        return self.experiment.tests().assign(predicted=self.predictions()[:, place])
+        return self.evaluation.tests().assign(predicted=self.predictions()[:, place])
 
     def table(self) -> pd.DataFrame:
         """The pooled accuracy of each setting, best R² first, and indexed by its place in `settings`."""
-        tests = self.experiment.tests()
+        tests = self.evaluation.tests()
         rows = [
             as_text(settings) | accuracy(tests.assign(predicted=predicted), tests["pooled"])
             for settings, predicted in zip(self.settings, self.predictions().T, strict=True)
@@ -56,6 +56,6 @@ class Search:
         return pd.DataFrame(rows).sort_values("r2", ascending=False, kind="stable")
 
 
-def sweep(experiment: Experiment, grid: Grid, executor: Executor) -> Search:
-    """The grid's `max_features` alone, with scikit-learn's defaults for the rest."""
-    return Search(experiment, Grid(grid.max_features, (None,), (1,), (1.0,)), executor)
+def sweep(evaluation: Evaluation, grid: Grid, executor: Executor) -> Search:
+    """A search over the grid's `max_features` alone, with scikit-learn's defaults for the rest."""
+    return Search(evaluation, Grid(grid.max_features, (None,), (1,), (1.0,)), executor)

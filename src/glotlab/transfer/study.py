@@ -1,21 +1,35 @@
 """What every transfer experiment starts from."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
 
-from glotlab.findings import NotEnoughData
+from glotlab.findings import Findings, NotEnoughData
 from glotlab.languages.typology import coverage
-from glotlab.transfer import models
-from glotlab.transfer.config import ForestConfig
+from glotlab.transfer.config import ExperimentsConfig, ForestConfig
 from glotlab.transfer.design import pairs_among, typology_design
-from glotlab.transfer.evaluation import Experiment
+from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.features import above_floor, can_leave_one_out, database_blocks
+from glotlab.transfer.forest.pair_forest import PairForest
 from glotlab.transfer.metadata import descriptors
 
 NO_WALS = "it needs WALS. Set typology.source to releases, or name a folder in cldf.wals"
+
+
+def forest_evaluation(pairs: pd.DataFrame, features: pd.DataFrame, config: ForestConfig, **settings: Any) -> Evaluation:
+    """The paper's forest under LOLO, with any of scikit-learn's settings changed.
+
+    It runs on the pairs among the languages of `features`. Their order decides the forest's random draws.
+    """
+    pairs = pairs_among(pairs, features.index)
+    engine = PairForest if config.engine == "pairs" else RandomForestRegressor
+    model = engine(config.trees, max_features=config.max_features, random_state=config.seed).set_params(**settings)
+    return Evaluation(pairs, typology_design(features, pairs), model)
 
 
 @dataclass(frozen=True)
@@ -51,7 +65,8 @@ class Study:
 
     @cached_property
     def feature_sets(self) -> dict[str, pd.DataFrame]:
-        """`typology` is all the features. With WALS there is each database alone too.
+        """The feature tables that forests are compared on. `typology` has all features. With WALS, each database
+        is also a set of its own.
 
         WALS's set has only the languages that it describes: the others would be predicted from nothing.
         `blank_metadata` codes an unknown family or genus as the paper's code does, as all zeros.
@@ -67,10 +82,9 @@ class Study:
                 sets["wals"] = described
         return sets
 
-    def forest(self, features: pd.DataFrame, **settings: Any) -> Experiment:
+    def forest(self, features: pd.DataFrame, **settings: Any) -> Evaluation:
         """The forest under LOLO, on these features and on the pairs among their languages."""
-        pairs = pairs_among(self.pairs, features.index)
-        return Experiment(pairs, typology_design(features, pairs), models.forest(self.config, **settings))
+        return forest_evaluation(self.pairs, features, self.config, **settings)
 
     def need(self, count: int) -> None:
         if (left := len(self.languages)) < count:
@@ -81,3 +95,10 @@ class Study:
     def need_wals(self) -> None:
         if "wals" not in self.feature_sets:
             raise NotEnoughData(NO_WALS)
+
+
+class Experiment(NamedTuple):
+    """What a module of `experiments` defines as `EXPERIMENT`. Its findings are stored under the module's name."""
+
+    title: str  # shown with its progress
+    run: Callable[[Study, ExperimentsConfig, Executor], Findings]

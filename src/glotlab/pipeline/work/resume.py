@@ -3,12 +3,13 @@
 import io
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from functools import cache
 from typing import Any, ParamSpec, TypeVar
 
-import joblib
 import numpy as np
 
 from glotlab.pipeline.work.store import WorkStore, work_key
+from glotlab.pipeline.work.task_keys import TaskHasher, UnreadableCode, code_fingerprint
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -16,21 +17,33 @@ RESULT = "result.npy"
 
 
 class Resuming(Executor):
-    """For tasks that return one array, which nothing but their arguments and `code` decides."""
+    """For tasks that return one array, which nothing but their arguments and their code decides.
 
-    def __init__(self, executor: Executor, store: WorkStore, code: list[str]) -> None:
-        self.executor, self.store, self.code = executor, store, code
+    `find_earlier` takes a task that the store lacks, and may return another key under which its result is stored.
+    """
+
+    def __init__(
+        self, executor: Executor, store: WorkStore, find_earlier: Callable[[object], str | None] = lambda task: None
+    ) -> None:
+        self.executor, self.store, self.find_earlier = executor, store, find_earlier
+        self.fingerprint = cache(code_fingerprint)  # most tasks use the same few modules
         self.running: dict[str, Future[Any]] = {}
         self.computed = self.reused = 0
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        key = work_key(code=self.code, task=joblib.hash((fn, args, kwargs), "sha1"))
+        task, hasher = (fn, args, kwargs), TaskHasher()
+        digest = hasher.hash(task)
+        try:
+            key = work_key(task=digest, code=self.fingerprint(frozenset(one.__module__ for one in hasher.definitions)))
+        except UnreadableCode:  # its result is not stored, since it could be stale next time
+            self.computed += 1
+            return self.executor.submit(fn, *args, **kwargs)
         if running := self.running.get(key):
             return running
         kept: Future[T] = Future()
-        if self.store.has(key):
+        if stored := key if self.store.has(key) else self.find_earlier(task):
             self.reused += 1
-            kept.set_result(np.load(io.BytesIO(self.store.read(key, RESULT)), allow_pickle=False))
+            kept.set_result(np.load(io.BytesIO(self.store.read(stored, RESULT)), allow_pickle=False))
         else:
             self.computed += 1
             self.running[key] = kept

@@ -10,13 +10,16 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.seeds import stream
-from glotlab.transfer.bootstrap import moments, percentile_interval, resample_counts, weighted_fit
-from glotlab.transfer.quality import QUALITIES, target_quality
+from glotlab.findings import Findings
+from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
+from glotlab.transfer.evaluation import predict_held_out
+from glotlab.transfer.evidence.registry import Evidence, blank_notes
+from glotlab.transfer.measures.bootstrap import Bootstrap, percentile_interval
+from glotlab.transfer.measures.quality import QUALITIES, target_quality
+from glotlab.transfer.protocols import without_script
 from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, told_apart_correctly
-from glotlab.transfer.ranker.evidence import Evidence, blank_notes
-from glotlab.transfer.ranker.folds import hold_out_targets, oriented_pairs, testable, without_script
 from glotlab.transfer.ranker.models import DEFAULT_NAME, compared_models
+from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable
 
 MEASURES = ["rho", "r2", *QUALITIES]
@@ -28,9 +31,9 @@ FEWEST_TARGETS = 3
 class Comparison:
     """`_low` and `_high` are 95% bootstrap intervals over targets. Scores are in the table's own direction."""
 
-    models: pd.DataFrame  # a row a model: model, then each of MEASURES with its _low and _high
+    models: pd.DataFrame  # a row for each model: model, then each of MEASURES with its _low and _high
     differences: pd.DataFrame  # the same columns, for the default minus each other model on the same resamples
-    targets: pd.DataFrame  # a row a target: target, pairs, and the default's coverage, width and QUALITIES
+    targets: pd.DataFrame  # a row for each target: target, pairs, and the default's coverage, width and QUALITIES
     predictions: pd.DataFrame  # model, source, target, score, predicted; and the default's low and high
     intervals: dict[str, float]  # the default's coverage and width over all pairs, and `told_apart_correctly`
     notes: list[str]
@@ -48,23 +51,30 @@ class Comparison:
             "notes": self.notes,
         }
 
+    def findings(self) -> Findings:
+        """The tables and the main figures, as a study stores them."""
+        metrics = {
+            f"{row['model']}_{measure}": row[measure]
+            for row in self.models.to_dict("records")
+            for measure in ("rho", "r2", "ndcg3", "regret")
+        }
+        tables = {name: getattr(self, name) for name in ("models", "differences", "targets", "predictions")}
+        return Findings(metrics | self.intervals, tables)
 
-def compare(table: ScoreTable, executor: Executor) -> Comparison:
+
+def compare(table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST) -> Comparison:
+    """The forest's seed also seeds the bootstrap, as in the study."""
     sign = -1 if table.lower_is_better else 1
     pairs, evidence = oriented_pairs(table), Evidence(table.languages)
-    tested = testable(pairs)
-    varied = tested[tested.groupby("target")["score"].transform("nunique") > 1]
-    choices = without_script(varied["target"]).nunique()
-    if choices < FEWEST_TARGETS:
-        raise InputError(
-            f"holding a target out needs at least {FEWEST_TARGETS} targets whose sources differ in score, "
-            f"and there {'is' if choices == 1 else 'are'} {choices}. `glotlab rank --matrix` can still use the table"
-        )
-    held_out = hold_out_targets(compared_models(evidence, pairs, table.pair_features), pairs, executor)
+    choices = _count_targets_with_a_choice(pairs)
+    evaluations = compared_models(evidence, pairs, table.pair_features, forest)
+    held_out = {
+        name: rows.sort_values(["target", "source"], ignore_index=True)
+        for name, rows in predict_held_out(evaluations, executor, task_per_fold=True).items()
+    }
 
-    targets = pd.Index(tested["target"].unique(), name="target")
-    counts = resample_counts(len(targets), RESAMPLES, stream("targets"))
-    measured = {name: _measures(rows, targets, counts) for name, rows in held_out.items()}
+    bootstrap = Bootstrap(RESAMPLES, forest.seed)
+    measured = {name: _measures(rows, evidence, bootstrap) for name, rows in held_out.items()}
     leads = {name: measured[DEFAULT_NAME] - values for name, values in measured.items() if name != DEFAULT_NAME}
 
     own = held_out[DEFAULT_NAME]
@@ -80,7 +90,7 @@ def compare(table: ScoreTable, executor: Executor) -> Comparison:
     rows[["score", "predicted"]] *= sign
     rows = rows.assign(low=rows["predicted"] - rows["margin"], high=rows["predicted"] + rows["margin"])
     notes = [*blank_notes(evidence), *calibration_notes(pairs)]
-    if untested := len(pairs) - len(tested):
+    if untested := len(pairs) - len(own):
         notes.append(
             f"Pairs of one language's two scripts ({untested:,}) are not tested, since a language is never its own "
             "source. Other languages' folds still train on them."
@@ -100,9 +110,29 @@ def compare(table: ScoreTable, executor: Executor) -> Comparison:
     )
 
 
+def _count_targets_with_a_choice(pairs: pd.DataFrame) -> int:
+    """How many target languages have sources that differ in score. A table that cannot be evaluated is refused."""
+    sources, targets = without_script(pairs["source"]), without_script(pairs["target"])
+    tested = pairs[sources != targets]
+    varied = tested[tested.groupby("target")["score"].transform("nunique") > 1]
+    choices = without_script(varied["target"]).nunique()
+    if choices < FEWEST_TARGETS:
+        raise InputError(
+            f"holding a target out needs at least {FEWEST_TARGETS} targets whose sources differ in score, "
+            f"and there {'is' if choices == 1 else 'are'} {choices}. `glotlab rank --matrix` can still use the table"
+        )
+    for hidden in targets[tested.index].unique():
+        if ((sources == hidden) | (targets == hidden)).all():
+            raise InputError(f"every pair has {hidden} at one end, so holding it out leaves nothing to train on")
+    return choices
+
+
 def _skill_notes(models: pd.DataFrame) -> list[str]:
-    """Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
-    chance, and a paired interval can exclude zero."""
+    """Warn when the default is not shown to beat chance, in which case a lead over a baseline may mean nothing.
+
+    Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
+    chance, and a paired interval can exclude zero.
+    """
     unshown = {
         "spearman_low": "order a target's sources better than chance: the 95% interval of its Spearman is not above "
         "zero. So a lead over another model in NDCG@3, Spearman or regret may mean nothing.",
@@ -112,13 +142,16 @@ def _skill_notes(models: pd.DataFrame) -> list[str]:
     return [f"The default is not shown to {text}" for low, text in unshown.items() if not models[low][DEFAULT_NAME] > 0]
 
 
-def _measures(rows: pd.DataFrame, targets: pd.Index, counts: Floats) -> Floats:
-    """[resamples, MEASURES], where `counts` is [resamples, targets]. ρ and R² pool the pairs of all targets."""
-    sums = moments(rows["score"], rows["predicted"]).groupby(rows["target"]).sum().loc[targets]
-    qualities = target_quality(rows).reindex(targets).to_numpy()
-    weights = counts @ np.isfinite(qualities)
-    means = counts @ np.nan_to_num(qualities) / np.where(weights > 0, weights, np.nan)
-    return np.column_stack([*weighted_fit(sums.to_numpy(), counts), means])
+def _measures(rows: pd.DataFrame, evidence: Evidence, bootstrap: Bootstrap) -> Floats:
+    """[1 + resamples, MEASURES]. ρ and R² pool the pairs of all targets.
+
+    The targets are resampled in the study's orders, by code for ρ and R² and by Glottocode for the others. So the
+    same predictions get the same intervals here as there.
+    """
+    fit = bootstrap.fit(rows, "target", pd.Index(rows["target"].unique()))
+    qualities = target_quality(rows)
+    qualities = qualities.loc[sorted(qualities.index, key=lambda code: evidence.languages[code].glottocode)]
+    return np.column_stack([*fit, *(bootstrap.mean(qualities[name]) for name in QUALITIES)])
 
 
 def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:

@@ -1,104 +1,119 @@
-"""The models that `evaluate` compares. Each takes a fold's training pairs, and its test pairs without their scores."""
+"""The models that `evaluate` compares, as scikit-learn estimators that can face any protocol."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
-from typing import Any
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.languages.distances import uriel_distances
+from glotlab.languages.distances import language_frame, uriel_distances
 from glotlab.languages.packaged import package_file
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.design import typology_design
-from glotlab.transfer.forest import PairForest
+from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
+from glotlab.transfer.evaluation import Evaluation
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.measures.quality import relevance
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.quality import relevance
-from glotlab.transfer.ranker.evidence import Evidence, language_frame
-from glotlab.transfer.ranker.folds import Model
+from glotlab.transfer.protocols import LeaveOneTargetOut
 from glotlab.transfer.ranker.predictor import LEAST_SLOPE, Predictor
-from glotlab.transfer.ranker.ranker import DEFAULT, Method
+from glotlab.transfer.study import forest_evaluation
 
+SCORED = ["source", "target", "score"]
 DEFAULT_NAME = "kernel_ranker"
 # LangRank's settings (Lin et al. 2019). LightGBM's default gains are LangRank's, 2^relevance − 1.
 LANGRANK = {"objective": "lambdarank", "num_leaves": 16, "learning_rate": 0.1, "min_data_in_leaf": 5}
 LANGRANK_TREES = 100
 
 
-def compared_models(evidence: Evidence, pairs: pd.DataFrame, pair_features: tuple[str, ...]) -> dict[str, Model]:
-    """The default comes first. Every fold's rows keep their numbers in `pairs`, so a design can be made once."""
-    pairs = pairs.drop(columns="score")  # a model learns scores from its training rows alone
-    models: dict[str, Model] = {
-        DEFAULT_NAME: partial(kernel_ranker, evidence, pair_features, DEFAULT),
-        "paper_forest": PaperForest(evidence, pairs),
-        "no_features": no_features,
-        "langrank_uriel": LangRank(evidence, pairs),
+def compared_models(
+    evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str] = (), forest: ForestConfig = PAPERS_FOREST
+) -> dict[str, Evaluation]:
+    """Each model on these pairs, with one target held out at a time. The default comes first."""
+    models = {
+        DEFAULT_NAME: Evaluation(pairs[SCORED], pairs.drop(columns="score"), KernelRanker(evidence, pair_features)),
+        "paper_forest": forest_evaluation(pairs[SCORED], grambank_features(evidence), forest),
+        "no_features": Evaluation(pairs[SCORED], np.column_stack(evidence.ends(pairs)), NoFeatures()),
+        "langrank_uriel": Evaluation(pairs[SCORED], langrank_design(evidence, pairs), LangRank()),
     }
     if pair_features:
-        models["langrank_features"] = LangRank(evidence, pairs, pair_features)
-    return models
+        design = langrank_design(evidence, pairs, pair_features)
+        models["langrank_features"] = Evaluation(pairs[SCORED], design, LangRank())
+    return {name: replace(model, protocol=LeaveOneTargetOut()) for name, model in models.items()}
 
 
-def kernel_ranker(
-    evidence: Evidence, pair_features: tuple[str, ...], method: Method, train: pd.DataFrame, test: pd.DataFrame
-) -> pd.DataFrame:
-    return Predictor(evidence, train, pair_features, method).predict(test)
+class KernelRanker(BaseEstimator):  # type: ignore[misc]
+    """The predictor behind `glotlab rank`. `X` is a table of pairs without their scores."""
+
+    def __init__(
+        self, evidence: Evidence, pair_features: Sequence[str] = (), predictor: Callable[..., Predictor] = Predictor
+    ) -> None:
+        self.evidence, self.pair_features, self.predictor = evidence, pair_features, predictor
+
+    def fit(self, X: pd.DataFrame, y: Floats) -> Self:
+        self.predictor_ = self.predictor(self.evidence, X.assign(score=y), self.pair_features)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> NDArray[np.void]:
+        """For each pair, a record of the columns of `Predictor.predict`, which takes one target at a time."""
+        X = X.reset_index(drop=True)
+        by_target = [self.predictor_.predict(pairs) for _, pairs in X.groupby("target")]
+        return np.asarray(pd.concat(by_target).sort_index().to_records(index=False))
 
 
-def no_features(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
-    """The grand mean plus the source's mean offset. The target is new, and has none."""
-    ends = ["source", "target"]
-    return NoFeatures().fit(train[ends].to_numpy(), train["score"].to_numpy(float)).predict(test[ends].to_numpy())
+def grambank_features(evidence: Evidence) -> pd.DataFrame:
+    """The packaged Grambank, in the study's order of Glottocodes. All features of a language it lacks are unknown."""
+    glottocodes = pd.Series({code: language.glottocode for code, language in evidence.languages.items()})
+    glottocodes = glottocodes.sort_values(kind="stable")
+    return packaged_grambank().codes.reindex(glottocodes, fill_value="").set_axis(glottocodes.index)
 
 
-class PaperForest:
-    """Harmsen et al.'s tuned forest on Grambank. A language that Grambank lacks has a profile of zeros."""
-
-    def __init__(self, evidence: Evidence, pairs: pd.DataFrame) -> None:
-        glottocodes = [language.glottocode for language in evidence.languages.values()]
-        features = packaged_grambank().codes.reindex(glottocodes, fill_value="").set_axis(evidence.codes)
-        self.design = typology_design(features, pairs)
-
-    def __call__(self, train: pd.DataFrame, test: pd.DataFrame) -> Floats:
-        forest = PairForest(200, max_features=0.5, random_state=42)
-        return forest.fit(self.design[train.index], train["score"].to_numpy()).predict(self.design[test.index])
+def langrank_design(evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str] = ()) -> Floats:
+    """The number of each pair's target, followed by the six URIEL distances and any pair features."""
+    source, target = evidence.ends(pairs)
+    distances = uriel_distances(language_frame(evidence.languages.values())).values()
+    return np.column_stack([target, *(one[source, target] for one in distances), *(pairs[x] for x in pair_features)])
 
 
-class LangRank:
-    """LightGBM's lambdarank on the six URIEL distances, and on any pair features."""
+class LangRank(BaseEstimator):  # type: ignore[misc]
+    """LightGBM's lambdarank. The first column of `X` identifies the target, and the others are its features.
 
-    def __init__(self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str] = ()) -> None:
-        source, target = evidence.ends(pairs)
-        distances = [
-            between[source, target] for between in uriel_distances(language_frame(evidence.languages)).values()
-        ]
-        self.design = np.column_stack([*distances, *(pairs[name] for name in pair_features)])
+    A ranker's output has no scale. So it is centred within each target, and regressed on the scores centred alike.
+    """
 
-    def __call__(self, train: pd.DataFrame, test: pd.DataFrame) -> Floats:
-        """A ranker's output has no scale. It is centred in each target, and regressed on the scores centred alike."""
+    def fit(self, X: Floats, y: Floats) -> Self:
+        order = np.argsort(X[:, 0], kind="stable")  # LightGBM needs each target's rows together
+        X, y = X[order], y[order]
+        scores = pd.Series(y).groupby(X[:, 0])
+        labels = np.concatenate([relevance(own.to_numpy(float)) for _, own in scores])
         lightgbm = _lightgbm()
-        train = train.sort_values("target", kind="stable")
-        scores = train.groupby("target")["score"]
-        labels = np.concatenate([relevance(own.to_numpy()) for _, own in scores])
-        data = lightgbm.Dataset(self.design[train.index], labels, group=scores.size().to_numpy())
+        data = lightgbm.Dataset(np.ascontiguousarray(X[:, 1:]), labels, group=scores.size().to_numpy())
         quiet = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
-        booster = lightgbm.train(LANGRANK | quiet, data, LANGRANK_TREES)
+        self.booster_ = lightgbm.train(LANGRANK | quiet, data, LANGRANK_TREES)
 
-        fitted = pd.Series(booster.predict(self.design[train.index], num_threads=1), train.index)
-        fitted -= fitted.groupby(train["target"]).transform("mean")
-        slope = fitted @ (train["score"] - scores.transform("mean")) / max(fitted @ fitted, 1e-12)
-        output = booster.predict(self.design[test.index], num_threads=1)
-        slope = max(slope, LEAST_SLOPE * train["score"].std(ddof=0))
-        return np.asarray(train["score"].mean() + slope * (output - output.mean()))
+        output = self._centred_output(X)
+        slope = output @ (y - scores.transform("mean").to_numpy()) / max(float(output @ output), 1e-12)
+        self.mean_, self.slope_ = y.mean(), max(slope, LEAST_SLOPE * y.std())
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(self.mean_ + self.slope_ * self._centred_output(X))
+
+    def _centred_output(self, X: Floats) -> Floats:
+        output = pd.Series(self.booster_.predict(np.ascontiguousarray(X[:, 1:]), num_threads=1))
+        return np.asarray(output - output.groupby(X[:, 0]).transform("mean"))
 
 
 @cache
 def _lightgbm() -> Any:
-    """Its wheels need the system's OpenMP. A bare Linux has none, but torch brings a copy."""
+    """Import LightGBM, whose wheels need the system's OpenMP. A bare Linux has none, but torch brings a copy."""
     try:
         ctypes.CDLL("libgomp.so.1")
     except OSError:

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.transfer.ranker.evidence import TYPOLOGY, URIEL_PARTS, Evidence, attested, in_pseudo_family
 from glotlab.transfer.ranker.ranker import Ranker
 
 MOST_REASONS, MOST_EXAMPLES = 3, 2
 LEAST_PART = 0.05  # in standard deviations of a target's standings
-SHOWN_AS = {"inventory": "sound inventory"}
 
 
 def merit_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -44,7 +42,7 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
 
     def words(row: int, part: int) -> str:
         if part < len(evidence.similarities):
-            return _likeness(evidence, design.names[part], sources[row], target, above[row, part])
+            return evidence.reason(design.names[part], sources[row], target, above[row, part])
         if part < len(design.names):
             known = pd.notna(pairs[design.names[part]].iloc[row])
             return f"{'high' if above[row, part] else 'low'} {design.names[part]}" if known else ""
@@ -76,27 +74,3 @@ def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
 def _pulls(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
     """[pairs, training targets]: what each target's scores add to the source's affinity for this one."""
     return ranker.of_sources(pairs, ranker.specific) * _closer(ranker, pairs)
-
-
-def _likeness(evidence: Evidence, measure: str, source: int, target: int, above: bool) -> str:
-    """`above` is against the target's average source. A table may well favour unlike languages, and then we say so."""
-    similarity = evidence.similarities[measure][source, target]
-    if np.isnan(similarity):
-        return ""
-    own, other = (evidence.languages[evidence.codes[number]] for number in (source, target))
-    if measure in TYPOLOGY:
-        basis = "URIEL" if measure in URIEL_PARTS else "Grambank"
-        if measure in URIEL_PARTS and not (attested(own, measure) and attested(other, measure)):
-            basis += ", imputed"
-        return f"{'closer' if above else 'more distant'} {SHOWN_AS.get(measure, measure)} ({basis})"
-    if measure == "script":
-        return f"same script ({own.script})" if similarity else f"another script ({own.script})"
-    if measure == "geography":
-        owner, distance = other.located_as or own.located_as, f"{round(evidence.km[source, target], -1):,.0f} km"
-        return f"{'nearer' if above else 'farther'} ({f'by the location of {owner}' if owner else distance})"
-    if in_pseudo_family(own) or in_pseudo_family(other):
-        return ""
-    shared = [mine for mine, theirs in zip(own.lineage, other.lineage, strict=False) if mine == theirs]
-    if not similarity:
-        return "unrelated"
-    return f"{'related' if above else 'only distantly related'} ({shared[-1] if shared else other.name})"

@@ -1,0 +1,1 @@
+"""The public Python functions, and the steps that the commands share with them."""

@@ -1,0 +1,57 @@
+"""What `glotlab evaluate` prints."""
+
+from pathlib import Path
+
+from glotlab.api.evaluate import comparison_from
+from glotlab.cli.printing import decimals, interval, number, print_json, print_notes, print_table, say
+from glotlab.transfer.tables.reading import TableLayout
+
+HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
+
+
+def print_comparison(file: Path | None, layout: TableLayout, *, as_json: bool) -> None:
+    comparison = comparison_from(file, layout)
+    print_notes(comparison.notes)
+    summary = comparison.summary()
+    if as_json:
+        print_json(summary)
+        return
+
+    digits = decimals(comparison.predictions["score"]) + 1
+    places = dict.fromkeys(HEADINGS, 3) | {"regret": digits}
+    title = file or "ATLAS-24, as printed"
+    direction = f"{'Lower' if comparison.lower_is_better else 'Higher'} scores are taken as better."
+    say(f"{title}: {summary['pairs']:,} pairs, {len(comparison.targets)} targets held out in turn. {direction}")
+    rows = [
+        [name, *(number(row[key], places[key]) for key in HEADINGS), interval(row["ndcg3_low"], row["ndcg3_high"], 3)]
+        for name, row in summary["models"].items()
+    ]
+    print_table(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
+
+    say(f"The default, {summary['default']}, minus each other model, with paired 95% intervals over targets:")
+    shown = ["ndcg3", "regret", "rho"]
+    rows = [
+        [
+            name,
+            *(
+                f"{number(row[key], places[key])} ({interval(row[f'{key}_low'], row[f'{key}_high'], places[key])})"
+                for key in shown
+            ),
+        ]
+        for name, row in summary["differences"].items()
+    ]
+    print_table(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
+
+    coverage, width = comparison.intervals["coverage"], number(comparison.intervals["width"], digits)
+    say(f"The default's 90% intervals cover {coverage:.1%} of the held-out scores, and are {width} wide. By target:")
+    rows = [
+        [
+            row["target"],
+            str(row["pairs"]),
+            f"{row['coverage']:.0%}",
+            number(row["width"], digits),
+            number(row["ndcg3"], 3),
+        ]
+        for row in comparison.targets.to_dict("records")
+    ]
+    print_table(["target", "pairs", "covered", "width", "NDCG@3"], rows, "<>>>>")

@@ -1,0 +1,1 @@
+"""What the stages of the transfer study read, run and write."""

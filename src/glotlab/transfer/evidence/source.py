@@ -1,0 +1,55 @@
+"""The interface of a source of evidence about languages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from glotlab.arrays import Flags, Floats
+from glotlab.languages.names import Language
+
+
+class MeasuredPair(NamedTuple):
+    """A pair of languages whose similarity is to be put into words."""
+
+    source: Language
+    target: Language
+    similarity: float  # never NaN
+    above_average: bool  # against the target's average source; a score table may favour unlike languages too
+
+
+class EvidenceSource(ABC):
+    """A database, or a kind of fact, that says something about a language before any score is seen.
+
+    To add one, write a subclass in a file of its own, and list it in `registry.SOURCES`. The ranker then learns from
+    its similarities, gives them as reasons, and shows its description of the target.
+    """
+
+    name: ClassVar[str]  # as the output shows it
+    measures: ClassVar[tuple[str, ...]] = ()  # the names of its similarities, which no other source may use
+    is_typology: ClassVar[bool] = False  # whether the similarities are cosines of typological features
+
+    @abstractmethod
+    def describe(self, language: Language) -> str:
+        """A few words on what this source knows of the language, or an empty text if it knows nothing."""
+
+    def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
+        """[languages, languages] for one of `measures`: higher for more alike, and NaN where either is unknown.
+
+        A value must concern two languages alone, whatever others are listed. The ranker uses the matrix as a kernel,
+        so it must be positive semidefinite with a diagonal of 1, as `languages.distances.cosines` is.
+        """
+        raise NotImplementedError(f"{self.name} lists the measure {measure!r}, and must compute it")
+
+    def reason(self, measure: str, pair: MeasuredPair) -> str:
+        """The pair's similarity in words, as a reason for ranking its source high. An empty text gives no reason."""
+        return f"{'closer' if pair.above_average else 'more distant'} {measure} ({self.name})"
+
+    def relates(self, language: Language) -> bool:
+        """Whether this source knows enough to relate the language to others."""
+        return bool(self.measures and self.describe(language))
+
+    def traits(self, languages: Sequence[Language]) -> Flags:
+        """[languages, columns]: facts about each single language that a tree may split on."""
+        return np.zeros((len(languages), 0), bool)

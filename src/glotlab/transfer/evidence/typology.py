@@ -1,0 +1,84 @@
+"""Typological evidence: grammar from Grambank, and syntax, phonology and sound inventory from URIEL."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Flags, Floats
+from glotlab.languages.distances import ATTESTED, IMPUTED, URIEL_PARTS, cosines, uriel_cosines, uriel_vectors
+from glotlab.languages.names import Language
+from glotlab.languages.packaged import grambank_binary, lang2vec_table
+from glotlab.transfer.evidence.source import EvidenceSource, MeasuredPair
+
+FEWEST_GRAMBANK_VALUES = 20  # a cosine over fewer is noise
+
+
+class Grambank(EvidenceSource):
+    name = "Grambank"
+    measures = ("grammar",)
+    is_typology = True
+
+    def describe(self, language: Language) -> str:
+        table = _centred_grambank()
+        if language.glottocode not in table.index:
+            return ""
+        return f"{np.isfinite(table.loc[language.glottocode].to_numpy()).mean():.0%} of its features"
+
+    def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
+        return cosines(self._vectors(languages))
+
+    def traits(self, languages: Sequence[Language]) -> Flags:
+        """An unknown feature is neither present nor absent."""
+        vectors = self._vectors(languages)
+        return np.hstack([vectors > 0, vectors < 0])
+
+    def _vectors(self, languages: Sequence[Language]) -> Floats:
+        glottocodes = [language.glottocode for language in languages]
+        return np.asarray(np.nan_to_num(_centred_grambank().reindex(glottocodes).to_numpy()))
+
+
+class Uriel(EvidenceSource):
+    name = "URIEL"
+    measures = tuple(URIEL_PARTS)
+    is_typology = True
+
+    def describe(self, language: Language) -> str:
+        codes, features, _ = lang2vec_table(ATTESTED)
+        if language.iso639_3 not in codes:
+            return ""
+        return f"{_attested(language)} of {len(features)} features attested, the rest imputed"
+
+    def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
+        return uriel_cosines([language.iso639_3 for language in languages], IMPUTED, URIEL_PARTS[measure])
+
+    def reason(self, measure: str, pair: MeasuredPair) -> str:
+        on_record = all(_attested(language, URIEL_PARTS[measure]) for language in (pair.source, pair.target))
+        direction = "closer" if pair.above_average else "more distant"
+        shown = "sound inventory" if measure == "inventory" else measure
+        return f"{direction} {shown} ({'URIEL' if on_record else 'URIEL, imputed'})"
+
+    def relates(self, language: Language) -> bool:
+        """A vector that URIEL imputed from nothing but the language's neighbours does not count."""
+        return _attested(language) > 0
+
+    def traits(self, languages: Sequence[Language]) -> Flags:
+        return uriel_vectors([language.iso639_3 for language in languages], IMPUTED) > 0
+
+
+def _attested(language: Language, prefix: str = "") -> int:
+    """How many of URIEL's features are on record for the language, among those whose names have this prefix."""
+    return int((uriel_vectors([language.iso639_3], ATTESTED, prefix) >= 0).sum())
+
+
+@cache
+def _centred_grambank() -> pd.DataFrame:
+    """By Glottocode, each binary feature minus its mean over the world's languages, and NaN where it is unknown.
+
+    These are urielplus's binary columns as they stand, since decoding them to Grambank's codes would slow `rank` down.
+    """
+    binary = grambank_binary()
+    binary = binary[(binary >= 0).sum(axis=1) >= FEWEST_GRAMBANK_VALUES]
+    values = np.where(binary >= 0, binary, np.nan)
+    return pd.DataFrame(values - np.nanmean(values, axis=0), binary.index)

@@ -1,0 +1,86 @@
+"""The paper's searches. Each picks its winner on the folds that then score it, so every figure is optimistic."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import pandas as pd
+
+from glotlab.findings import Findings
+from glotlab.transfer.config import Grid, TuningConfig
+from glotlab.transfer.evaluation import Evaluation, predict_held_out
+from glotlab.transfer.measures.accuracy import MEASURES, WITH_SPREAD, accuracy_table, as_metrics, over_replicates
+from glotlab.transfer.measures.comparison import interval_metrics, rho_intervals
+from glotlab.transfer.protocols import LeaveKLanguagesOut
+from glotlab.transfer.search import Search, as_text, sweep, with_settings
+from glotlab.transfer.study import Experiment, Study
+
+
+def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executor) -> Findings:
+    found = Findings({})
+    tuned = {name: table for name, table in study.feature_sets.items() if name not in ("grambank", "wals")}
+    searches = {name: Search(study.forest(table), config.grid, executor) for name, table in tuned.items()}
+    with found.part("database_sweeps", "each database's sweep"):
+        found.tables["sources"] = table = sources(study, config.grid, executor)
+        found.metrics.update(as_metrics(table.drop_duplicates("features").assign(step="sweep"), ["features", "step"]))
+
+    grids, finals, seed = {}, {}, study.config.seed
+    leave_two_out: dict[tuple[str, int], Evaluation] = {}
+    for name, search in searches.items():
+        grids[name] = search.table()
+        finals[name] = finalists(study, search, list(grids[name].index[: config.finalists]), config.seeds, executor)
+        winner = with_settings(search.evaluation, **search.settings[finals[name]["setting"].iloc[0]])
+        leave_two_out |= {
+            (name, n): replace(winner, protocol=LeaveKLanguagesOut(2, (seed, n))) for n in range(config.seeds)
+        }
+    found.tables.update(grid=_stacked(grids), finalists=_stacked(finals).drop(columns="setting"))
+    found.tables["intervals"] = intervals = winners_compared(searches, grids, resamples, seed)
+    found.metrics.update(interval_metrics(intervals.query("model == 'typology'")))
+    with found.part("leave_2", "the winners with two languages out"):
+        study.need(4)
+        table = accuracy_table(predict_held_out(leave_two_out, executor), ["features", "repeat"], ["pooled"])
+        found.tables["leave_2"] = over_replicates(table, ["features"]).assign(tuned_on_these_folds=True)
+    for step, measures in {"grid": MEASURES, "finalists": WITH_SPREAD, "leave_2": WITH_SPREAD}.items():
+        if step in found.tables:
+            best = found.tables[step].drop_duplicates("features").assign(step=step)
+            found.metrics.update(as_metrics(best, ["features", "step"], measures))
+    return found
+
+
+def finalists(study: Study, search: Search, places: list[int], seeds: int, executor: Executor) -> pd.DataFrame:
+    """These settings over consecutive seeds, best mean R² first."""
+    evaluations = {
+        (place, seed): with_settings(search.evaluation, **search.settings[place], random_state=seed)
+        for place in places
+        for seed in range(study.config.seed, study.config.seed + seeds)
+    }
+    table = accuracy_table(predict_held_out(evaluations, executor), ["setting", "seed"], ["pooled"])
+    means = over_replicates(table, ["setting"]).drop(columns="view")
+    described = pd.DataFrame([as_text(search.settings[place]) for place in places]).join(means)
+    return described.sort_values("r2", ascending=False, kind="stable")
+
+
+def winners_compared(
+    searches: dict[str, Search], grids: dict[str, pd.DataFrame], resamples: int, seed: int
+) -> pd.DataFrame:
+    """Typology against metadata, each at its best point of the grid."""
+    best = {name: search.held_out(grids[name].index[0]) for name, search in searches.items()}
+    contrasts = [("typology", name) for name in best if name != "typology"]
+    return rho_intervals(best, contrasts, resamples, seed).assign(tuned_on_these_folds=True)
+
+
+def sources(study: Study, grid: Grid, executor: Executor) -> pd.DataFrame:
+    """Each database and their union; `shared` is on the languages that WALS describes."""
+    study.need_wals()
+    sets = {name: study.feature_sets[name] for name in ("typology", "grambank", "wals")}
+    sets |= {f"shared_{name}": sets[name].loc[sets["wals"].index] for name in ("typology", "grambank")}
+    searches = {name: sweep(study.forest(table), grid, executor) for name, table in sets.items()}
+    return _stacked({name: search.table() for name, search in searches.items()})
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["features"]).reset_index("features").assign(tuned_on_these_folds=True)
+
+
+EXPERIMENT = Experiment(
+    "Tuning", lambda study, config, executor: tuning(study, config.tuning, config.resamples, executor)
+)

@@ -1,0 +1,72 @@
+"""A 0/1 design, rearranged so that a tree can score all its columns at once.
+
+Two things make a pair design cheap. Many columns repeat or complement one another, and so split the rows alike.
+And a run of source columns has one pattern for each language, not for each pair: such a run is a *block*, and the
+rows that agree on it are a *class*. Both are found from the design itself, and affect nothing but speed.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from glotlab.transfer.forest.trees import LANES, Columns
+
+NARROWEST_BLOCK = 16
+
+
+def arrange(design: NDArray[np.uint8]) -> Columns:
+    values = np.ascontiguousarray(design.T)
+    splits = values ^ values[:, :1]  # a column and its complement become the same
+    first, split_of = _distinct_rows(splits)
+    splits = splits[first]
+
+    most_classes = int(1.5 * np.sqrt(len(design))) + 1  # n pairs have about √n languages
+    run_of = _runs(splits, most_classes)
+    run_of[np.bincount(run_of)[run_of] < NARROWEST_BLOCK] = -1  # these share one block, which has many classes
+    blocks = [np.flatnonzero(run_of == run) for run in np.unique(run_of)]
+    bounds = np.cumsum([0, *(-(-len(block) // LANES) * LANES for block in blocks)], dtype=np.uint32)
+
+    slots = np.empty(len(splits), np.uint32)
+    class_of = np.empty((len(blocks), len(design)), np.uint32)
+    masks = np.zeros((1 + len(blocks) * len(design), np.diff(bounds).max()), np.int8)
+    used = 1
+    for number, block in enumerate(blocks):
+        slots[block] = bounds[number] + np.arange(len(block))
+        patterns = np.ascontiguousarray(splits[block].T)
+        examples, classes = _distinct_rows(patterns)
+        class_of[number] = used + classes
+        masks[used : used + len(examples), : len(block)] = -patterns[examples].view(np.int8)
+        used += len(examples)
+    slot_of = slots[split_of]
+    members = np.argsort(slot_of, kind="stable").astype(np.uint32)
+    copies = np.bincount(slot_of, minlength=bounds[-1]).astype(np.int32)
+    return Columns(values, slot_of, members, copies, bounds, class_of, masks[:used])
+
+
+def _distinct_rows(bits: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each distinct row first appears, in that order, and which of them each row is."""
+    packed = np.packbits(bits, axis=1)
+    _, first, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return np.sort(first), np.argsort(np.argsort(first))[kind]
+
+
+@njit(cache=True)
+def _runs(splits: NDArray[np.uint8], most_classes: int) -> NDArray[np.int64]:
+    """Number the runs of adjacent columns on which the rows fall into at most `most_classes` classes."""
+    run_of = np.zeros(len(splits), np.int64)
+    classes = np.zeros(splits.shape[1], np.int64)
+    run = 0
+    for column in range(len(splits)):
+        renamed, count = np.zeros(2 * most_classes, np.int64), 0
+        for row in range(len(classes)):
+            key = 2 * classes[row] + splits[column, row]
+            if not renamed[key]:
+                count += 1
+                renamed[key] = count
+            classes[row] = renamed[key] - 1
+        if count > most_classes:
+            run += 1
+            for row in range(len(classes)):
+                classes[row] = splits[column, row]
+        run_of[column] = run
+    return run_of

@@ -1,0 +1,1 @@
+"""How good held-out predictions are: accuracy, ranking quality, and their bootstrap intervals."""
