@@ -26,7 +26,7 @@ from glotlab.transfer.ranker.models import DEFAULT_NAME, LangRank, compared_mode
 from glotlab.transfer.tables.atlas import atlas_24, estimates_note
 from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
-from support import INLINE, params_of, study_of
+from support import INLINE, packaged_study, params_of, study_of
 from support import glotlab as command
 
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
@@ -185,7 +185,13 @@ def test_atlas_24():
         models = glotlab.evaluate()
     assert models.attrs["pairs"] == 552
     assert models.loc["no_features", "ndcg3"] == pytest.approx(0.31, abs=0.005)
-    assert models.loc["paper_forest", "ndcg3"] == pytest.approx(0.52, abs=0.04)
+    study = packaged_study()  # the reference is for a typical seed, and one seed's figure may be 0.04 off
+    forests = {seed: study.forest(study.features, random_state=seed) for seed in range(42, 46)}
+    ndcg = [
+        target_quality(rows.query("new_target"))["ndcg3"].mean() for rows in predict_held_out(forests, INLINE).values()
+    ]
+    assert models.loc["paper_forest", "ndcg3"] == pytest.approx(ndcg[0])
+    assert np.mean(ndcg) == pytest.approx(0.52, abs=0.04)
     assert models.loc[DEFAULT_NAME, "ndcg3"] > 0.58
     assert 0.85 <= models.attrs["intervals"]["coverage"] <= 0.95
 

@@ -136,7 +136,7 @@ def test_a_weighted_fit_is_that_of_the_repeated_pairs():
     rng = np.random.default_rng(0)
     (x, y), weights = rng.normal([[5], [6]], size=(2, 30)), rng.integers(0, 4, (5, 30))
     repeated = [(np.repeat(x, row), np.repeat(y, row)) for row in weights]
-    found = weighted_fit(moments(pd.Series(x), pd.Series(y)).to_numpy(), weights.astype(float))
+    found = weighted_fit(moments(x, y), weights.astype(float))
     np.testing.assert_allclose(np.transpose(found), [(pearsonr(*both)[0], r2_score(*both)) for both in repeated])
 
 

@@ -1,20 +1,28 @@
 """Percentile intervals from resampling languages. Pairs that share a language are far from independent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.seeds import stream
+from glotlab.transfer.design import ends
 
 AXES = ["source", "target", "both"]
 
 
+class Fit(NamedTuple):
+    rho: Floats  # Pearson's correlation
+    r2: Floats
+
+
 @dataclass(frozen=True)
 class Bootstrap:
-    """Each method returns the sample's own value, followed by the value in each resample.
+    """Every figure comes as an array: the sample's own value, followed by the value in each resample.
 
     The draws depend only on the seed and on the number of languages. So two models that are measured on the same
     pairs share every draw, and the difference of their values is paired.
@@ -23,16 +31,21 @@ class Bootstrap:
     resamples: int
     seed: int
 
-    def fit(self, rows: pd.DataFrame, axis: str, languages: pd.Index) -> tuple[Floats, Floats]:
-        """Pearson's ρ and R² of the columns score and predicted, when `languages` are resampled.
+    def fit(self, rows: pd.DataFrame, columns: Sequence[str], axis: str, languages: pd.Index) -> list[Fit]:
+        """How well each of these columns predicts the column `score`, when `languages` are resampled.
 
         A pair counts as often as its source was drawn, or its target, or on `both` axes the product of the two.
         """
-        terms, counts = moments(rows["score"], rows["predicted"]), _counts(len(languages), self)
+        counts = _counts(len(languages), self)
+        terms = [moments(rows["score"].to_numpy(float), rows[column].to_numpy(float)) for column in columns]
         if axis == "both":
-            source, target = (counts[:, languages.get_indexer(pd.Index(rows[end]))] for end in ("source", "target"))
-            return weighted_fit(terms.to_numpy(), source * target)
-        return weighted_fit(terms.groupby(rows[axis]).sum().reindex(languages, fill_value=0).to_numpy(), counts)
+            source, target = ends(rows, languages)
+            weights = counts[:, source] * counts[:, target]
+            return [weighted_fit(own, weights) for own in terms]
+        # A language's pairs are drawn together, so their terms are summed first. That spares memory on large tables.
+        sums = np.zeros((len(terms), len(languages), terms[0].shape[1]))
+        np.add.at(sums, (slice(None), languages.get_indexer(pd.Index(rows[axis]))), terms)
+        return [weighted_fit(own, counts) for own in sums]
 
     def mean(self, values: "pd.Series[float]") -> Floats:
         """The mean of one value for each language. Languages whose value is NaN are left out."""
@@ -49,19 +62,21 @@ def percentile_interval(values: Floats) -> tuple[float, float, float]:
     return float(values[0]), float(low), float(high)
 
 
-def moments(score: "pd.Series[float]", predicted: "pd.Series[float]") -> pd.DataFrame:
-    """For each pair, the terms whose sums decide ρ and R². Pairs that are drawn together can be summed beforehand."""
-    unit = score.std(ddof=0) or 1
+def moments(score: Floats, predicted: Floats) -> Floats:
+    """[pairs, 7]: the terms whose sums decide ρ and R²."""
+    if not len(score):
+        return np.zeros((0, 7))
+    unit = score.std() or 1
     x, y, error = (score - score.mean()) / unit, (predicted - predicted.mean()) / unit, (score - predicted) / unit
-    return pd.DataFrame({"pairs": 1.0, "x": x, "y": y, "xx": x * x, "yy": y * y, "xy": x * y, "error": error**2})
+    return np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y, error**2])
 
 
-def weighted_fit(terms: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def weighted_fit(terms: Floats, weights: Floats) -> Fit:
     """Pearson's ρ and R² from rows of `moments`, for each row of `weights`. They are NaN where a side is constant."""
     totals = weights @ terms
     x, y, xx, yy, xy, error = (totals[:, 1:] / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)).T
     x_variance, y_variance = (np.where(variance > 1e-12, variance, np.nan) for variance in (xx - x**2, yy - y**2))
-    return (xy - x * y) / np.sqrt(x_variance * y_variance), 1 - error / x_variance
+    return Fit((xy - x * y) / np.sqrt(x_variance * y_variance), 1 - error / x_variance)
 
 
 @lru_cache(maxsize=4)

@@ -42,17 +42,16 @@ def rho_intervals(
     """
     bootstrap, rows = Bootstrap(resamples, seed), []
     for model, table in predictions.items():
-        rivals = {BASELINE: table[BASELINE]} if model != BASELINE else {}
-        rivals |= {other: predictions[other]["predicted"] for first, other in contrasts if first == model}
+        others = {other: predictions[other]["predicted"] for first, other in contrasts if first == model}
+        rivals = [*others] if model == BASELINE else [BASELINE, *others]
         for view in MAIN_VIEWS:
-            seen = table[views(table)[view]]
+            seen = table.assign(**others)[views(table)[view]]
             languages = pd.Index(np.unique(seen[["source", "target"]].to_numpy(str)))
             for axis in AXES:
-                own, _ = bootstrap.fit(seen, axis, languages)
-                rows.append((model, "", view, axis, *percentile_interval(own)))
-                for rival, predicted in rivals.items():
-                    theirs, _ = bootstrap.fit(seen.assign(predicted=predicted), axis, languages)
-                    rows.append((model, rival, view, axis, *percentile_interval(own - theirs)))
+                own, *theirs = bootstrap.fit(seen, ["predicted", *rivals], axis, languages)
+                rows.append((model, "", view, axis, *percentile_interval(own.rho)))
+                for rival, fit in zip(rivals, theirs, strict=True):
+                    rows.append((model, rival, view, axis, *percentile_interval(own.rho - fit.rho)))
     return pd.DataFrame(rows, columns=["model", "minus", "view", "resampled", "rho", "low", "high"])
 
 

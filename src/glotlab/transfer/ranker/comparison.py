@@ -148,7 +148,7 @@ def _measures(rows: pd.DataFrame, evidence: Evidence, bootstrap: Bootstrap) -> F
     The targets are resampled in the study's orders, by code for ρ and R² and by Glottocode for the others. So the
     same predictions get the same intervals here as there.
     """
-    fit = bootstrap.fit(rows, "target", pd.Index(rows["target"].unique()))
+    (fit,) = bootstrap.fit(rows, ["predicted"], "target", pd.Index(rows["target"].unique()))
     qualities = target_quality(rows)
     qualities = qualities.loc[sorted(qualities.index, key=lambda code: evidence.languages[code].glottocode)]
     return np.column_stack([*fit, *(bootstrap.mean(qualities[name]) for name in QUALITIES)])
