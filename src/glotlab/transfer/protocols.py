@@ -111,7 +111,7 @@ class BothUnseen(Splitter):
 
 @dataclass(frozen=True)
 class InnerFolds(Splitter):
-    """The pooled LOLO inside every LOLO fold. Hiding a and b serves both: b inside a's fold, and a inside b's.
+    """The inner folds of nested tuning. The fold that hides a and b tests b inside a's LOLO fold, and a inside b's.
 
     A fold tests the pairs whose later language alone is hidden, since pooling keeps no other prediction.
     """

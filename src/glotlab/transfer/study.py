@@ -87,6 +87,7 @@ class Study:
         return forest_evaluation(self.pairs, features, self.config, **settings)
 
     def need(self, count: int) -> None:
+        """Skip the part of an experiment that calls this, unless the study has this many languages."""
         if (left := len(self.languages)) < count:
             raise NotEnoughData(f"it needs {count} languages, and a floor of {self.floor:g} leaves {left}")
         if not can_leave_one_out(self.pairs):

@@ -1,7 +1,6 @@
 """Which of the package's files a piece of work runs, so that a change reruns that work and no other."""
 
 import ast
-import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -31,20 +30,3 @@ def _imports(source: bytes) -> list[Path]:
                     path = SOURCE / name.replace(".", "/")
                     files += [path.with_suffix(".py"), path.parent.with_suffix(".py"), *path.glob("[!_]*.py")]
     return list(filter(Path.is_file, files))
-
-
-def fingerprint(file: Path) -> str:
-    """A hash of `imported_files` that ignores comments, layout and the version of Python."""
-    files = imported_files(file) - {SOURCE / "glotlab/errors.py"}  # a reworded message must not retrain every model
-    sources = sorted(repr(_tree(ast.parse(path.read_bytes()))) for path in files)
-    return hashlib.sha256("\0".join(sources).encode()).hexdigest()
-
-
-def _tree(node: object) -> object:
-    """Without the empty fields, which later versions add to. `ast.unparse` and `ast.dump` differ between versions."""
-    if isinstance(node, ast.JoinedStr):  # Python 3.12 leaves empty pieces in an f-string
-        return ["f", *(_tree(piece) for piece in node.values if not isinstance(piece, ast.Constant) or piece.value)]
-    if isinstance(node, ast.AST):
-        fields = ([name, _tree(value)] for name, value in ast.iter_fields(node) if value is not None and value != [])
-        return [type(node).__name__, *fields]
-    return [_tree(item) for item in node] if isinstance(node, list) else ascii(node)

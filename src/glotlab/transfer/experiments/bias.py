@@ -1,4 +1,4 @@
-"""Which source leads once script, kinship, distance and resources are taken out of the scores.
+"""Which source leads once script, lineage, distance and resources are taken out of the scores.
 
 This is a diagnostic and never a recommendation: a source is not better for being expected to be worse.
 """
@@ -38,6 +38,7 @@ def bias(study: Study, config: BiasConfig, executor: Executor) -> Findings:
     residuals = [scores - explained(scores), scores - out_of_fold, *(y - explained(y) for y in shuffles)]
     tasks = [replace(forest, pairs=pairs.assign(score=residual)).submit(executor) for residual in residuals]
     means = pd.DataFrame([pd.Series(task.result()).groupby(pairs["source"]).mean() for task in tasks])
+    # Each row has every source's mean fitted residual: of the real scores, of those out of fold, then of each shuffle.
     real, crossed, null = means.iloc[0], means.iloc[1], means.iloc[2:]
 
     raw = pairs.groupby("source")["score"].mean()
@@ -58,7 +59,8 @@ def bias(study: Study, config: BiasConfig, executor: Executor) -> Findings:
         observed, chance = lead.iloc[0], lead.iloc[2:].to_numpy()
         metrics |= {name: observed, f"{name}_null": chance.mean(), f"{name}_p": p_value(observed, chance)}
 
-    closeness = dict(zip(["typology", "genealogy", "geography", "script"], (measures * [1, -1, -1, -1]).T, strict=True))
+    typology, genealogy, kilometres, other_script = measures.T
+    closeness = {"typology": typology, "genealogy": -genealogy, "geography": -kilometres, "script": -other_script}
     if "grambank" in study.feature_sets:  # the paper's similarity here is Grambank's alone
         closeness["grambank"] = similarity(study.feature_sets["grambank"], pairs)[:, 0]
     draws = pd.DataFrame({"first": means.idxmax(axis=1), **leads}).iloc[2:]

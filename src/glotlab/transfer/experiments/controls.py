@@ -65,7 +65,7 @@ def controls(study: Study, config: ControlsConfig, grid: Grid, executor: Executo
 
 
 def shuffled_wals(study: Study, draws: int, grid: Grid, executor: Executor) -> list[pd.DataFrame]:
-    """Real Grambank beside shuffled WALS: the predictions of each draw's best `max_features`, tuned on these folds."""
+    """The predictions from real Grambank and shuffled WALS, with each draw's `max_features` tuned on these folds."""
     study.need_wals()
     grambank = study.feature_sets["grambank"]
     wals = study.features.drop(columns=grambank.columns)

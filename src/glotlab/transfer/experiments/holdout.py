@@ -130,7 +130,7 @@ def group_means(groups: pd.DataFrame) -> pd.DataFrame:
 
 
 def tiers_and_unseen(study: Study, config: HoldoutConfig, found: Findings, executor: Executor) -> pd.DataFrame:
-    """The tiers under LOLO, and the tuned forest with both unseen."""
+    """The accuracy of the tiers under LOLO, and of the tuned forest when both languages of a pair are unseen."""
     study.need(3)
     models = tiers(study)
     tables = [accuracy_table(predict_held_out(models, executor), ["model"]).drop(columns="pairs")]

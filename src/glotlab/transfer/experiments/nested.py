@@ -38,7 +38,7 @@ def searches_for(evaluation: Evaluation, grid: Grid, executor: Executor) -> tupl
 
 
 def choose_in_folds(outer: Search, inner: Search) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each outer fold's predictions by the setting with the best pooled R² inside it, and those settings."""
+    """Predict each outer fold with the setting whose pooled R² inside it is best. Also returns those settings."""
     languages = number_languages(outer.evaluation.groups)[1]
     if (tests := inner.evaluation.tests()).empty:
         raise NotEnoughData("with two languages hidden, no pair is left to train on")

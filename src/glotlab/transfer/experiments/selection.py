@@ -16,7 +16,7 @@ from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.measures.accuracy import WITH_SPREAD, accuracy_table, as_metrics, over_replicates
 from glotlab.transfer.study import Experiment, Study
 
-BUDGET, BUDGET_POOL = 5, 15  # as many features as the metadata has, drawn from this many of the best
+BUDGET, BUDGET_POOL = 5, 15  # a set has as many features as the metadata, drawn from this many of the best
 
 
 def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature_of: Numbers) -> Floats:
@@ -53,7 +53,7 @@ def importances(forest: Evaluation, feature_of: Numbers) -> dict[str, Floats]:
 
 
 def places(importance: Floats) -> Numbers:
-    """0 for the most important feature. Of equals, the earlier one comes first."""
+    """The rank of each feature, from 0 for the most important. Of two equal features, the earlier ranks first."""
     return np.argsort(np.argsort(-importance, kind="stable"))
 
 

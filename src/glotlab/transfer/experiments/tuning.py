@@ -47,7 +47,7 @@ def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executo
 
 
 def finalists(study: Study, search: Search, places: list[int], seeds: int, executor: Executor) -> pd.DataFrame:
-    """These settings over consecutive seeds, best mean R² first."""
+    """The accuracy of the settings at these places over consecutive seeds, with the best mean R² first."""
     evaluations = {
         (place, seed): with_settings(search.evaluation, **search.settings[place], random_state=seed)
         for place in places
@@ -69,7 +69,7 @@ def winners_compared(
 
 
 def sources(study: Study, grid: Grid, executor: Executor) -> pd.DataFrame:
-    """Each database and their union; `shared` is on the languages that WALS describes."""
+    """Sweep each database and their union. The `shared` sets have only the languages that WALS describes."""
     study.need_wals()
     sets = {name: study.feature_sets[name] for name in ("typology", "grambank", "wals")}
     sets |= {f"shared_{name}": sets[name].loc[sets["wals"].index] for name in ("typology", "grambank")}

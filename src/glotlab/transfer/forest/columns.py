@@ -5,6 +5,8 @@ And a run of source columns has one pattern for each language, not for each pair
 rows that agree on it are a *class*. Both are found from the design itself, and affect nothing but speed.
 """
 
+import math
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -24,7 +26,8 @@ def arrange(design: NDArray[np.uint8]) -> Columns:
     run_of = _runs(splits, most_classes)
     run_of[np.bincount(run_of)[run_of] < NARROWEST_BLOCK] = -1  # these share one block, which has many classes
     blocks = [np.flatnonzero(run_of == run) for run in np.unique(run_of)]
-    bounds = np.cumsum([0, *(-(-len(block) // LANES) * LANES for block in blocks)], dtype=np.uint32)
+    padded_widths = [math.ceil(len(block) / LANES) * LANES for block in blocks]
+    bounds = np.cumsum([0, *padded_widths], dtype=np.uint32)
 
     slots = np.empty(len(splits), np.uint32)
     class_of = np.empty((len(blocks), len(design)), np.uint32)

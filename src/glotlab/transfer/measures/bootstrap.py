@@ -43,9 +43,9 @@ class Bootstrap:
             weights = counts[:, source] * counts[:, target]
             return [weighted_fit(own, weights) for own in terms]
         # A language's pairs are drawn together, so their terms are summed first. That spares memory on large tables.
-        sums = np.zeros((len(terms), len(languages), terms[0].shape[1]))
-        np.add.at(sums, (slice(None), languages.get_indexer(pd.Index(rows[axis]))), terms)
-        return [weighted_fit(own, counts) for own in sums]
+        places = languages.get_indexer(pd.Index(rows[axis]))
+        sums = (np.column_stack([np.bincount(places, term, len(languages)) for term in own.T]) for own in terms)
+        return [weighted_fit(own.astype(float), counts) for own in sums]
 
     def mean(self, values: "pd.Series[float]") -> Floats:
         """The mean of one value for each language. Languages whose value is NaN are left out."""

@@ -92,7 +92,7 @@ class LangRank(BaseEstimator):  # type: ignore[misc]
         order = np.argsort(X[:, 0], kind="stable")  # LightGBM needs each target's rows together
         X, y = X[order], y[order]
         scores = pd.Series(y).groupby(X[:, 0])
-        labels = np.concatenate([relevance(own.to_numpy(float)) for _, own in scores])
+        labels = np.concatenate([relevance(np.asarray(own, float)) for _, own in scores])
         lightgbm = _lightgbm()
         data = lightgbm.Dataset(np.ascontiguousarray(X[:, 1:]), labels, group=scores.size().to_numpy())
         quiet = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}

@@ -17,26 +17,27 @@ def merit_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
     sources. The model is quadratic in them, so the slope halfway there, times the step, is each one's Shapley value.
     """
     design = ranker.design
-    measures, usual = design.measures(pairs), _usual(ranker, pairs)
+    measures, mean = design.measures(pairs), _mean_measures(ranker, pairs)
     weights, source_weights = np.split(ranker.weights, [design.expand(measures).shape[1]])
-    halfway, steps = (measures + usual) / 2, np.eye(len(usual))
+    halfway, steps = (measures + mean) / 2, np.eye(len(mean))
     slopes = [(design.expand(halfway + step) - design.expand(halfway - step)) @ weights / 2 for step in steps]
-    parts = list(np.array(slopes) * (measures - usual).T)
+    parts = list(np.array(slopes) * (measures - mean).T)
 
     general = ranker.general + ranker.specific @ ranker.likeness.mean(axis=0)
     source = design.source_columns(pairs) @ source_weights + ranker.of_sources(pairs, general)
     parts.append(source - source[design.reference(pairs)].mean())
-    parts.append(_pulls(ranker, pairs).sum(axis=1))
+    parts.append(_target_effects(ranker, pairs).sum(axis=1))
     return pd.DataFrame(np.column_stack(parts), pairs.index, [*design.names, "source", "similar targets"])
 
 
 def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
     """For each pair, what most raises it above the target's average source."""
     design, evidence = ranker.design, ranker.design.evidence
-    parts, pulls, closer = merit_parts(ranker, pairs).to_numpy(), _pulls(ranker, pairs), _closer(ranker, pairs)
+    parts = merit_parts(ranker, pairs).to_numpy()
+    effects, closer = _target_effects(ranker, pairs), _closer(ranker, pairs)
     likeness = design.kernels_of(pairs).mean(axis=0)
     similar = (closer > 0) & (likeness >= np.quantile(likeness, 0.75))  # any other example would read as a mistake
-    above = design.measures(pairs) > _usual(ranker, pairs)
+    above = design.measures(pairs) > _mean_measures(ranker, pairs)
     sources, target = evidence.ends(pairs)[0], evidence.target_of(pairs)
     names = [language.name for language in evidence.languages.values()]
 
@@ -50,8 +51,8 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
             return "a good source in general" if sources[row] in design.sources else "resembles good sources"
         examples = [
             names[design.targets[other]]
-            for other in np.argsort(-pulls[row])
-            if pulls[row, other] >= LEAST_PART / 5 and similar[other] and design.targets[other] != target
+            for other in np.argsort(-effects[row])
+            if effects[row, other] >= LEAST_PART / 5 and similar[other] and design.targets[other] != target
         ][:MOST_EXAMPLES]
         return f"did well for similar targets ({', '.join(examples)})" if examples else ""
 
@@ -62,7 +63,8 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
     return ["; ".join(list(own)[:MOST_REASONS]) or "nothing in the model favours it" for own in found]
 
 
-def _usual(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+def _mean_measures(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+    """The mean of each measure over the target's training sources."""
     return np.asarray(ranker.design.measures(pairs)[ranker.design.reference(pairs)].mean(axis=0))
 
 
@@ -71,6 +73,6 @@ def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
     return np.asarray(ranker.design.kernels_of(pairs).mean(axis=0) - ranker.likeness.mean(axis=0))
 
 
-def _pulls(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+def _target_effects(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
     """[pairs, training targets]: what each target's scores add to the source's affinity for this one."""
     return ranker.of_sources(pairs, ranker.specific) * _closer(ranker, pairs)
