@@ -14,15 +14,12 @@ from glotlab.pipeline.compute.cluster import executor
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.files import read_table, write_json
 from glotlab.pipeline.params import section
-from glotlab.pipeline.results import write_findings
+from glotlab.pipeline.results import TRANSFER, write_findings
 from glotlab.pipeline.transfer.first_release import FirstRelease
 from glotlab.pipeline.work.resume import Resuming
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.transfer.config import ExperimentsConfig, ForestConfig
 from glotlab.transfer.study import Experiment, Study
-
-# These experiments' folders are fixed outputs of the stage. Any other experiment's is inside `paths.EXPERIMENTS`.
-DIRECTLY_UNDER_DATA = {"tuning", "nested", "holdout", "controls", "selection", "bias"}
 
 
 def read_study() -> Study:
@@ -51,6 +48,6 @@ def run_experiments(experiments: Mapping[str, Experiment], study: Study, config:
         found = Findings({})
         with found.part(name, experiment.title), evaluators(experiment.title) as workers:
             found = experiment.run(study, config, workers)
-        folders[name] = paths.findings(name) if name in DIRECTLY_UNDER_DATA else paths.EXPERIMENTS / name
+        folders[name] = TRANSFER.folder(name)
         write_findings(folders[name], found)
     write_json(paths.EXPERIMENTS / "index.json", {name: folder.as_posix() for name, folder in folders.items()})
