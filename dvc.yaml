@@ -236,13 +236,14 @@ stages:
       - data/controls
       - data/selection
       - data/bias
+      - data/experiments
 
   evaluate:
     cmd: python -m stages evaluate
     deps:
       - ${matrix.path}
       - data/code/evaluate.txt
-    params: [evaluate, matrix]
+    params: [evaluate, matrix, forest]
     outs:
       - data/evaluate
     metrics:
@@ -258,6 +259,7 @@ stages:
       - data/controls
       - data/selection
       - data/bias
+      - data/experiments
       - data/matrix
       - data/code/transfer.txt
     outs:
@@ -291,6 +293,7 @@ stages:
       - data/controls
       - data/selection
       - data/bias
+      - data/experiments
       - data/evaluate
       - data/figures
       - src/glotlab/resources/report
@@ -318,6 +321,7 @@ stages:
       - data/controls
       - data/selection
       - data/bias
+      - data/experiments
       - data/evaluate
       - metrics
       - plots

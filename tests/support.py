@@ -24,10 +24,10 @@ from glotlab.pipeline.schema import Params
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Sentences
-from glotlab.transfer.atlas import atlas_languages, atlas_scores
 from glotlab.transfer.features import feature_table, select_languages
-from glotlab.transfer.matrix import ATLAS_PATH, NO_LAYOUT, Matrix
 from glotlab.transfer.study import Study
+from glotlab.transfer.tables.atlas import atlas_table
+from glotlab.transfer.tables.matrix import ATLAS_PATH, NO_LAYOUT, study_languages, study_scores
 
 ROOT = Path(__file__).resolve().parents[1]
 EUROPARL = ROOT / "src/glotlab/resources/europarl-sample"
@@ -59,13 +59,14 @@ class Inline(Executor):
 INLINE = Inline()
 
 
-def study_of(databases, matrix):
-    """`matrix` is a Matrix, or ATLAS's orientation."""
-    if not isinstance(matrix, Matrix):
-        matrix = Matrix(atlas_scores(matrix), atlas_languages(), [])
-    languages = select_languages(matrix.languages, matrix.scores, databases, SAMPLE.features)
+def study_of(databases, table):
+    """`table` is a ScoreTable, or ATLAS's orientation."""
+    orientation = table if isinstance(table, str) else None
+    table = atlas_table(orientation=orientation) if orientation else table
+    scores = study_scores(table, orientation)
+    languages = select_languages(study_languages(table), scores, databases, SAMPLE.features)
     features = feature_table(languages, databases)
-    return Study(languages.loc[features.index], features, matrix.scores, SAMPLE.features.coverage_floor, SAMPLE.forest)
+    return Study(languages.loc[features.index], features, scores, SAMPLE.features.coverage_floor, SAMPLE.forest)
 
 
 @cache

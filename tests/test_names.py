@@ -11,7 +11,7 @@ from glotlab.languages.cache import load_catalogue
 from glotlab.languages.catalogue import Fields
 from glotlab.languages.conventions import STANDARD_VARIETY
 from glotlab.languages.names import UnknownLanguage, has_script, lookup, resolve
-from glotlab.transfer.atlas import atlas_languages
+from glotlab.transfer.tables.atlas import atlas_languages
 
 SPELLINGS = {
     "en": ["en.", "ｅｎ"],

@@ -10,10 +10,10 @@ import pytest
 
 import glotlab
 from glotlab.cli.main import app, main
-from glotlab.cli.ranking import _verdict
+from glotlab.cli.rank import _verdict
 from glotlab.languages.names import Language, Resolved
 from glotlab.transfer.ranker.advice import advise
-from glotlab.transfer.ranker.atlas import atlas_table
+from glotlab.transfer.tables.atlas import atlas_table
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 

@@ -1,7 +1,7 @@
 """The predictor against independent truths, and its promise that a hidden language stays hidden."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 
 from glotlab.languages.names import Language, resolve
-from glotlab.transfer.quality import quality
+from glotlab.transfer.evaluation import predict_held_out
+from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
+from glotlab.transfer.measures.quality import quality
 from glotlab.transfer.ranker.calibration import telling_gap
 from glotlab.transfer.ranker.design import Design, Variances
-from glotlab.transfer.ranker.evidence import Evidence, describe_evidence, has_typology, is_blank
-from glotlab.transfer.ranker.folds import hold_out_targets
 from glotlab.transfer.ranker.gaussian_process import solve
 from glotlab.transfer.ranker.levels import SIGNAL_TO_NOISE, Levels
+from glotlab.transfer.ranker.models import DEFAULT_NAME, KernelRanker, compared_models
 from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.ranker import DEFAULT, Ranker, select
 from glotlab.transfer.ranker.reasons import merit_parts, reasons
@@ -98,15 +99,16 @@ def test_the_telling_gap_is_where_nine_duels_in_ten_are_won():
 def test_a_hidden_languages_scores_change_neither_selection_nor_predictions_nor_intervals():
     table = related_table()
 
-    def model(evidence, train, test):
-        assert "score" not in test
-        predictor = Predictor(evidence, train)
-        return predictor.predict(test).assign(shares=str(predictor.ranker.shares))
+    class WithShares(Predictor):
+        def predict(self, pairs):
+            assert "score" not in pairs
+            return super().predict(pairs).assign(shares=str(self.ranker.shares))
 
     def held_out(pairs):
+        evidence = Evidence(table.languages)
+        own = replace(compared_models(evidence, pairs)[DEFAULT_NAME], model=KernelRanker(evidence, (), WithShares))
         with ThreadPoolExecutor(1) as pool:
-            rows = hold_out_targets({"own": partial(model, Evidence(table.languages))}, pairs, pool)["own"]
-        return rows.drop(columns="score").set_index("target")
+            return predict_held_out({"own": own}, pool)["own"].drop(columns="score").set_index("target")
 
     touched = (table.pairs[["source", "target"]] == "nl").any(axis=1)
     before, after = held_out(table.pairs), held_out(table.pairs.assign(score=table.pairs["score"] * (1 - 9 * touched)))

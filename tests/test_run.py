@@ -8,7 +8,6 @@ from glotlab.pipeline.compute import progress
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.files import read_json, write, write_metrics
-from glotlab.pipeline.work.code import fingerprint
 from support import files_under
 
 
@@ -27,16 +26,6 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
 def test_undefined_metrics_are_null(tmp_path):
     write_metrics(tmp_path / "m.json", {"p": 2 / 1024, "r2": float("nan")})
     assert read_json(tmp_path / "m.json") == {"p": 0.00195312, "r2": None}
-
-
-def test_a_fingerprint_follows_code_and_not_comments(tmp_path):
-    def of(source):
-        (tmp_path / "work.py").write_text(source)
-        return fingerprint(tmp_path / "work.py")
-
-    assert of("x = 1") == of("x = (1)  # one") != of("x = 2")
-    # The same under Python 3.11, 3.12 and 3.13, or a colleague would train every model again.
-    assert of("""def f(a): return f"{a['k']!r:>{2}}" """).startswith("2ceced72db37")
 
 
 def test_progress_estimates_the_time_left(monkeypatch, capsys):

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from glotlab.errors import InputError
 from glotlab.languages.cache import load_catalogue
 from glotlab.messages import Interface, Routine, fold_routine, using
-from glotlab.transfer.matrix import own_matrix
 from glotlab.transfer.ranker.advice import advise
+from glotlab.transfer.tables.matrix import study_languages
 from glotlab.transfer.tables.reading import TableLayout, read_pilots, read_scores
 
 CASES = Path(__file__).parent / "cases" / "scores"
@@ -164,7 +164,7 @@ def test_a_table_in_wikipedias_codes(saved):
     table = read(CASES / "wiki_codes.csv")
     assert (scores(table)["de", "gsw"], scores(table)["fr", "nrf"]) == (0.9, 0.9)
     assert all(f"{code!r} is read as Wikipedia's code" in warnings_of(table) for code in ("als", "nrm"))
-    assert own_matrix(table).languages.loc[["gsw", "nrf", "ceb"], "wikipedia"].tolist() == ["als", "nrm", "ceb"]
+    assert study_languages(table).loc[["gsw", "nrf", "ceb"], "wikipedia"].tolist() == ["als", "nrm", "ceb"]
     advice = advise(table, "nrm")
     assert (advice.target.name, advice.sources.loc[0, ["code", "basis"]].tolist()) == ("Norman", ["fr", "measured"])
     assert "ceb" not in warnings_of(table)

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.messages import Interface, using
-from glotlab.transfer.atlas import ATLAS, atlas_scores
 from glotlab.transfer.tables import cells, labels
+from glotlab.transfer.tables.atlas import ATLAS, atlas_table
 from glotlab.transfer.tables.reading import TableLayout, read_scores
 
 LONG = "source,target,score\n"
@@ -323,7 +323,7 @@ def test_a_missing_file_is_bad_input(tmp_path):
 
 
 def test_atlas_reads_as_printed():
-    expected = atlas_scores("figure").set_index(["source", "target"])["score"].to_dict()
+    expected = atlas_table().pairs.set_index(["source", "target"])["score"].to_dict()
     assert scores(read(ATLAS / "figure_c2.csv")) == expected
 
 

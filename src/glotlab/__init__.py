@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
-    from glotlab.api import evaluate, rank
+    from glotlab.api.evaluate import evaluate
+    from glotlab.api.rank import rank
 
 __all__ = ["InputError", "evaluate", "rank"]
 
@@ -19,7 +20,7 @@ def __getattr__(name: str) -> object:
     """The two functions load on first use, so that importing any part of glotlab does not import pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'glotlab' has no attribute {name!r}")
-    return getattr(import_module("glotlab.api"), name)
+    return getattr(import_module(f"glotlab.api.{name}"), name)
 
 
 def __dir__() -> list[str]:

@@ -25,7 +25,6 @@ from glotlab.pipeline.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig
 from glotlab.text.vocabulary import VocabularyConfig
-from glotlab.transfer.atlas import atlas_languages
 from glotlab.transfer.config import (
     BiasConfig,
     ControlsConfig,
@@ -38,7 +37,8 @@ from glotlab.transfer.config import (
     TuningConfig,
 )
 from glotlab.transfer.features import FeaturesConfig
-from glotlab.transfer.matrix import MatrixConfig, read_matrix
+from glotlab.transfer.tables.atlas import atlas_languages
+from glotlab.transfer.tables.matrix import MatrixConfig, read_matrix
 
 # What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.
 PUNCTUATION = "_-'’!(),&+="
@@ -159,5 +159,5 @@ def _find_inputs(params: Params) -> None:
         with naming(f"{PARAMS}: cldf.{name}"):
             find_cldf(Path(folder))
     with naming(f"{PARAMS}: matrix.path"), using(Interface.PARAMS):
-        scored = read_matrix(params.matrix).languages.index
+        scored = list(read_matrix(params.matrix).languages)
     check_texts(params.distances, atlas_languages().index.union(scored))

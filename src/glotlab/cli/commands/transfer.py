@@ -46,7 +46,7 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """The best source languages for a target, with reasons."""
-    from glotlab.cli.ranking import print_ranking
+    from glotlab.cli.rank import print_ranking
     from glotlab.transfer.tables.reading import TableLayout
 
     layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
@@ -64,7 +64,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """How well each model chooses sources for targets that it has not seen."""
-    from glotlab.cli.ranking import print_comparison
+    from glotlab.cli.evaluate import print_comparison
     from glotlab.transfer.tables.reading import TableLayout
 
     layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)

@@ -10,18 +10,18 @@ import pandas as pd
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, has_script
 from glotlab.messages import Option
-from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, source_groups
-from glotlab.transfer.ranker.evidence import (
+from glotlab.transfer.evidence.metadata import in_pseudo_family
+from glotlab.transfer.evidence.registry import (
     Evidence,
     blank_notes,
     describe_evidence,
     has_typology,
-    in_pseudo_family,
     is_blank,
 )
-from glotlab.transfer.ranker.folds import oriented_pairs
+from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, source_groups
 from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.reasons import reasons
+from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable
 
 ONLY, ADD = Option("--only", "only"), Option("--add", "add")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
-from glotlab.transfer.ranker.folds import without_script
+from glotlab.transfer.protocols import without_script
 
 COVERAGE = 0.9
 FEW_TARGETS = 10  # fewer than these calibrate an interval only roughly

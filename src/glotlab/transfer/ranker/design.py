@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Flags, Floats, Numbers
-from glotlab.transfer.ranker.evidence import TYPOLOGY, Evidence
+from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
 
 RESOURCE_WIDTH = 0.5  # Wikipedias within a factor of three are alike
 FEATURE_WIDTH = 0.7  # in standard deviations of a ranked pair feature

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
+from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.ranker.calibration import margin, telling_gap
 from glotlab.transfer.ranker.design import Design
-from glotlab.transfer.ranker.evidence import Evidence
 from glotlab.transfer.ranker.levels import FEWEST_TARGETS, Levels
 from glotlab.transfer.ranker.ranker import DEFAULT, Method, Ranker, select, standardised
 from glotlab.transfer.ranker.shallow_forest import shallow_forest

@@ -9,9 +9,9 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.seeds import stream
-from glotlab.transfer.quality import DECIMALS, ndcg, ranks, relevance
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.measures.quality import DECIMALS, ndcg, ranks, relevance
 from glotlab.transfer.ranker.design import Design, Variances
-from glotlab.transfer.ranker.evidence import Evidence
 from glotlab.transfer.ranker.gaussian_process import rows_by_number, solve
 
 RESAMPLES = 500
