@@ -2,17 +2,13 @@
 
 from pathlib import Path
 
-from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, fetch, wanted_files
-from glotlab.pipeline.files import link, write_lines
+from glotlab.pipeline import paths
+from glotlab.pipeline.fetch.download import DownloadConfig
+from glotlab.pipeline.order.sources import download_europarl
 from glotlab.pipeline.params import languages, section
-from glotlab.pipeline.work.store import WorkStore, project_root
 
 
 def main() -> None:
-    remotes = {}
-    if Path(section("corpus.path", str)) == DOWNLOADS:
-        own = section("corpus.files", dict[str, str])
-        remotes = wanted_files(section("download", DownloadConfig), [name for name in languages() if name not in own])
-    for language, remote in remotes.items():
-        link(fetch(remote, WorkStore(project_root()).downloads), DOWNLOADS / f"{language}.zip")
-    write_lines(DOWNLOADS / "SHA256SUMS", (f"{remote.digest}  {name}.zip" for name, remote in remotes.items()))
+    is_wanted = Path(section("corpus.path", str)) == paths.EUROPARL
+    own = section("corpus.files", dict[str, str])
+    download_europarl(section("download", DownloadConfig), [x for x in languages() if is_wanted and x not in own])

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from glotlab.pipeline.files import sha256, write_lines
+from glotlab.pipeline.order.sources import record_hashes
 from glotlab.pipeline.params import section
-from glotlab.text.sources import source_at
 
 
 def main(language: str) -> None:
-    source = source_at(Path(section(f"corpus.files.{language}", str)))
-    files = [file for part in source.parts.values() for file in part]
-    write_lines(f"data/sources/{language}.sha256", (f"{sha256(file)}  {file.as_posix()}" for file in files))
+    record_hashes(language, Path(section(f"corpus.files.{language}", str)))

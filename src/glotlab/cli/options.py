@@ -1,17 +1,18 @@
 """What the commands that read text share."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from glotlab.errors import InputError, naming
+from glotlab.decoding import is_text_encoding
+from glotlab.errors import InputError
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset, Study
 from glotlab.pipeline.presets import preset_values
-from glotlab.text.cleaning import Cleaner, CleaningConfig, describe
-from glotlab.text.reading import is_text_encoding, read_corpus
+from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
+from glotlab.text.corpus import clean_file
 
 T = TypeVar("T")
 
@@ -34,18 +35,18 @@ def check_encoding(name: str) -> None:
         raise InputError(f"--encoding is {name!r}, but must be a text encoding, such as utf-8 or cp1252")
 
 
-def warn_dropped(file: Path, dropped: Mapping[str, int]) -> None:
+def warn_dropped(file: Path, dropped: Mapping[str, int], skipped: Sequence[str] = ()) -> None:
     if any(dropped.values()):
         print(f"{file}: lines dropped: {describe(dropped)}", file=sys.stderr)
+    if skipped:
+        print(f"warning: {file}: {describe_skipped(skipped)}", file=sys.stderr)
 
 
-def read_clean(file: Path, encoding: str, config: CleaningConfig) -> dict[int, str]:
+def read_clean(
+    file: Path, encoding: str, config: CleaningConfig, *, column: str | None = None, language: str = ""
+) -> dict[int, str]:
     """The cleaned sentences, by their number in the file."""
     check_encoding(encoding)
-    cleaner = Cleaner(config)
-    with naming(file):
-        lines = enumerate(read_corpus(file, encoding), start=1)
-        sentences = {number: sentence for number, (_, line) in lines if (sentence := cleaner(line))}
-        cleaner.check()
-    warn_dropped(file, cleaner.dropped)
-    return sentences
+    cleaned = clean_file(file, encoding, config, column=column, language=language)
+    warn_dropped(file, cleaned.dropped, cleaned.skipped)
+    return cleaned.sentences

@@ -9,14 +9,18 @@ from glotlab.order.permutations import Permuter
 from glotlab.order.perturbations import perturbation
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.words import with_spaces
 
 
-def print_perturbed(file: Path, name: str, theta: float | None, seed: int, language: str, encoding: str) -> None:
+def print_perturbed(
+    file: Path, name: str, theta: float | None, seed: int, language: str, encoding: str, column: str | None
+) -> None:
     perturbation(name)
     if (name == "mallows") != (theta is not None):
         raise InputError("give either --theta, or a --perturbation other than mallows")
     if theta is not None and math.isnan(theta):
         raise InputError("--theta must be a number")
-    sentences = list(read_clean(file, encoding, default("corpus.cleaning", CleaningConfig)).values())
+    cleaning = default("corpus.cleaning", CleaningConfig)
+    sentences = list(read_clean(file, encoding, cleaning, column=column, language=language).values())
     for sentence in Permuter(Variant(name, theta, seed), language).permute_words(sentences, "train"):
-        print(sentence)
+        print(with_spaces(sentence))

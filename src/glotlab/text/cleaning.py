@@ -3,26 +3,20 @@
 import html
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
+from glotlab.decoding import UNDECODABLE
 from glotlab.errors import InputError, require_at_least
-from glotlab.text.formats import is_unspaced
-from glotlab.text.reading import UNDECODABLE
+from glotlab.text.lines import Line
+from glotlab.text.scripts import check_segmentation
+from glotlab.text.spelling import spelling_of
+from glotlab.text.trees import Tree
+from glotlab.text.words import CACHED_WORDS, INNER_SPACE, LANGUAGE_TAG, TERMINAL_COLOUR, WordFinder
 
-MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
-# Inside a line: an XML tag, which separates words, or a terminal's colour code.
-TAG, COLOUR = re.compile(r"</?(?!unk>|UNK>)[A-Za-z]+(?: +[\w:-]+=[^<>]*)? ?/?>"), re.compile(r"\x1b\[[\d;]*m")
-ENTITY = re.compile(r"&(?:[a-z]+|#\d{1,7});")  # Moses's tokenizer writes these
-# Soft hyphen, byte-order mark, zero-width space and direction marks. The joiners, which spell, stay.
-INVISIBLE = re.compile("[\xad\ufeff\u200b\u2060\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-# Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
-# Only that position counts, since "(ES)" and "(EL)" also abbreviate the Community in Czech and Estonian.
-LANGUAGE_TAG = re.compile(
-    r"(^|[.\-–—])\s*\((?:BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|SK|SL|SV)\)"
-)
+ONLY_MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
 REASONS = ("undecodable", "markup", "empty", "too_long")
 WORD_LENGTH = 50  # characters for each of `max_words`. Pasted base64 is one word, but thousands of tokens
 SAMPLE_SIZE = 5000  # sentences kept to judge the segmentation by
@@ -34,54 +28,106 @@ class CleaningConfig:
     lowercase: bool
     strip_punctuation: bool
     max_words: int
+    # Parameters and checkpoints that name no rules were made with the simple ones, so the default must stay.
+    rules: Literal["simple", "unicode"] = "simple"
 
     def __post_init__(self) -> None:
         require_at_least(self, max_words=2)
 
 
+class SimpleWordFinder:
+    """The `simple` rules: only white space parts words, and all punctuation is deleted.
+
+    Stored models were trained on exactly what this gives, so it must not change.
+    """
+
+    TAG = re.compile(r"</?(?!unk>|UNK>)[A-Za-z]+(?: +[\w:-]+=[^<>]*)? ?/?>")
+    ENTITY = re.compile(r"&(?:[a-z]+|#\d{1,7});")
+    # The soft hyphen, the byte-order mark, the zero-width space and direction marks.
+    INVISIBLE = re.compile("[\xad\ufeff\u200b\u2060\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+
+    def __init__(self, config: CleaningConfig) -> None:
+        self.config, self.deletions = config, _Deletions(self._is_deleted)
+
+    def __call__(self, line: str) -> str:
+        line = unicodedata.normalize(self.config.normalization, line)
+        if "<" in line or "\x1b" in line:
+            line = self.TAG.sub(" ", TERMINAL_COLOUR.sub("", line))
+        if "&" in line:
+            line = self.ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
+        if "(" in line:
+            line = LANGUAGE_TAG.sub(r"\1 ", line)
+        if self.config.lowercase:
+            line = line.replace("İ", "i").lower()  # Python would leave a second dot
+        # Lowercasing and deleting can each leave a letter and a mark that compose.
+        return " ".join(unicodedata.normalize(self.config.normalization, line.translate(self.deletions)).split())
+
+    def _is_deleted(self, char: str) -> bool:
+        category = unicodedata.category(char)
+        invisible = bool(self.INVISIBLE.match(char)) or (category == "Cc" and not char.isspace())
+        return invisible or (self.config.strip_punctuation and category[0] == "P")
+
+
 class _Deletions(dict[int, int | None]):
     """A table for `str.translate` that fills itself as it meets characters."""
 
-    def __init__(self, punctuation: bool) -> None:
+    def __init__(self, is_deleted: Callable[[str], bool]) -> None:
         super().__init__()
-        self.punctuation = punctuation
+        self.is_deleted = is_deleted
 
     def __missing__(self, code: int) -> int | None:
-        char = chr(code)
-        category = unicodedata.category(char)
-        invisible = INVISIBLE.match(char) or (category == "Cc" and not char.isspace())
-        self[code] = None if invisible or (self.punctuation and category[0] == "P") else code
+        self[code] = None if self.is_deleted(chr(code)) else code
         return self[code]
 
 
 class Cleaner:
-    """Cleans a line at a time, and keeps the counts that `check` needs once all have passed."""
+    """Cleans a line at a time, and keeps the counts that `check` needs once all have passed.
 
-    def __init__(self, config: CleaningConfig) -> None:
-        self.config, self.deletions = config, _Deletions(config.strip_punctuation)
+    `language` is a code, a tag or a name. If it stands for no language, no language's spelling is assumed.
+    """
+
+    def __init__(self, config: CleaningConfig, language: str = "") -> None:
+        self.config = config
+        self.find_words: Callable[[str], str] = SimpleWordFinder(config)
+        if config.rules == "unicode":
+            options = {"lowercase": config.lowercase, "strip_punctuation": config.strip_punctuation}
+            self.find_words = WordFinder(config.normalization, spelling_of(language), **options)
+        self.one_word = lru_cache(CACHED_WORDS)(lambda form: self.find_words(form).replace(" ", INNER_SPACE))
         self.dropped = dict.fromkeys(REASONS, 0)
-        self.kept = self.words = self.beyond_ascii = 0
-        self.judged = 0, 0, 0
+        self.kept = self.words = 0
+        self.encoding_counts = _EncodingCounts()
         self.sample: list[str] = []
+        self.spaced_words = 0  # in the sample, counting only those that spaces part
 
-    def __call__(self, line: str) -> str:
-        """The line's sentence, or nothing if it is dropped."""
-        if UNDECODABLE in line:
-            self.dropped["undecodable"] += 1
-            return ""
-        self.beyond_ascii += not line.isascii()
-        if MARKUP.fullmatch(line):
-            self.dropped["markup"] += 1
-        elif not (words := self._words(line)):
-            self.dropped["empty"] += 1
-        elif len(words) > self.config.max_words or sum(map(len, words)) > WORD_LENGTH * self.config.max_words:
-            self.dropped["too_long"] += 1
-        else:
-            self.kept, self.words, sentence = self.kept + 1, self.words + len(words), " ".join(words)
-            if len(self.sample) < SAMPLE_SIZE:
-                self.sample.append(sentence)
-            return sentence
-        return ""
+    def __call__(self, text: str) -> str:
+        """The text's sentence, or nothing if it is dropped."""
+        return self.clean(Line("", text)).text
+
+    def clean(self, line: Line) -> Line:
+        """The line with its text cleaned, or emptied if it is dropped. Only the `unicode` rules keep a tree."""
+        tree = line.tree if self.config.rules == "unicode" else None
+        text = " ".join(tree.forms) if tree else line.text
+        if UNDECODABLE in text:
+            self.encoding_counts.undecodable += 1
+            return self._drop(line, "undecodable")
+        if self.config.rules == "simple" and "\ufffd" in text:  # These rules drop such a line, though it decoded.
+            return self._drop(line, "undecodable")
+        self.encoding_counts.beyond_ascii += not text.isascii()
+        if tree:
+            tree = self._clean_tree(tree)
+        elif ONLY_MARKUP.fullmatch(text):
+            return self._drop(line, "markup")
+        if not (sentence := " ".join(tree.forms) if tree else self.find_words(text)):
+            return self._drop(line, "empty")
+        words = sentence.count(" ") + 1
+        if words > self.config.max_words or len(sentence) - (words - 1) > WORD_LENGTH * self.config.max_words:
+            return self._drop(line, "too_long")
+        self.kept, self.words = self.kept + 1, self.words + words
+        self.encoding_counts.kept += 1
+        if not tree and len(self.sample) < SAMPLE_SIZE:
+            self.sample.append(sentence)
+            self.spaced_words += min(words, len(text.replace("\u200b", " ").split()))
+        return Line(line.document, sentence, tree)
 
     def check(self) -> None:
         """Refuse text that was not read as its author meant it."""
@@ -90,49 +136,44 @@ class Cleaner:
             raise InputError("the file is empty")
         if not self.kept:
             raise InputError(
-                f"the file is empty once cleaned (lines dropped: {describe(self.dropped)}). "
-                "Give a sentence a line, ended by LF or CRLF"
+                f"the file is empty once cleaned (lines dropped: {describe(self.dropped)}). Give a sentence a line"
             )
-        self._check_segmentation()
-
-    def _words(self, line: str) -> list[str]:
-        line = unicodedata.normalize(self.config.normalization, line)
-        if "<" in line or "\x1b" in line:
-            line = TAG.sub(" ", COLOUR.sub("", line))
-        if "&" in line:
-            line = ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
-        if "(" in line:
-            line = LANGUAGE_TAG.sub(r"\1 ", line)
-        if self.config.lowercase:
-            line = line.replace("İ", "i").lower()  # Python would leave a second dot
-        # Lowercasing and deleting can each leave a letter and a mark that compose.
-        return unicodedata.normalize(self.config.normalization, line.translate(self.deletions)).split()
+        check_segmentation(self.sample, self.spaced_words)
 
     def check_encoding(self) -> None:
         """Judge the lines since the last call: a few damaged ones can be dropped, but another encoding cannot."""
-        now = self.dropped["undecodable"], self.kept, self.beyond_ascii
-        undecodable, kept, beyond_ascii = (total - before for total, before in zip(now, self.judged, strict=True))
-        self.judged, lines = now, kept + undecodable
+        counts, self.encoding_counts = self.encoding_counts, _EncodingCounts()
+        undecodable, lines = counts.undecodable, counts.kept + counts.undecodable
         widespread = undecodable > max(1, 0.1 * lines) or (undecodable > 0 and not self.kept)
         # In mostly-ASCII text few lines fail, but they are then the only lines with characters beyond ASCII.
-        systematic = undecodable > max(3, 0.001 * lines, beyond_ascii)
+        systematic = undecodable > max(3, 0.001 * lines, counts.beyond_ascii)
         if widespread or systematic:
             raise InputError(
                 f"{undecodable:,} of {lines:,} lines do not decode. Set the `encoding` option to the file's own, "
                 "such as cp1252 or iso-8859-2, or save it as UTF-8"
             )
 
-    def _check_segmentation(self) -> None:
-        chars = Counter("".join(self.sample))
-        word_length = (chars.total() - chars[" "]) / (chars.pop(" ", 0) + len(self.sample))
-        unspaced = sum(n for char, n in chars.items() if is_unspaced(char))
-        # Segmented Chinese has about 2 characters a word and segmented Thai about 5.
-        if unspaced > chars.total() / 2 and word_length > 7:
-            raise InputError(
-                f"the text is unsegmented ({word_length:.0f} characters between spaces), so it has no words to "
-                "permute. Put spaces between its words with a segmenter first"
-            )
+    def _clean_tree(self, tree: Tree) -> Tree:
+        """Each word is cleaned alone, and stays one word or goes. A sentence whose words are withheld is emptied."""
+        withheld = set(tree.forms) == {"_"}
+        return tree.with_forms(["" if withheld else self.one_word(form) for form in tree.forms])
+
+    def _drop(self, line: Line, reason: str) -> Line:
+        self.dropped[reason] += 1
+        return Line(line.document, "")
+
+
+@dataclass
+class _EncodingCounts:
+    undecodable: int = 0
+    beyond_ascii: int = 0
+    kept: int = 0
 
 
 def describe(dropped: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count) or "none"
+
+
+def describe_skipped(faults: Sequence[str]) -> str:
+    documents = "1 damaged document" if len(faults) == 1 else f"{len(faults):,} damaged documents"
+    return f"skipped {documents}: {'; '.join(faults[:3])}{'; …' if len(faults) > 3 else ''}"

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming, require
-from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.reading import is_text_encoding
+from glotlab.text.cleaning import Cleaner, CleaningConfig
+from glotlab.text.reading import read_corpus
 from glotlab.text.sources import Source, find_source, source_at
-from glotlab.text.splitting import SplitConfig, lots, split_aligned, split_corpus
+from glotlab.text.splitting import SplitConfig, random_keys, split_aligned, split_corpus
 from glotlab.text.spool import BLANK, DROPPED, Hashes, Spool, spooled
 from glotlab.text.tokens import Ints
+from glotlab.text.trees import Tree
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class CorpusConfig:
     encoding: str | dict[str, str]
     cleaning: CleaningConfig
     split: SplitConfig
+    column: str | int | dict[str, str | int] | None = None  # for all languages, or by language
 
     def __post_init__(self) -> None:
         names = self.encoding.values() if isinstance(self.encoding, dict) else [self.encoding]
@@ -39,7 +42,9 @@ class CorpusConfig:
         if part not in source.parts:
             raise InputError(f"{source.path} has its own splits, so corpus.split.aligned must be false")
         encoding = self.encoding.get(language, "utf-8") if isinstance(self.encoding, dict) else self.encoding
-        return spooled(source.path, source.parts[part], encoding, self.cleaning)
+        column = self.column.get(language) if isinstance(self.column, dict) else self.column
+        column = None if column is None else str(column)
+        return spooled(source.path, source.parts[part], encoding, self.cleaning, column=column, language=language)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,34 @@ class Corpus:
     unit: str  # what was held out whole: a sentence, a document, a line, or the user's own file
     splits: dict[str, list[str]]
     dropped: dict[str, int]  # by reason; with the splits, these account for every line
+    trees: dict[str, list[Tree]] = field(default_factory=dict)  # one for each sentence of a treebank, or else empty
+    skipped: list[str] = field(default_factory=list)  # the damaged documents of a zip, each with its fault
+    untranslated: dict[str, int] = field(default_factory=dict)  # aligned lines that another language has too, by it
+
+
+@dataclass(frozen=True)
+class CleanedFile:
+    """A file that is used whole. Its sentences and trees are keyed by their number in it, from 1."""
+
+    sentences: dict[int, str]
+    trees: dict[int, Tree]  # empty unless it is a treebank
+    dropped: dict[str, int]
+    skipped: list[str]
+
+
+def clean_file(
+    path: Path, encoding: str, config: CleaningConfig, *, column: str | None = None, language: str = ""
+) -> CleanedFile:
+    cleaner = Cleaner(config, language)
+    cleaned = CleanedFile({}, {}, cleaner.dropped, [])
+    with naming(path):
+        for number, line in enumerate(map(cleaner.clean, read_corpus(path, encoding, column, cleaned.skipped)), 1):
+            if line.text:
+                cleaned.sentences[number] = line.text
+            if line.tree:
+                cleaned.trees[number] = line.tree
+        cleaner.check()
+    return cleaned
 
 
 def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = ()) -> Corpus:
@@ -55,7 +88,7 @@ def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = 
         return _aligned(language, [other for other in languages if other != language], config)
     source = config.source(language)
     if "all" not in source.parts:
-        return _given(language, source, config)
+        return _own_splits(language, source, config)
     with config.spool(language) as spool, naming(source.path):
         return split_spool(spool, config.split)
 
@@ -63,8 +96,16 @@ def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = 
 def split_spool(spool: Spool, config: SplitConfig) -> Corpus:
     kept = spool.kept
     draw = split_corpus(spool.texts[kept], spool.documents[kept], config)
-    splits = {name: spool.fetch(kept[places]) for name, places in draw.splits.items()}
-    return Corpus(draw.unit, splits, spool.dropped | draw.dropped)
+    lines = {name: (spool, kept[places]) for name, places in draw.splits.items()}
+    return _fetch(draw.unit, lines, spool.dropped | draw.dropped, spool.skipped)
+
+
+def _fetch(unit: str, lines: Mapping[str, tuple[Spool, Ints]], dropped: dict[str, int], skipped: list[str]) -> Corpus:
+    """`lines` gives each split's spool, and the numbers of its lines there."""
+    splits = {name: spool.fetch(numbers) for name, (spool, numbers) in lines.items()}
+    has_trees = all(spool.has_trees for spool, _ in lines.values())
+    trees = {name: spool.fetch_trees(numbers) for name, (spool, numbers) in lines.items() if has_trees}
+    return Corpus(unit, splits, dropped, trees, skipped)
 
 
 def _aligned(language: str, others: Sequence[str], config: CorpusConfig) -> Corpus:
@@ -72,16 +113,31 @@ def _aligned(language: str, others: Sequence[str], config: CorpusConfig) -> Corp
     columns = {}
     for other in others:
         with config.spool(other) as spool:
-            columns[other] = spool.texts
+            columns[other] = _line_hashes(other, spool)
     with config.spool(language) as spool:
-        columns[language] = spool.texts
+        columns[language] = _line_hashes(language, spool)
         rows = _parallel_rows(columns)
         texts = np.array([columns[name][rows[name]] for name in columns])
         whole = np.flatnonzero((texts > DROPPED).all(axis=0))
         with naming("the aligned corpus"):
             draw = split_aligned(texts[:, whole], np.arange(len(whole)), config.split)
-        splits = {name: spool.fetch(rows[language][whole[places]]) for name, places in draw.splits.items()}
-        return Corpus(draw.unit, splits, spool.dropped | {"unaligned": len(spool.kept) - len(whole)} | draw.dropped)
+        numbers = rows[language][whole]
+        lines = {name: (spool, numbers[places]) for name, places in draw.splits.items()}
+        dropped = spool.dropped | {"unaligned": len(spool.kept) - len(whole)} | draw.dropped
+        same = {other: numbers[texts[row, whole] == texts[-1, whole]] for row, other in enumerate(others)}
+        counts = {other: sum(map(_needs_translating, spool.fetch(same[other]))) for other in same if len(same[other])}
+        return replace(_fetch(draw.unit, lines, dropped, []), untranslated={k: n for k, n in counts.items() if n})
+
+
+def _line_hashes(language: str, spool: Spool) -> Hashes:
+    if spool.skipped:
+        raise InputError(f"corpus.split.aligned needs every line of {language}, but it lacks {spool.skipped[0]}")
+    return spool.texts
+
+
+def _needs_translating(sentence: str) -> bool:
+    """A number or a single word, such as a name, is often the same in two languages."""
+    return " " in sentence and any(map(str.isalpha, sentence))
 
 
 def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
@@ -103,23 +159,31 @@ def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
     raise InputError(f"corpus.split.aligned needs line-parallel files, but their lines number {sizes}")
 
 
-def _given(language: str, source: Source, config: CorpusConfig) -> Corpus:
+def _own_splits(language: str, source: Source, config: CorpusConfig) -> Corpus:
     """The user's splits, whole, but for training's copies of held-out sentences. Validation is drawn if absent."""
     with ExitStack() as stack:
         spools = {part: stack.enter_context(config.spool(language, part)) for part in source.parts}
-        splits = {part: spool.fetch(spool.kept) for part, spool in spools.items()}
         dropped = Counter[str]()
         for spool in spools.values():
             dropped.update(spool.dropped)
-        texts = spools["train"].texts[spools["train"].kept]
-    if "validation" not in splits:
-        test, drawn = set(splits["test"]), np.argsort(lots(texts, config.split.seed), kind="stable")
-        candidates = dict.fromkeys(splits["train"][i] for i in drawn if splits["train"][i] not in test)
-        splits["validation"] = list(candidates)[: min(config.split.validation, 1 + len(candidates) // 10)]
-        dropped["held_out_copy"] -= len(splits["validation"])
-    held_out = {*splits["validation"], *splits["test"]}
-    train = [sentence for sentence in splits["train"] if sentence not in held_out]
-    if not train:
-        raise InputError(f"{source.path}: too small: no training sentence is left once those held out are removed")
-    dropped["held_out_copy"] += len(splits["train"]) - len(train)
-    return Corpus("file", {"train": train, "validation": splits["validation"], "test": splits["test"]}, dict(dropped))
+        train, test = spools["train"], spools["test"]
+        if "validation" in spools:
+            validation = spools["validation"], spools["validation"].kept
+        else:
+            validation = train, _draw_validation(train, test, config.split)
+            dropped["held_out_copy"] -= len(validation[1])
+        held_out = np.concatenate([validation[0].texts[validation[1]], test.texts[test.kept]])
+        unseen = train.kept[~np.isin(train.texts[train.kept], held_out)]
+        if not len(unseen):
+            raise InputError(f"{source.path}: too small: no training sentence is left once those held out are removed")
+        dropped["held_out_copy"] += len(train.kept) - len(unseen)
+        lines = {"train": (train, unseen), "validation": validation, "test": (test, test.kept)}
+        return _fetch("file", lines, dict(dropped), [fault for spool in spools.values() for fault in spool.skipped])
+
+
+def _draw_validation(train: Spool, test: Spool, config: SplitConfig) -> Ints:
+    """The lines of distinct training sentences that are not test sentences, up to a tenth of them."""
+    texts, first = np.unique(train.texts, return_index=True)
+    usable = (texts > DROPPED) & ~np.isin(texts, test.texts)
+    drawn: Ints = first[usable][np.argsort(random_keys(texts[usable], config.seed))]
+    return drawn[: min(config.validation, 1 + len(drawn) // 10)]

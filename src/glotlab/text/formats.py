@@ -1,108 +1,132 @@
-"""The corpus formats, each a function from a file's lines to its sentences and their documents."""
+"""Tell a text file's format by its first lines, and read it or refuse it by name."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, dropwhile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, islice
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from glotlab.errors import InputError
+from glotlab.text.lines import MAX_LINE, Line, numbered, too_long
+from glotlab.text.records import is_json, json_lines
+from glotlab.text.tables import MOST, find_table
+from glotlab.text.treebank import is_treebank, treebank_lines
 
-Line = tuple[str, str]  # the document's name within its file, and the text
-MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
-UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
-CONLLU_TOKEN = re.compile(r"\d{1,9}(?:[-.]\d{1,9})?(?:\t[^\t]*){9}")
-CONLLU_SIGN = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b|\d+(\t[^\t]*){9}|\d+( +\S+){8} +_\s*$")
-RECORD = re.compile(r'\t|^\{\s*".*\},?$')
+FIRST_LINES = 200
+AS_TEXT = "Take out the text alone, a sentence a line"
+
+# Formats whose markup, ids or tags would pass for words. These are known by how the file starts.
+PROLOGUE = r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*|<!DOCTYPE[^>]*>\s*)*+"
+OPENINGS = {
+    "a TMX translation memory": PROLOGUE + r"<tmx\b",
+    "an XLIFF translation file": PROLOGUE + r"<xliff\b",
+    "an HTML page": rf"<!DOCTYPE html|{PROLOGUE}<html\b",
+    "a MediaWiki dump": PROLOGUE + r"<mediawiki\b",
+    "an RTF document": r"\{\\rtf\d",
+    "a LaTeX document": r"(?:%[^\n]*\n\s*)*+\\documentclass\b",
+    "a subtitle file (SRT, WebVTT or ASS)": r"WEBVTT\b|\[Script Info\]|(?:\d+\s+)?[\d:]+[,.]\d+ --> ",
+    "a gettext catalogue": r'(?:#[^\n]*\n\s*)*+(?:msgid|msgctxt) "',
+    "a CHAT transcript": r"@(?:UTF8|Begin)\s*\n@",
+    "a Praat TextGrid": r'File type = "ooTextFile',
+    "a USFM or Toolbox file": r"\\(?:id|_sh) ",
+    "an ARFF table": r"(?:%[^\n]*\n\s*)*+@relation ",
+    "a bracketed (Penn) treebank": r"\(\s*(?-i:[A-Z]*\s*\([A-Z][A-Z\d=-]*\s*\([A-Z]|[A-Z]+ \([A-Z]+ [^\s()]+\) \()",
+    "a Git LFS pointer, left where the data should be": r"version https://git-lfs",
+}
+# These are known by what most of their lines hold.
+LINE_PATTERNS = {
+    "parallel text with ||| between the languages": r"\S \|\|\| \S",
+    "labelled text for fastText": r"^__label__\S",
+    "text with a tag on each word (word/TAG)": r"^(?:\S+/[^\s/]{1,12}\s+){3}|^(?:\S+[_|][A-Z][A-Z$-]*\s+){3}",
+    "a list of records in Python's notation": r"^\[?\{'[^']+': ",
+}
+TAG = re.compile(r"O|[BIESLUM]-\S+|[A-Z][A-Z$]{1,6}|[^\w\s]{1,2}")  # a named-entity or part-of-speech tag
 
 
-def is_unspaced(char: str) -> bool:
-    """Whether the character's script is written without spaces between words."""
-    return unicodedata.name(char, "").startswith(UNSPACED_SCRIPTS)
-
-
-def choose_format(first: Sequence[str]) -> Callable[[Iterable[str]], Iterator[Line]]:
-    """By the file's first lines. Tables are refused, since their ids and keys would pass for words."""
+def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]) -> Iterator[Line]:
+    """A file's sentences. `column` matters only to the formats that have columns."""
+    first = list(islice(lines, FIRST_LINES))
+    everything = chain(first, lines)
     content = [line.strip() for line in first if line.strip() and not line.startswith("#")]
-    if any(map(CONLLU_SIGN.match, first)):
-        return conllu
+    if is_treebank(first):
+        return treebank_lines(everything)
+    if is_json(first):
+        return json_lines(everything, column)
+    if name := _foreign_format("".join(first).lstrip(), content):
+        raise InputError(f"the file is {name}, and not running text. {AS_TEXT}")
     if content and content[0].startswith(("<?xml", "<document")):
-        return opus_xml
-    if len(content) > 2 and all(map(RECORD.search, content)):
+        return opus_xml(everything)
+    if _is_token_a_line(first):
         raise InputError(
-            "the file is a table or JSON. Take out the text alone, a sentence a line, as `cut -f` or `jq` do"
+            "the file has a token a line, as CoNLL's named-entity and tagging files do. "
+            "Join each sentence's tokens into one line, or convert it to CoNLL-U"
         )
-    return plain
+    if table := find_table(first, column, suffixes):
+        return table.lines(everything, column)
+    return plain(everything)
 
 
 def plain(lines: Iterable[str]) -> Iterator[Line]:
     """A sentence a line. In statmt's tagged Europarl files, each chapter is a document."""
     chapters = 0
-    for _, line in _numbered(lines):
+    for _, line in numbered(lines):
         chapters += line.startswith("<CHAPTER")
-        yield str(chapters), line
+        yield Line(str(chapters), line)
 
 
 def opus_xml(lines: Iterable[str]) -> Iterator[Line]:
     """A sentence an `s` element. The whole file may be one line, so the limit is on what lies between sentences."""
     parser: XMLPullParser[Element] = XMLPullParser(["end"])
-    sentences = waiting = 0
+    sentences, since_sentence, tag = 0, 0, ""
+    fix = "Put each sentence in an `s` element"
     try:
         for line in dropwhile(str.isspace, lines):
             parser.feed(line)
-            waiting += len(line)
+            since_sentence += len(line)
             for *_, element in parser.read_events():
-                if isinstance(element, Element) and element.tag.rpartition("}")[2] == "s":
+                if isinstance(element, Element) and (tag := element.tag.rpartition("}")[2]) == "s":
                     if len(text := " ".join(element.itertext())) > MAX_LINE:
-                        raise _too_long(f"sentence {sentences + 1:,}", "Put each sentence in an `s` element")
-                    yield "", text
+                        raise too_long(f"sentence {sentences + 1:,}", fix)
+                    yield Line("", text)
                     element.clear()
-                    sentences, waiting = sentences + 1, 0
-            if waiting > MAX_LINE:
-                raise _too_long(f"sentence {sentences + 1:,}", "Put each sentence in an `s` element")
+                    sentences, since_sentence = sentences + 1, 0
+            if since_sentence > MAX_LINE:
+                raise too_long(f"the XML's sentence {sentences + 1:,}", fix)
         parser.close()
     except ParseError as error:
         raise InputError(f"the XML is not well formed: {error}") from error
+    if not sentences and tag != "document":  # The root is the last element to end. OPUS has some empty documents.
+        raise InputError(f"the file is XML of the kind <{tag}>, and has no `s` element for each sentence. {AS_TEXT}")
 
 
-def conllu(lines: Iterable[str]) -> Iterator[Line]:
-    """Each sentence as it was written: multiword tokens whole, and no space where `SpaceAfter=No` says so.
-
-    In scripts with no spaces the treebank's tokens are the words, which makes such languages usable.
-    """
-    documents, text, covered, word = 0, "", 0, 0
-    for number, line in _numbered(chain(lines, [""])):
-        if line.startswith("#"):
-            documents += line[1:].lstrip().startswith("newdoc")
-        elif not line.strip():
-            if text:
-                yield str(documents), text
-            text, covered, word = "", 0, 0
-        elif not CONLLU_TOKEN.fullmatch(line):
-            raise InputError(f"line {number} is not CoNLL-U, which has an id and nine more fields between tabs")
-        else:
-            place, form, *_, misc = line.split("\t")
-            first, _, last = place.partition("-")
-            if place.isdecimal():
-                if int(place) <= word:
-                    raise InputError(
-                        f"line {number} has the id {place} after {word}. End each sentence with a blank line"
-                    )
-                word = int(place)
-            if "." not in place and int(first) > covered:  # neither an empty node nor part of a multiword token
-                covered = int(last or first)
-                joined = "SpaceAfter=No" in misc and not any(map(is_unspaced, form))
-                text += (" " if any(map(is_unspaced, form[:1])) else "") + form + ("" if joined else " ")
-                if len(text) > MAX_LINE:
-                    raise _too_long(f"the sentence at line {number:,}", "Split it into sentences")
+def _foreign_format(start: str, content: Sequence[str]) -> str:
+    for name, pattern in OPENINGS.items():
+        if re.match(pattern, start, re.IGNORECASE | re.DOTALL):
+            return name
+    for name, pattern in LINE_PATTERNS.items():
+        search = re.compile(pattern).search
+        if sum(bool(search(f"{line[:300]} ")) for line in content) > max(1, len(content) / 2):
+            return name
+    return ""
 
 
-def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(lines, start=1):
-        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
-            raise _too_long(f"line {number:,}", "Give a sentence a line, ended by LF or CRLF")
-        yield number, line
-
-
-def _too_long(place: str, fix: str) -> InputError:
-    return InputError(f"{place} is over the limit of {MAX_LINE:,} characters. {fix}")
+def _is_token_a_line(lines: Sequence[str]) -> bool:
+    """Whether the lines are tokens with their tags, in columns, with blank lines or markup between sentences."""
+    rows = [line.split() for line in lines if not line.startswith(("#", "<", "-DOCSTART-"))]
+    tokens = [row for row in rows if row]
+    if len(tokens) < 3:
+        return False
+    [(width, count)] = Counter(map(len, tokens)).most_common(1)
+    if count < MOST * len(tokens):
+        return False
+    columns = list(zip(*(row for row in tokens if len(row) == width), strict=True))
+    # Blank lines that part sentences are fewer than the lines, unlike those of double-spaced text.
+    in_groups = 0 < len(rows) - len(tokens) < len(tokens) / 2
+    if width == 1:
+        return in_groups and not {".", "?", "!", "।", "。"}.isdisjoint(columns[0])
+    if any(all(re.fullmatch(r"O|[BIES]-\S+", tag) for tag in column) for column in columns[1:]):
+        return True
+    is_capitals = all(" ".join(row).isupper() for row in tokens)
+    if not is_capitals and any(all(map(TAG.fullmatch, tags)) and any(map(str.isupper, tags)) for tags in columns[1:]):
+        return True
+    return in_groups and count >= 50 and any(len(set(column)) <= count / 4 for column in columns[1:])

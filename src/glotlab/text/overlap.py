@@ -13,20 +13,20 @@ from numpy.typing import NDArray
 
 from glotlab.errors import InputError, naming, require_at_least
 from glotlab.text.cleaning import Cleaner, CleaningConfig
-from glotlab.text.formats import is_unspaced
+from glotlab.text.scripts import is_unspaced
 from glotlab.text.tokenizer import SMALLEST_VOCABULARY, TokenizerConfig, train_tokenizer
 
 MEASURES = ("subwords", "characters", "words")
-# Punctuation stays for now: deleting it would glue Chinese clauses together, and French articles to their nouns.
+# Punctuation is kept here, because `_letters_only` parts words at all of it, French articles from their nouns too.
 CLEANING = CleaningConfig("NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize)
 JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
 
 
 @dataclass(frozen=True)
 class OverlapConfig:
-    subwords: int  # entries of the BPE vocabulary
-    characters: int  # the top words whose 1- to 3-grams are taken
-    words: int  # the top words
+    subwords: int  # the size of the BPE vocabulary
+    characters: int  # how many of the commonest words give their character 1- to 3-grams
+    words: int  # how many of the commonest words are compared
 
     def __post_init__(self) -> None:
         require_at_least(self, subwords=SMALLEST_VOCABULARY + 1, characters=1, words=1)
@@ -104,9 +104,9 @@ def _words(run: str) -> list[str]:
     closed = True
     for char in run:
         if char.isalpha():
-            if closed or _stands_alone(char):
+            if closed or is_unspaced(char):
                 words.append("")
-            closed = _stands_alone(char)
+            closed = is_unspaced(char)
         if words:
             words[-1] += char
     return words
@@ -116,6 +116,3 @@ def _words(run: str) -> list[str]:
 def _letter_or_space(char: str) -> str:
     """A regular expression's `\\w` would break Indic words at every vowel sign."""
     return char if unicodedata.category(char)[0] in "LM" or char in JOINERS else " "
-
-
-_stands_alone = cache(is_unspaced)

@@ -1,59 +1,92 @@
-"""Read a corpus file of any supported format as lines of text. The format is told by content, not by name."""
+"""Open a corpus file, however it is packed, and read it as lines. Nothing is unpacked to disk."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any
 
+import filetype
+
+from glotlab.decoding import open_text
 from glotlab.errors import InputError, naming
-from glotlab.text.formats import MAX_LINE, Line, choose_format
+from glotlab.text.formats import read_lines
+from glotlab.text.lines import MAX_LINE, Line
+from glotlab.text.records import parquet_lines
 
-# UTF-32's marks come first, because the little-endian one starts with UTF-16's.
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-UNDECODABLE = "\ufffd"
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_RATIO = 100  # text packs to a third or so, and XML to a tenth
 ANY_RATIO_BYTES = 4 * 2**20  # up to here a file may repeat itself as it likes
 MAX_PIPE_BYTES = 2**30  # a pipe is held in memory
+MAX_DAMAGED_SHARE = 0.25  # of a zip's documents. One may always be damaged, if it is not the only one
+MAX_SKIPPABLE_BYTES = 2**27  # A document is held in memory until it is known to be whole, so a larger one must be.
+HEAD_BYTES = 2**16
+MARK_BYTES = 12  # more than any byte-order mark has
+
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+UNPACK, EXPORT = "Unpack it, and name the file or folder of one language", "Save its text as plain text or CSV"
+# By the extension that `filetype` gives. Its other types count only for binary files, since text can start like them.
+REFUSED = {
+    **{kind: (f"a {kind} archive", UNPACK) for kind in ("7z", "rar", "lz4")},
+    **{kind: (f"a Word document ({kind})", EXPORT) for kind in ("doc", "docx")},
+    **{kind: (f"an Excel workbook ({kind})", EXPORT) for kind in ("xls", "xlsx")},
+    **{kind: (f"a PowerPoint file ({kind})", EXPORT) for kind in ("ppt", "pptx")},
+    **{kind: (f"an OpenDocument file ({kind})", EXPORT) for kind in ("odt", "ods", "odp")},
+    "zst": ("compressed with Zstandard", UNPACK),
+    "pdf": ("a PDF document", EXPORT),
+    "epub": ("an EPUB book", EXPORT),
+    "sqlite": ("an SQLite database", EXPORT),
+    "arrow": ("an Arrow table", "Save it as Parquet or JSON Lines"),
+}
+# What `filetype` does not know. The `datasets` library saves Arrow streams, which start with the last of these.
+SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0": "arrow", b"\xff\xff\xff\xff": "arrow"}
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
-def is_text_encoding(name: str) -> bool:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        return False
-    return True
+def read_corpus(
+    path: Path, encoding: str, column: str | None = None, skipped: list[str] | None = None
+) -> Iterator[Line]:
+    """Yield each line with its document. Bytes that do not decode become `UNDECODABLE`.
 
-
-def read_corpus(path: Path, encoding: str) -> Iterator[Line]:
-    """Yield each line with its document. Bytes that do not decode become `UNDECODABLE`."""
+    A zip's damaged documents are added to `skipped`, each with its fault. Without that list, they are an error.
+    """
     if path.is_dir():
         raise InputError("is a folder. Name one of its files")
+    with _explaining_errors(), path.open("rb") as file:
+        stream = file if file.seekable() else _drain(file)
+        packed = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        if _kind(stream) == "zip":
+            yield from _archive(stream, packed, encoding, skipped)
+        else:
+            _check_size(packed, _unpacked_size(stream, packed))
+            yield from _file(stream, encoding, column, [suffix.lower() for suffix in path.suffixes])
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            stream = file if file.seekable() else _drain(file)
-            packed = stream.seek(0, io.SEEK_END)
-            stream.seek(0)
-            if _peek(stream, 4) == ZIP:
-                yield from _archive(stream, packed, encoding)
-            else:
-                _check_gzip(stream, packed)
-                yield from _file(stream, encoding)
-    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        yield
+    except READ_ERRORS as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
@@ -65,17 +98,18 @@ def _drain(pipe: IO[bytes]) -> IO[bytes]:
     return content
 
 
-def _check_gzip(stream: IO[bytes], packed: int, unpacked: int = 0) -> int:
-    """Adds to `unpacked` what the stream unpacks to, if it is gzipped.
+def _unpacked_size(stream: IO[bytes], packed: int) -> int:
+    """What a compressed stream unpacks to, counted until it is over the limits. Any other stream gives 0.
 
     gzip states no size that can be trusted, but counting is many times as fast as reading the text.
     """
-    if _peek(stream, 2) == GZIP:
-        with gzip.GzipFile(fileobj=stream) as content:
-            while chunk := content.read(2**20):
-                _check_size(packed, unpacked := unpacked + len(chunk))
+    size, limit = 0, min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * packed))
+    if decompress := DECOMPRESSORS.get(_kind(stream)):
+        with decompress(stream) as content:
+            while size <= limit and (chunk := content.read(2**20)):
+                size += len(chunk)
         stream.seek(0)
-    return unpacked
+    return size
 
 
 def _check_size(packed: int, unpacked: int) -> None:
@@ -86,45 +120,101 @@ def _check_size(packed: int, unpacked: int) -> None:
         raise InputError(f"unpacks to over the limit of {MAX_RATIO} times its size, as no real text does. {fix}")
 
 
-def _archive(stream: IO[bytes], packed: int, encoding: str) -> Iterator[Line]:
-    """OPUS's zip: an XML file a document, beside a README and a licence. Nothing is unpacked to disk."""
+def _archive(stream: IO[bytes], packed: int, encoding: str, skipped: list[str] | None) -> Iterator[Line]:
+    """OPUS's zip: an XML file a document, beside a README and a licence."""
     with zipfile.ZipFile(stream) as archive:
-        names = sorted(name for name in archive.namelist() if name.endswith((".xml", ".xml.gz")))
-        names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
-        if not names or "[Content_Types].xml" in names:
-            raise InputError("the zip file is not an OPUS corpus of XML files. Unpack it, or save it as plain text")
+        names = _documents(archive)
         unpacked = sum(archive.getinfo(name).file_size for name in names)  # zipfile reads no further than these
         _check_size(packed, unpacked)
+        faults: list[str] = []
+        allowed = 0 if skipped is None else min(len(names) - 1, max(1, int(MAX_DAMAGED_SHARE * len(names))))
         for name in names:
-            with naming(name), archive.open(name) as member:
-                unpacked = _check_gzip(member, packed, unpacked)
-                yield from ((name, text) for _, text in _file(member, encoding))
+            size, lines = archive.getinfo(name).file_size, _member(archive, name, encoding)
+            try:
+                with naming(name), _explaining_errors(), archive.open(name) as member:
+                    size += (inner := _unpacked_size(member, packed))
+                unpacked += inner
+                whole = list(lines) if size <= min(MAX_SKIPPABLE_BYTES, MAX_RATIO * packed) else lines
+            except InputError as error:
+                faults.append(str(error))
+                whole = []
+            _check_size(packed, unpacked)
+            if len(faults) > allowed:
+                share = f". Over {MAX_DAMAGED_SHARE:.0%} of its {len(names):,} documents are damaged" if allowed else ""
+                raise InputError(faults[0] + share)
+            yield from whole
+    if skipped is not None:
+        skipped += faults
 
 
-def _file(stream: IO[bytes], encoding: str) -> Iterator[Line]:
-    if _peek(stream, 2) == GZIP:
-        stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
-    head = _peek(stream, 2**16)
-    encoding = next((name for mark, name in BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
-    start = head.decode(encoding, "replace")
-    if not codecs.lookup(encoding).name.startswith("utf") and _is_utf8(head):
+def _documents(archive: zipfile.ZipFile) -> list[str]:
+    members = sorted(name for name in archive.namelist() if not PurePosixPath(name).name.startswith("."))
+    names = [name for name in members if name.endswith((".xml", ".xml.gz"))]
+    if "[Content_Types].xml" in names:
+        raise InputError(f"the file is a Word, Excel or PowerPoint document. {EXPORT}")
+    # OPUS's plain-text downloads have a file for each language, and one XML file that aligns them.
+    stems = [name.rpartition(".")[0] for name in members]
+    if not names or (len(names) == 1 and stems.count(names[0].removesuffix(".xml")) > 2):
+        raise InputError(f"the file is a zip archive of {_listing(members)}, not an OPUS corpus of XML files. {UNPACK}")
+    languages = sorted({found[1] for name in names if (found := re.match(r"[^/]+/(?:raw|xml)/([a-z]{2,3})/", name))})
+    if len(languages) > 1:
+        raise InputError(f"the file is a zip archive with several languages: {_listing(languages)}. {UNPACK}")
+    return names
+
+
+def _member(archive: zipfile.ZipFile, name: str, encoding: str) -> Iterator[Line]:
+    with naming(name), _explaining_errors(), archive.open(name) as member:
+        yield from (line._replace(document=name) for line in _file(member, encoding, None, []))
+
+
+def _file(stream: IO[bytes], encoding: str, column: str | None, suffixes: Sequence[str]) -> Iterator[Line]:
+    if decompress := DECOMPRESSORS.get(kind := _kind(stream)):
+        stream = decompress(stream)
+        kind = _kind(stream)
+    if kind == "parquet":
+        yield from parquet_lines(stream, column)
+    elif kind == "tar":
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            members = [member.name for member in islice(archive, 20) if member.isfile()]
+        raise InputError(f"the file is a tar archive of {_listing(members)}. {UNPACK}")
+    elif kind in REFUSED:
+        raise InputError("the file is {}. {}".format(*REFUSED[kind]))
+    elif head := _peek(stream):
+        _check_text(head, encoding, kind)
+        with open_text(stream, encoding, sample_bytes=MARK_BYTES) as text:
+            # U+2028, U+0085 and stray carriage returns occur inside corpus lines, so only a line feed ends a line,
+            # unless the file has none, as when Excel for Mac saved it.
+            if b"\r" in head and b"\n" not in head.rstrip():
+                text.reconfigure(newline=None)
+            yield from read_lines(iter(partial(text.readline, MAX_LINE + len("\r\n")), ""), column, suffixes)
+
+
+def _check_text(head: bytes, encoding: str, kind: str) -> None:
+    """Refuse a file that would decode without an error, but into nonsense."""
+    with open_text(io.BytesIO(head), encoding, sample_bytes=MARK_BYTES) as text:
+        start, is_legacy = text.read(), not codecs.lookup(text.encoding).name.startswith("utf")
+    # Text in a legacy encoding all but never spells several valid UTF-8 sequences and next to no invalid one.
+    as_utf8 = codecs.getincrementaldecoder("utf-8")("replace").decode(head) if is_legacy else ""
+    if len(re.findall("[^\0-\x7f\ufffd]", as_utf8)) > 2 + 10 * as_utf8.count("\ufffd"):
         raise InputError(f"the file is UTF-8, which {encoding} would garble. Set `encoding` only for files in it")
-    if head.startswith(b"%PDF-") or len(re.findall("[\x00-\x08]", start)) > max(2, len(start) / 100):
+    if len(re.findall("[\x00-\x08]", start)) > max(2, len(start) / 100):
+        if kind:
+            raise InputError(f"the file is binary ({kind}), and not text")
         raise InputError("the file is binary. If it is UTF-16 with no byte-order mark, set `encoding`")
-    # Only a line feed ends a line: U+2028, U+0085 and stray carriage returns occur inside corpus lines.
-    with io.TextIOWrapper(stream, encoding, errors="replace", newline="\n") as text:
-        lines = iter(partial(text.readline, MAX_LINE + len("\r\n")), "")
-        first = list(islice(lines, 200))
-        yield from choose_format(first)(chain(first, lines))
 
 
-def _is_utf8(head: bytes) -> bool:
-    """Text in a legacy encoding all but never spells several valid sequences and no invalid one."""
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-    return UNDECODABLE not in text and sum(not char.isascii() for char in text) > 2
+def _kind(stream: IO[bytes]) -> str:
+    """The usual extension of the file's type, told by its first bytes. Text has none."""
+    head = _peek(stream)
+    known = (kind for signature, kind in SIGNATURES.items() if head.startswith(signature))
+    return next(known, "") or (head and filetype.guess_extension(head)) or ""
 
 
-def _peek(stream: IO[bytes], size: int) -> bytes:
-    head = stream.read(size)
+def _peek(stream: IO[bytes]) -> bytes:
+    head = stream.read(HEAD_BYTES)
     stream.seek(0)
     return head
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:6]) + (", …" if len(names) > 6 else "") or "nothing"

@@ -6,9 +6,15 @@ from pathlib import Path
 
 from glotlab.errors import InputError
 
-SPLIT_NAMES = {"train": "train", "dev": "validation", "valid": "validation", "validation": "validation", "test": "test"}
-NOT_TEXT = re.compile(r"\.|(readme|licen[sc]e|contributing|not-to-release|stats\.xml|eval\.log)\b", re.IGNORECASE)
-SUFFIXES = r"(\.(txt|conllu|xml|zip))?(\.gz)?"
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(["dev", "val", "valid", "validation"], "validation")
+# Hidden files, and what treebanks and the `datasets` library keep beside their text.
+NOT_TEXT = re.compile(
+    r"\.|(readme|licen[sc]e|contributing|not-to-release|stats\.xml|eval\.log|(dataset_\w+|state|metadata)\.json)\b",
+    re.IGNORECASE,
+)
+TEXT_SUFFIXES = r"(\.(txt|conllu|xml|zip))?(\.gz)?"
+TABLE_SUFFIXES = "csv|tsv|json|jsonl|ndjson|parquet"
+SUFFIXES = rf"(\.(txt|conllup?|xml|zip|{TABLE_SUFFIXES}))?(\.(gz|bz2|xz))?"
 
 
 @dataclass(frozen=True)
@@ -20,19 +26,23 @@ class Source:
 
 
 def find_source(folder: Path, language: str) -> Source:
-    """`<language>.txt` and the like, a folder `<language>`, or `<language>.train.txt` and its fellows."""
+    """`<language>.txt` and the like, a folder `<language>`, or `<language>.train.txt` and the other splits."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     entries = sorted(folder.iterdir())
-    whole = [path for path in entries if re.fullmatch(re.escape(language) + SUFFIXES, path.name)]
-    split = rf"{re.escape(language)}[._-]({'|'.join(SPLIT_NAMES)}){SUFFIXES}"
-    splits = [path for path in entries if re.fullmatch(split, path.name)]
+    # Text comes first, since the table or the archive that it was taken from often lies beside it.
+    for suffixes in TEXT_SUFFIXES, SUFFIXES:
+        whole = [path for path in entries if re.fullmatch(re.escape(language) + suffixes, path.name)]
+        split = rf"{re.escape(language)}[._-]({'|'.join(SPLIT_NAMES)}){suffixes}"
+        splits = [path for path in entries if re.fullmatch(split, path.name)]
+        if whole or splits:
+            break
     if len(rivals := whole + splits[:1]) > 1:
         raise InputError(f"{folder} has both {rivals[0].name} and {rivals[1].name}: keep one")
     if not rivals:
         raise InputError(
-            f"{folder} has no text for {language!r}. Expected {language}.txt, .conllu, .xml or .zip, gzipped or not, "
-            f"or a folder {language}; or name its file in corpus.files"
+            f"{folder} has no text for {language!r}. Expected {language}.txt, .conllu, .csv, .jsonl or the like, "
+            f"compressed or not, or a folder {language}; or name its file in corpus.files"
         )
     return source_at(whole[0]) if whole else _own_splits(folder / f"{language}.*", splits)
 
@@ -57,8 +67,11 @@ def source_at(path: Path) -> Source:
 
 
 def _split_of(file: Path) -> str | None:
-    names = [SPLIT_NAMES[word] for word in re.findall("[a-z]+", file.name.lower()) if word in SPLIT_NAMES]
-    return names[-1] if names else None
+    """By the last such word in the file's name. The shards of a table may instead lie in a folder of that name."""
+    names = [word for word in re.findall("[a-z]+", file.name.lower()) if word in SPLIT_NAMES]
+    if not names and re.search(rf"\.({TABLE_SUFFIXES})\b", file.name):
+        return SPLIT_NAMES.get(file.parent.name.lower())
+    return SPLIT_NAMES[names[-1]] if names else None
 
 
 def _own_splits(path: Path, files: list[Path]) -> Source:

@@ -1,7 +1,7 @@
 """Draw training, validation and test splits from the hashes of a corpus's lines.
 
-Every choice is a lottery on seeded hashes. So the order of the lines does not matter, and the held-out splits
-stay the same when the training split grows.
+Each sentence or document gets a random key from its hash and the seed, and the splits take them in the order of
+those keys. So the order of the lines does not matter, and the held-out splits stay the same when training grows.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class SplitConfig:
 @dataclass(frozen=True)
 class Draw:
     unit: str  # what was held out whole: a sentence, a document or a line
-    splits: dict[str, Ints]  # places in the arrays given
+    splits: dict[str, Ints]  # indices into the arrays given
     dropped: dict[str, int]
 
 
@@ -45,16 +45,18 @@ def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig) -> Draw:
     copies = np.empty(len(texts), np.uint64)  # 0 for a sentence's first occurrence, 1 for its second, …
     copies[order] = np.arange(len(texts)) - np.searchsorted(texts[order], texts[order])
     unit, groups = ("document", documents) if by_document else ("sentence", texts)
-    return _draw(unit, texts[None], lots(groups, config.seed), lots(~texts + copies, config.seed), config)
+    # Each copy of a sentence gets a key of its own. The complement keeps these keys unrelated to the groups' keys.
+    line_keys = random_keys(~texts + copies, config.seed)
+    return _draw(unit, texts[None], random_keys(groups, config.seed), line_keys, config)
 
 
 def split_aligned(texts: Hashes, lines: Ints, config: SplitConfig) -> Draw:
     """`texts` is [languages, lines]. The draw is by line number, and so the same in every language."""
-    tickets = lots(lines.astype(np.uint64), config.seed)
-    return _draw("line", texts, tickets, tickets, config)
+    keys = random_keys(lines.astype(np.uint64), config.seed)
+    return _draw("line", texts, keys, keys, config)
 
 
-def lots(hashes: Hashes, seed: int) -> Hashes:
+def random_keys(hashes: Hashes, seed: int) -> Hashes:
     """A random-looking number for each hash: SplitMix64's finaliser, which never maps two to one."""
     x: Hashes = hashes + stream("split", seed).integers(2**64, dtype=np.uint64)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -62,9 +64,9 @@ def lots(hashes: Hashes, seed: int) -> Hashes:
     return x ^ (x >> np.uint64(31))
 
 
-def _draw(unit: str, texts: Hashes, groups: Hashes, tickets: Hashes, config: SplitConfig) -> Draw:
-    """Held-out splits take groups in the order of their lots, and training takes lines by their tickets."""
-    queue = np.lexsort((tickets, groups))
+def _draw(unit: str, texts: Hashes, groups: Hashes, line_keys: Hashes, config: SplitConfig) -> Draw:
+    """The held-out splits take whole groups in the order of their keys, and training takes lines in that of theirs."""
+    queue = np.lexsort((line_keys, groups))
     queue = queue[np.all([_first_occurrences(language[queue]) for language in texts], axis=0)]
     test = queue[: config.test]
     validation = queue[~np.isin(groups[queue], groups[test])][: config.validation]
@@ -84,7 +86,7 @@ def _draw(unit: str, texts: Hashes, groups: Hashes, tickets: Hashes, config: Spl
             f"too small for {config.train:,} training sentences. Set corpus.split.train to {len(available)} or "
             "less, or corpus.split.allow_short to true"
         )
-    train = available[np.argsort(tickets[available], kind="stable")[: config.train]]
+    train = available[np.argsort(line_keys[available], kind="stable")[: config.train]]
     dropped = {
         "held_out_copy": int(copy.sum()) - len(held_out),
         "held_out_document": int(neighbour.sum()),

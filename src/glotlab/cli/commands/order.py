@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-Text = Annotated[Path, typer.Argument(help="Plain or gzipped lines, statmt's tagged text, OPUS XML or CoNLL-U.")]
+Text = Annotated[Path, typer.Argument(help="Lines of text, CoNLL-U, OPUS XML, CSV, TSV, JSON or Parquet.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of files with no byte-order mark.")]
+Column = Annotated[str | None, typer.Option(help="The name or number of the column with the text, in a table or JSON.")]
 
 
 def perturb(
@@ -17,13 +18,16 @@ def perturb(
     perturbation: Annotated[
         str, typer.Option(help="Or original, reverse, even_odd, local_N, partial_reverse, fresh_shuffle.")
     ] = "mallows",
-    language: Annotated[str, typer.Option(help="Draw the permutations that the pipeline draws for this name.")] = "",
+    language: Annotated[
+        str, typer.Option(help="Follow this language's spelling, and draw the pipeline's permutations for it.")
+    ] = "",
     encoding: Encoding = "utf-8",
+    column: Column = None,
 ) -> None:
     """Print the cleaned, permuted text, a sentence a line."""
     from glotlab.cli.perturb import print_perturbed
 
-    print_perturbed(file, perturbation, theta, seed, language, encoding)
+    print_perturbed(file, perturbation, theta, seed, language, encoding, column)
 
 
 def score(

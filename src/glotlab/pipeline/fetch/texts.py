@@ -10,6 +10,8 @@ from typing import Literal
 from glotlab.errors import InputError, naming, require
 from glotlab.pipeline.fetch.wikipedia import NO_CONTACT, WikipediaConfig, collect
 from glotlab.pipeline.params import PARAMS
+from glotlab.text.formats import AS_TEXT
+from glotlab.text.lines import ColumnNeeded
 from glotlab.text.overlap import OverlapConfig
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import SPLIT_NAMES, SUFFIXES, Source, find_source
@@ -72,4 +74,7 @@ def _lines(source: Source) -> Iterator[str]:
     for files in source.parts.values():
         for file in files:
             with naming(file):
-                yield from (line for _, line in read_corpus(file, "utf-8"))
+                try:
+                    yield from (line.text for line in read_corpus(file, "utf-8"))
+                except ColumnNeeded as error:  # whose advice is an option that only the corpus has
+                    raise InputError(f"the file is {error.kind}. {AS_TEXT}") from error

@@ -1,0 +1,62 @@
+"""Store each language's cleaned splits under data/corpus, and read a treebank's trees back."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from glotlab.errors import naming
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import require_file, write, write_json, write_lines
+from glotlab.text.cleaning import describe, describe_skipped
+from glotlab.text.corpus import Corpus, CorpusConfig, load_corpus
+from glotlab.text.treebank import format_tree, parse_trees
+from glotlab.text.trees import Tree
+
+
+def prepare_corpus(language: str, config: CorpusConfig, languages: Sequence[str]) -> None:
+    """Write the language's splits, a treebank's trees beside them, and an account of every line."""
+    corpus = load_corpus(language, config, languages)
+    for name, sentences in corpus.splits.items():
+        write_lines(paths.split(language, name), sentences)
+    for name, trees in corpus.trees.items():
+        _write_trees(paths.trees(language, name), trees)
+
+    kept = {name: len(sentences) for name, sentences in corpus.splits.items()}
+    lines = sum(kept.values()) + sum(corpus.dropped.values())
+    counts = {"lines": lines, "kept": kept, "dropped": corpus.dropped, "split_by": corpus.unit}
+    faults = {"skipped_documents": corpus.skipped, "untranslated": corpus.untranslated}
+    write_json(paths.counts(language), counts | faults | {"cleaning": asdict(config.cleaning)})
+
+    summary = f"kept {sum(kept.values()):,} of {lines:,} lines, split by {corpus.unit}"
+    print(f"{language}: {summary}; dropped {describe(corpus.dropped)}", file=sys.stderr)
+    for warning in _warnings(corpus, config):
+        print(f"warning: {language} {warning}", file=sys.stderr)
+
+
+def read_trees(language: str, split: str) -> list[Tree] | None:
+    """A tree for each sentence of a stored split, or None if the language's text is not a treebank."""
+    require_file(paths.split(language, split))
+    if not (path := paths.trees(language, split)).exists():
+        return None
+    with naming(path), path.open(encoding="utf-8", newline="\n") as lines:
+        return list(parse_trees(lines))
+
+
+def _write_trees(path: Path, trees: Iterable[Tree]) -> None:
+    content = io.BytesIO()  # Joining strings would take three times the memory.
+    content.writelines(format_tree(tree).encode() for tree in trees)
+    write(path, content.getvalue())
+
+
+def _warnings(corpus: Corpus, config: CorpusConfig) -> Iterator[str]:
+    if corpus.unit != "file" and (size := len(corpus.splits["train"])) < config.split.train:
+        yield f"has only {size:,} training sentences"
+    if corpus.skipped:
+        yield describe_skipped(corpus.skipped)
+    for other, count in corpus.untranslated.items():
+        yield f"has {count:,} lines that are the same in {other}, and so seem untranslated. They are kept"
+    parsed = [tree.is_parsed for trees in corpus.trees.values() for tree in trees]
+    if any(parsed) and not all(parsed):
+        yield f"has {parsed.count(False):,} sentences whose heads form no tree"

@@ -1,0 +1,37 @@
+"""What every corpus format gives: a line for each sentence, before any cleaning."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from glotlab.errors import InputError
+from glotlab.text.trees import Tree
+
+MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
+
+
+class Line(NamedTuple):
+    document: str  # its name within the file
+    text: str
+    tree: Tree | None = None  # only a treebank has one
+
+
+class ColumnNeeded(InputError):
+    """The file has columns, and the one that holds the text was not named."""
+
+    def __init__(self, kind: str, columns: Iterable[str], asked: str | None) -> None:
+        names = list(columns)
+        self.kind, listed = kind, ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
+        problem = f"the file is {kind}" + ("" if asked is None else f" that has no single column {asked!r}")
+        super().__init__(f"{problem}. Name the one with the text in --column or corpus.column: {listed}")
+
+
+def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Number the lines from 1, and refuse one that is over the limit."""
+    for number, line in enumerate(lines, start=1):
+        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
+            raise too_long(f"line {number:,}", "Give a sentence a line")
+        yield number, line
+
+
+def too_long(place: str, fix: str) -> InputError:
+    return InputError(f"{place} is over the limit of {MAX_LINE:,} characters. {fix}")

@@ -1,0 +1,203 @@
+"""Read the text column of a CSV or TSV file, and tell such a file from prose."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from glotlab.errors import InputError
+from glotlab.text.lines import MAX_LINE, ColumnNeeded, Line, numbered
+
+SEPARATORS = "\t,;|"
+TABLE_SUFFIXES = {".csv", ".tsv"}
+TOP_ROWS = 20  # The header is among these. Titles and notes may stand above it.
+MOST = 0.8  # the share of a file's first rows that must agree
+MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"}  # as R, pandas, Excel and databases write it
+TEXT_HEADERS = {"text", "texts", "sentence", "sentences", "content", "utterance"}
+NAME = re.compile(r"#? ?[^\W\d][\w.:/-]*(?<![.:])")
+NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"]|"")*+\Z')
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+
+
+class Row(NamedTuple):
+    number: int  # of the line on which it starts
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    separator: str
+    width: int
+    names: list[str]  # empty if there is no header
+    first_line: int  # the number of the first line that holds data
+
+    def lines(self, lines: Iterable[str], column: str | None) -> Iterator[Line]:
+        """A row is a sentence, even if its cell has several lines. An empty cell gives a blank line."""
+        place = self._place(column)
+        data = (line for number, line in numbered(lines) if number >= self.first_line)
+        for number, cells in _rows(data, self.separator, self.width, self.first_line):
+            if any(cells[self.width :]):
+                raise InputError(
+                    f"line {number:,} has {len(cells)} cells, and the table has {self.width} columns. "
+                    f"Put quotation marks around text that contains {self.separator!r}"
+                )
+            if cells != self.names:  # which recur where files were joined
+                text = cells[place] if place < len(cells) else ""
+                yield Line("", "" if text in MISSING else text)
+
+    def _place(self, column: str | None) -> int:
+        if column and column.isdecimal():
+            places = [place for place in range(self.width) if str(place + 1) == column]
+        else:
+            places = _places(self.names, column)
+        if len(places) == 1:
+            return places[0]
+        names = (name or str(place + 1) for place, name in enumerate(self.names or [""] * self.width))
+        kind = "a table" if self.names else "a table with no header, whose columns are numbered,"
+        raise ColumnNeeded(kind if column else kind.rstrip(","), names, column)
+
+
+def find_table(first_lines: Sequence[str], column: str | None, suffixes: Sequence[str]) -> Table | None:
+    """The table's layout, or None if these are lines of prose. A file that is named as a table needs less proof."""
+    named_as_table = not TABLE_SUFFIXES.isdisjoint(suffixes)
+    samples = {separator: _sample(first_lines, separator) for separator in SEPARATORS}
+    for separator, rows in samples.items():
+        for row in rows[:TOP_ROWS]:
+            if len(row.cells) > 1 and _places(row.cells, column) and _width(rows) > 1:
+                return _with_header(separator, row)
+    tables = [mark for mark, rows in samples.items() if _is_table(rows, first_lines, mark, named_as_table)]
+    if tables:
+        # Decimal commas, and commas in the text, split some rows too. The right separator splits them all alike.
+        separator = max(tables, key=lambda mark: (mark == "\t", _agreement(samples[mark])))
+        return _layout(samples[separator], separator)
+    if not (rows := samples["\t"]):
+        return None
+    top = rows[0]
+    if _places(top.cells, column) or (named_as_table and top.cells[0].lower() in TEXT_HEADERS):
+        return _with_header("\t", top)  # of a single column, in which commas may well be unquoted
+    return Table("\t", 1, [], top.number) if column and named_as_table else None
+
+
+def _places(names: Sequence[str], column: str | None) -> list[int]:
+    """Where the header has the column's name. Case matters only if the name is there as it was given."""
+    if not column or column.isdecimal():
+        return []
+    exact = [place for place, name in enumerate(names) if name == column]
+    return exact or [place for place, name in enumerate(names) if name.casefold() == column.casefold()]
+
+
+def _is_table(rows: Sequence[Row], lines: Sequence[str], separator: str, named_as_table: bool) -> bool:
+    body = _below_titles(rows)
+    split = [row for row in body if sum(map(bool, row.cells)) > 1]
+    if not split or len(split) < MOST * len([row for row in body if any(row.cells[1:]) or len(row.cells) == 1]):
+        return False
+    if separator == "\t":
+        return len(split) > 1 or named_as_table
+    # Prose has a space after its commas, and seldom starts with a row of single words.
+    unspaced = re.compile(rf"{re.escape(separator)}\S")
+    tight = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MOST * len(split)
+    has_header = all(NAME.fullmatch(cell) for cell in body[0].cells if cell)
+    regular = _agreement(body) >= MOST
+    has_ids = all(NUMBER.fullmatch(row.cells[0]) for row in split[1:])
+    if named_as_table:
+        return tight or has_header or has_ids
+    has_labels = any(all(" " not in row.cells[end] for row in split) for end in (0, -1))
+    if tight:
+        return len(split) > 2 - has_header and (regular or has_labels)
+    return len(split) > 2 and regular and has_header and (has_ids or len(split) > TOP_ROWS)
+
+
+def _layout(rows: Sequence[Row], separator: str) -> Table:
+    """With no name to look for, the first full row is a header if it has names where the rows below have data."""
+    top, *below = _below_titles(rows)
+    filled = [cell for cell in top.cells if cell]
+    names_only = all(map(NAME.fullmatch, filled)) or filled == list(map(str, range(len(filled))))
+    over_numbers = below and any(
+        not NUMBER.fullmatch(cell) and all(NUMBER.fullmatch("".join(row.cells[place : place + 1])) for row in below)
+        for place, cell in enumerate(top.cells)
+    )
+    if names_only or over_numbers:
+        return _with_header(separator, top)
+    return Table(separator, _width(rows), [], top.number)
+
+
+def _with_header(separator: str, header: Row) -> Table:
+    lines = 1 + sum(cell.count("\n") for cell in header.cells)
+    return Table(separator, len(header.cells), header.cells, header.number + lines)
+
+
+def _below_titles(rows: Sequence[Row]) -> Sequence[Row]:
+    """A title or a note above a table fills one cell, or is a comment, or splits into fewer cells than the rows do."""
+    width = _width(rows)
+    for place, (_, cells) in enumerate(rows[:TOP_ROWS]):
+        is_note = cells[0].startswith("#") and len(cells) != width
+        if any(cells[1:]) and not is_note and (len(cells) >= width or all(map(NAME.fullmatch, cells))):
+            return rows[place:] if place <= max(3, len(rows) / 2) else rows
+    return rows
+
+
+def _width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells among the rows that have several, if as many as a third do."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return widths.most_common(1)[0][0] if widths and widths.total() >= len(rows) / 3 else 1
+
+
+def _agreement(rows: Sequence[Row]) -> float:
+    width = _width(rows)
+    return sum(len(row.cells) == width for row in rows) / len(rows)
+
+
+def _sample(lines: Sequence[str], separator: str) -> list[Row]:
+    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose."""
+    closed = (line for line in lines if separator in line and not OPEN_QUOTE.search(line))
+    width = next(closed, "").count(separator) + 1
+    return [row for row in _rows(lines, separator, width, strict=False) if any(row.cells)]
+
+
+def _rows(lines: Iterable[str], separator: str, width: int, first_line: int = 1, strict: bool = True) -> Iterator[Row]:
+    if separator == "\t":
+        yield from _tab_rows(lines, width, first_line)
+        return
+    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), first_line
+    try:
+        for cells in reader:
+            if cells:
+                yield Row(number, [cell.strip() for cell in cells])
+            number = first_line + reader.line_num
+    except csv.Error as error:
+        if strict:
+            raise InputError(
+                f"line {number:,} cannot be split into cells ({error}). Check its quotation marks"
+            ) from error
+
+
+def _tab_rows(lines: Iterable[str], width: int, first_line: int) -> Iterator[Row]:
+    """Spreadsheets and pandas quote a TSV's cells, but most corpora do not, and their text may open with a `"`.
+
+    So a quoted cell goes on into the next line only as long as that leaves the row with no more cells than it should
+    have, and quotation marks count only if they give the row its width.
+    """
+    row, number = "", first_line
+    for next_number, line in enumerate(chain(lines, ["\t" * width]), start=first_line):
+        if '"' in row and OPEN_QUOTE.search(row) and (row + line).count("\t") < width and len(row) < MAX_LINE:
+            row += line
+            continue
+        if row.strip("\r\n"):
+            yield from _split_at_tabs(row.rstrip("\r\n"), width, number)
+        row, number = line, next_number
+
+
+def _split_at_tabs(row: str, width: int, number: int) -> Iterator[Row]:
+    if '"' in row:
+        with suppress(csv.Error):
+            if len(cells := next(csv.reader([row], delimiter="\t", strict=True))) == width:
+                yield Row(number, [cell.strip() for cell in cells])
+                return
+    for offset, line in enumerate(row.split("\n")):
+        yield Row(number + offset, [cell.strip() for cell in line.split("\t")])

@@ -1,0 +1,178 @@
+"""Read CoNLL-U and CoNLL-U Plus, and write cleaned trees as CoNLL-U."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
+from sys import intern
+from typing import NamedTuple
+
+from conllu.exceptions import ParseException
+from conllu.parser import DEFAULT_FIELDS, parse_comment_line, parse_id_value
+
+from glotlab.errors import InputError
+from glotlab.text.lines import MAX_LINE, Line, numbered, too_long
+from glotlab.text.scripts import is_unspaced
+from glotlab.text.trees import Tree, has_cycle
+from glotlab.text.words import INNER_SPACE, with_spaces
+
+COMMENT = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b")
+# A word's line, with a head in its seventh field. Spaces in place of its tabs are recognized, so as to be refused.
+WORD_LINE = re.compile(r"\d+(\t[^\t]*){5}\t(-?\d*|_)(\t[^\t]*){3}|\d+( +\S+){8} +_\s*$")
+NO_VALUE = "_"
+SOURCE_ID = "SourceId="  # in the MISC field of a cleaned tree
+
+
+class Token(NamedTuple):
+    """The fields of a line that are used here, as text."""
+
+    id: str
+    form: str
+    upos: str
+    head: str
+    deprel: str
+    misc: str
+
+
+@dataclass
+class Sentence:
+    id: str = ""
+    document: int = 0
+    words: list[Token] = field(default_factory=list)
+    multiword: list[Token] = field(default_factory=list)  # tokens such as French `du`, which spans `de` and `le`
+    written: str = ""  # the running text
+
+
+def is_treebank(first_lines: Sequence[str]) -> bool:
+    content = next((line for line in first_lines if line.strip() and not line.startswith("#")), "")
+    starts_with_id = content[:1].isdecimal()  # which a table with a header does not
+    return any(COMMENT.match(line) or (starts_with_id and WORD_LINE.match(line)) for line in first_lines)
+
+
+def treebank_lines(lines: Iterable[str]) -> Iterator[Line]:
+    """Each sentence both as it was written and as a tree. The cleaning rules decide which of the two is used."""
+    words = withheld = 0
+    for sentence in _sentences(lines):
+        tree = _tree(sentence)
+        words, withheld = words + len(tree.forms), withheld + tree.forms.count(NO_VALUE)
+        yield Line(str(sentence.document), sentence.written, tree)
+    if withheld > words / 2:
+        raise InputError(
+            f"the treebank ships without its words: {withheld:,} of its {words:,} forms are `_`, as is usual when "
+            "the text has a licence of its own. Its README says how to merge the words in"
+        )
+
+
+def format_tree(tree: Tree) -> str:
+    """A cleaned tree as CoNLL-U. The words are numbered anew, and MISC has their IDs in the treebank."""
+    root = "0" if tree.is_parsed else NO_VALUE
+    rows = (
+        f"{number}\t{word.form}\t_\t{word.upos}\t_\t_\t{root if word.head is None else word.head + 1}\t"
+        f"{word.deprel}\t_\t{SOURCE_ID}{word.token_id}\n"
+        for number, word in enumerate(tree.words, start=1)
+    )
+    return f"# sent_id = {tree.sentence_id}\n# text = {with_spaces(' '.join(tree.forms))}\n{''.join(rows)}\n"
+
+
+def parse_trees(lines: Iterable[str]) -> Iterator[Tree]:
+    """The trees that `format_tree` wrote."""
+    for sentence in _sentences(lines):
+        yield replace(
+            _tree(sentence),
+            forms=tuple(intern(word.form.replace(" ", INNER_SPACE)) for word in sentence.words),
+            token_ids=tuple(intern(word.misc.removeprefix(SOURCE_ID)) for word in sentence.words),
+        )
+
+
+def _sentences(lines: Iterable[str]) -> Iterator[Sentence]:
+    """The fields are split here: the library would also split them at two spaces, and accept a line cut short."""
+    width, pick = _layout(DEFAULT_FIELDS)
+    sentence, count, documents, last_word, last_written = Sentence(), 0, 0, 0, 0
+    for number, line in numbered(chain(lines, [""])):
+        if line.startswith("#"):
+            documents += line[1:].lstrip().startswith("newdoc")
+            comment = dict(parse_comment_line(line))
+            sentence.id = comment.get("sent_id") or sentence.id
+            if columns := comment.get("global.columns"):
+                width, pick = _layout(columns.lower().split())
+        elif not line.strip():
+            if sentence.written:
+                count += 1
+                yield replace(sentence, id=sentence.id or str(count), document=documents)
+            sentence, last_word, last_written = Sentence(), 0, 0
+        else:
+            fields = line.rstrip("\r\n").split("\t")
+            token = Token(*pick([*fields, NO_VALUE])) if len(fields) == width else None
+            if not token or not (parsed_id := _parse_id(token.id)):
+                raise InputError(
+                    f"line {number} is not CoNLL-U, which has an id and {width - 1} more fields between tabs"
+                )
+            first, kind, last = parsed_id
+            if kind == ".":  # an empty node, which stands for an elided word
+                continue
+            if kind == "-":
+                sentence.multiword.append(token)
+            elif first <= last_word:
+                raise InputError(
+                    f"line {number} has the id {first} after {last_word}. End each sentence with a blank line"
+                )
+            else:
+                sentence.words.append(token)
+                last_word = first
+            if first > last_written:  # so it is no part of a multiword token
+                last_written = last
+                sentence.written += _as_written(token.form, "SpaceAfter=No" in token.misc)
+                if len(sentence.written) > MAX_LINE:
+                    raise too_long(f"the sentence at line {number:,}", "Split it into sentences")
+
+
+def _layout(columns: Sequence[str]) -> tuple[int, "itemgetter[tuple[int, ...]]"]:
+    """The number of fields, and what picks a Token's from them. A field that is absent is taken from one past the end."""
+    if "id" not in columns or "form" not in columns:
+        raise InputError("the file is CoNLL-U Plus, but its global.columns lack ID or FORM")
+    return len(columns), itemgetter(*(columns.index(name) if name in columns else -1 for name in Token._fields))
+
+
+@lru_cache(maxsize=4096)
+def _parse_id(text: str) -> tuple[int, str, int] | None:
+    """Two numbers and the sign between them. A word's ID gives its number twice."""
+    try:
+        parsed = parse_id_value(text.lstrip("0") if text.isdecimal() and text.strip("0") else text)
+    except (ParseException, ValueError):
+        return None
+    return (parsed, "", parsed) if isinstance(parsed, int) else parsed
+
+
+@lru_cache(maxsize=2**16)
+def _as_written(form: str, no_space_after: bool) -> str:
+    """In a script with no spaces, the treebank's tokens are the words, so they get spaces whatever it says."""
+    joined = no_space_after and not any(map(is_unspaced, form))
+    return (" " if any(map(is_unspaced, form[:1])) else "") + form + ("" if joined else " ")
+
+
+def _tree(sentence: Sentence) -> Tree:
+    """The syntactic words, each of which has its own tag and head."""
+    columns = zip(*sentence.words, strict=True) if sentence.words else [()] * len(Token._fields)
+    ids, forms, upos, head_ids, deprels, _ = columns
+    places: dict[str, int | None] = {"0": None} | {word_id: place for place, word_id in enumerate(ids)}
+    heads = tuple(map(places.get, head_ids))
+    if not places.keys() >= set(head_ids) or has_cycle(heads):
+        heads = (None,) * len(ids)
+    tree = Tree(sentence.id, forms, ids, upos, heads, deprels)
+    return _with_whole_tokens(tree, sentence.multiword) if NO_VALUE in forms else tree
+
+
+def _with_whole_tokens(tree: Tree, multiword: Sequence[Token]) -> Tree:
+    """Some treebanks give the parts of a multiword token no forms. The token is then one word, in place of its head."""
+    forms, token_ids = list(tree.forms), list(tree.token_ids)
+    for token in multiword:
+        first, last = map(int, token.id.split("-"))
+        parts = [place for place, word_id in enumerate(tree.token_ids) if first <= int(word_id) <= last]
+        if any(tree.forms[place] == NO_VALUE for place in parts):
+            top = next(place for place in parts if tree.heads[place] not in parts)
+            for place in parts:
+                forms[place] = ""
+            forms[top], token_ids[top] = token.form, token.id
+    return replace(tree, token_ids=tuple(token_ids)).with_forms(forms)

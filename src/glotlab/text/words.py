@@ -1,0 +1,151 @@
+"""Find the words of a line by Unicode's properties. These are the `unicode` cleaning rules.
+
+Between two letters, a punctuation mark does one of three things. It spells and is kept, like the Tibetan tsheg. It
+stands inside a word and is dropped, like a hyphen. Or it parts two words, which is what any other mark does.
+"""
+
+import html
+import html.entities
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+import regex
+
+from glotlab.text.spelling import Spelling
+
+# A cleaned sentence has one space between words, so a space inside a treebank's word is stored as this sign.
+INNER_SPACE = "␣"
+CACHED_WORDS = 2**18
+
+# An HTML parser would take `a<b and c>d` for a tag, and swallow the words. Here a tag's first attribute needs a value.
+# `<unk>` is a word in corpora that were prepared for language models.
+TAG = regex.compile(r"</?(?!(?i:unk)>)[A-Za-z][\w:-]*+(?:\s+[\w:-]+\s*=[^<>]*+)?\s*/?>|<!--.{0,1000}?-->")
+TERMINAL_COLOUR = regex.compile(r"\x1b\[[\d;]*m")
+# Tokenizers put spaces into the commonest entities. Without its semicolon, an entity is ordinary text: `cut&copy`.
+ENTITY = regex.compile(r"&(#\d{1,7}|#[xX]\p{AHex}{1,6}|[A-Za-z]\w{1,31});|& (amp|quot|apos|lt|gt|nbsp|# ?\d{1,7}) ;")
+# Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
+# Only that position counts, since "(ES)" and "(EL)" also abbreviate the Community in Czech and Estonian.
+LANGUAGE_TAG = regex.compile(
+    r"(^|[.\-–—])\s*\((?:BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|SK|SL|SV)\)"
+)
+
+# All that people type for an apostrophe. U+0091 and U+0092 are Windows's quotation marks, once read as Latin-1.
+APOSTROPHES = "’‘‛ʼʻ`´′＇՚׳\u1fbd\u1fbf\x91\x92"
+SALTILLOS = "ꞌꞋ"  # These are never punctuation, so they count as apostrophes only where those are letters too.
+# Format characters that show nothing, such as the soft hyphen and direction marks. The joiners and the Mongolian
+# vowel separator spell, so they stay. After a virama in a script with spaces, U+200B is a mistyped non-joiner.
+INVISIBLE = regex.compile(
+    r"[[\p{Default_Ignorable_Code_Point}&&\p{Cf}]--[\p{Join_Control}\u180e\u200b]]"
+    r"|(?<=[\p{ccc=Virama}--\p{Line_Break=SA}--\p{Tibetan}])\u200b",
+    regex.V1,
+)
+# Control characters, the zero-width space and the Ethiopic wordspace part words even when punctuation is kept.
+SPACES = regex.compile(r"[\p{Cc}\u200b\u1361]")
+
+# Unicode calls the Hebrew geresh and four Burmese grammatical words punctuation, but they spell wherever they stand.
+MARK = r"[\p{P}--[\u05f3\u104c-\u104f]]"
+IN_WORD = r"[\p{L}\p{M}\p{N}\p{Join_Control}\u05f3]"
+LETTER = r"(?:\p{L}\p{M}*+)"
+PUNCTUATION = regex.compile(
+    rf"""
+    (?={MARK}) (?:
+      (?P<spells>
+          (?<=\d) [.,．٫٬] (?=\d)                                   # 3.5 is not 35
+        | (?<=\p{{Latin}}\p{{M}}*) [·‧] (?=\p{{Latin}})             # Catalan col·legi
+        | (?<={IN_WORD}) [\u0f0b\u0f0c\p{{Pc}}] (?=[\p{{L}}\p{{N}}])  # the tsheg, and a segmenter's học_sinh
+      )
+    | (?P<inside>
+          (?<=[\p{{L}}\p{{M}}\u05f3]) [\p{{Hyphen}}&&\p{{Pd}}] (?=[\p{{L}}\p{{N}}])   # well-known, but not 1990-95
+        | (?<={IN_WORD}) [\p{{Hyphen}}&&\p{{Pd}}] (?=\p{{L}})
+        | (?<={IN_WORD}) ['\p{{Word_Break=ALetter}}\u055f\u180a] (?=[\p{{L}}\p{{N}}])  # it's, Armenian ինչո՞ւ
+        | (?<=\p{{Hebrew}}) ["”״] (?=\p{{Hebrew}})                  # Hebrew acronyms
+        | (?<=[\p{{Lu}}\d]) : (?=\p{{Ll}})                          # Finnish EU:ssa
+        | (?<=\p{{Lu}}) & (?=\p{{Lu}})                              # R&D
+        | (?<=(?<!{IN_WORD}){LETTER}) \. (?={LETTER}{{1,3}}(?!{IN_WORD}))           # U.S., Danish f.eks.
+        | (?<=(?<!{IN_WORD}){LETTER}{{2}}) \. (?=(?!\p{{Lu}}){LETTER}(?!{IN_WORD}))  # Swedish bl.a.
+      )
+    | (?:{MARK} [\p{{M}}\p{{Join_Control}}]*)+
+    )
+    """,
+    regex.V1 | regex.VERBOSE,
+)
+WORD_CHARACTER = regex.compile(IN_WORD)
+VISIBLE = regex.compile(r"\P{Default_Ignorable_Code_Point}")
+
+
+def with_spaces(text: str) -> str:
+    """A cleaned word or sentence as it is shown to the user."""
+    return text.replace(INNER_SPACE, " ")
+
+
+class WordFinder:
+    """Turns a line into its cleaned words, with one space between them. Doing so again changes nothing."""
+
+    def __init__(
+        self, normalization: Literal["NFC", "NFKC"], spelling: Spelling, *, lowercase: bool, strip_punctuation: bool
+    ) -> None:
+        self.normalization, self.lowercase, self.strip_punctuation = normalization, lowercase, strip_punctuation
+        self.apostrophes = dict.fromkeys(map(ord, APOSTROPHES + (SALTILLOS if spelling.apostrophes else "")), "'")
+        self.letters = [(regex.compile(pattern), letter) for pattern, letter in spelling.apostrophes]
+        # Python would lowercase İ to an i with a second dot.
+        self.capitals = str.maketrans({"İ": "i", "I": "ı" if spelling.dotless_i else "i"})
+        # No rule looks past a space, and most words of a corpus are repeats.
+        self._clean_once_each = lru_cache(CACHED_WORDS)(self._clean)
+
+    def __call__(self, line: str) -> str:
+        line = _without_markup(line)
+        while True:
+            sentence = " ".join(filter(None, map(self._clean_once_each, line.split())))
+            # Cleaning can uncover markup, as when NFKC turns full-width brackets into those of a tag.
+            if (line := _without_markup(sentence)) == sentence:
+                return sentence
+
+    def _clean(self, text: str) -> str:
+        """The words of a stretch between spaces. One step can make work for an earlier one, so they are repeated."""
+        text = unicodedata.normalize("NFC", text)
+        while (cleaned := self._steps(text)) != text:
+            text = cleaned
+        return text
+
+    def _steps(self, text: str) -> str:
+        # Apostrophes come first, because NFKC would turn the acute accent into a space and a mark.
+        text = SPACES.sub(" ", INVISIBLE.sub("", text.translate(self.apostrophes)))
+        text = unicodedata.normalize(self.normalization, text)
+        for pattern, letter in self.letters:
+            text = pattern.sub(letter, text)
+        text = PUNCTUATION.sub(_stripped if self.strip_punctuation else _spaced, text)
+        if self.lowercase:
+            text = text.translate(self.capitals).lower()
+        words = (INNER_SPACE.join(filter(VISIBLE.search, word.split(INNER_SPACE))) for word in text.split())
+        return " ".join(filter(None, words))
+
+
+def _stripped(marks: regex.Match[str]) -> str:
+    return marks["spells"] or ("" if marks["inside"] else " ")
+
+
+def _spaced(marks: regex.Match[str]) -> str:
+    """Keep the marks, and add a space if they part two words. An opening bracket goes with the second word."""
+    text, start, end = marks.string, marks.start(), marks.end()
+    between_words = start > 0 and WORD_CHARACTER.match(text[start - 1]) and WORD_CHARACTER.match(text[end : end + 1])
+    # The colon and ampersand of an abbreviation are known by its capitals, which lowercasing takes away.
+    if marks.lastgroup or marks[0] in (":", "&") or not between_words:
+        return marks[0]
+    return f" {marks[0]}" if unicodedata.category(text[start]) in ("Ps", "Pi") else f"{marks[0]} "
+
+
+def _without_markup(line: str) -> str:
+    """Text that was scraped may have been escaped several times over, and its tags with it."""
+    while "&" in line and (unescaped := ENTITY.sub(_unescaped, line)) != line:
+        line = unescaped
+    if "\x1b" in line:
+        line = TERMINAL_COLOUR.sub("", line)
+    if "<" in line:
+        line = TAG.sub(" ", line)
+    return LANGUAGE_TAG.sub(r"\1 ", line) if "(" in line else line
+
+
+def _unescaped(entity: regex.Match[str]) -> str:
+    name = (entity[1] or entity[2]).replace(" ", "")
+    return html.unescape(f"&{name};") if name[0] == "#" else html.entities.html5.get(f"{name};", entity[0])
