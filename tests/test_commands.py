@@ -1,14 +1,20 @@
+import csv
 import json
 import subprocess
 import sys
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from corpora import CASES, run, saved
+from glotlab.errors import InputError
+from glotlab.order.checkpoints import Checkpoint
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from support import EUROPARL, clean, glotlab, sample_lines
+from support import EUROPARL, ROOT, clean, glotlab, sample_lines
 
 LINES = sample_lines("cs", 300)
 
@@ -21,7 +27,7 @@ def text(tmp_path):
 
 def test_perturb_prints_the_cleaned_permuted_text(text):
     def lines(*options):
-        return glotlab("perturb", text, *options).stdout.splitlines()
+        return run("perturb", text, *options)[0]
 
     assert lines("--theta", 100) == clean(LINES)
     backwards = [" ".join(sentence.split()[::-1]) for sentence in clean(LINES)]
@@ -47,9 +53,42 @@ def test_curve_gives_the_surprisal_tables_rows_without_torch(tmp_path):
 
 def test_neither_a_files_name_nor_how_it_was_saved_changes_its_curve(text, tmp_path):
     (other := tmp_path / "other.txt").write_text(unicodedata.normalize("NFD", "\r\n\r\n".join(LINES)), "utf-16")
-    first, second = (glotlab("curve", file, "--theta", 0, "--seed", 0, "--seed", 1).stdout for file in (text, other))
+    first, second = ("\n".join(run("curve", file, "--theta", 0, "--seed", 0, "--seed", 1)[0]) for file in (text, other))
     assert first.replace("cs   ", "other") == second
     assert [line.split()[2] for line in first.splitlines()] == ["order", "original", "θ", "reverse"]
+
+
+def curve_rows(*arguments):
+    return json.loads("".join(run("curve", *arguments, "--theta", 0, "--json")[0]))
+
+
+def test_curve_reads_a_column(text, tmp_path):
+    table = saved(tmp_path, pd.DataFrame({"text": LINES}).to_csv(), "cs.csv")
+    assert curve_rows(table, "--column", "text") == curve_rows(text)
+
+
+def test_curve_follows_the_spelling_of_the_language_that_a_file_is_named_after(tmp_path):
+    def surprisals(name, lines, *options):
+        return [row["surprisal"] for row in curve_rows(saved(tmp_path, "\n".join(lines), name), *options)]
+
+    capitals, small = ([f"{word} ılık {i}" for i in range(120)] for word in ("IŞIK", "ışık"))
+    expected = surprisals("text.txt", small)
+    assert surprisals("tr.txt", capitals) == surprisals("text.txt", capitals, "--language", "tr") == expected
+    assert surprisals("tr.txt", capitals, "--language", "en") == surprisals("text.txt", capitals) != expected
+    assert "tr is taken for a language in which I is the capital of ı" in run("curve", tmp_path / "tr.txt")[1]
+
+
+def test_score_cleans_by_the_checkpoints_own_rules_and_language(tmp_path, monkeypatch):
+    def words(*arguments):
+        return [row["word"] for row in csv.DictReader(run("score", folder, *arguments)[0])]
+
+    folder, table = ROOT / "tests/formats/checkpoint-1", saved(tmp_path, "id,text\n1,IŞIK late—very\n", "text.csv")
+    assert words(table, "--column", "text") == ["işik", "latevery"]
+    old = Checkpoint.load(folder)
+    new = replace(old, cleaning=replace(old.cleaning, rules="unicode"), permuter=replace(old.permuter, language="tr"))
+    monkeypatch.setattr(Checkpoint, "load", lambda _: new)
+    assert words(table, "--column", "text") == ["ışık", "late", "very"]
+    assert words(CASES / "vietnamese.conllu") == ["học sinh", "đọc", "từ điển"]
 
 
 @pytest.mark.slow
@@ -69,28 +108,35 @@ def test_curve_with_the_transformer(text):
         (["perturb", "legacy.txt", "--theta", "0"], "legacy.txt: 298 of 300 lines do not decode. Set the `encoding`"),
         (["curve", "cs.txt", "--encoding", "klingon"], "--encoding is 'klingon'"),
         (["curve", "cs.txt", "small.txt"], "small.txt: too small: a curve needs 100 distinct sentences, and it has 20"),
+        (["curve", "cs.txt", "--language", "cs", "--language", "en"], "--language is given 2 times"),
         (["curve", "cs.txt", "--plot", "curve.doc"], "must end in .png"),
     ],
 )
-def test_bad_input_gets_one_line(text, arguments, message):
+def test_bad_input_names_its_cause(text, monkeypatch, arguments, message):
+    monkeypatch.chdir(text.parent)
     (text.parent / "legacy.txt").write_text(
         "\n".join(["plain ascii"] * 2 + [f"čeština {i}" for i in range(298)]), "cp1250"
     )
     (text.parent / "small.txt").write_text("\n".join(LINES[:20]))
-    done = glotlab(*arguments, cwd=text.parent)
+    with pytest.raises(InputError) as refusal:
+        run(*arguments)
+    assert message in str(refusal.value)
+
+
+def test_bad_input_gets_one_line():
+    done = glotlab("perturb", CASES / "quoted.csv", "--theta", 0)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
-    assert message in done.stderr
+    assert done.stderr.startswith(f"error: {CASES / 'quoted.csv'}: the file is a table")
 
 
 @pytest.mark.parametrize("language", ["mr", "bn", "ar"])
 def test_curves_in_other_scripts(reference_data, language):
-    rows = json.loads(glotlab("curve", reference_data / f"sib200/{language}.txt.gz", "--theta", 0, "--json").stdout)
+    rows = curve_rows(reference_data / f"sib200/{language}.txt.gz")
     original, uniform, reverse = (row["surprisal"] for row in rows)
     assert uniform > max(original, reverse)
 
 
 @pytest.mark.parametrize("language", ["zh", "th", "ja"])
 def test_unsegmented_scripts_get_the_message(reference_data, language):
-    done = glotlab("curve", reference_data / f"sib200/{language}.txt.gz")
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "unsegmented" in done.stderr
+    with pytest.raises(InputError, match="unsegmented"):
+        run("curve", reference_data / f"sib200/{language}.txt.gz")

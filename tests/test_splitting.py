@@ -8,6 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.errors import InputError
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import read_json
+from glotlab.pipeline.order.corpora import prepare_corpus
 from glotlab.text.corpus import load_corpus
 from glotlab.text.sources import find_source
 from glotlab.text.splitting import split_corpus
@@ -90,6 +93,18 @@ def test_aligned_splits_hold_the_same_lines_in_the_same_order(tmp_path):
     assert (cc.dropped["unaligned"], accounted(aa), accounted(cc)) == (2, 160, 160)
 
 
+def test_untranslated_lines_are_counted_and_warned_of(tmp_path, monkeypatch, capsys):
+    files = {f"{name}.txt": [*numbered(name, 150), "1 2", "Amen"] for name in ("aa", "bb", "cc")}
+    files["bb.txt"][10:17] = files["aa.txt"][10:17]
+    languages = ["aa", "bb", "cc"]
+    found = [load(tmp_path, files, name, languages, aligned=True).untranslated for name in languages]
+    assert found == [{"bb": 7}, {"aa": 7}, {}]
+    monkeypatch.chdir(tmp_path)
+    prepare_corpus("bb", replace(SAMPLE.corpus, path=".", split=replace(SPLIT, aligned=True)), languages)
+    assert "warning: bb has 7 lines that are the same in aa" in capsys.readouterr().err
+    assert read_json(paths.counts("bb"))["untranslated"] == {"aa": 7}
+
+
 def test_aligned_files_must_be_parallel_but_for_blank_lines(tmp_path):
     options = {"language": "aa", "languages": ["aa", "bb"], "aligned": True}
     tidy = load(tmp_path, {"aa.txt": numbered("aa", 150), "bb.txt": numbered("bb", 150)}, **options)
@@ -147,6 +162,8 @@ def test_a_language_needs_exactly_one_source(tmp_path):
     (tmp_path / "no.txt.gz").touch()
     with pytest.raises(InputError, match="keep one"):
         find_source(tmp_path, "no")
+    (tmp_path / "nob.csv").touch()
+    assert find_source(tmp_path, "nob").path.name == "nob.txt"
 
 
 @pytest.mark.parametrize("language", SAMPLE.languages)

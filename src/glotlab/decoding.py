@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import logging
 from typing import IO
 
 from bs4.dammit import UnicodeDammit
@@ -9,7 +10,8 @@ from bs4.dammit import UnicodeDammit
 # What stands for bytes that do not decode. It is a noncharacter, which Unicode sets aside for a program's own use.
 # U+FFFD would not do, since real text contains it.
 UNDECODABLE = "\ufdd0"
-codecs.register_error("undecodable", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("undecodable", lambda error: (UNDECODABLE, error.end))
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # The readers report bad bytes themselves.
 
 
 def open_text(stream: IO[bytes], *encodings: str, sample_bytes: int = -1) -> io.TextIOWrapper:

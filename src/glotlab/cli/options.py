@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from glotlab.decoding import is_text_encoding
-from glotlab.errors import InputError
+from glotlab.errors import InputError, naming
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.preset_names import Preset, Study
 from glotlab.pipeline.presets import preset_values
 from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
 from glotlab.text.corpus import clean_file
+from glotlab.text.reading import read_corpus
+from glotlab.text.spelling import language_of_file
 
 T = TypeVar("T")
 
@@ -40,6 +42,16 @@ def warn_dropped(file: Path, dropped: Mapping[str, int], skipped: Sequence[str] 
         print(f"{file}: lines dropped: {describe(dropped)}", file=sys.stderr)
     if skipped:
         print(f"warning: {file}: {describe_skipped(skipped)}", file=sys.stderr)
+
+
+def file_language(name: str, file: Path, encoding: str, column: str | None) -> str:
+    """The language that a corpus is named after, if its spelling matters. The user is told."""
+    lines = (line.text for line in read_corpus(file, encoding, column, []))
+    with naming(file):
+        language, note = language_of_file(name, lines if file.is_file() else [])  # A pipe can be read only once.
+    if note:
+        print(f"{file}: {note}. To say otherwise, give --language.", file=sys.stderr)
+    return language
 
 
 def read_clean(

@@ -4,12 +4,13 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
 from glotlab.decoding import UNDECODABLE
 from glotlab.errors import InputError, require_at_least
+from glotlab.settings import ADDED_LATER
 from glotlab.text.lines import Line
 from glotlab.text.scripts import check_segmentation
 from glotlab.text.spelling import spelling_of
@@ -29,7 +30,7 @@ class CleaningConfig:
     strip_punctuation: bool
     max_words: int
     # Parameters and checkpoints that name no rules were made with the simple ones, so the default must stay.
-    rules: Literal["simple", "unicode"] = "simple"
+    rules: Literal["simple", "unicode"] = field(default="simple", metadata=ADDED_LATER)
 
     def __post_init__(self) -> None:
         require_at_least(self, max_words=2)

@@ -48,15 +48,14 @@ def parquet_lines(stream: IO[bytes], column: str | None) -> Iterator[Line]:
 
 def _json_values(pieces: Iterable[str]) -> Iterator[object]:
     """A value a line for as long as that works. The rest of the file is then read at once, as values of any layout."""
-    pieces, number = iter(pieces), 0
-    for line in _whole_lines(pieces):
+    pieces = iter(pieces)
+    for lines_before, line in enumerate(_whole_lines(pieces)):
         try:
             values = [json.loads(line)] if line.strip() else []
         except ValueError:
-            yield from _values_in(_joined(chain([line], pieces)), number)
+            yield from _values_in(_joined(chain([line], pieces)), lines_before)
             return
         yield from values
-        number += 1
 
 
 def _whole_lines(pieces: Iterator[str]) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """Where a language's spelling changes how its text is cleaned: the dotless I, and apostrophes that are letters."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 AFTER_LETTER = r"(?<=[\p{L}\p{M}])'"
 BETWEEN_LETTERS = AFTER_LETTER + r"(?=\p{L})"
@@ -26,6 +28,8 @@ UZBEK = Spelling(apostrophes=(("(?<=[oOgG])'", "ʻ"), (BETWEEN_LETTERS, "ʼ")))
 HEBREW = Spelling(apostrophes=((r"(?<=\p{Hebrew})'", "׳"),))
 HAUSA = Spelling(apostrophes=((f"{BETWEEN_LETTERS}|'(?=[yY])", "ʼ"),))
 OKINA = Spelling(apostrophes=(("'(?=(?i:[aeiouāēīōū]))", "ʻ"),))
+CYRILLIC = Spelling(apostrophes=((r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})", "ʼ"),))
+NG = Spelling(apostrophes=((f"{BETWEEN_LETTERS}|(?<=[nN][gG])'", "ʼ"),))
 MEDIAL = Spelling(apostrophes=((BETWEEN_LETTERS, "ʼ"),))
 MEDIAL_OR_FINAL = Spelling(apostrophes=((AFTER_LETTER, "ʼ"),))
 
@@ -36,7 +40,9 @@ CODES = {
     HEBREW: "he hbo yi ydd",
     HAUSA: "ha ff",
     OKINA: "sm to ty",
-    MEDIAL: "uk be rue br sw swh swc luo lg ny kam mas om gaz gn qu ay tet",
+    CYRILLIC: "uk be rue",
+    NG: "sw swh swc luo lg ny kam mas",
+    MEDIAL: "br om gaz gn qu ay tet",
     MEDIAL_OR_FINAL: "mt so nv ch brx doi dgo mai",
 }
 # By Glottolog's name of a family or branch.
@@ -61,3 +67,21 @@ def spelling_of(language: str) -> Spelling:
     if len(code := found.language.code) == 2 or code in BY_CODE:
         return BY_CODE.get(code, Spelling())
     return next((BY_FAMILY[name] for name in found.language.lineage if name in BY_FAMILY), Spelling())
+
+
+def language_of_file(name: str, lines: Iterable[str]) -> tuple[str, str]:
+    """The language whose spelling a file of this name should get, and a note for the user. Either may be empty.
+
+    A name can be a language's code by chance: `tr` also stands for training, and `ton` and `som` are words. So the
+    dotless I must be found in the text, and other spellings need a whole name such as uz, Uzbek or uzn_Latn.
+    """
+    code = re.split("[-_.]", name.removeprefix("UD_"))[0]  # as in tr_pud-ud-test and UD_Turkish-PUD
+    spelling = spelling_of(code)
+    if spelling.dotless_i:
+        if not any("ı" in line for line in islice(lines, 1000)):
+            return "", ""
+    elif not spelling.apostrophes:
+        return "", ""
+    elif len(name) == 3 or not re.fullmatch(r"[A-Za-z]+([-_][A-Z][a-z]{3})?|UD_.*", name):
+        return "", f"{code} may name a language in which {spelling}, but that is not assumed"
+    return code, f"{code} is taken for a language in which {spelling}"

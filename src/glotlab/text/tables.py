@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.text.lines import MAX_LINE, ColumnNeeded, Line, numbered
+from glotlab.text.words import ENTITY
 
 SEPARATORS = "\t,;|"
 TABLE_SUFFIXES = {".csv", ".tsv"}
 TOP_ROWS = 20  # The header is among these. Titles and notes may stand above it.
+MAX_CELL_LINES = 1000  # in a TSV. A quotation mark that is open for longer was never meant to close
 MOST = 0.8  # the share of a file's first rows that must agree
 MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"}  # as R, pandas, Excel and databases write it
 TEXT_HEADERS = {"text", "texts", "sentence", "sentences", "content", "utterance"}
@@ -41,6 +43,8 @@ class Table:
         """A row is a sentence, even if its cell has several lines. An empty cell gives a blank line."""
         place = self._place(column)
         data = (line for number, line in numbered(lines) if number >= self.first_line)
+        if self.width == 1:
+            data = (line.replace(self.separator, " ") for line in data)
         for number, cells in _rows(data, self.separator, self.width, self.first_line):
             if any(cells[self.width :]):
                 raise InputError(
@@ -154,7 +158,11 @@ def _agreement(rows: Sequence[Row]) -> float:
 
 
 def _sample(lines: Sequence[str], separator: str) -> list[Row]:
-    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose."""
+    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose.
+
+    The semicolon that ends an entity parts no cells.
+    """
+    lines = [ENTITY.sub("&", line) for line in lines] if separator == ";" else lines
     closed = (line for line in lines if separator in line and not OPEN_QUOTE.search(line))
     width = next(closed, "").count(separator) + 1
     return [row for row in _rows(lines, separator, width, strict=False) if any(row.cells)]
@@ -185,7 +193,8 @@ def _tab_rows(lines: Iterable[str], width: int, first_line: int) -> Iterator[Row
     """
     row, number = "", first_line
     for next_number, line in enumerate(chain(lines, ["\t" * width]), start=first_line):
-        if '"' in row and OPEN_QUOTE.search(row) and (row + line).count("\t") < width and len(row) < MAX_LINE:
+        is_open = '"' in row and next_number - number < MAX_CELL_LINES and OPEN_QUOTE.search(row)
+        if is_open and (row + line).count("\t") < width:
             row += line
             continue
         if row.strip("\r\n"):

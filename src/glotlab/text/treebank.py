@@ -129,7 +129,7 @@ def _sentences(lines: Iterable[str]) -> Iterator[Sentence]:
 
 
 def _layout(columns: Sequence[str]) -> tuple[int, "itemgetter[tuple[int, ...]]"]:
-    """The number of fields, and what picks a Token's from them. A field that is absent is taken from one past the end."""
+    """The number of fields, and what picks a Token's from them. One that is absent is taken from past the end."""
     if "id" not in columns or "form" not in columns:
         raise InputError("the file is CoNLL-U Plus, but its global.columns lack ID or FORM")
     return len(columns), itemgetter(*(columns.index(name) if name in columns else -1 for name in Token._fields))

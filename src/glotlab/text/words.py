@@ -6,6 +6,7 @@ stands inside a word and is dropped, like a hyphen. Or it parts two words, which
 
 import html
 import html.entities
+import re
 import unicodedata
 from functools import lru_cache
 from typing import Literal
@@ -21,12 +22,13 @@ CACHED_WORDS = 2**18
 # An HTML parser would take `a<b and c>d` for a tag, and swallow the words. Here a tag's first attribute needs a value.
 # `<unk>` is a word in corpora that were prepared for language models.
 TAG = regex.compile(r"</?(?!(?i:unk)>)[A-Za-z][\w:-]*+(?:\s+[\w:-]+\s*=[^<>]*+)?\s*/?>|<!--.{0,1000}?-->")
-TERMINAL_COLOUR = regex.compile(r"\x1b\[[\d;]*m")
+TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Tokenizers put spaces into the commonest entities. Without its semicolon, an entity is ordinary text: `cut&copy`.
 ENTITY = regex.compile(r"&(#\d{1,7}|#[xX]\p{AHex}{1,6}|[A-Za-z]\w{1,31});|& (amp|quot|apos|lt|gt|nbsp|# ?\d{1,7}) ;")
+# The simple rules use the next pattern and the colour codes too, so neither may change.
 # Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
 # Only that position counts, since "(ES)" and "(EL)" also abbreviate the Community in Czech and Estonian.
-LANGUAGE_TAG = regex.compile(
+LANGUAGE_TAG = re.compile(
     r"(^|[.\-–—])\s*\((?:BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|SK|SL|SV)\)"
 )
 
@@ -47,28 +49,30 @@ SPACES = regex.compile(r"[\p{Cc}\u200b\u1361]")
 MARK = r"[\p{P}--[\u05f3\u104c-\u104f]]"
 IN_WORD = r"[\p{L}\p{M}\p{N}\p{Join_Control}\u05f3]"
 LETTER = r"(?:\p{L}\p{M}*+)"
+NEXT = r"(?=[\p{L}\p{N}])"
+HYPHEN = r"[\p{Hyphen}&&\p{Dash_Punctuation}]"
+INDIC = r"[\p{Devanagari}\p{Bengali}\p{Gujarati}]"
+SPELLS = [
+    r"(?<=\d)[.,:．،٫٬](?=\d)",  # 3.5 is not 35
+    r"(?<=\p{Latin}\p{M}*)[·‧](?=\p{Latin})",  # Catalan col·legi
+    rf"(?<={IN_WORD})[\u0f0b\u0f0c]{NEXT}",  # the tsheg, between Tibetan syllables
+    rf"(?<={IN_WORD})\p{{Connector_Punctuation}}{NEXT}",  # học_sinh, as a segmenter writes one word
+]
+STANDS_INSIDE = [
+    rf"(?<={IN_WORD})(?<!\d){HYPHEN}{NEXT}|(?<=\d){HYPHEN}(?=\p{{L}})",  # well-known and 3-fold, but not 1990-95
+    rf"(?<={IN_WORD})'{NEXT}",
+    rf"(?<={IN_WORD})[\p{{Word_Break=ALetter}}\u055f\u180a]{NEXT}",  # Armenian ինչո՞ւ, and Mongolian's stem extender
+    r'(?<=\p{Hebrew})["”״](?=\p{Hebrew})',  # Hebrew acronyms
+    rf"(?<={IN_WORD})[\p{{Pe}}\p{{Pf}}\"'%]+(?=\p{{Hangul}})",  # before a Korean particle
+    rf"(?<={INDIC}):(?={INDIC})",  # a colon typed for the visarga
+    r"(?<=[\p{Lu}\d]):(?=\p{Ll})",  # Finnish EU:ssa
+    r"(?<=\p{Lu})&(?=\p{Lu})",  # R&D
+    rf"(?<=(?<!{IN_WORD}){LETTER})\.(?={LETTER}{{1,3}}(?!{IN_WORD}))",  # U.S., and Danish f.eks.
+    rf"(?<=(?<!{IN_WORD}){LETTER}{{2}})\.(?!\p{{Lu}})(?={LETTER}(?!{IN_WORD}))",  # Swedish bl.a.
+]
+PARTS = rf"(?:{MARK}[\p{{M}}\p{{Join_Control}}]*)+"
 PUNCTUATION = regex.compile(
-    rf"""
-    (?={MARK}) (?:
-      (?P<spells>
-          (?<=\d) [.,．٫٬] (?=\d)                                   # 3.5 is not 35
-        | (?<=\p{{Latin}}\p{{M}}*) [·‧] (?=\p{{Latin}})             # Catalan col·legi
-        | (?<={IN_WORD}) [\u0f0b\u0f0c\p{{Pc}}] (?=[\p{{L}}\p{{N}}])  # the tsheg, and a segmenter's học_sinh
-      )
-    | (?P<inside>
-          (?<=[\p{{L}}\p{{M}}\u05f3]) [\p{{Hyphen}}&&\p{{Pd}}] (?=[\p{{L}}\p{{N}}])   # well-known, but not 1990-95
-        | (?<={IN_WORD}) [\p{{Hyphen}}&&\p{{Pd}}] (?=\p{{L}})
-        | (?<={IN_WORD}) ['\p{{Word_Break=ALetter}}\u055f\u180a] (?=[\p{{L}}\p{{N}}])  # it's, Armenian ինչո՞ւ
-        | (?<=\p{{Hebrew}}) ["”״] (?=\p{{Hebrew}})                  # Hebrew acronyms
-        | (?<=[\p{{Lu}}\d]) : (?=\p{{Ll}})                          # Finnish EU:ssa
-        | (?<=\p{{Lu}}) & (?=\p{{Lu}})                              # R&D
-        | (?<=(?<!{IN_WORD}){LETTER}) \. (?={LETTER}{{1,3}}(?!{IN_WORD}))           # U.S., Danish f.eks.
-        | (?<=(?<!{IN_WORD}){LETTER}{{2}}) \. (?=(?!\p{{Lu}}){LETTER}(?!{IN_WORD}))  # Swedish bl.a.
-      )
-    | (?:{MARK} [\p{{M}}\p{{Join_Control}}]*)+
-    )
-    """,
-    regex.V1 | regex.VERBOSE,
+    f"(?={MARK})(?:(?P<spells>{'|'.join(SPELLS)})|(?P<inside>{'|'.join(STANDS_INSIDE)})|{PARTS})", regex.V1
 )
 WORD_CHARACTER = regex.compile(IN_WORD)
 VISIBLE = regex.compile(r"\P{Default_Ignorable_Code_Point}")

@@ -36,11 +36,12 @@ def score(
     as_is: Annotated[bool, typer.Option("--as-is", help="Do not permute the text as the model's own was.")] = False,
     end_token: Annotated[bool, typer.Option("--end-token", help="Add a row for the end of each sentence.")] = False,
     encoding: Encoding = "utf-8",
+    column: Column = None,
 ) -> None:
     """Print each word's surprisal in nats, as CSV."""
     from glotlab.cli.score import print_scores
 
-    print_scores(checkpoint, file, encoding, permute=not as_is, end_token=end_token)
+    print_scores(checkpoint, file, encoding, column, permute=not as_is, end_token=end_token)
 
 
 def curve(
@@ -48,15 +49,20 @@ def curve(
     learner: Annotated[str, typer.Option(help="Or transformer, or another learner that is registered.")] = "ngram",
     theta: Annotated[list[float] | None, typer.Option(help="Repeat for several. Default: 0, ±0.28, ±1, ±2.5.")] = None,
     seed: Annotated[list[int] | None, typer.Option(min=0, help="Repeat for several. Default: 0.")] = None,
-    vocab_size: Annotated[int, typer.Option(min=258, max=2**21, help="Entries of the tokenizer.")] = 1000,
+    vocab_size: Annotated[int, typer.Option(min=258, max=2**21, help="The tokenizer's vocabulary size.")] = 1000,
+    language: Annotated[
+        list[str] | None, typer.Option(help="Whose spelling to follow: one for all files, or one for each.")
+    ] = None,
     encoding: Encoding = "utf-8",
+    column: Column = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of rows, one a model.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Also draw the curves, into a .png, .pdf or .svg.")] = None,
 ) -> None:
     """Surprisal curves for your own text, without DVC."""
     from glotlab.cli.curve import print_curves, quick_config
 
-    print_curves(files, quick_config(learner, theta, seed, vocab_size), encoding, as_json=as_json, plot=plot)
+    config = quick_config(learner, theta, seed, vocab_size)
+    print_curves(files, language or [], config, encoding, column, as_json=as_json, plot=plot)
 
 
 COMMANDS: list[Callable[..., None]] = [perturb, score, curve]
