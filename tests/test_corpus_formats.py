@@ -62,6 +62,7 @@ def test_a_table_needs_its_column(name, columns, column):
         lzma.compress(FRAME.to_json(orient="records", lines=True).encode()),
         bz2.compress(json.dumps(FRAME.to_dict("list")).encode()),
         "".join(json.dumps({"row": {"text": text}}, indent=1) for text in TEXTS),
+        "// Exported\n```json\n" + FRAME.to_json(orient="records", lines=True) + "```\n",
         FRAME.to_parquet(),
     ],
     ids=lambda _: "",
@@ -163,6 +164,7 @@ NOT_TEXT = {
     "LFS": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
     "numbered.*1, 2, 3$": "1,pos,The soup was hot\n2,neg,Late, so late\n3,pos,We won\n",
     ": 1, 2$": "We won.\tNous avons gagné.\nWe left.\tNous sommes partis.\n",
+    ": The text, Gold label$": "The text, Gold label\n" + "The soup was hot., good\n" * 4,
     ": text, label$": "text,label\nThe soup was hot,1\nWe won,0\n",
     ": id, a, b": "id\t" + "\t".join("abcdefghi") + "\n" + "".join(f"{i}" + "\t0" * 9 + "\n" for i in (1, 2)),
 }

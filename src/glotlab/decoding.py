@@ -5,8 +5,6 @@ import io
 import logging
 from typing import IO
 
-from bs4.dammit import UnicodeDammit
-
 # What stands for bytes that do not decode. It is a noncharacter, which Unicode sets aside for a program's own use.
 # U+FFFD would not do, since real text contains it.
 UNDECODABLE = "\ufdd0"
@@ -19,6 +17,8 @@ def open_text(stream: IO[bytes], *encodings: str, sample_bytes: int = -1) -> io.
 
     The last encoding is used even if it does not fit. Line ends are left as they are.
     """
+    from bs4.dammit import UnicodeDammit  # 50 ms, which the stages that read no user's file are spared
+
     sample = stream.read(sample_bytes)
     found = UnicodeDammit(sample, user_encodings=encodings)
     # The library stops at the first encoding that fits. Its own guesses come after ours, and are never taken.

@@ -13,6 +13,7 @@ from glotlab.text.tables import MOST, find_table
 from glotlab.text.treebank import is_treebank, treebank_lines
 
 FIRST_LINES = 200
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 AS_TEXT = "Take out the text alone, a sentence a line"
 
 # Formats whose markup, ids or tags would pass for words. These are known by how the file starts.
@@ -50,7 +51,7 @@ def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]
     content = [line.strip() for line in first if line.strip() and not line.startswith("#")]
     if is_treebank(first):
         return treebank_lines(everything)
-    if is_json(first):
+    if is_json(first) or (column and not JSON_SUFFIXES.isdisjoint(suffixes)):
         return json_lines(everything, column)
     if name := _foreign_format("".join(first).lstrip(), content):
         raise InputError(f"the file is {name}, and not running text. {AS_TEXT}")

@@ -17,15 +17,19 @@ from glotlab.text.words import INNER_SPACE
 MAX_JSON = 2**28  # characters. One JSON value is held in memory, which JSON Lines need not be
 SAMPLE_RECORDS = 1000  # in which the fields are looked for
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
-# An object's first key, or a list whose first item is followed as JSON would have it.
-JSON_START = re.compile(
-    rf"\s*(?:(?:\[\s*)*\{{\s*{STRING}\s*:|(?:\[\s*)+(?:\d+\s*,\s*)?{STRING}\s*(?:,\s*[\"\d\[]|\]\s*$|\]\s*[,\[\]]))"
-)
+OBJECT_START = rf"(?:\[\s*)*\{{\s*{STRING}\s*:"
+# A line of prose may start with a bracket and a quotation too, so what follows the first string must be JSON as well.
+LIST_START = rf"""(?:\[\s*)+(?:\d+\s*,\s*)?{STRING}\s*(?:,\s*["\d\[]|\]\s*(?:$|[,\[\]]))"""
+# What people leave between values: comments, Markdown's fences, commas, and the marks of files that were joined.
+FILLER = re.compile(r"(?:[\s,\ufeff\x1a]|(?:#|//|```)[^\n]*)*+")
 TOKEN_FIELDS = ("tokens", "words")
 
 
 def is_json(first_lines: Sequence[str]) -> bool:
-    return bool(JSON_START.match("".join(first_lines)))
+    """By how the file starts, or by most of its lines, since a title may stand above the records."""
+    records = sum(bool(re.match(OBJECT_START, line)) for line in first_lines)
+    start = re.match(f"{FILLER.pattern}(?:{OBJECT_START}|{LIST_START})", "".join(first_lines))
+    return bool(start) or records > len(first_lines) / 2
 
 
 def json_lines(lines: Iterable[str], column: str | None) -> Iterator[Line]:
@@ -51,7 +55,7 @@ def _json_values(pieces: Iterable[str]) -> Iterator[object]:
     pieces = iter(pieces)
     for lines_before, line in enumerate(_whole_lines(pieces)):
         try:
-            values = [json.loads(line)] if line.strip() else []
+            values = [json.loads(line)] if not FILLER.fullmatch(line) else []
         except ValueError:
             yield from _values_in(_joined(chain([line], pieces)), lines_before)
             return
@@ -78,10 +82,10 @@ def _joined(pieces: Iterable[str], until: str | tuple[()] = ()) -> str:
 
 
 def _values_in(text: str, lines_before: int) -> Iterator[object]:
-    decoder, visible, end = json.JSONDecoder(strict=False), re.compile(r"[^\s,\ufeff\x1a]"), 0
-    while start := visible.search(text, end):
+    decoder, end = json.JSONDecoder(strict=False), 0
+    while (filler := FILLER.match(text, end)) and filler.end() < len(text):
         try:
-            value, end = decoder.raw_decode(text, start.start())
+            value, end = decoder.raw_decode(text, filler.end())
         except ValueError as error:
             line = lines_before + getattr(error, "lineno", 1)
             raise InputError(f"line {line:,} is not valid JSON: {getattr(error, 'msg', error)}") from error

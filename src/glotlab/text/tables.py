@@ -21,6 +21,7 @@ MOST = 0.8  # the share of a file's first rows that must agree
 MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"}  # as R, pandas, Excel and databases write it
 TEXT_HEADERS = {"text", "texts", "sentence", "sentences", "content", "utterance"}
 NAME = re.compile(r"#? ?[^\W\d][\w.:/-]*(?<![.:])")
+PHRASE = re.compile(r"[^\W\d][\w/-]*(?: [\w()/-]+){0,2}")  # such as "Gold label"
 NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"]|"")*+\Z')
 
@@ -103,32 +104,38 @@ def _is_table(rows: Sequence[Row], lines: Sequence[str], separator: str, named_a
         return False
     if separator == "\t":
         return len(split) > 1 or named_as_table
-    # Prose has a space after its commas, and seldom starts with a row of single words.
+    # Prose has a space after its commas, so a table that has one needs a header, and ids or labels too.
     unspaced = re.compile(rf"{re.escape(separator)}\S")
     tight = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MOST * len(split)
-    has_header = all(NAME.fullmatch(cell) for cell in body[0].cells if cell)
-    regular = _agreement(body) >= MOST
+    regular, has_header = _agreement(body) >= MOST, _is_header(body[0], body[1:])
     has_ids = all(NUMBER.fullmatch(row.cells[0]) for row in split[1:])
     if named_as_table:
         return tight or has_header or has_ids
-    has_labels = any(all(" " not in row.cells[end] for row in split) for end in (0, -1))
+    ends = [[row.cells[end] for row in split] for end in (0, -1)]
     if tight:
-        return len(split) > 2 - has_header and (regular or has_labels)
-    return len(split) > 2 and regular and has_header and (has_ids or len(split) > TOP_ROWS)
+        has_codes = any(" " not in "".join(cells) for cells in ends)
+        return len(split) > 2 - has_header and (regular or has_codes)
+    has_labels = any(len(set(cells[1:])) <= len(cells) / 4 and cells[0] not in cells[1:] for cells in ends)
+    return len(split) > 2 and regular and has_header and (has_ids or has_labels)
+
+
+def _is_header(top: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has names where the rows below have numbers or sentences, or single words throughout."""
+    filled = [cell for cell in top.cells if cell]
+    if all(map(NAME.fullmatch, filled)) or filled == list(map(str, range(len(filled)))):  # pandas numbers its columns
+        return True
+    columns = [[row.cells[place] for row in below if row.cells[place:]] for place in range(len(top.cells))]
+    over_numbers = any(
+        column and all(map(NUMBER.fullmatch, column)) and not NUMBER.fullmatch(cell)
+        for cell, column in zip(top.cells, columns, strict=True)
+    )
+    over_sentences = any(sum(not PHRASE.fullmatch(cell) for cell in column) > MOST * len(column) for column in columns)
+    return over_numbers or (over_sentences and all(map(PHRASE.fullmatch, filled)))
 
 
 def _layout(rows: Sequence[Row], separator: str) -> Table:
-    """With no name to look for, the first full row is a header if it has names where the rows below have data."""
     top, *below = _below_titles(rows)
-    filled = [cell for cell in top.cells if cell]
-    names_only = all(map(NAME.fullmatch, filled)) or filled == list(map(str, range(len(filled))))
-    over_numbers = below and any(
-        not NUMBER.fullmatch(cell) and all(NUMBER.fullmatch("".join(row.cells[place : place + 1])) for row in below)
-        for place, cell in enumerate(top.cells)
-    )
-    if names_only or over_numbers:
-        return _with_header(separator, top)
-    return Table(separator, _width(rows), [], top.number)
+    return _with_header(separator, top) if _is_header(top, below) else Table(separator, _width(rows), [], top.number)
 
 
 def _with_header(separator: str, header: Row) -> Table:

@@ -90,10 +90,9 @@ class WordFinder:
         self, normalization: Literal["NFC", "NFKC"], spelling: Spelling, *, lowercase: bool, strip_punctuation: bool
     ) -> None:
         self.normalization, self.lowercase, self.strip_punctuation = normalization, lowercase, strip_punctuation
-        self.apostrophes = dict.fromkeys(map(ord, APOSTROPHES + (SALTILLOS if spelling.apostrophes else "")), "'")
+        self.apostrophes = re.compile(f"[{APOSTROPHES}{SALTILLOS if spelling.apostrophes else ''}]")
         self.letters = [(regex.compile(pattern), letter) for pattern, letter in spelling.apostrophes]
-        # Python would lowercase İ to an i with a second dot.
-        self.capitals = str.maketrans({"İ": "i", "I": "ı" if spelling.dotless_i else "i"})
+        self.small_i = "ı" if spelling.dotless_i else "i"
         # No rule looks past a space, and most words of a corpus are repeats.
         self._clean_once_each = lru_cache(CACHED_WORDS)(self._clean)
 
@@ -107,6 +106,8 @@ class WordFinder:
 
     def _clean(self, text: str) -> str:
         """The words of a stretch between spaces. One step can make work for an earlier one, so they are repeated."""
+        if text.isascii() and text.isalnum() and text.islower():  # by far the commonest case
+            return text
         text = unicodedata.normalize("NFC", text)
         while (cleaned := self._steps(text)) != text:
             text = cleaned
@@ -114,13 +115,19 @@ class WordFinder:
 
     def _steps(self, text: str) -> str:
         # Apostrophes come first, because NFKC would turn the acute accent into a space and a mark.
-        text = SPACES.sub(" ", INVISIBLE.sub("", text.translate(self.apostrophes)))
-        text = unicodedata.normalize(self.normalization, text)
+        text = unicodedata.normalize(self.normalization, self.apostrophes.sub("'", text))
+        if not text.isalnum():
+            text = self._find_boundaries(text)
+        # Python would lowercase İ to an i with a second dot.
+        return text.replace("İ", "i").replace("I", self.small_i).lower() if self.lowercase else text
+
+    def _find_boundaries(self, text: str) -> str:
+        text = SPACES.sub(" ", INVISIBLE.sub("", text))
         for pattern, letter in self.letters:
             text = pattern.sub(letter, text)
         text = PUNCTUATION.sub(_stripped if self.strip_punctuation else _spaced, text)
-        if self.lowercase:
-            text = text.translate(self.capitals).lower()
+        if (word := text.strip()).isalnum():
+            return word
         words = (INNER_SPACE.join(filter(VISIBLE.search, word.split(INNER_SPACE))) for word in text.split())
         return " ".join(filter(None, words))
 

@@ -1,10 +1,8 @@
 """Store each language's cleaned splits under data/corpus, and read a treebank's trees back."""
 
-import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from glotlab.errors import naming
 from glotlab.pipeline import paths
@@ -21,7 +19,7 @@ def prepare_corpus(language: str, config: CorpusConfig, languages: Sequence[str]
     for name, sentences in corpus.splits.items():
         write_lines(paths.split(language, name), sentences)
     for name, trees in corpus.trees.items():
-        _write_trees(paths.trees(language, name), trees)
+        write(paths.trees(language, name), (format_tree(tree).encode() for tree in trees))
 
     kept = {name: len(sentences) for name, sentences in corpus.splits.items()}
     lines = sum(kept.values()) + sum(corpus.dropped.values())
@@ -42,12 +40,6 @@ def read_trees(language: str, split: str) -> list[Tree] | None:
         return None
     with naming(path), path.open(encoding="utf-8", newline="\n") as lines:
         return list(parse_trees(lines))
-
-
-def _write_trees(path: Path, trees: Iterable[Tree]) -> None:
-    content = io.BytesIO()  # Joining strings would take three times the memory.
-    content.writelines(format_tree(tree).encode() for tree in trees)
-    write(path, content.getvalue())
 
 
 def _warnings(corpus: Corpus, config: CorpusConfig) -> Iterator[str]:
