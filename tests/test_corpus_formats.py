@@ -36,7 +36,7 @@ def original(path, *options):
     ],
 )
 def test_a_table_needs_its_column(name, columns, column):
-    with pytest.raises(InputError, match=f"--column or corpus.column: {columns}$"):
+    with pytest.raises(InputError, match=f"--column the column that holds the text: {columns}$"):
         original(CASES / name)
     with pytest.raises(InputError, match=f"no single column 'txet'.*: {columns}$"):
         original(CASES / name, "--column", "txet")
@@ -90,6 +90,7 @@ def test_nested_fields_lists_of_tokens_and_missing_values(tmp_path):
     with pytest.raises(InputError, match=r"translation\.en, translation\.fr, tokens$"):
         sentences_in(path, "translation")
     assert sentences_in(saved(tmp_path, json.dumps(TEXTS))) == clean(TEXTS)
+    assert sentences_in(saved(tmp_path, "\n".join(map(json.dumps, TEXTS)), "bare.jsonl")) == clean(TEXTS)
 
 
 def test_a_folder_of_shards_with_a_column_for_each_language(tmp_path):
@@ -141,6 +142,9 @@ NOT_TEXT = {
     "token a line": "-DOCSTART- -X- O O\n\nEU NNP B-NP B-ORG\nrejects VBZ B-VP O\nit PRP B-NP O\n",
     "has a token": "我\tO\n在\tO\n北\tB-LOC\n京\tI-LOC\n",
     "tagging": "Dogs\tNOUN\nbark\tVERB\n.\tPUNCT\n\nWe\tPRON\nleft\tVERB\n",
+    "into one line": "Rain noun\nfell verb\n. punct\n\nWe pron\nleft verb\n",
+    "convert it": "Rain\nfell\nhere\n\nWe\nleft\n",
+    "YAML": "- id: 1\n  text: We won\n",
     "Join each": "Dogs\nbark\n.\n\nWe\nleft\n.\n",
     "tar archive of corpus.en, corpus.fr": tarred(["corpus.en", "corpus.fr"], "w:gz"),
     "tar archive of a.txt": tarred(["a.txt"], "w:xz"),

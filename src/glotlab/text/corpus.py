@@ -10,6 +10,7 @@ import numpy as np
 
 from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming, require
+from glotlab.messages import Interface, using
 from glotlab.text.cleaning import Cleaner, CleaningConfig
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import Source, find_source, source_at
@@ -82,6 +83,7 @@ def clean_file(
     return cleaned
 
 
+@using(Interface.PARAMS)
 def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = ()) -> Corpus:
     """`languages` are all those of the study, which matter only to aligned splits."""
     if config.split.aligned:

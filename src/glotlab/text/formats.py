@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, groupby, islice
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from glotlab.errors import InputError
 from glotlab.text.lines import MAX_LINE, Line, numbered, too_long
 from glotlab.text.records import is_json, json_lines
+from glotlab.text.scripts import is_unspaced
 from glotlab.text.tables import MOST, find_table
 from glotlab.text.treebank import is_treebank, treebank_lines
 
@@ -25,6 +26,8 @@ OPENINGS = {
     "a MediaWiki dump": PROLOGUE + r"<mediawiki\b",
     "an RTF document": r"\{\\rtf\d",
     "a LaTeX document": r"(?:%[^\n]*\n\s*)*+\\documentclass\b",
+    "a PostScript document": "%!PS",
+    "a list of YAML records": r"(?:---\s*\n)?- \w+:[^\n]*\n  +\w+:",
     "a subtitle file (SRT, WebVTT or ASS)": r"WEBVTT\b|\[Script Info\]|(?:\d+\s+)?[\d:]+[,.]\d+ --> ",
     "a gettext catalogue": r'(?:#[^\n]*\n\s*)*+(?:msgid|msgctxt) "',
     "a CHAT transcript": r"@(?:UTF8|Begin)\s*\n@",
@@ -41,7 +44,8 @@ LINE_PATTERNS = {
     "text with a tag on each word (word/TAG)": r"^(?:\S+/[^\s/]{1,12}\s+){3}|^(?:\S+[_|][A-Z][A-Z$-]*\s+){3}",
     "a list of records in Python's notation": r"^\[?\{'[^']+': ",
 }
-TAG = re.compile(r"O|[BIESLUM]-\S+|[A-Z][A-Z$]{1,6}|[^\w\s]{1,2}")  # a named-entity or part-of-speech tag
+ENTITY_TAG = re.compile(r"O|[BIESLUM]-\S+")
+TAG = re.compile(rf"{ENTITY_TAG.pattern}|[A-Z][A-Z$]{{1,6}}|[^\w\s]{{1,2}}")  # a named-entity or part-of-speech tag
 
 
 def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]) -> Iterator[Line]:
@@ -51,7 +55,9 @@ def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]
     content = [line.strip() for line in first if line.strip() and not line.startswith("#")]
     if is_treebank(first):
         return treebank_lines(everything)
-    if is_json(first) or (column and not JSON_SUFFIXES.isdisjoint(suffixes)):
+    # Lines that are bare JSON strings look like quotations, so only the file's name tells them from prose.
+    named_as_json = not JSON_SUFFIXES.isdisjoint(suffixes)
+    if is_json(first) or (named_as_json and (column or all(line.startswith('"') for line in content))):
         return json_lines(everything, column)
     if name := _foreign_format("".join(first).lstrip(), content):
         raise InputError(f"the file is {name}, and not running text. {AS_TEXT}")
@@ -112,22 +118,23 @@ def _foreign_format(start: str, content: Sequence[str]) -> str:
 
 
 def _is_token_a_line(lines: Sequence[str]) -> bool:
-    """Whether the lines are tokens with their tags, in columns, with blank lines or markup between sentences."""
+    """Whether each line is a token, perhaps with tags in further columns, and blank lines or markup part sentences."""
     rows = [line.split() for line in lines if not line.startswith(("#", "<", "-DOCSTART-"))]
-    tokens = [row for row in rows if row]
-    if len(tokens) < 3:
+    widths = Counter(len(row) for row in rows if row)
+    if widths.total() < 2 or max(widths.values()) < MOST * widths.total():
         return False
-    [(width, count)] = Counter(map(len, tokens)).most_common(1)
-    if count < MOST * len(tokens):
+    [(width, count)] = widths.most_common(1)
+    words, *tags = zip(*(row for row in rows if len(row) == width), strict=True)
+    if any(all(map(ENTITY_TAG.fullmatch, column)) for column in tags):
+        return True
+    has_tags = any(all(map(TAG.fullmatch, column)) and any(map(str.isupper, column)) for column in tags)
+    if has_tags and count > 2 and not "".join(words).isupper():
+        return True
+    # Without tags of a known kind, it takes groups of several lines, which double-spaced text does not have.
+    groups = sum(is_filled for is_filled, _ in groupby(rows, key=bool))
+    if not 1 < groups < count / 2:
         return False
-    columns = list(zip(*(row for row in tokens if len(row) == width), strict=True))
-    # Blank lines that part sentences are fewer than the lines, unlike those of double-spaced text.
-    in_groups = 0 < len(rows) - len(tokens) < len(tokens) / 2
-    if width == 1:
-        return in_groups and not {".", "?", "!", "।", "。"}.isdisjoint(columns[0])
-    if any(all(re.fullmatch(r"O|[BIES]-\S+", tag) for tag in column) for column in columns[1:]):
-        return True
-    is_capitals = all(" ".join(row).isupper() for row in tokens)
-    if not is_capitals and any(all(map(TAG.fullmatch, tags)) and any(map(str.isupper, tags)) for tags in columns[1:]):
-        return True
-    return in_groups and count >= 50 and any(len(set(column)) <= count / 4 for column in columns[1:])
+    has_full_stops = not {".", "?", "!", "।", "。"}.isdisjoint(words)
+    has_few_values = count >= 50 and any(len(set(column)) <= count / 4 for column in tags)
+    is_bare_words = not tags and all(word.isalnum() and not is_unspaced(word[0]) for word in words)
+    return has_full_stops or has_few_values or is_bare_words

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from glotlab.errors import InputError
+from glotlab.messages import Option
 from glotlab.text.trees import Tree
 
+COLUMN = Option("--column", "column", "corpus.column")
 MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
 
 
@@ -16,13 +18,13 @@ class Line(NamedTuple):
 
 
 class ColumnNeeded(InputError):
-    """The file has columns, and the one that holds the text was not named."""
+    """The file has columns, and the column that holds the text was not named."""
 
     def __init__(self, kind: str, columns: Iterable[str], asked: str | None) -> None:
         names = list(columns)
         self.kind, listed = kind, ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
-        problem = f"the file is {kind}" + ("" if asked is None else f" that has no single column {asked!r}")
-        super().__init__(f"{problem}. Name the one with the text in --column or corpus.column: {listed}")
+        problem = f"the file is {kind}" + ("" if asked is None else f", which has no single column {asked!r}")
+        super().__init__(f"{problem}. Give {COLUMN} the column that holds the text: {listed}")
 
 
 def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

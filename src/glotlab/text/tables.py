@@ -64,8 +64,7 @@ class Table:
         if len(places) == 1:
             return places[0]
         names = (name or str(place + 1) for place, name in enumerate(self.names or [""] * self.width))
-        kind = "a table" if self.names else "a table with no header, whose columns are numbered,"
-        raise ColumnNeeded(kind if column else kind.rstrip(","), names, column)
+        raise ColumnNeeded("a table" if self.names else "a table with numbered columns and no header", names, column)
 
 
 def find_table(first_lines: Sequence[str], column: str | None, suffixes: Sequence[str]) -> Table | None:

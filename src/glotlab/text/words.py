@@ -97,7 +97,7 @@ class WordFinder:
         self._clean_once_each = lru_cache(CACHED_WORDS)(self._clean)
 
     def __call__(self, line: str) -> str:
-        line = _without_markup(line)
+        line = _without_markup(unicodedata.normalize("NFC", line))
         while True:
             sentence = " ".join(filter(None, map(self._clean_once_each, line.split())))
             # Cleaning can uncover markup, as when NFKC turns full-width brackets into those of a tag.
@@ -108,7 +108,6 @@ class WordFinder:
         """The words of a stretch between spaces. One step can make work for an earlier one, so they are repeated."""
         if text.isascii() and text.isalnum() and text.islower():  # by far the commonest case
             return text
-        text = unicodedata.normalize("NFC", text)
         while (cleaned := self._steps(text)) != text:
             text = cleaned
         return text
