@@ -124,10 +124,13 @@ def _is_token_a_line(lines: Sequence[str]) -> bool:
     if widths.total() < 2 or max(widths.values()) < MOST * widths.total():
         return False
     [(width, count)] = widths.most_common(1)
-    words, *tags = zip(*(row for row in rows if len(row) == width), strict=True)
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    words, *tags = columns
     if any(all(map(ENTITY_TAG.fullmatch, column)) for column in tags):
         return True
-    has_tags = any(all(map(TAG.fullmatch, column)) and any(map(str.isupper, column)) for column in tags)
+    # A column that never changes is a template's, as in the stimuli of an experiment.
+    varied = [set(column) for column in tags if len(set(column)) > 1]
+    has_tags = any(all(map(TAG.fullmatch, values)) and any(map(str.isupper, values)) for values in varied)
     if has_tags and count > 2 and not "".join(words).isupper():
         return True
     # Without tags of a known kind, it takes groups of several lines, which double-spaced text does not have.
@@ -135,6 +138,6 @@ def _is_token_a_line(lines: Sequence[str]) -> bool:
     if not 1 < groups < count / 2:
         return False
     has_full_stops = not {".", "?", "!", "।", "。"}.isdisjoint(words)
-    has_few_values = count >= 50 and any(len(set(column)) <= count / 4 for column in tags)
+    has_few_values = 50 <= count < 60 * groups and width < 5 and 1 < len(set(columns[-1])) < len(set(words)) / 2
     is_bare_words = not tags and all(word.isalnum() and not is_unspaced(word[0]) for word in words)
     return has_full_stops or has_few_values or is_bare_words

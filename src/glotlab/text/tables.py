@@ -97,25 +97,27 @@ def _places(names: Sequence[str], column: str | None) -> list[int]:
 
 
 def _is_table(rows: Sequence[Row], lines: Sequence[str], separator: str, named_as_table: bool) -> bool:
+    # A row that fills only the first of its cells shows nothing: it may be a note, or a line with a tab at its end.
     body = _below_titles(rows)
     split = [row for row in body if sum(map(bool, row.cells)) > 1]
-    if not split or len(split) < MOST * len([row for row in body if any(row.cells[1:]) or len(row.cells) == 1]):
+    judged = [row for row in body if any(row.cells[1:]) or len(row.cells) == 1]
+    if not split or len(split) < MOST * len(judged):
         return False
     if separator == "\t":
         return len(split) > 1 or named_as_table
     # Prose has a space after its commas, so a table that has one needs a header, and ids or labels too.
     unspaced = re.compile(rf"{re.escape(separator)}\S")
-    tight = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MOST * len(split)
-    regular, has_header = _agreement(body) >= MOST, _is_header(body[0], body[1:])
+    is_unspaced = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MOST * len(split)
+    is_regular, has_header = _agreement(body) >= MOST, _is_header(body[0], body[1:])
     has_ids = all(NUMBER.fullmatch(row.cells[0]) for row in split[1:])
     if named_as_table:
-        return tight or has_header or has_ids
+        return is_unspaced or has_header or has_ids
     ends = [[row.cells[end] for row in split] for end in (0, -1)]
-    if tight:
+    if is_unspaced:
         has_codes = any(" " not in "".join(cells) for cells in ends)
-        return len(split) > 2 - has_header and (regular or has_codes)
+        return len(split) > 2 - has_header and (is_regular or has_codes)
     has_labels = any(len(set(cells[1:])) <= len(cells) / 4 and cells[0] not in cells[1:] for cells in ends)
-    return len(split) > 2 and regular and has_header and (has_ids or has_labels)
+    return len(split) > 2 and is_regular and has_header and (has_ids or has_labels)
 
 
 def _is_header(top: Row, below: Sequence[Row]) -> bool:
