@@ -26,11 +26,13 @@ corpus:
   path: src/glotlab/resources/europarl-sample  # a folder with a file or a folder for each language
   files: {}  # or name them, such as {fi: ../treebanks/UD_Finnish-TDT, en: ../english.txt}
   encoding: utf-8
+  column: null  # the text's column, in a CSV, TSV, JSON or Parquet corpus
   cleaning:
     normalization: NFC
     lowercase: true
     strip_punctuation: true
     max_words: 80
+    rules: unicode
   split:
     train: 1600
     validation: 50

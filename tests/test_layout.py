@@ -23,8 +23,9 @@ LAYERS = [
     ["report"],
     ["order", "transfer"],
     ["learners"],
-    ["text", "languages"],
-    ["findings", "seeds", "arrays", "errors", "messages", "plugins", "settings", "spreadsheets"],
+    ["text"],
+    ["languages"],
+    ["findings", "seeds", "arrays", "decoding", "errors", "messages", "plugins", "settings", "spreadsheets"],
 ]
 
 

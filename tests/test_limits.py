@@ -34,7 +34,7 @@ def zipped(members):
 def read(tmp_path):
     def lines(content):
         (tmp_path / "text").write_bytes(content)
-        return (text for _, text in read_corpus(tmp_path / "text", "utf-8"))
+        return (line.text for line in read_corpus(tmp_path / "text", "utf-8"))
 
     return lines
 
@@ -105,7 +105,7 @@ def test_a_pipe_has_a_limit(monkeypatch, limit, fits):
     os.close(sink)
     lines = read_corpus(Path(f"/dev/fd/{source}"), "utf-8")
     if fits:
-        assert list(lines) == [("0", "a b\n")]
+        assert [line.text for line in lines] == ["a b\n"]
     else:
         with pytest.raises(InputError, match=r"for a pipe\. Save it as a file"):
             next(lines)
@@ -124,10 +124,10 @@ def test_an_archive_writes_nothing_wherever_its_names_point(tmp_path):
 
 
 def test_a_command_refuses_in_one_line_that_names_the_file(tmp_path):
-    (tmp_path / "mac.txt").write_bytes(b"ended by a carriage return\r" * 40_000)
-    done = glotlab("perturb", "mac.txt", "--theta", "0", cwd=tmp_path)
+    (tmp_path / "long.txt").write_bytes(b"all of this is on one line " * 40_000)
+    done = glotlab("perturb", "long.txt", "--theta", "0", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.startswith("error: mac.txt: line 1 is over the limit")
+    assert done.stderr.startswith("error: long.txt: line 1 is over the limit")
     assert done.stderr.count("\n") == 1
 
 

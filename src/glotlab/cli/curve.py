@@ -6,11 +6,12 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
 
-from glotlab.cli.options import check_encoding, default, warn_dropped
+from glotlab.cli.options import check_encoding, default, file_language, warn_dropped
 from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import learner_class, name_of
@@ -41,12 +42,19 @@ def quick_config(
 
 
 def print_curves(
-    paths: Sequence[Path], config: QuickConfig, encoding: str, *, as_json: bool, plot: Path | None
+    paths: Sequence[Path],
+    languages: Sequence[str],
+    config: QuickConfig,
+    encoding: str,
+    column: str | None,
+    *,
+    as_json: bool,
+    plot: Path | None,
 ) -> None:
     check_encoding(encoding)
     if plot and plot.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"--plot is {plot}, but must end in {', '.join(PLOT_FORMATS)}")
-    corpora = _read(paths, encoding, config.cleaning)
+    corpora = _read(paths, languages, encoding, column, config.cleaning)
     sizes = {name: len(part) for name, part in next(iter(corpora.values())).splits.items()}
     scale = f"{sizes['train']:,} training and {sizes['test']:,} test sentences a language"
     scale = f"This run: {name_of(config.learner)}, {scale}."
@@ -68,17 +76,24 @@ def print_curves(
         write(plot, render(delta_figure(points, {}, scale), plot.suffix[1:].lower()))
 
 
-def _read(paths: Sequence[Path], encoding: str, cleaning: CleaningConfig) -> dict[str, Corpus]:
+def _read(
+    paths: Sequence[Path], languages: Sequence[str], encoding: str, column: str | None, cleaning: CleaningConfig
+) -> dict[str, Corpus]:
     """A language is named after its file, or by its whole path where two would share a name."""
+    if len(languages) not in (0, 1, len(paths)):
+        raise InputError(f"--language is given {len(languages)} times. Give it once, or once for each file")
+    given = dict(zip(paths, cycle(languages), strict=False))
     paths = list(dict.fromkeys(paths))
-    names = [re.sub(f"{SUFFIXES}$", "", path.name) for path in paths]
-    names = names if len(set(names)) == len(names) and all(names) else [str(path) for path in paths]
+    stems = [re.sub(f"{SUFFIXES}$", "", path.name) for path in paths]
+    names = stems if len(set(stems)) == len(stems) and all(stems) else [str(path) for path in paths]
     with ExitStack() as stack:
         spools = {}
-        for path in paths:
+        for path, stem in zip(paths, stems, strict=True):
             files = [file for part in source_at(path).parts.values() for file in part]
-            spools[str(path)] = stack.enter_context(spooled(path, files, encoding, cleaning))
-            warn_dropped(path, spools[str(path)].dropped)
+            language = given[path] if given else file_language(stem, files[0], encoding, column)
+            spool = stack.enter_context(spooled(path, files, encoding, cleaning, column=column, language=language))
+            warn_dropped(path, spool.dropped, spool.skipped)
+            spools[str(path)] = spool
         return dict(zip(names, equal_splits(spools).values(), strict=True))
 
 

@@ -21,13 +21,17 @@ PARTIAL = ".*.partial"
 WRITTEN: set[Path] = set()  # by this process, for the stage's journal
 
 
-def write(path: str | Path, content: str | bytes, *, durable: bool = False) -> None:
+def write(path: str | Path, content: str | bytes | Iterable[bytes], *, durable: bool = False) -> None:
     """A `durable` file is on the disk before it has its name, and so outlasts a power cut."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_name(path)
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        if isinstance(content, str | bytes):
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        else:
+            with partial.open("wb") as file:
+                file.writelines(content)
         if durable:
             with partial.open("ab") as file:
                 os.fsync(file.fileno())

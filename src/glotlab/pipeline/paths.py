@@ -56,6 +56,11 @@ def split(language: str, name: str) -> Path:
     return DATA / "corpus" / language / f"{name}.txt"
 
 
+def trees(language: str, split_name: str) -> Path:
+    """The same sentences as the split has, with their annotation. Only a treebank has these files."""
+    return split(language, split_name).with_suffix(".conllu")
+
+
 def counts(language: str) -> Path:
     return DATA / "corpus" / language / "counts.json"
 

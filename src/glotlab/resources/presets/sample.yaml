@@ -19,7 +19,8 @@ order:
   corpus:
     path: src/glotlab/resources/europarl-sample
     encoding: utf-8
-    cleaning: {normalization: NFC, lowercase: true, strip_punctuation: true, max_words: 80}
+    column: null
+    cleaning: {normalization: NFC, lowercase: true, strip_punctuation: true, max_words: 80, rules: unicode}
     split: {train: 1600, validation: 50, test: 200, allow_short: false, by_document: true, aligned: false, seed: 0}
   grid:
     transformer:

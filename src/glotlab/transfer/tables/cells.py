@@ -1,6 +1,5 @@
 """The cells of a DataFrame, or of a CSV, TSV or xlsx file. A file's content decides its format, not its name."""
 
-import codecs
 import csv
 import io
 import math
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from glotlab.decoding import open_text
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
 
@@ -110,11 +110,8 @@ def _is_known(label: str) -> bool:
 
 
 def _decode(content: bytes) -> str:
-    """The three encodings that Excel saves. A wrong guess can garble a name, but not a code or a digit."""
-    try:
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
-    except UnicodeError:
-        text = content.decode("cp1252", errors="replace")
+    """Excel saves UTF-8, UTF-16 or cp1252. A wrong guess can garble a name, but not a code or a digit."""
+    text = open_text(io.BytesIO(content), "utf-8", "cp1252").read()
     if "\0" in text:
         raise InputError(f"is not text in UTF-8, nor an xlsx workbook without a password. {FORMATS}")
     return text
