@@ -11,6 +11,7 @@ stages:
     deps:
       - src/glotlab
       - stages
+      - custom
       - params.yaml  # as a file, since dvc.lock would otherwise repeat every value
     outs:
       - data/code
@@ -107,11 +108,12 @@ stages:
         - data/checkpoints/${item}
         - data/grid
         - data/code/surprisal.txt
-      params: [ngram]
+      params: [ngram, tokenizer]
       outs:
         - data/surprisal/${item}.csv
         - data/sentences/${item}.csv
         - data/losses/${item}.csv
+        - data/breakdown/${item}.csv
 
   vocabulary:
     cmd: python -m stages vocabulary
@@ -129,6 +131,7 @@ stages:
       - data/corpus
       - data/grid
       - data/sentences
+      - data/breakdown
       - data/vocabulary
       - data/code/analysis.txt
     params: [analysis, labels, languages, tokenizer, grid, subword, sweep, impossible]

@@ -18,6 +18,7 @@ labels:
     hu: Uralic
     et: Uralic
     fi: Uralic
+  covariates: {}  # such as {cases: {en: 2, fi: 15}}
 
 download:  # runs only when corpus.path is data/sources/europarl
   manifest: src/glotlab/resources/europarl-v8.tsv
@@ -49,6 +50,9 @@ grid:  # the original order and reversal are always there; no seeds turns a lear
   ngram:
     thetas: [-9, -5.8, -3.8, -2.5, -1.6, -1, -0.67, -0.44, -0.28, -0.18, -0.12, -0.077, -0.05, 0, 0.05, 0.077, 0.12, 0.18, 0.28, 0.44, 0.67, 1, 1.6, 2.5, 3.8, 5.8, 9]
     seeds: [0, 1, 2]
+  lstm:
+    thetas: [-1, 0, 1]
+    seeds: []
 
 tokenizer:
   vocab_size: 1000
@@ -75,6 +79,12 @@ ngram:
   order: 3
   discount: 0.75
 
+lstm:
+  layers: 1
+  width: 96
+  epochs: 3
+  learning_rate: 0.02
+
 vocabulary:
   top: 100
   max_rank: 1000
@@ -99,7 +109,7 @@ sweep:
 impossible:
   learner: ngram
   unit: word
-  perturbations: [reverse, partial_reverse, even_odd, local_3, local_5, local_10, fresh_shuffle]
+  perturbations: [reverse, partial_reverse, even_odd, local_3, local_5, local_10, fresh_shuffle]  # or head_last, swap_amod, custom/rules.py:mine
 
 # Transfer
 

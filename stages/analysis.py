@@ -1,24 +1,22 @@
 """Curves, tests and PLS over all languages, for each learner; then the further experiments."""
 
 from glotlab.order.analysis import HEADLINE, AnalysisConfig, analyse_learners
-from glotlab.order.curves import Points
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_metrics, write_table
-from glotlab.pipeline.order.results import read_points, read_vocabularies, write_experiments
+from glotlab.pipeline.order.results import read_coverage, read_points, write_experiments
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
 
 
 def main() -> None:
     config, vocab_size = section("analysis", AnalysisConfig), section("tokenizer.vocab_size", int)
-    points = Points(read_points(languages(), config), vocab_size, section("labels", Labels), config.alternative)
-    measures, coverage = read_vocabularies(languages())
+    points = read_points(languages(), config, vocab_size, section("labels", Labels))
     write_table(paths.POINTS, points.table)
-    write_table(paths.COVERAGE, coverage)
+    write_table(paths.COVERAGE, read_coverage(languages()))
 
-    found = analyse_learners(points, measures, section("grid", Grid), config)
+    found = analyse_learners(points, section("grid", Grid), config)
     for name, findings in found.items():
         write_findings(paths.ANALYSIS / name, findings)
     metrics = found[config.learner].metrics | found["learners"].metrics

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.grid import Grid, plan
+from glotlab.order.grid import Grid, own_perturbations, plan
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
 from glotlab.pipeline.order.experiments import read_experiments
@@ -14,13 +14,16 @@ from glotlab.text.corpus import CorpusConfig
 
 
 def main() -> None:
-    models = plan(section("grid", Grid), section("tokenizer.vocab_size", int), read_experiments())
+    experiments = read_experiments()
+    models = plan(section("grid", Grid), section("tokenizer.vocab_size", int), experiments)
     for learner in LEARNERS:
         own = [asdict(model) for model in models if model.learner == learner]
         write_json(paths.models(learner), {"models": own})
-        print(f"{len(own)} {learner} models a language", file=sys.stderr)
+        if own:
+            print(f"{len(own)} {learner} models a language", file=sys.stderr)
     checkpointed = [asdict(model) for model in models if issubclass(LEARNERS[model.learner], Checkpointed)]
     write_json(paths.CHECKPOINTED_MODELS, {"models": checkpointed})
+    write_json(paths.OWN_PERTURBATIONS, own_perturbations(experiments))
     write_json(paths.VOCAB_SIZES, {"sizes": sorted({model.vocab_asked for model in models})})
 
     corpus = section("corpus", CorpusConfig)

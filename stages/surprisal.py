@@ -4,12 +4,13 @@ from glotlab.order.surprisal import model_table
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.files import write_table
-from glotlab.pipeline.order.scoring import loss_table, score_sentences
+from glotlab.pipeline.order.scoring import loss_table, score_language
 from glotlab.pipeline.params import section
 
 
 def main(language: str) -> None:
-    sentences = score_sentences(language, section("run", RunConfig))
+    sentences, breakdown = score_language(language, section("run", RunConfig), section("tokenizer.vocab_size", int))
     write_table(paths.sentences(language), sentences)
     write_table(paths.surprisal(language), model_table(sentences))
+    write_table(paths.breakdown(language), breakdown)
     write_table(paths.losses(language), loss_table(language))

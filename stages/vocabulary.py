@@ -1,9 +1,12 @@
-"""Measure each language's vocabulary."""
+"""Measure each language's vocabulary and, if it is a treebank, how free its word order is."""
 
+import math
 from dataclasses import asdict
 
+from glotlab.order.freedom import measure_freedom
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_sentences, read_text, write_json
+from glotlab.pipeline.order.corpora import read_trees
 from glotlab.pipeline.params import languages, section
 from glotlab.text.tokenizer import encode, parse_tokenizer
 from glotlab.text.vocabulary import VocabularyConfig, measure_vocabulary
@@ -14,4 +17,7 @@ def main() -> None:
     for language in languages():
         sentences = read_sentences(paths.split(language, "train"))
         tokens = encode(parse_tokenizer(read_text(paths.tokenizer(language, size))), sentences)
-        write_json(paths.vocabulary(language), asdict(measure_vocabulary(sentences, tokens, config)))
+        measured = asdict(measure_vocabulary(sentences, tokens, config))
+        if trees := read_trees(language, "train"):
+            measured["freedom"] = {name: x for name, x in measure_freedom(trees).items() if not math.isnan(x)}
+        write_json(paths.vocabulary(language), measured)

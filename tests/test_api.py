@@ -26,7 +26,8 @@ def printed(capsys, *arguments):
 
 
 def test_the_names_and_their_arguments():
-    assert glotlab.__all__ == ["InputError", "evaluate", "rank"]
+    assert set(glotlab.__all__) >= {"InputError", "evaluate", "rank", "perturb", "curve", "explain", "train", "score"}
+    assert all(getattr(glotlab, name).__doc__ for name in glotlab.__all__)
     assert issubclass(glotlab.InputError, ValueError)
     choice = "top=10, only=None, add=None, matrix=None"
     assert signature(glotlab.rank) == f"(target, *, {choice}, {LAYOUT}, lower_is_better=False)"

@@ -127,6 +127,6 @@ def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tmp_p
     text = encode(Checkpoint.load(folder).tokenizer, ["=1+1 null hyvä"])  # as this model reads it
     *words, end = map(sum, np.split(token_nats(Checkpoint.load(folder).model, text), np.cumsum(text.word_sizes)))
     np.testing.assert_allclose(table["surprisal"], words[::-1], atol=1e-4)
-    corrected = Checkpoint.load(folder).word_scores(["hyvä null =1+1"]).word_surprisal
+    corrected = Checkpoint.load(folder).word_scores(["hyvä null =1+1"], task_of(REVERSE).permuter).word_surprisal
     np.testing.assert_allclose(table["word_surprisal"], corrected[:3], atol=1e-4)
     np.testing.assert_allclose(score("=1+1 null hyvä", "--as-is", "--end-token")["surprisal"], [*words, end], atol=1e-4)

@@ -86,7 +86,7 @@ def test_score_cleans_by_the_checkpoints_own_rules_and_language(tmp_path, monkey
     assert words(table, "--column", "text") == ["işik", "latevery"]
     old = Checkpoint.load(folder)
     new = replace(old, cleaning=replace(old.cleaning, rules="unicode"), permuter=replace(old.permuter, language="tr"))
-    monkeypatch.setattr(Checkpoint, "load", lambda _: new)
+    monkeypatch.setattr(Checkpoint, "load", lambda *_: new)
     assert words(table, "--column", "text") == ["ışık", "late", "very"]
     assert words(CASES / "vietnamese.conllu") == ["học sinh", "đọc", "từ điển"]
 

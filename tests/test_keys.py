@@ -2,8 +2,6 @@
 
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -21,6 +19,7 @@ from glotlab.pipeline.work.first_keys import first_key
 from glotlab.pipeline.work.models import checkpoint_keys, model_key
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.settings import ADDED_LATER, deciding
+from studies import Study
 from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
@@ -81,38 +80,10 @@ EXPERIMENT = Rotation
 """
 
 
-class Study:
-    """Today's code, with the parameters and the work store of the first release. Stages are run without DVC."""
-
-    def __init__(self, folder):
-        self.folder = folder
-
-    def edit(self, name, old, new):
-        text = (self.folder / name).read_text()
-        assert old in text
-        (self.folder / name).write_text(text.replace(old, new, 1))
-
-    def run(self, *stages, status=0):
-        output = ""
-        for stage in stages:
-            command = [sys.executable, "-m", "stages", *stage.split()]
-            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-            assert done.returncode == status, done.stderr
-            assert "Traceback" not in done.stderr
-            output += done.stderr
-        return output
-
-    @property
-    def units(self):
-        return {path.name for path in (self.folder / ".work/v1").iterdir()}
-
-
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
-    study = Study(tmp_path_factory.mktemp("upgraded"))
-    for name in "src/glotlab", "stages":
-        shutil.copytree(ROOT / name, study.folder / name)
-    shutil.copy(STORED / "params.yaml", study.folder)
+    """Today's code, with the parameters and the work store of the first release."""
+    study = Study.create(tmp_path_factory.mktemp("upgraded"), STORED / "params.yaml")
     shutil.copytree(STORED / "v1", study.folder / ".work/v1")
     study.edit("src/glotlab/pipeline/work/first_keys.py", 'version("numpy")', repr(STORED_NUMPY))
     study.output = study.run(*PREPARE, "train et", "surprisal et")

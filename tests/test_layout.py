@@ -19,12 +19,13 @@ SOURCE = ROOT / "src/glotlab"
 # From the top. A package imports only those of the layers below its own.
 LAYERS = [
     ["cli"],
-    ["api", "pipeline"],
+    ["api"],
+    ["pipeline"],
     ["report"],
     ["order", "transfer"],
     ["learners"],
     ["text"],
-    ["languages"],
+    ["languages", "usercode"],
     ["findings", "seeds", "arrays", "decoding", "errors", "messages", "plugins", "settings", "spreadsheets"],
 ]
 

@@ -106,7 +106,9 @@ def test_a_checkpoint_scores_as_the_model_did(learner, finnish, tmp_path):
         (tmp_path / file).write_bytes(content)
     nats = checkpoint_surprisal(*task, tmp_path)
     np.testing.assert_array_equal(nats, surprisal(*task))
-    assert Checkpoint.load(tmp_path).word_scores(splits["test"]).surprisal.sum() == pytest.approx(nats.sum())
+    assert Checkpoint.load(tmp_path, learner).word_scores(
+        splits["test"], task.permuter
+    ).surprisal.sum() == pytest.approx(nats.sum())
 
 
 def test_word_surprisal_is_that_of_the_whole_word_and_no_more(learner, tmp_path):
@@ -117,7 +119,7 @@ def test_word_surprisal_is_that_of_the_whole_word_and_no_more(learner, tmp_path)
     [task] = next(data.tasks([Model(name, 260, Variant("reverse", None, 0))], {name: learner})).values()
     for file, content in train_checkpoint(*task, "key").items():
         (tmp_path / file).write_bytes(content)
-    checkpoint = Checkpoint.load(tmp_path)
+    checkpoint = Checkpoint.load(tmp_path, learner)
     spaced = [number for number in range(2, 260) if checkpoint.tokenizer.decode([number]).startswith(" ")]
 
     def then_a_boundary(words):
@@ -128,9 +130,9 @@ def test_word_surprisal_is_that_of_the_whole_word_and_no_more(learner, tmp_path)
 
     read = ["abb", "b", "ab"]
     expected = -np.diff(np.log([then_a_boundary(read[:count]) for count in range(4)]))
-    as_is = checkpoint.word_scores([" ".join(read)], permute=False).word_surprisal
+    as_is = checkpoint.word_scores([" ".join(read)], None).word_surprisal
     np.testing.assert_allclose(as_is[:3], expected, atol=1e-4)
-    reversed_by_the_model = checkpoint.word_scores(["a", " ".join(read[::-1])]).word_surprisal
+    reversed_by_the_model = checkpoint.word_scores(["a", " ".join(read[::-1])], checkpoint.permuter).word_surprisal
     np.testing.assert_allclose(reversed_by_the_model[2:], [*expected[::-1], as_is[3]], atol=1e-4)
 
 
@@ -143,5 +145,5 @@ def test_the_cost_is_what_training_then_takes(name):
 
 
 def test_an_unknown_learner_is_refused():
-    with pytest.raises(InputError, match=r"'lstn' is not a learner\. Choose from transformer, ngram"):
+    with pytest.raises(InputError, match=r"'lstn' is not a learner\. Choose from transformer, ngram, lstm"):
         learner_class("lstn")

@@ -21,7 +21,7 @@ from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]
 NULLABLE = {"train.max_steps", "subword.learner", "sweep.learner", "impossible.learner", "distances.wikipedia.contact"}
 NULLABLE |= {f"matrix.layout.{key}" for key in ("source", "target", "score", "rows")}
-NULLABLE |= {"run.cluster", "run.slurm.interface"}
+NULLABLE |= {"corpus.column", "lstm.max_steps", "run.cluster", "run.slurm.interface"}
 
 
 def with_value(key, value):

@@ -1,7 +1,7 @@
 """What makes languages hard to learn, and which languages help each other.
 
-The public interface is the `glotlab` command, `params.yaml`, the pipeline's outputs, and three names here: `rank`,
-`evaluate` and `InputError`. The modules of this package are internal.
+The public interface is the `glotlab` command, `params.yaml`, the pipeline's outputs, and the names in
+`__all__`. The modules of this package are internal.
 """
 
 from importlib import import_module
@@ -10,14 +10,20 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
+    from glotlab.api.curve import curve
     from glotlab.api.evaluate import evaluate
+    from glotlab.api.explain import explain
+    from glotlab.api.freedom import freedom
+    from glotlab.api.perturb import perturb
     from glotlab.api.rank import rank
+    from glotlab.api.score import score
+    from glotlab.api.train import train
 
-__all__ = ["InputError", "evaluate", "rank"]
+__all__ = ["InputError", "curve", "evaluate", "explain", "freedom", "perturb", "rank", "score", "train"]
 
 
 def __getattr__(name: str) -> object:
-    """The two functions load on first use, so that importing any part of glotlab does not import pandas."""
+    """The functions load on first use, so that importing any part of glotlab does not import pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'glotlab' has no attribute {name!r}")
     return getattr(import_module(f"glotlab.api.{name}"), name)

@@ -1,1 +1,1 @@
-"""The public Python functions, and the steps that the commands share with them."""
+"""The public Python functions, a module each. The commands are thin over the same code."""

@@ -6,6 +6,7 @@ already permuted. A learner that needs torch imports it inside its methods, so t
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
@@ -60,6 +61,8 @@ class SavedModel(NamedTuple):
     config: Mapping[str, Any]  # The top level of the checkpoint's config.json.
     files: Mapping[str, bytes]
     parameters: int
+    # On loading, the learner that the user named, if any. Code may come from its settings, and never from the files.
+    named_by_user: object = None
 
 
 class Diverged(InputError):
@@ -120,3 +123,17 @@ class Checkpointed(Protocol):
 
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
         """How fast one worker of this machine trains, from a trial of a second or so."""
+
+
+@runtime_checkable
+class Resizable(Protocol):
+    """What a learner adds if `--layers` and `--width` can set its size."""
+
+    def resized(self, layers: int | None, width: int | None) -> Self: ...
+
+
+@runtime_checkable
+class FromOwnFiles(Protocol):
+    """What a learner adds if the user's own files define it. Their content is then part of each model's key."""
+
+    def own_files(self) -> list[Path]: ...

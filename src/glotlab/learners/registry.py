@@ -3,6 +3,7 @@
 from typing import Any
 
 from glotlab.errors import InputError
+from glotlab.learners.modules.learners import Lstm, OwnModule
 from glotlab.learners.ngram import Ngram
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.protocol import Learner
@@ -10,6 +11,8 @@ from glotlab.learners.protocol import Learner
 LEARNERS: dict[str, type[Learner[Any]]] = {
     "transformer": Transformer,
     "ngram": Ngram,
+    "lstm": Lstm,
+    "module": OwnModule,
 }
 
 

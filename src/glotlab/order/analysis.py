@@ -10,7 +10,7 @@ import pandas as pd
 from glotlab.errors import require_at_least
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.agreement import agreement
-from glotlab.order.curves import Points, by_theta, word_curves
+from glotlab.order.curves import Points, by_theta
 from glotlab.order.explanation import PLSConfig, explain
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
@@ -32,13 +32,15 @@ class AnalysisConfig:
         require_at_least(self, resamples=40, seed=0)
 
 
-def analyse_learners(points: Points, measures: pd.DataFrame, grid: Grid, config: AnalysisConfig) -> dict[str, Findings]:
+def analyse_learners(points: Points, grid: Grid, config: AnalysisConfig) -> dict[str, Findings]:
     """Each learner's findings under its name, and how well they agree under `learners`."""
-    curves = word_curves(points.table[points.table["vocab_asked"] == points.vocab_size])
+    curves = points.curves
     for learner, curve in grid.items():  # An experiment may have run a θ that is not on its learner's curve.
         on_curve = curves["theta"].isna() | curves["theta"].isin(curve.thetas)
         curves = curves[(curves["learner"] != learner) | on_curve]
-    found = {str(name): analyse(rows, measures, points.labels, config) for name, rows in curves.groupby("learner")}
+    found = {
+        str(name): analyse(rows, points.measures, points.labels, config) for name, rows in curves.groupby("learner")
+    }
     return found | {"learners": agreement(curves)}
 
 

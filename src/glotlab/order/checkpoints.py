@@ -1,7 +1,8 @@
 """A model with all that it takes to score new text as it was trained: its cleaning, its tokenizer and its order."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,11 +11,11 @@ from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
 from glotlab.arrays import Flags, Floats
-from glotlab.errors import InputError
+from glotlab.errors import InputError, naming
 from glotlab.learners.checkpoint import checkpoint_files, read_checkpoint
 from glotlab.learners.protocol import Evaluation, Learner, SavedModel, SavedState
 from glotlab.learners.registry import learner_class, name_of
-from glotlab.order.learning import Task, TokenizedCorpus, fit, sentence_nats
+from glotlab.order.learning import Measure, Task, TokenizedCorpus, fit, places_in_scores, sentence_nats
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
@@ -38,6 +39,7 @@ def train_checkpoint(
         "language": permuter.language,
         "variant": asdict(permuter.variant),
         "corpus_sha256": corpus.text_sha256["train"],
+        **_given_order(permuter),
         "cleaning": asdict(corpus.cleaning),
         learner.section: asdict(learner),  # type: ignore[call-overload]
         **fitted.details,
@@ -48,6 +50,13 @@ def train_checkpoint(
         HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (Evaluation._fields, *fitted.history)),
     }
     return checkpoint_files(learner.save(fitted.model), record, {name: text.encode() for name, text in extras.items()})
+
+
+def _given_order(permuter: Permuter) -> dict[str, str]:
+    """A rule that sees the words has no table, so the record has a hash of the order that it gave the training text."""
+    if not permuter.given:
+        return {}
+    return {"order_sha256": hashlib.sha256(permuter.given["train"].astype("<i4").data).hexdigest()}
 
 
 class WordScores(NamedTuple):
@@ -68,41 +77,47 @@ class Checkpoint:
     record: Mapping[str, Any]
 
     @classmethod
-    def load(cls, folder: Path) -> "Checkpoint":
+    def load(cls, folder: Path, named_by_user: Learner[Any] | None = None) -> "Checkpoint":
+        """A network that is someone's own code is loaded only if the user has named a learner with that code."""
         config, files = read_checkpoint(folder)
+        with naming(f"the checkpoint {folder} cannot be loaded"):
+            return cls.from_files(config, files, named_by_user)
+
+    @classmethod
+    def from_files(
+        cls, config: Mapping[str, Any], files: Mapping[str, bytes], named_by_user: Learner[Any] | None
+    ) -> "Checkpoint":
         record = config["glotlab"]
         try:
             learner = learner_class(record.get("learner", UNNAMED_LEARNER))
-            model = learner.load(SavedModel(config, files, record["parameters"]))
+            model = learner.load(SavedModel(config, files, record["parameters"], named_by_user))
             table = parse_table(files[PERMUTATION].decode())
             permuter = Permuter(Variant(**record["variant"]), record["language"], table)
             tokenizer = parse_tokenizer(files[TOKENIZER].decode())
             return cls(learner, model, tokenizer, CleaningConfig(**record["cleaning"]), permuter, record)
         except KeyError as error:
-            raise InputError(f"the checkpoint {folder} cannot be loaded: it lacks {error}") from error
+            raise InputError(f"it lacks {error}") from error
         except (ValueError, TypeError, SafetensorError) as error:
-            raise InputError(f"the checkpoint {folder} cannot be loaded: {error}") from error
+            raise InputError(str(error)) from error
 
-    def word_scores(self, sentences: Sequence[str], *, permute: bool = True) -> WordScores:
-        """Score cleaned sentences, by default after permuting them as the model's own text was.
+    def word_scores(self, sentences: Sequence[str], permuter: Permuter | None) -> WordScores:
+        """Score cleaned sentences, in the order that the permuter gives them, or as they are if there is none.
 
         A word's tokens include the surprisal of the word before having ended, and leave out that of its own end, since
         only the next token's leading space shows it. `word_surprisal` moves that share to where it belongs (Pimentel
         and Meister 2024; Oh and Schuler 2024).
         """
         text = encode(self.tokenizer, sentences)
-        order = self.permuter.token_order(text, "test") if permute else np.arange(len(text.ids))
+        order = permuter.token_order(text, "test") if permuter else np.arange(len(text.ids))
         permuted = Sentences(text.ids[order], text.lengths)
         nats = self.learner.score(self.model, permuted)
-        ends = np.cumsum(text.lengths + 1) - 1
-        places = np.empty(len(order), int)  # Where each token of the text as given stands in `nats`.
-        places[order] = np.delete(np.arange(len(nats)), ends)
+        places, ends = places_in_scores(text, order)
 
         firsts = starts(text.word_sizes)
         after_words = np.cumsum(text.sentence_words)
         surprisal = np.insert(np.add.reduceat(nats[places], firsts), after_words, nats[ends])
         correction = np.full(len(surprisal), np.nan)
-        if not permute or self.permuter.variant.unit == "word":
+        if not permuter or permuter.variant.unit == "word":
             boundary = self.learner.score(self.model, permuted, self._ends_a_word())
             moved = boundary[places[firsts + text.word_sizes - 1] + 1] - boundary[places[firsts]]
             correction = np.insert(moved, after_words, -boundary[ends])
@@ -116,18 +131,22 @@ class Checkpoint:
         return mask
 
 
-def checkpoint_surprisal(corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, folder: Path) -> Floats:
-    """Each test sentence's surprisal under a checkpoint, provided that it is the one that the task means."""
-    checkpoint = Checkpoint.load(folder)
+def checkpoint_surprisal(
+    corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, folder: Path, measure: Measure = sentence_nats
+) -> Floats:
+    """Score the test split under a checkpoint, provided that it is the one that the task means."""
+    checkpoint = Checkpoint.load(folder, learner)
     matches = {
         "learner": checkpoint.learner is type(learner),
         "language": checkpoint.permuter.language == permuter.language,
         "variant": checkpoint.permuter.variant == permuter.variant,
         # A model of another split may have been trained on these test sentences.
         "training split": checkpoint.record["corpus_sha256"] == corpus.text_sha256["train"],
+        "order of words": _given_order(permuter).items() <= checkpoint.record.items(),
         "tokenizer": checkpoint.tokenizer.to_str() == corpus.tokenizer_json,
     }
     for name, same in matches.items():
         if not same:
             raise InputError(f"the checkpoint {folder} is from another run: it has another {name}")
-    return sentence_nats(checkpoint.learner, checkpoint.model, checkpoint.permuter, corpus.splits["test"])
+    learned = replace(checkpoint.permuter, given=permuter.given)
+    return measure(checkpoint.learner, checkpoint.model, learned, corpus.splits["test"])

@@ -24,6 +24,14 @@ class Points:
     vocab_size: int
     labels: Labels
     alternative: str  # The alternative hypothesis of the tests, as SciPy names it.
+    measures: pd.DataFrame  # The vocabulary measures, indexed by language.
+    covariates: pd.DataFrame  # The treebanks' measures of freedom and the user's own numbers, indexed by language.
+    breakdown: pd.DataFrame  # All languages' `breakdown_table`.
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The rows of every learner's Mallows curve."""
+        return word_curves(self.table[self.table["vocab_asked"] == self.vocab_size])
 
     def of(self, experiment: Experiment) -> pd.DataFrame:
         """The rows of the experiment's learner, at its vocabulary sizes."""

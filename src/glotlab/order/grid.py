@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from glotlab.errors import InputError, naming, require
 from glotlab.learners.registry import LEARNERS, learner_class
+from glotlab.order.rules import own_path, perturbation_name
 from glotlab.order.variants import Model, Unit, Variant
 
 if TYPE_CHECKING:
@@ -57,6 +58,10 @@ class Experiment(ABC):
         """The vocabulary sizes at which it needs those variants, if not at the study's size."""
         return ()
 
+    def given_perturbations(self) -> tuple[str, ...]:
+        """The perturbations that the user chose for it, as they were written, since some may name files."""
+        return ()
+
     @abstractmethod
     def analyse(self, points: "Points") -> "Findings": ...
 
@@ -74,6 +79,14 @@ def require_active(grid: Grid, key: str, learner: str) -> None:
         learner_class(learner)
     if learner not in active_learners(grid):
         raise InputError(f"{key} is {learner}, which grid.{learner}.seeds turns off. Change either")
+
+
+def own_perturbations(experiments: Mapping[str, Experiment]) -> dict[str, str]:
+    """The perturbations that the user's files define, as they were written, by their names in the results."""
+    given = (
+        one for experiment in experiments.values() if experiment.learner for one in experiment.given_perturbations()
+    )
+    return {perturbation_name(one): one for one in given if own_path(one)}
 
 
 def plan(grid: Grid, vocab_size: int, experiments: Mapping[str, Experiment]) -> list[Model]:

@@ -1,16 +1,19 @@
-"""The user's labels for the languages: free or fixed word order, and family."""
+"""The user's labels for the languages: free or fixed word order, family, and any numeric covariates."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from glotlab.errors import InputError, require
+from glotlab.order.freedom import MEASURES
 
 FAMILY_RULE = "names on one line, with no $ or \\, that do not start with =, +, - or @"
+TAKEN_NAMES = {"language", "fertility", "free_order", *MEASURES}
 SIMILAR = 0.5  # The least difflib ratio for a typo. Two-letter codes that share one letter have this ratio.
 
 
@@ -21,11 +24,16 @@ class Labels:
     free: tuple[str, ...]
     fixed: tuple[str, ...]
     families: dict[str, str]
+    covariates: dict[str, dict[str, float]] = field(default_factory=dict)  # By name, a number for each language.
 
     def __post_init__(self) -> None:
         both = sorted(set(self.free) & set(self.fixed))
         require(self, "fixed", not both, f"apart from the free languages, and both have {', '.join(both)}")
         require(self, "families", all(map(_is_family_name, self.families.values())), FAMILY_RULE)
+        finite = all(math.isfinite(x) for numbers in self.covariates.values() for x in numbers.values())
+        require(self, "covariates", finite, "finite numbers. Leave out a language that has none")
+        new = TAKEN_NAMES.isdisjoint(self.covariates) and all(map(_is_family_name, self.covariates))
+        require(self, "covariates", new, f"under {FAMILY_RULE}, other than {', '.join(sorted(TAKEN_NAMES))}")
 
     def table(self, languages: Iterable[str]) -> pd.DataFrame:
         orders = dict.fromkeys(self.free, "free") | dict.fromkeys(self.fixed, "fixed")
@@ -47,6 +55,16 @@ class Labels:
         return [
             *_unlabelled(languages, orders, deliberate, no_order),
             *_unlabelled(languages, families, deliberate, no_family),
+            *(
+                warning
+                for name, numbers in self.covariates.items()
+                for warning in _unlabelled(
+                    languages,
+                    dict.fromkeys(numbers, f"labels.covariates.{name}"),
+                    deliberate,
+                    f"has no number in labels.covariates.{name}, so that correlation leaves it out",
+                )
+            ),
             *_families_spelt_twice([self.families[name] for name in languages if name in self.families]),
         ]
 

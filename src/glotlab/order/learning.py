@@ -6,20 +6,26 @@ The stages, `glotlab curve` and `glotlab plan` all take their tasks from here. T
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glotlab.arrays import Floats
+from glotlab.errors import InputError
 from glotlab.learners.protocol import Diverged, Fitted, Learner, SavedState, TrainingData
+from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
-from glotlab.order.variants import Model
+from glotlab.order.perturbations import is_by_length_or_sentence
+from glotlab.order.rules import apply_rule, words_of
+from glotlab.order.syntax import Rule, is_projective, tree_rule
+from glotlab.order.variants import Model, Variant
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.tokenizer import encode, parse_tokenizer
-from glotlab.text.tokens import Ints, Tokens, starts
+from glotlab.text.tokens import Ints, Sentences, Tokens, starts
+from glotlab.text.trees import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,7 @@ class Task(NamedTuple):
 class Scores:
     vocab_size: int  # The size that the tokenizer reached.
     lengths: Ints  # Each test sentence's tokens, without its end token.
-    nats: Floats  # Each test sentence's surprisal, with its end token.
+    nats: Floats  # What a `Measure` gives: by default each test sentence's surprisal, with its end token.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +71,9 @@ class LanguageData:
     splits: Mapping[str, Sequence[str]]  # The cleaned sentences of train, validation and test.
     cleaning: CleaningConfig
     tokenizers: Mapping[int, str]  # As JSON, by the size asked for.
+    trees: Mapping[str, Sequence[Tree]] = field(default_factory=dict)  # For each split, if the text is a treebank.
+    rules: Mapping[str, Rule] = field(default_factory=dict)  # The user's own perturbations, by name.
+    note: Callable[[str], None] = lambda text: None  # It is told what a perturbation met in the text.
 
     def tokenize(self, vocab_asked: int) -> TokenizedCorpus:
         tokenizer = parse_tokenizer(tokenizer_json := self.tokenizers[vocab_asked])
@@ -76,19 +85,47 @@ class LanguageData:
         for size in dict.fromkeys(model.vocab_asked for model in models):
             corpus = self.tokenize(size)
             yield {
-                model: Task(corpus, learners[model.learner], self._permuter(model, corpus))
+                model: Task(corpus, learners[model.learner], self._permuter(model.variant).drawn_for(corpus.splits))
                 for model in models
                 if model.vocab_asked == size
             }
 
-    def _permuter(self, model: Model, corpus: TokenizedCorpus) -> Permuter:
-        return Permuter(model.variant, self.language).drawn_for(corpus.splits)
+    @cached_property
+    def _permuter(self) -> Callable[[Variant], Permuter]:
+        """Each rule is applied once for each seed, and each note is given once."""
+        note = cache(self.note)
+        return cache(lambda variant: permuter_for(variant, self.language, self.splits, self.trees, self.rules, note))
 
     @cached_property
     def _sha256(self) -> dict[str, str]:
         return {
             name: hashlib.sha256("\n".join([*lines, ""]).encode()).hexdigest() for name, lines in self.splits.items()
         }
+
+
+def permuter_for(
+    variant: Variant,
+    language: str,
+    splits: Mapping[str, Sequence[str]],
+    trees: Mapping[str, Sequence[Tree]],
+    rules: Mapping[str, Rule],
+    note: Callable[[str], None],
+) -> Permuter:
+    """A perturbation that sees the words is applied here, to all of these splits."""
+    if is_by_length_or_sentence(name := variant.perturbation):
+        return Permuter(variant, language)
+    if not (rule := rules.get(name) or tree_rule(name)):
+        raise InputError(f"the perturbation {name} is not built in, and its function was not given")
+    given = {}
+    for split, sentences in splits.items():
+        rng = stream("words", variant.seed, language, split)
+        given[split] = apply_rule(rule, name, words_of(sentences, trees.get(split)), rng)
+    if all((np.diff(order) == 1).all() for order in given.values()) and name != "projective":
+        note(f"the perturbation {name} moves no word of this text, so it gives the original order")
+    if name not in rules and (crossing := sum(not is_projective(tree.words) for own in trees.values() for tree in own)):
+        share = f"{crossing:,} of {sum(map(len, trees.values())):,} sentences are not projective"
+        note(Routine(f"{share}, and a tree perturbation first makes them so. `projective` does that alone."))
+    return Permuter(variant, language, given=given)
 
 
 def fit(
@@ -109,23 +146,49 @@ def sentence_nats(learner: type[Learner[Any]], model: object, permuter: Permuter
     return np.add.reduceat(learner.score(model, permuter.permute(test, "test")), starts(test.lengths + 1))
 
 
-def surprisal(corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter) -> Floats:
-    """Fit a model that need not be kept, and return each test sentence's surprisal under it."""
-    return sentence_nats(type(learner), fit(corpus, learner, permuter).model, permuter, corpus.splits["test"])
+def word_nats(learner: type[Learner[Any]], model: object, permuter: Permuter, test: Tokens) -> Floats:
+    """Each test word's surprisal in its original place, and after each sentence that of its end token."""
+    order = permuter.token_order(test, "test")
+    nats = learner.score(model, Sentences(test.ids[order], test.lengths))
+    places, ends = places_in_scores(test, order)
+    return np.insert(np.add.reduceat(nats[places], starts(test.word_sizes)), np.cumsum(test.sentence_words), nats[ends])
 
 
-def fit_and_score(executor: Executor, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
-    running = {model: executor.submit(surprisal, *task) for model, task in tasks.items()}
+def places_in_scores(text: Tokens, order: Ints) -> tuple[Ints, Ints]:
+    """Where each token of the text, and each end token, stands in a learner's scores of the text in this order."""
+    ends = np.cumsum(text.lengths + 1) - 1
+    places = np.empty(len(order), int)
+    places[order] = np.delete(np.arange(len(order) + len(ends)), ends)
+    return places, ends
+
+
+Measure = Callable[[type[Learner[Any]], object, Permuter, Tokens], Floats]  # `sentence_nats` or `word_nats`.
+
+
+def surprisal(
+    corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, measure: Measure = sentence_nats
+) -> Floats:
+    """Fit a model that need not be kept, and score the test split under it."""
+    return measure(type(learner), fit(corpus, learner, permuter).model, permuter, corpus.splits["test"])
+
+
+def fit_and_score(
+    executor: Executor, tasks: Mapping[Model, Task], measure: Measure = sentence_nats
+) -> dict[Model, Floats]:
+    running = {model: executor.submit(surprisal, *task, measure) for model, task in tasks.items()}
     return {model: future.result() for model, future in running.items()}
+
+
+Runner = Callable[[Mapping[Model, Task]], Mapping[Model, Floats]]  # It returns what `fit_and_score` would.
 
 
 def sentence_scores(
     data: LanguageData,
     models: Sequence[Model],
     learners: Mapping[str, Learner[Any]],
-    run: Callable[[Mapping[Model, Task]], Mapping[Model, Floats]],
+    run: Runner,
 ) -> dict[Model, Scores]:
-    """The models' scores, in their order. `run` returns what `fit_and_score` would, and may take it from a store."""
+    """The models' scores, in their order. `run` may take them from a store."""
     scores = {}
     for tasks in data.tasks(models, learners):
         for model, nats in run(tasks).items():

@@ -31,11 +31,11 @@ class Permuter:
     variant: Variant
     language: str
     stored: Table = field(default_factory=dict)  # Orders that are drawn already, or read from a checkpoint.
+    given: Mapping[str, Ints] = field(default_factory=dict)  # Each split's `order`, from a rule that sees the words.
 
     def table(self, lengths: Iterable[int]) -> Table:
         """The order for each length. It is empty for a perturbation that draws anew for each sentence."""
-        rule = perturbation(self.variant.perturbation)
-        if isinstance(rule, BySentence):
+        if self.given or isinstance(rule := perturbation(self.variant.perturbation), BySentence):
             return {}
         uniforms, theta = partial(_uniforms, self.variant.seed, self.language), self.variant.theta or 0.0
         return {n: self.stored[n] if n in self.stored else rule.order(n, theta, uniforms) for n in lengths}
@@ -57,6 +57,8 @@ class Permuter:
 
     def order(self, sizes: Ints, split: str) -> Ints:
         """For each place in the permuted corpus, the number of the unit that goes there."""
+        if self.given:
+            return self.given[split]
         rule = perturbation(self.variant.perturbation)
         if isinstance(rule, BySentence):
             return rule.order(sizes, stream("sentences", self.variant.seed, self.language, split))

@@ -1,4 +1,4 @@
-"""The named ways to reorder a sentence. Each keeps its words, so the original order is the control of all.
+"""The ways to reorder a sentence that see only its length. Each keeps its words, so the original is their control.
 
 Those after `reverse` are the impossible languages of Kallini et al. 2024 that need no parser.
 """
@@ -61,12 +61,17 @@ PERTURBATIONS: dict[str, ByLength | BySentence] = {
     "partial_reverse": BySentence(_partial_reverse),
     "fresh_shuffle": BySentence(_fresh_shuffle),
 }
+LOCAL = re.compile(r"local_(?P<window>[2-9]|[1-9]\d+)")
 NAMES = f"{', '.join(PERTURBATIONS)}, or local_3 with any window from 2"
 
 
+def is_by_length_or_sentence(name: str) -> bool:
+    return name in PERTURBATIONS or bool(LOCAL.fullmatch(name))
+
+
 def perturbation(name: str) -> ByLength | BySentence:
-    if window := re.fullmatch(r"local_([2-9]|[1-9]\d+)", name):
-        return ByLength(partial(_local, int(window[1])))
+    if local := LOCAL.fullmatch(name):
+        return ByLength(partial(_local, int(local["window"])))
     if name not in PERTURBATIONS:
-        raise InputError(f"{name!r} is not a perturbation. Choose from {NAMES}")
+        raise InputError(f"{name!r} is not a perturbation that needs only lengths. Choose from {NAMES}")
     return PERTURBATIONS[name]

@@ -9,7 +9,7 @@ Unit = Literal["word", "subword"]
 
 @dataclass(frozen=True)
 class Variant:
-    perturbation: str  # A name that `perturbations.perturbation` knows.
+    perturbation: str  # As `rules.perturbation_name` gives it.
     theta: float | None
     seed: int
     unit: Unit = "word"
@@ -18,7 +18,9 @@ class Variant:
     def name(self) -> str:
         """Such as `original_seed0` or `mallows_-0.28_subword_seed0`. Distinct θ never share a name."""
         theta = "" if self.theta is None else "_" + repr(self.theta).removesuffix(".0")
-        return f"{self.perturbation}{theta}{'' if self.unit == 'word' else '_subword'}_seed{self.seed}"
+        return (
+            f"{self.perturbation.replace(':', '.')}{theta}{'' if self.unit == 'word' else '_subword'}_seed{self.seed}"
+        )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from glotlab.learners.protocol import Checkpointed
 from glotlab.pipeline import paths
-from glotlab.pipeline.files import write
+from glotlab.pipeline.files import sha256, write
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.code import SOURCE, imported_files
 
@@ -15,7 +15,8 @@ def write_listings(stages: Path, params: Params) -> None:
     """For each script in the folder, list the files that it imports with their hashes, the same on every machine.
 
     `dvc.yaml` cannot name a section that an older `params.yaml` lacks. So the sections that learners and experiments
-    bring are listed here too, for the stages that read them, and adding one needs no change to `dvc.yaml`.
+    bring are listed here too, for the stages that read them, and adding one needs no change to `dvc.yaml`. So are
+    the user's own files.
     """
     learners = {learner.section: learner for learner in params.learners.values()}
     sections: dict[str, Mapping[str, object]] = {
@@ -25,8 +26,11 @@ def write_listings(stages: Path, params: Params) -> None:
         "analysis": params.experiments,
         "figures": learners,
     }
+    own_files = [file for path in params.own_files for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    own_hashes = {file.as_posix(): sha256(file) for file in own_files}
     for script in stages.glob("[!_]*.py"):
         contents = {file.relative_to(SOURCE.parent).as_posix(): file.read_bytes() for file in imported_files(script)}
         contents |= {f"params.yaml:{name}": repr(own).encode() for name, own in sections.get(script.stem, {}).items()}
-        lines = (f"{hashlib.sha256(contents[name]).hexdigest()}  {name}\n" for name in sorted(contents))
-        write(paths.code_listing(script.stem), "".join(lines))
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+        hashes |= own_hashes if script.stem in ("permutations", "train", "surprisal") else {}
+        write(paths.code_listing(script.stem), "".join(f"{hashes[name]}  {name}\n" for name in sorted(hashes)))

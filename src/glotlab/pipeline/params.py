@@ -53,19 +53,19 @@ def languages() -> tuple[str, ...]:
     return section("languages", tuple[str, ...])
 
 
-def validate(content: object, kind: type[T], *where: str) -> T:
+def validate(content: object, kind: type[T], *where: str, origin: object = PARAMS) -> T:
     """Convert the content to `kind`. Text is not taken for a number, nor a number for a flag, nor any unknown key."""
     try:
         text = json.dumps(content, default=str)
         return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
     except TypeError as failure:  # a key that is not text
-        raise InputError(f"{PARAMS}: {failure}") from failure
+        raise InputError(f"{origin}: {failure}") from failure
     except ValidationError as failure:
         problems: dict[str, list[str]] = {}
         for error in failure.errors():
             subject, complaint = _describe(error, where)
             problems.setdefault(subject, []).append(complaint)
-        lines = [f"{PARAMS}: {subject}{', or '.join(complaints)}" for subject, complaints in problems.items()]
+        lines = [f"{origin}: {subject}{', or '.join(complaints)}" for subject, complaints in problems.items()]
         raise InputError("\n".join(lines)) from None
 
 

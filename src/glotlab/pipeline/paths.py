@@ -4,6 +4,8 @@ from pathlib import Path
 
 DATA, METRICS, PLOTS = Path("data"), Path("metrics"), Path("plots")
 
+CUSTOM = Path("custom")  # The user's own code and reordered corpora, which DVC watches.
+
 # Both studies
 
 CODE = DATA / "code"
@@ -37,6 +39,7 @@ SPLITTING = DATA / "splitting.json"
 GRID = DATA / "grid"
 VOCAB_SIZES = GRID / "vocabularies.json"
 CHECKPOINTED_MODELS = GRID / "checkpoints.json"
+OWN_PERTURBATIONS = GRID / "perturbations.json"
 CHECKPOINTS = DATA / "checkpoints"
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
@@ -79,6 +82,10 @@ def surprisal(language: str) -> Path:
 
 def sentences(language: str) -> Path:
     return DATA / "sentences" / f"{language}.csv"
+
+
+def breakdown(language: str) -> Path:
+    return DATA / "breakdown" / f"{language}.csv"
 
 
 def losses(language: str) -> Path:

@@ -1,20 +1,23 @@
 """The whole of `params.yaml`, and the checks that span its sections."""
 
+import os
 import sys
 import unicodedata
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any
 
 from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
-from glotlab.learners.protocol import Learner
+from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.grid import Experiment, Grid, active_learners, plan, require_active
+from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
+from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import Model
+from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
 from glotlab.pipeline.fetch.releases import TypologyConfig
@@ -39,6 +42,7 @@ from glotlab.transfer.config import (
 from glotlab.transfer.features import FeaturesConfig
 from glotlab.transfer.tables.atlas import atlas_languages
 from glotlab.transfer.tables.matrix import MatrixConfig, read_matrix
+from glotlab.usercode import UserCode
 
 # What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.
 PUNCTUATION = "_-'’!(),&+="
@@ -51,7 +55,7 @@ IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an
 REGISTERED: dict[str, type] = {kind.section: kind for kind in LEARNERS.values()} | EXPERIMENTS
 RegisteredSections: Any = make_dataclass(
     "RegisteredSections",
-    [(name, kind, field(default=None)) for name, kind in REGISTERED.items()],
+    [(name, kind, field(default=None)) for name, kind in REGISTERED.items() if any(one.init for one in fields(kind))],
     frozen=True,
     kw_only=True,
 )
@@ -113,10 +117,17 @@ class Params(RegisteredSections):  # type: ignore[misc]
     def models(self) -> list[Model]:
         return plan(self.grid, self.tokenizer.vocab_size, self.experiments)
 
+    @property
+    def own_files(self) -> list[Path]:
+        """The files and folders that define the user's own perturbations and networks."""
+        of_rules = [path for given in own_perturbations(self.experiments).values() if (path := own_path(given))]
+        learners = (learner for learner in self.learners.values() if isinstance(learner, FromOwnFiles))
+        return of_rules + [path for learner in learners for path in learner.own_files()]
+
     def _registered(self, name: str) -> Any:
         """A section that the file lacks has its defaults."""
         try:
-            return getattr(self, name) or REGISTERED[name]()
+            return getattr(self, name, None) or REGISTERED[name]()
         except TypeError:
             raise InputError(f"{name} is missing") from None
 
@@ -144,7 +155,25 @@ def check_inputs(params: Params) -> None:
         raise InputError(f"{error}. {IN_A_COPY}") from error
 
 
+def _check_own_files(params: Params) -> None:
+    """DVC cannot depend on a path that only some `params.yaml` have, so it watches one folder for all such files."""
+    for path in params.own_files:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        if not Path(os.path.abspath(path)).is_relative_to(paths.CUSTOM.absolute()):  # noqa: PTH100
+            raise InputError(
+                f"DVC would miss edits to {path}. Move it into the folder {paths.CUSTOM}, and name it there"
+            )
+        if linked := [one for one in (*path.parents[:-1], path, *path.rglob("*")) if one.is_symlink() and one.is_dir()]:
+            raise InputError(f"DVC would miss changes behind the link {linked[0]}. Copy the folder, or link its files")
+    for given in own_perturbations(params.experiments).values():
+        if not given.startswith(COPY):
+            UserCode.read(given).load()
+
+
 def _find_inputs(params: Params) -> None:
+    with naming(PARAMS):
+        _check_own_files(params)
     corpus = params.corpus
     for language in params.languages:
         if language in corpus.files or Path(corpus.path) != DOWNLOADS:

@@ -1,23 +1,39 @@
 """From a language's files to its training, validation and test splits."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming, require
 from glotlab.messages import Interface, using
-from glotlab.text.cleaning import Cleaner, CleaningConfig
+from glotlab.text.cleaning import Cleaner, CleaningConfig, describe_skipped
+from glotlab.text.lines import File
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import Source, find_source, source_at
 from glotlab.text.splitting import SplitConfig, random_keys, split_aligned, split_corpus
 from glotlab.text.spool import BLANK, DROPPED, Hashes, Spool, spooled
 from glotlab.text.tokens import Ints
 from glotlab.text.trees import Tree
+
+
+class Corpora(Protocol):
+    """Each language's text, and how to split it. A text has the one part `all`, unless it comes with its own splits."""
+
+    @property
+    def split(self) -> SplitConfig: ...
+
+    def name(self, language: str) -> object:
+        """What to call the text in a message."""
+
+    def parts(self, language: str) -> list[str]: ...
+
+    def spool(self, language: str, part: str = "all") -> AbstractContextManager[Spool]: ...
 
 
 @dataclass(frozen=True)
@@ -38,14 +54,25 @@ class CorpusConfig:
             source_at(Path(self.files[language])) if language in self.files else find_source(Path(self.path), language)
         )
 
+    def name(self, language: str) -> Path:
+        return self.source(language).path
+
+    def parts(self, language: str) -> list[str]:
+        return list(self.source(language).parts)
+
     def spool(self, language: str, part: str = "all") -> AbstractContextManager[Spool]:
         source = self.source(language)
         if part not in source.parts:
             raise InputError(f"{source.path} has its own splits, so corpus.split.aligned must be false")
-        encoding = self.encoding.get(language, "utf-8") if isinstance(self.encoding, dict) else self.encoding
-        column = self.column.get(language) if isinstance(self.column, dict) else self.column
-        column = None if column is None else str(column)
+        encoding, column = self.encoding_of(language), self.column_of(language)
         return spooled(source.path, source.parts[part], encoding, self.cleaning, column=column, language=language)
+
+    def encoding_of(self, language: str) -> str:
+        return self.encoding.get(language, "utf-8") if isinstance(self.encoding, dict) else self.encoding
+
+    def column_of(self, language: str) -> str | None:
+        column = self.column.get(language) if isinstance(self.column, dict) else self.column
+        return None if column is None else str(column)
 
 
 @dataclass(frozen=True)
@@ -69,7 +96,7 @@ class CleanedFile:
 
 
 def clean_file(
-    path: Path, encoding: str, config: CleaningConfig, *, column: str | None = None, language: str = ""
+    path: File, encoding: str, config: CleaningConfig, *, column: str | None = None, language: str = ""
 ) -> CleanedFile:
     cleaner = Cleaner(config, language)
     cleaned = CleanedFile({}, {}, cleaner.dropped, [])
@@ -84,15 +111,25 @@ def clean_file(
 
 
 @using(Interface.PARAMS)
-def load_corpus(language: str, config: CorpusConfig, languages: Sequence[str] = ()) -> Corpus:
+def load_corpus(language: str, config: Corpora, languages: Sequence[str] = ()) -> Corpus:
     """`languages` are all those of the study, which matter only to aligned splits."""
     if config.split.aligned:
         return _aligned(language, [other for other in languages if other != language], config)
-    source = config.source(language)
-    if "all" not in source.parts:
-        return _own_splits(language, source, config)
-    with config.spool(language) as spool, naming(source.path):
+    if "all" not in config.parts(language):
+        return _own_splits(language, config)
+    with config.spool(language) as spool, naming(config.name(language)):
         return split_spool(spool, config.split)
+
+
+def corpus_warnings(corpus: Corpus) -> Iterator[str]:
+    """Each is the rest of a sentence whose subject is the language."""
+    if corpus.skipped:
+        yield describe_skipped(corpus.skipped)
+    for other, count in corpus.untranslated.items():
+        yield f"has {count:,} lines that are the same in {other}, and so seem untranslated. They are kept"
+    parsed = [tree.is_parsed for trees in corpus.trees.values() for tree in trees]
+    if any(parsed) and not all(parsed):
+        yield f"has {parsed.count(False):,} sentences whose heads form no tree"
 
 
 def split_spool(spool: Spool, config: SplitConfig) -> Corpus:
@@ -110,7 +147,7 @@ def _fetch(unit: str, lines: Mapping[str, tuple[Spool, Ints]], dropped: dict[str
     return Corpus(unit, splits, dropped, trees, skipped)
 
 
-def _aligned(language: str, others: Sequence[str], config: CorpusConfig) -> Corpus:
+def _aligned(language: str, others: Sequence[str], config: Corpora) -> Corpus:
     """The same lines in the same order in every language. A line that any language drops, all do."""
     columns = {}
     for other in others:
@@ -133,7 +170,7 @@ def _aligned(language: str, others: Sequence[str], config: CorpusConfig) -> Corp
 
 def _line_hashes(language: str, spool: Spool) -> Hashes:
     if spool.skipped:
-        raise InputError(f"corpus.split.aligned needs every line of {language}, but it lacks {spool.skipped[0]}")
+        raise InputError(f"aligned splits need every line of {language}, but it lacks {spool.skipped[0]}")
     return spool.texts
 
 
@@ -158,13 +195,13 @@ def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
         if len(set(map(len, rows.values()))) == 1:
             return rows
     sizes = ", ".join(f"{name} {len(column):,}" for name, column in sorted(columns.items()))
-    raise InputError(f"corpus.split.aligned needs line-parallel files, but their lines number {sizes}")
+    raise InputError(f"aligned splits need line-parallel files, but their lines number {sizes}")
 
 
-def _own_splits(language: str, source: Source, config: CorpusConfig) -> Corpus:
+def _own_splits(language: str, config: Corpora) -> Corpus:
     """The user's splits, whole, but for training's copies of held-out sentences. Validation is drawn if absent."""
     with ExitStack() as stack:
-        spools = {part: stack.enter_context(config.spool(language, part)) for part in source.parts}
+        spools = {part: stack.enter_context(config.spool(language, part)) for part in config.parts(language)}
         dropped = Counter[str]()
         for spool in spools.values():
             dropped.update(spool.dropped)
@@ -177,7 +214,7 @@ def _own_splits(language: str, source: Source, config: CorpusConfig) -> Corpus:
         held_out = np.concatenate([validation[0].texts[validation[1]], test.texts[test.kept]])
         unseen = train.kept[~np.isin(train.texts[train.kept], held_out)]
         if not len(unseen):
-            raise InputError(f"{source.path}: too small: no training sentence is left once those held out are removed")
+            raise InputError(f"{config.name(language)}: too small: every training sentence is also held out")
         dropped["held_out_copy"] += len(train.kept) - len(unseen)
         lines = {"train": (train, unseen), "validation": validation, "test": (test, test.kept)}
         return _fetch("file", lines, dict(dropped), [fault for spool in spools.values() for fault in spool.skipped])

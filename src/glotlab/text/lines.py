@@ -1,6 +1,8 @@
 """What every corpus format gives: a line for each sentence, before any cleaning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from glotlab.errors import InputError
@@ -15,6 +17,20 @@ class Line(NamedTuple):
     document: str  # its name within the file
     text: str
     tree: Tree | None = None  # only a treebank has one
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Sentences that a program gives in place of a file."""
+
+    name: str
+    sentences: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | InMemory
 
 
 class ColumnNeeded(InputError):

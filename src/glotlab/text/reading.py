@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 import filetype
@@ -21,7 +21,7 @@ import filetype
 from glotlab.decoding import open_text
 from glotlab.errors import InputError, naming
 from glotlab.text.formats import read_lines
-from glotlab.text.lines import MAX_LINE, Line
+from glotlab.text.lines import MAX_LINE, File, InMemory, Line
 from glotlab.text.records import parquet_lines
 
 MAX_UNPACKED_BYTES = 16 * 2**30
@@ -63,12 +63,15 @@ READ_ERRORS = (
 
 
 def read_corpus(
-    path: Path, encoding: str, column: str | None = None, skipped: list[str] | None = None
+    path: File, encoding: str, column: str | None = None, skipped: list[str] | None = None
 ) -> Iterator[Line]:
     """Yield each line with its document. Bytes that do not decode become `UNDECODABLE`.
 
     A zip's damaged documents are added to `skipped`, each with its fault. Without that list, they are an error.
     """
+    if isinstance(path, InMemory):
+        yield from (Line("", sentence) for sentence in path.sentences)
+        return
     if path.is_dir():
         raise InputError("is a folder. Name one of its files")
     with _explaining_errors(), path.open("rb") as file:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from sys import intern
 from typing import IO
 
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 
 from glotlab.errors import InputError, naming
 from glotlab.text.cleaning import Cleaner, CleaningConfig
-from glotlab.text.lines import Line
+from glotlab.text.lines import File, Line
 from glotlab.text.reading import read_corpus
 from glotlab.text.scripts import FEWEST_WORDS_A_LINE
 from glotlab.text.tokens import Ints
@@ -62,8 +61,8 @@ class Spool:
 
 @contextmanager
 def spooled(
-    name: Path,
-    files: Sequence[Path],
+    name: File,
+    files: Sequence[File],
     encoding: str,
     config: CleaningConfig,
     *,

@@ -1,6 +1,6 @@
 """The Pico transformer as a learner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -81,6 +81,13 @@ class Transformer(TrainConfig):
 
     def check_vocab_size(self, vocab_size: int) -> None:
         """Any size will do."""
+
+    def resized(self, layers: int | None, width: int | None) -> Self:
+        """A new width brings heads of 16 dimensions where it allows them, and a feed-forward four times as wide."""
+        shape = self.model if layers is None else replace(self.model, layers=layers)
+        if width is not None:
+            shape = Shape(shape.layers, width, 1 if width % 16 else width // 16, 1, 4 * width)
+        return replace(self, model=shape)
 
     def may_use_gpu(self) -> bool:
         return self.device != "cpu"

@@ -22,13 +22,14 @@ from glotlab.learners.pico.optimizer import AdamW
 from glotlab.learners.pico.products import token_multiple
 from glotlab.learners.pico.scoring import token_nats
 from glotlab.learners.protocol import Diverged, Evaluation
+from glotlab.learners.schedule import Schedule
 from glotlab.text.tokens import Ints, Sentences
 
 TRIAL_SECONDS = 1.0
 TRIAL_BATCH_TOKENS = 1024  # A CPU is no faster with more, and one step of a large model would outlast the trial.
 
 
-def learning_rate(step: int, steps: int, config: TrainConfig) -> float:
+def learning_rate(step: int, steps: int, config: Schedule) -> float:
     """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
     peak = max(1, round(config.warmup * steps))
     return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))

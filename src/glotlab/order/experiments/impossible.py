@@ -1,4 +1,4 @@
-"""How hard are the impossible languages of Kallini et al. 2024, beside the original order?"""
+"""How hard are other orders: the impossible languages of Kallini et al. 2024, those of the tree, or the user's own?"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,7 +9,8 @@ from glotlab.errors import naming, require
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.curves import Points
 from glotlab.order.grid import Curve, Experiment
-from glotlab.order.perturbations import perturbation
+from glotlab.order.perturbations import is_by_length_or_sentence
+from glotlab.order.rules import perturbation_name
 from glotlab.order.variants import Unit, Variant
 
 
@@ -21,15 +22,22 @@ class Impossible(Experiment):
     position: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
-        others = set(self.perturbations) - {"original", "mallows"}
+        with naming("perturbations"):
+            others = set(self.names) - {"original", "mallows"}
         rule = "one or more names other than original and mallows, none repeated"
         require(self, "perturbations", 0 < len(self.perturbations) == len(others), rule)
-        with naming("perturbations"):
-            for name in self.perturbations:
-                perturbation(name)
+        by_lengths = all(map(is_by_length_or_sentence, others))
+        require(self, "unit", self.unit == "word" or by_lengths, "word, since some perturbations see whole words")
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(perturbation_name, self.perturbations))
+
+    def given_perturbations(self) -> tuple[str, ...]:
+        return self.perturbations
 
     def variants(self, curve: Curve, seed: int) -> list[Variant]:
-        return [Variant(name, None, seed, self.unit) for name in self.perturbations]
+        return [Variant(name, None, seed, self.unit) for name in self.names]
 
     def analyse(self, points: Points) -> Findings:
         return impossible_languages(points.of(self), self)
@@ -41,7 +49,7 @@ def impossible_languages(points: pd.DataFrame, config: Impossible) -> Findings:
     with found.part("impossible", "the impossible languages"):
         if points.empty:
             raise NotEnoughData("impossible.learner is null")
-        rows = points[points["perturbation"].isin(config.perturbations) & (points["unit"] == config.unit)]
+        rows = points[points["perturbation"].isin(config.names) & (points["unit"] == config.unit)]
         summary = rows.groupby("perturbation")["delta"].agg(["mean", "min", "max"]).add_prefix("delta_")
         found.tables["languages"] = rows.drop(columns="theta")
         found.tables["summary"] = summary.sort_values("delta_mean").reset_index()

@@ -1,14 +1,14 @@
 """Store each language's cleaned splits under data/corpus, and read a treebank's trees back."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from glotlab.errors import naming
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import require_file, write, write_json, write_lines
-from glotlab.text.cleaning import describe, describe_skipped
-from glotlab.text.corpus import Corpus, CorpusConfig, load_corpus
+from glotlab.text.cleaning import describe
+from glotlab.text.corpus import CorpusConfig, corpus_warnings, load_corpus
 from glotlab.text.treebank import format_tree, parse_trees
 from glotlab.text.trees import Tree
 
@@ -29,7 +29,9 @@ def prepare_corpus(language: str, config: CorpusConfig, languages: Sequence[str]
 
     summary = f"kept {sum(kept.values()):,} of {lines:,} lines, split by {corpus.unit}"
     print(f"{language}: {summary}; dropped {describe(corpus.dropped)}", file=sys.stderr)
-    for warning in _warnings(corpus, config):
+    if corpus.unit != "file" and kept["train"] < config.split.train:
+        print(f"warning: {language} has only {kept['train']:,} training sentences", file=sys.stderr)
+    for warning in corpus_warnings(corpus):
         print(f"warning: {language} {warning}", file=sys.stderr)
 
 
@@ -40,15 +42,3 @@ def read_trees(language: str, split: str) -> list[Tree] | None:
         return None
     with naming(path), path.open(encoding="utf-8", newline="\n") as lines:
         return list(parse_trees(lines))
-
-
-def _warnings(corpus: Corpus, config: CorpusConfig) -> Iterator[str]:
-    if corpus.unit != "file" and (size := len(corpus.splits["train"])) < config.split.train:
-        yield f"has only {size:,} training sentences"
-    if corpus.skipped:
-        yield describe_skipped(corpus.skipped)
-    for other, count in corpus.untranslated.items():
-        yield f"has {count:,} lines that are the same in {other}, and so seem untranslated. They are kept"
-    parsed = [tree.is_parsed for trees in corpus.trees.values() for tree in trees]
-    if any(parsed) and not all(parsed):
-        yield f"has {parsed.count(False):,} sentences whose heads form no tree"

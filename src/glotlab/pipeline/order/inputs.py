@@ -1,6 +1,6 @@
 """Read back what the first word-order stages wrote: the models to make, and each language's splits and tokenizers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.learning import LanguageData, Task
@@ -8,7 +8,11 @@ from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, read_text
 from glotlab.pipeline.learners import read_learners
+from glotlab.pipeline.order.corpora import read_trees
+from glotlab.pipeline.order.own_rules import study_rules
+from glotlab.pipeline.params import section
 from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.corpus import CorpusConfig
 
 SPLITS = ("train", "validation", "test")
 
@@ -22,16 +26,20 @@ def read_checkpointed_models() -> list[Model]:
     return [Model.from_dict(model) for model in read_json(paths.CHECKPOINTED_MODELS)["models"]]
 
 
-def read_language(language: str, vocab_sizes: Iterable[int]) -> LanguageData:
+def read_language(language: str, models: Sequence[Model]) -> LanguageData:
+    """What these models need of the language."""
+    trees = {name: read_trees(language, name) for name in SPLITS}
     return LanguageData(
         language,
         splits={name: read_sentences(paths.split(language, name)) for name in SPLITS},
         cleaning=CleaningConfig(**read_json(paths.counts(language))["cleaning"]),
-        tokenizers={size: read_text(paths.tokenizer(language, size)) for size in set(vocab_sizes)},
+        tokenizers={size: read_text(paths.tokenizer(language, size)) for size in {one.vocab_asked for one in models}},
+        trees={name: own for name, own in trees.items() if own},
+        rules=study_rules(language, models, read_json(paths.OWN_PERTURBATIONS), section("corpus", CorpusConfig)),
     )
 
 
 def read_tasks(language: str, models: Sequence[Model]) -> Iterator[tuple[Model, Task]]:
-    data = read_language(language, (model.vocab_asked for model in models))
+    data = read_language(language, models)
     for tasks in data.tasks(models, read_learners()):
         yield from tasks.items()

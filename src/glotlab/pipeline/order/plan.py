@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from glotlab.learners.protocol import Checkpointed, Cost
+from glotlab.order.grid import own_perturbations
 from glotlab.order.learning import LanguageData, Task
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import find_gpus, workers
 from glotlab.pipeline.fetch.download import wanted_files
+from glotlab.pipeline.order.own_rules import study_rules
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.models import find_key
 from glotlab.pipeline.work.pulled import checkpoints_by_key
@@ -53,8 +55,10 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
         return LanguagePlan(language, 0, [], guessed=False)
     corpus, guessed = _corpus_at_hand(language, params)
     stand_in = language if not guessed or (SAMPLE / f"{language}.txt.gz").exists() else "en"
-    splits = load_corpus(stand_in, corpus, params.languages).splits
-    tokenizers = train_tokenizers(splits["train"], {model.vocab_asked for model in models})
+    text = load_corpus(stand_in, corpus, params.languages)
+    tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
+    rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
+    data = LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules)
 
     store, pulled = WorkStore(project_root()), dict(checkpoints_by_key())
     counted: set[str] = set()  # Sizes that the corpus cannot fill have one tokenizer, and so share their models.
@@ -63,7 +67,7 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
     def is_stored(key: str) -> bool:
         return key in pulled or store.has(key)
 
-    for tasks in LanguageData(language, splits, corpus.cleaning, tokenizers).tasks(models, learners):
+    for tasks in data.tasks(models, learners):
         for model, task in tasks.items():
             key = find_key(task, is_stored)
             if guessed or not (key in counted or is_stored(key)):

@@ -9,6 +9,8 @@ import pandas as pd
 from glotlab.errors import InputError
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.curves import Points, point_table
+from glotlab.order.freedom import MEASURES
+from glotlab.order.labels import Labels
 from glotlab.order.surprisal import is_whole
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json
@@ -17,21 +19,27 @@ from glotlab.pipeline.order.inputs import read_models
 from glotlab.pipeline.results import ORDER, write_findings
 
 
-def read_points(languages: Sequence[str], config: AnalysisConfig) -> pd.DataFrame:
-    """The point table of all languages."""
+def read_points(languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels) -> Points:
     sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
     if max(sizes) > 1.1 * min(sizes):
         spread = f"training splits have from {min(sizes):,} to {max(sizes):,} sentences"
         print(f"warning: {spread}, so what differs between the languages may be their size", file=sys.stderr)
-    return pd.concat([point_table(_read_scores(name), config.resamples, config.seed) for name in languages])
+    measured = [read_json(paths.vocabulary(name)) for name in languages]
+    freedom = pd.DataFrame([own.get("freedom", {}) for own in measured], list(languages), MEASURES, float)
+    return Points(
+        pd.concat([point_table(_read_scores(name), config.resamples, config.seed) for name in languages]),
+        vocab_size,
+        labels,
+        config.alternative,
+        measures=pd.DataFrame([own["measures"] for own in measured], list(languages)),
+        covariates=freedom.join(pd.DataFrame(labels.covariates, dtype=float)),
+        breakdown=pd.concat([read_table(paths.breakdown(name)) for name in languages], ignore_index=True),
+    )
 
 
-def read_vocabularies(languages: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The measures, indexed by language, and the coverage curves."""
-    found = {name: read_json(paths.vocabulary(name)) for name in languages}
-    measures = pd.DataFrame([vocabulary["measures"] for vocabulary in found.values()], list(found))
-    coverage = [pd.DataFrame({"language": name, **vocabulary["coverage"]}) for name, vocabulary in found.items()]
-    return measures, pd.concat(coverage)
+def read_coverage(languages: Sequence[str]) -> pd.DataFrame:
+    curves = {name: read_json(paths.vocabulary(name))["coverage"] for name in languages}
+    return pd.concat(pd.DataFrame({"language": name, **curve}) for name, curve in curves.items())
 
 
 def write_experiments(points: Points) -> None:

@@ -1,5 +1,6 @@
 """Score one language's test split under every model: its checkpoints, and the models that are fitted on the spot."""
 
+import sys
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -9,8 +10,10 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.learners.protocol import Checkpointed, Evaluation
+from glotlab.messages import Routine
+from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
-from glotlab.order.learning import Task, sentence_scores
+from glotlab.order.learning import Measure, Runner, Task, fit_and_score, sentence_nats, sentence_scores, word_nats
 from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
@@ -24,14 +27,18 @@ from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
 
 
-def score_sentences(language: str, run: RunConfig) -> pd.DataFrame:
-    """A row for each model and test sentence."""
+def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table with a row for each model and test sentence, and the breakdown of ΔS at the study's vocabulary size."""
     models, learners, store = read_models(), read_learners(), WorkStore(project_root())
     check_versions(learners, store)
-    data = read_language(language, (model.vocab_asked for model in models))
+    data = replace(read_language(language, models), note=partial(_say, language))
+    explained = [model for model in models if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
     with workers(run, f"Scoring {language}", fork=True) as pool:
-        scores = sentence_scores(data, models, learners, partial(_run, language, store, pool))
-    return sentence_table(language, data.splits["test"], scores)
+        from_store = partial(stored_surprisal, store=store, executor=pool)
+        by_sentence = sentence_scores(data, models, learners, partial(_run, pool, sentence_nats, from_store))
+        fitted_anew = partial(fit_and_score, pool, measure=word_nats)  # The store keeps only each sentence's total.
+        by_word = sentence_scores(data, explained, learners, partial(_run, pool, word_nats, fitted_anew))
+    return sentence_table(language, data.splits["test"], by_sentence), breakdown_table(language, data, by_word)
 
 
 def loss_table(language: str) -> pd.DataFrame:
@@ -45,12 +52,17 @@ def loss_table(language: str) -> pd.DataFrame:
     return columns.merge(pd.concat(histories), on="model")
 
 
-def _run(language: str, store: WorkStore, pool: Executor, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
+def _run(pool: Executor, measure: Measure, others: Runner, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
+    """Score the checkpoints among the tasks, and leave the rest to `others`."""
     running = {}
     for model, (corpus, learner, permuter) in tasks.items():
         if isinstance(learner, Checkpointed):
-            folder = require_file(paths.CHECKPOINTS / language / model.name)
+            folder = require_file(paths.CHECKPOINTS / permuter.language / model.name)
             test_alone = replace(corpus, splits={"test": corpus.splits["test"]})  # The worker needs no more.
-            running[model] = pool.submit(checkpoint_surprisal, test_alone, learner, permuter, folder)
-    others = stored_surprisal({model: task for model, task in tasks.items() if model not in running}, store, pool)
-    return others | {model: future.result() for model, future in running.items()}
+            running[model] = pool.submit(checkpoint_surprisal, test_alone, learner, permuter, folder, measure)
+    found = others({model: task for model, task in tasks.items() if model not in running})
+    return {**found, **{model: future.result() for model, future in running.items()}}
+
+
+def _say(language: str, note: str) -> None:
+    print(f"{'' if isinstance(note, Routine) else 'warning: '}{language}: {note}", file=sys.stderr)

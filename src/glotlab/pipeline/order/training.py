@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterable
 
+from glotlab.learners.card import card_files
 from glotlab.learners.checkpoint import read_config
 from glotlab.learners.protocol import Checkpointed
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.cluster import executor
 from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.files import write
 from glotlab.pipeline.order.inputs import read_checkpointed_models, read_tasks
 from glotlab.pipeline.work.models import checkpoint_keys, train_missing
 from glotlab.pipeline.work.store import WorkStore, project_root
@@ -26,7 +28,9 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
 
     (paths.CHECKPOINTS / language).mkdir(parents=True, exist_ok=True)
     for model, key in checkpoint_keys(tasks, store).items():
-        store.link(key, paths.CHECKPOINTS / language / model.name)
+        store.link(key, folder := paths.CHECKPOINTS / language / model.name)
+        for name, content in card_files(read_config(folder)).items():
+            write(folder / name, content)
     for learner in learners:
         own = (model for model, task in tasks.items() if task.learner == learner)
         _warn_of_mixed_hardware(language, own, learner.section)

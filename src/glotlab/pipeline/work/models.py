@@ -13,7 +13,7 @@ import numpy as np
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.learners.protocol import Checkpointed, Diverged
+from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import train_checkpoint
 from glotlab.order.learning import Task, surprisal
@@ -21,13 +21,14 @@ from glotlab.order.variants import Model
 from glotlab.pipeline.files import write
 from glotlab.pipeline.work.first_keys import first_key
 from glotlab.pipeline.work.store import WorkStore, work_key
+from glotlab.pipeline.work.task_keys import file_fingerprint
 from glotlab.settings import deciding
 
 NATS = "nats.f64"  # The one file of a unit that holds scores and no model.
 
 
 def model_key(task: Task) -> str:
-    """A hash of a model's data, its settings and the version of its algorithm, and of no source code.
+    """A hash of a model's data, its settings and the version of its algorithm, and of none of glotlab's source code.
 
     The versions of torch and NumPy change only the rounding. They are left out, so that an upgrade or a colleague's
     machine costs no model. A checkpoint has not seen the test split, and a unit of scores has.
@@ -38,6 +39,7 @@ def model_key(task: Task) -> str:
         learner=name_of(learner),
         version=learner.version,
         settings=deciding(learner),
+        own_files=list(map(file_fingerprint, learner.own_files())) if isinstance(learner, FromOwnFiles) else [],
         language=permuter.language,
         variant=asdict(permuter.variant),
         order=permuter.sha256({name: corpus.splits[name] for name in names}),

@@ -10,6 +10,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec, resolve_name
@@ -68,6 +69,14 @@ def code_fingerprint(modules: Iterable[str]) -> str:
         elif file:  # a compiled extension
             parts[name] = hashlib.sha256(file.read_bytes()).hexdigest()
     return hashlib.sha256(repr(sorted(parts.items())).encode()).hexdigest()
+
+
+def file_fingerprint(file: Path) -> str:
+    """A hash of one of the user's own files. For Python code it leaves out comments, docstrings and layout."""
+    content = file.read_bytes()
+    with suppress(SyntaxError):  # Such a file is refused, with its line, when it is run.
+        content = repr(_without_prose(ast.parse(content))).encode() if file.suffix == ".py" else content
+    return hashlib.sha256(content).hexdigest()
 
 
 @cache

@@ -29,6 +29,9 @@ order:
     ngram:
       thetas: [-9, -5.8, -3.8, -2.5, -1.6, -1, -0.67, -0.44, -0.28, -0.18, -0.12, -0.077, -0.05, 0, 0.05, 0.077, 0.12, 0.18, 0.28, 0.44, 0.67, 1, 1.6, 2.5, 3.8, 5.8, 9]
       seeds: [0, 1, 2]
+    lstm:
+      thetas: [-1, 0, 1]
+      seeds: []
   tokenizer: {vocab_size: 1000}
   train:
     model: {layers: 1, width: 48, heads: 3, kv_heads: 1, feed_forward: 192}
@@ -43,6 +46,7 @@ order:
     precision: auto
     compile: auto
   ngram: {order: 3, discount: 0.75}
+  lstm: {layers: 1, width: 96, epochs: 3, learning_rate: 0.02}
   vocabulary: {top: 100, max_rank: 1000, rank_points: 50}
   analysis:
     learner: transformer

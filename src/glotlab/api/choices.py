@@ -1,0 +1,156 @@
+"""Turn what a user chose, in Python or on the command line, into a learner and perturbations."""
+
+import math
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ParamSpec, TypeVar
+
+import pandas as pd
+
+from glotlab.errors import InputError, naming
+from glotlab.learners.protocol import Learner, Resizable
+from glotlab.learners.registry import learner_class
+from glotlab.messages import Option, Routine
+from glotlab.order.rules import is_built_in, own_path, perturbation_name
+from glotlab.order.syntax import Rule
+from glotlab.order.variants import Variant
+from glotlab.pipeline.defaults import default
+from glotlab.usercode import REFERENCE
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Perturbation = str | Rule  # A name, FILE.py:FUNCTION, copy:PATH, or the function itself.
+
+LEARNER, SETTINGS = Option("--learner", "learner"), Option("--set", "settings")
+LAYERS, WIDTH = Option("--layers", "layers"), Option("--width", "width")
+THETA, SEED = Option("--theta", "theta"), Option("--seed", "seed")
+PERTURBATION = Option("--perturbation", "perturbation")
+
+
+def choose_learner(
+    name: str | os.PathLike[str],
+    layers: int | None = None,
+    width: int | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> Learner[Any]:
+    """The learner as the `sample` preset has it, with `settings` changed by their dotted keys, and then resized."""
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f"{LEARNER.name} is {name!r}, but must be a learner's name, FILE.py:CLASS or a config.json")
+    name, changes = os.fspath(name), dict(settings or {})
+    if REFERENCE.fullmatch(name) or name.endswith(".json"):
+        name, changes["source"] = "module", name
+    with naming(LEARNER.name):
+        kind = learner_class(name)
+    learner = default(kind.section, kind, changes, SETTINGS.name)
+    if layers is None and width is None:
+        return learner
+    if not isinstance(learner, Resizable):
+        raise InputError(f"the {name} has no {LAYERS.name} or {WIDTH.name}. Change its settings with {SETTINGS}")
+    resized: Any = learner.resized(layers, width)
+    return resized  # type: ignore[no-any-return]
+
+
+def name_perturbations(chosen: Iterable[Perturbation]) -> dict[str, Perturbation]:
+    """Each by its name in the results. A function goes by its own name, unless a built-in perturbation has that."""
+    named: dict[str, Perturbation] = {}
+    for one in chosen:
+        if callable(one):
+            name = getattr(one, "__name__", type(one).__name__).strip("<>")
+            name = f"own_{name}" if is_built_in(name) else name
+        elif isinstance(one, str):
+            name = perturbation_name(one)
+        else:
+            raise InputError(f"{PERTURBATION.name} has {one!r}, but takes names and functions")
+        if named.setdefault(name, one) != one:
+            raise InputError(f"two perturbations are named {name}. Rename one of them")
+    return named
+
+
+def own_rules(named: Mapping[str, Perturbation], load: Callable[[str], Rule]) -> dict[str, Rule]:
+    """The rules among them that are not built in. `load` reads one from the user's files."""
+    return {name: one if callable(one) else load(one) for name, one in named.items() if callable(one) or own_path(one)}
+
+
+@dataclass(frozen=True)
+class OneOrder:
+    """The one perturbation that a function such as `perturb` or `train` applies."""
+
+    name: str
+    theta: float | None
+    chosen: Perturbation
+
+    @classmethod
+    def of(cls, perturbation: Perturbation | None, theta: float | None, otherwise: str | None) -> "OneOrder":
+        """A θ alone means Mallows. `otherwise` is the perturbation if neither is given."""
+        if perturbation is None:
+            perturbation = "mallows" if theta is not None or otherwise is None else otherwise
+        [(name, chosen)] = name_perturbations([perturbation]).items()
+        if (name == "mallows") != (theta is not None):
+            raise InputError(f"give either {THETA}, or a {PERTURBATION} other than mallows")
+        return cls(name, None if theta is None else numbers(THETA, theta, Real)[0] + 0.0, chosen)
+
+    def variant(self, seed: int) -> Variant:
+        return Variant(self.name, self.theta, seeds_of(seed)[0])
+
+
+def listed(value: Any) -> list[Any]:
+    """One value, several or none, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def numbers(option: Option, value: object, kind: type) -> list[Any]:
+    """One number or several, as Python's own, with none repeated."""
+    for one in (values := listed(value)):
+        if not isinstance(one, kind) or isinstance(one, bool) or math.isnan(one):  # type: ignore[arg-type]
+            raise InputError(f"{option.name} must be a {'whole ' * (kind is Integral)}number, and is {one!r}")
+    return list(dict.fromkeys(map(int if kind is Integral else float, values)))
+
+
+def seeds_of(seed: object) -> tuple[int, ...]:
+    if not (seeds := numbers(SEED, seed, Integral)) or min(seeds) < 0:
+        raise InputError(f"{SEED.name} is {seed!r}, but must be 0 or more")
+    return tuple(seeds)
+
+
+class Inline(Executor):
+    """Runs each task at once, in the caller's own process, which needs no guard in a script or a notebook."""
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future = Future[T]()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+@contextmanager
+def leaving_torch_as_it_was() -> Iterator[None]:
+    """Learners set torch's threads and its seed, which belong to the user's session too."""
+    if not (torch := sys.modules.get("torch")):
+        yield
+        return
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_rng_state(state)
+
+
+def with_notes(frame: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
+    """Keep all notes in the frame's `attrs`, and raise those that are not routine as warnings."""
+    warn_of(notes)
+    frame.attrs["notes"] = list(map(str, notes))
+    return frame
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    for note in notes:
+        if not isinstance(note, Routine):
+            warnings.warn(note, stacklevel=4)

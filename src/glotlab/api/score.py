@@ -1,0 +1,118 @@
+"""`glotlab.score`, and the steps that the command shares with it."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from glotlab.api import choices
+from glotlab.api.choices import OneOrder, Perturbation
+from glotlab.api.perturb import permuter_of
+from glotlab.api.texts import Reading, Text
+from glotlab.api.train import TrainedModel
+from glotlab.errors import InputError
+from glotlab.messages import Option, Routine
+from glotlab.order.checkpoints import Checkpoint
+from glotlab.order.permutations import Permuter
+from glotlab.order.rules import is_built_in
+from glotlab.text.corpus import CleanedFile
+from glotlab.text.tokenizer import EOS_TOKEN
+from glotlab.text.trees import Tree
+from glotlab.text.words import with_spaces
+
+AS_IS = Option("--as-is", "as_is")
+TREEBANK_COLUMNS = ["sent_id", "token_id", "upos", "head", "deprel"]
+
+
+def score(
+    model: TrainedModel | str | os.PathLike[str],
+    text: Text,
+    *,
+    as_is: bool = False,
+    end_token: bool = False,
+    perturbation: Perturbation | None = None,
+    module: str | None = None,
+    encoding: str = "utf-8",
+    column: str | None = None,
+) -> pd.DataFrame:
+    """Each word's surprisal in nats, under a model that `train` returned or the folder of a checkpoint.
+
+    The text is cleaned as the model's own was, and permuted in the same way unless `as_is`. Rows follow the text's own
+    order. `surprisal` is the sum over a word's `tokens`, and `word_surprisal` is corrected for word boundaries. A
+    treebank's rows also have its `sent_id`, `token_id`, `upos`, `head` and `deprel`. `end_token` adds a row for the end
+    of each sentence.
+
+    A checkpoint never makes glotlab run code. If it was trained with someone's own perturbation or network, name that
+    as `perturbation` or as `module`, in the form `FILE.py:NAME`.
+    """
+    notes: list[str] = []
+    reading = Reading(notes.append, encoding=encoding, column=column)
+    with choices.leaving_torch_as_it_was():
+        if isinstance(model, TrainedModel):
+            checkpoint, perturbation = model.checkpoint, perturbation or model.own_perturbation
+        elif isinstance(model, str | os.PathLike):
+            checkpoint = load_checkpoint(Path(model), module)
+        else:
+            raise InputError(f"model is a {type(model).__name__}, but must be what `train` returns, or a folder")
+        words = word_table(checkpoint, text, reading, perturbation, as_is=as_is, end_token=end_token)
+    return choices.with_notes(words, notes)
+
+
+def load_checkpoint(folder: Path, module: str | None) -> Checkpoint:
+    return Checkpoint.load(folder, choices.choose_learner(module) if module else None)
+
+
+def word_table(
+    checkpoint: Checkpoint,
+    text: Text,
+    reading: Reading,
+    perturbation: Perturbation | None,
+    *,
+    as_is: bool,
+    end_token: bool,
+) -> pd.DataFrame:
+    cleaned = reading.whole(text, checkpoint.cleaning, checkpoint.permuter.language)
+    permuter = None if as_is else _permuter(checkpoint, cleaned, perturbation, reading)
+    scores = checkpoint.word_scores(list(cleaned.sentences.values()), permuter)
+    rows = [
+        (number, position, with_spaces(word))
+        for number, sentence in cleaned.sentences.items()
+        for position, word in enumerate([*sentence.split(), EOS_TOKEN], start=1)
+    ]
+    table = pd.DataFrame(rows, columns=["sentence", "position", "word"]).assign(**scores._asdict())
+    if cleaned.trees:
+        table[TREEBANK_COLUMNS] = [row for tree in cleaned.trees.values() for row in _treebank_rows(tree)]
+    ends = np.cumsum([sentence.count(" ") + 2 for sentence in cleaned.sentences.values()]) - 1
+    return table if end_token else table.drop(index=ends).reset_index(drop=True)
+
+
+def _permuter(
+    checkpoint: Checkpoint, cleaned: CleanedFile, perturbation: Perturbation | None, reading: Reading
+) -> Permuter:
+    variant, language = checkpoint.permuter.variant, checkpoint.permuter.language
+    if is_built_in(variant.perturbation):
+        if perturbation is not None:
+            raise InputError(
+                f"{choices.PERTURBATION.name} is not needed: the model's order, {variant.name}, is built in"
+            )
+    elif perturbation is None:
+        raise InputError(
+            f"the model learned its author's own order, {variant.perturbation!r}, and a checkpoint never makes glotlab "
+            f"run code. If you have that file and trust it, give it as {choices.PERTURBATION}. Or reorder the text "
+            f"yourself, and give {AS_IS.turned_on()}"
+        )
+    if variant.perturbation != "original":
+        reading.note(Routine(f"Scored in the model's own order, {variant.name}; see {AS_IS}."))
+    order = OneOrder.of(perturbation or variant.perturbation, variant.theta, None)
+    drawn = permuter_of(cleaned, "test", order, variant.seed, language, reading, checkpoint.cleaning)
+    return replace(checkpoint.permuter, given=drawn.given)
+
+
+def _treebank_rows(tree: Tree) -> list[tuple[str, ...]]:
+    """A row for each word, with the treebank's own ids, and then one for the end token."""
+    root = "0" if tree.is_parsed else "_"
+    heads = [root if head is None else tree.token_ids[head] for head in tree.heads]
+    words = zip(tree.token_ids, tree.upos, heads, tree.deprels, strict=True)
+    return [(tree.sentence_id, *word) for word in [*words, ("", "", "", "")]]

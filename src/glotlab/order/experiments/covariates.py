@@ -1,0 +1,71 @@
+"""What goes with a language's ΔS: the free/fixed label, its treebank's measures of freedom, or the user's numbers?"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from glotlab.arrays import Floats
+from glotlab.findings import Findings, NotEnoughData
+from glotlab.order.curves import Points
+from glotlab.order.grid import Experiment
+
+MIN_LANGUAGES = 4  # A line through the covariate and fertility leaves one degree of freedom with this many.
+
+
+@dataclass(frozen=True)
+class Covariates(Experiment):
+    learner: None = field(default=None, init=False)  # It has no models of its own, and reads every curve.
+
+    def analyse(self, points: Points) -> Findings:
+        found = Findings({})
+        with found.part("covariates", "the covariates of ΔS"):
+            rows = points.curves[points.curves["theta"] == 0]
+            if rows.empty:
+                raise NotEnoughData("no learner's thetas have 0")
+            free = points.labels.table(points.measures.index)["word_order"].map({"free": 1.0, "fixed": 0.0})
+            covariates = points.covariates.assign(free_order=free).dropna(axis=1, how="all")
+            if not (usable := [name for name in covariates if covariates[name].count() >= MIN_LANGUAGES]):
+                raise NotEnoughData(f"it needs a label, a treebank or a number for {MIN_LANGUAGES} or more languages")
+            fertility = points.measures["fertility"]
+            found.tables["languages"] = covariates.assign(fertility=fertility).reset_index(names="language")
+            found.tables["correlations"] = pd.DataFrame(
+                {"learner": learner, "covariate": name}
+                | relate(own.set_index("language")["delta"], covariates[name], fertility)
+                for learner, own in rows.groupby("learner", sort=False)
+                for name in usable
+            )
+        return found
+
+
+def relate(delta: "pd.Series[float]", covariate: "pd.Series[float]", fertility: "pd.Series[float]") -> dict[str, float]:
+    """Pearson's r of ΔS with the covariate, and their partial correlation with fertility held constant.
+
+    ΔS is a mean over tokens, so words of many tokens dilute it, whatever the syntax. Both p-values are two-sided, from
+    Student's t, and the 95% intervals are Fisher's. They treat the languages as independent, which relatives are not.
+    """
+    y, x, z = pd.concat([delta, covariate, fertility], axis=1).dropna().to_numpy(float).T
+    plain = _correlation(_residuals(x), _residuals(y), len(x) - 2)
+    partial = _correlation(_residuals(x, z), _residuals(y, z), len(x) - 3)
+    return {"languages": len(x), **plain, **{f"partial_{name}": value for name, value in partial.items()}}
+
+
+def _residuals(values: Floats, *controls: Floats) -> Floats:
+    """What a straight line through the controls leaves unexplained. Mere rounding error becomes zero."""
+    design = np.column_stack([np.ones(len(values)), *controls])
+    left = values - design @ np.linalg.lstsq(design, values)[0]
+    return np.asarray(left * (np.abs(left).max() > 1e-9 * np.abs(values).max()))
+
+
+def _correlation(x: Floats, y: Floats, freedom: int) -> dict[str, float]:
+    if not (scale := math.sqrt((x @ x) * (y @ y))):
+        return dict.fromkeys(["r", "low", "high", "p"], math.nan)
+    r = float(np.clip(x @ y / scale, -1 + 1e-15, 1 - 1e-15))
+    margin = stats.norm.ppf(0.975) / math.sqrt(freedom - 1) if freedom > 1 else math.inf
+    p = 2 * stats.t.sf(abs(r) * math.sqrt(freedom / (1 - r * r)), freedom)
+    return {"r": r, "low": math.tanh(math.atanh(r) - margin), "high": math.tanh(math.atanh(r) + margin), "p": float(p)}
+
+
+EXPERIMENT = Covariates

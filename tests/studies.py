@@ -1,0 +1,42 @@
+"""A copy of the project's code, whose stages a test runs one by one, without DVC."""
+
+import shutil
+import subprocess
+import sys
+
+from support import ROOT
+
+IN_TURN = """
+for stage in sys.argv[1:]:
+    sys.argv[1:] = stage.split()
+    runpy.run_module("stages", run_name="__main__")
+"""
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def create(cls, folder, params):
+        for name in "src/glotlab", "stages":
+            shutil.copytree(ROOT / name, folder / name)
+        shutil.copy(params, folder)
+        return cls(folder)
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new, 1))
+
+    def run(self, *stages, status=0, preload=""):
+        """All in one process, whose workers inherit the modules of `preload`, so that imports are paid for once."""
+        command = [sys.executable, "-c", f"import runpy, sys{preload and ', '}{preload}\n{IN_TURN}", *stages]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr
+
+    @property
+    def units(self):
+        return {path.name for path in (self.folder / ".work/v1").iterdir()}

@@ -1,0 +1,121 @@
+"""The LSTM, the user's own module and a model of transformers. test_learners.py has what all learners share."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import glotlab
+from glotlab.learners.checkpoint import seal
+from glotlab.learners.modules.learners import Lstm, OwnModule
+from glotlab.learners.modules.training import ModuleTrainer
+from glotlab.learners.protocol import Diverged, TrainingData
+from glotlab.order.variants import Variant
+from glotlab.pipeline.work.models import model_key
+from support import sample_lines, tasks_of, tokens_of
+from treebanks import OWN_CODE
+
+TEXT = sample_lines("en", 150)
+SMALL = {"vocab_size": 300, "settings": {"epochs": 1, "evaluations": 1, "device": "cpu"}}
+GPT2 = {"model_type": "gpt2", "n_layer": 1, "n_embd": 16, "n_head": 2, "n_positions": 512, "vocab_size": 50257}
+
+
+@pytest.fixture(autouse=True)
+def own_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.py").write_text(OWN_CODE)
+    (tmp_path / "gpt2.json").write_text(json.dumps(GPT2))
+
+
+def trainer_of(learner):
+    text = tokens_of([np.arange(length) % 8 + 2 for length in [*range(1, 30)] * 3])
+    return ModuleTrainer(learner.build, TrainingData(text, text, 10, np.random.default_rng(0)), learner)
+
+
+def finish(trainer):
+    while not trainer.finished:
+        trainer.advance()
+    return trainer
+
+
+def test_a_state_gives_the_same_end_from_any_step_even_with_dropout():
+    learner, states = replace(Lstm.tiny(), dropout=0.3), []
+    whole = trainer_of(learner)
+    while not whole.finished:
+        whole.advance()
+        states.append(whole.state())
+    for step, state in enumerate(states, start=1):
+        (resumed := trainer_of(learner)).restore(state)
+        assert resumed.step == step
+        assert (finish(resumed).state(), resumed.history()) == (states[-1], whole.history())
+    (fresh := trainer_of(learner)).restore(states[2][:-1] + bytes([states[2][-1] ^ 1]))
+    assert fresh.step == 0
+
+
+def test_the_lstm_counts_its_parameters_and_names_its_divergence():
+    learner = Lstm.tiny()
+    assert learner.parameters(77) == sum(weight.numel() for weight in learner.build(77).module.parameters())
+    with pytest.raises(Diverged, match="not finite"):
+        finish(trainer_of(replace(learner, learning_rate=1e30)))
+
+
+def test_a_users_module_is_loaded_only_when_the_user_names_it():
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    model = glotlab.train(TEXT, learner="model.py:Bigram", vocab_size=300, settings={"options": {"width": 4}})
+    assert (torch.get_num_threads(), torch.get_rng_state().tolist()) == (threads, state.tolist())
+    assert model.checkpoint.record["parameters"] == 9 * 300
+    with pytest.raises(glotlab.InputError, match=r"own code, 'model\.py:Bigram', and a checkpoint never makes"):
+        glotlab.score(model.save("saved"), TEXT)
+    assert glotlab.score("saved", TEXT, module="model.py:Bigram").equals(model.score(TEXT))
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [
+        ("model.py:Peeking", "Peeking is not causal"),
+        ("model.py:reverse", r"model\.py:reverse failed: TypeError"),
+        ("absent.py:Bigram", r"absent\.py cannot be read"),
+        ("absent.json", r"absent\.json cannot be read"),
+    ],
+)
+def test_a_network_that_cannot_serve_is_refused(learner, message):
+    with pytest.raises(glotlab.InputError, match=message):
+        glotlab.train(TEXT, learner=learner, **SMALL)
+
+
+def test_an_edit_to_the_users_network_costs_its_models_and_a_comment_does_not(tmp_path):
+    def key(code):
+        (tmp_path / "model.py").write_text(code)
+        return model_key(tasks_of([Variant("original", None, 0)], OwnModule(source="model.py:Bigram")).popitem()[1])
+
+    assert key(OWN_CODE) == key(f'"""My models."""\n{OWN_CODE}# The end.\n') != key(OWN_CODE.replace("=8", "=9"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", ["transformer", "gpt2.json"])
+@torch.no_grad()
+def test_transformers_loads_the_model_and_its_tokenizer_and_pads_a_batch(learner):
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    with torch.enable_grad():
+        folder = glotlab.train(TEXT, learner=learner, **SMALL).save("saved")
+    tokenizer, network = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
+    assert (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id) == (0, 1, 1)
+    batch = tokenizer(sentences := ["the debate is closed", "thank you"], padding=True, return_tensors="pt")
+    log_p = network(**batch).logits[:, :-1].log_softmax(-1).gather(2, batch.input_ids[:, 1:, None])[..., 0]
+    ours = glotlab.score(folder, sentences, end_token=True).groupby("sentence")["surprisal"].sum()
+    np.testing.assert_allclose(-(log_p * batch.attention_mask[:, 1:]).sum(1), ours, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_checkpoints_configuration_cannot_name_code(tmp_path):
+    folder = (model := glotlab.train(TEXT, learner="gpt2.json", **SMALL)).save("saved")
+    (folder / "planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()\nclass Model: ...")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"auto_map": {"AutoModelForCausalLM": "planted.Model"}, "_attn_implementation": "no_such_kernel"}
+    config["glotlab"]["seal"] = seal(config)
+    (folder / "config.json").write_text(json.dumps(config))
+    assert glotlab.score(folder, TEXT[:3]).equals(model.score(TEXT[:3]))
+    assert not (tmp_path / "ran").exists()

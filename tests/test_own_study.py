@@ -1,0 +1,93 @@
+"""Treebanks, the user's own rule and the LSTM, through `params.yaml` alone."""
+
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+
+import glotlab
+from glotlab.pipeline.files import read_table
+from studies import Study
+from support import ROOT
+from treebanks import RULES, treebank
+
+pytestmark = pytest.mark.slow
+
+FREEDOM = {"aa": 0.0, "bb": 0.1, "cc": 0.3, "dd": 0.5}  # The share of clauses whose object comes first.
+SPLIT = {"train": 150, "validation": 5, "test": 20}
+LSTM = {"width": 8, "epochs": 1, "evaluations": 2, "device": "cpu"}
+PERTURBATIONS = ["head_last", "swap_amod", "custom/rules.py:verb_last", "copy:custom/backwards"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    study = Study.create(folder := tmp_path_factory.mktemp("own"), ROOT / "params.yaml")
+    (folder / "custom/backwards").mkdir(parents=True)
+    (folder / "custom/rules.py").write_text(RULES)
+    for seed, (language, free) in enumerate(FREEDOM.items()):
+        (file := folder / f"{language}.conllu").write_text(treebank(250, free, seed))
+        backwards = glotlab.perturb(file, perturbation="reverse")["text"]
+        (folder / f"custom/backwards/{language}.txt").write_text("\n".join(backwards))
+
+    params = (yaml := YAML()).load(folder / "params.yaml")
+    params.update(languages=list(FREEDOM), lstm=LSTM, tokenizer={"vocab_size": 290}, subword={"learner": None})
+    params["labels"] = {"free": [], "fixed": [], "families": {}, "covariates": {"planted": FREEDOM}}
+    params["corpus"].update(path=".", split=params["corpus"]["split"] | SPLIT)
+    params["grid"] = {learner: {"thetas": [0], "seeds": [0]} for learner in ("ngram", "lstm")}
+    params["analysis"].update(learner="ngram", pls={"components": 1, "permutations": 9})
+    params["sweep"]["learner"] = None
+    params["impossible"].update(learner="lstm", perturbations=PERTURBATIONS)
+    params["run"]["workers"] = 2
+    yaml.dump(params, folder / "params.yaml")
+    stages = [f"{stage} {language}" for stage in ("corpus", "tokenizer", "train", "surprisal") for language in FREEDOM]
+    study.run("check", "grid", *stages, "vocabulary", "analysis", "figures", preload="torch._dynamo")
+    return study
+
+
+def test_python_gives_the_numbers_of_the_pipeline(study, monkeypatch):
+    monkeypatch.chdir(study.folder)
+    same = {"learner": "lstm", "settings": LSTM, "vocab_size": 290, "split": tuple(SPLIT.values())}
+    rows = glotlab.curve({"bb": "bb.conllu"}, perturbation=PERTURBATIONS, **same)
+    points = read_table("data/analysis/points.csv").query("language == 'bb' and learner == 'lstm'")
+    assert points["perturbation"].tolist() == rows["perturbation"].tolist()
+    for ours, theirs in ("delta", "delta"), ("low", "delta_low"), ("surprisal", "surprisal"):
+        assert rows[ours].tolist() == pytest.approx(points[theirs].tolist(), abs=1e-8)
+    assert points.set_index("perturbation")["delta"][["reverse", "copy:backwards"]].nunique() == 1
+
+    glotlab.train("bb.conllu", language="bb", perturbation="head_last", **same).save("mine")
+    for name in "model.safetensors", "config.json", "README.md", "tokenizer_config.json":
+        theirs = study.folder / "data/checkpoints/bb/lstm_head_last_seed0_vocab290" / name
+        assert (study.folder / "mine" / name).read_bytes() == theirs.read_bytes()
+
+
+def test_every_learners_parts_add_up_to_its_delta(study):
+    key = ["language", "learner", "perturbation"]
+    parts = read_table(study.folder / "data/order_experiments/breakdown/parts.csv")
+    totals = parts.groupby([*key, "by"], as_index=False)["delta"].sum()
+    both = totals.merge(read_table(study.folder / "data/analysis/points.csv"), on=key)
+    assert len(both) == len(FREEDOM) * (2 + 2 + len(PERTURBATIONS)) * 4
+    pd.testing.assert_series_equal(both["delta_x"], both["delta_y"], check_names=False, atol=1e-7)
+    figures = {path.stem for path in (study.folder / "plots/figures").iterdir()}
+    assert {f"lstm_{kind}" for kind in ("curves", "learning", "pls", "breakdown", "covariates")} < figures
+
+
+def test_freedom_and_the_users_numbers_are_set_against_delta(study):
+    folder = study.folder / "data/order_experiments/covariates"
+    languages, found = read_table(folder / "languages.csv"), read_table(folder / "correlations.csv")
+    assert languages["subject_object_entropy"].is_monotonic_increasing
+    assert languages["planted"].tolist() == list(FREEDOM.values())
+    covariates = ["subject_object_entropy", "head_direction_entropy", "dependency_length", "planted"]
+    assert found.groupby("learner")["covariate"].agg(list).to_dict() == {"ngram": covariates, "lstm": covariates}
+
+
+def test_an_edited_rule_retrains_its_own_models_and_no_others(study):
+    study.edit("custom/rules.py", '== "VERB"', '== "NOUN"')
+    assert "aa: 1 trained, 6 reused" in study.run("train aa")
+    study.edit("custom/rules.py", "return sorted(", "return [0] + sorted(")
+    assert "which is not a permutation" in study.run("train aa", status=1)
+
+
+def test_a_file_that_dvc_does_not_watch_is_refused(study):
+    (study.folder / "rules.py").write_text(RULES)
+    study.edit("params.yaml", "- custom/rules.py", "- rules.py")
+    assert "DVC would miss edits to rules.py. Move it into the folder custom" in study.run("check", status=1)
+    study.edit("params.yaml", "- rules.py", "- custom/rules.py")
