@@ -16,7 +16,7 @@ from glotlab.errors import exit_on_bad_input
 from glotlab.pipeline.stage import running
 
 with exit_on_bad_input(), running(*sys.argv[1:]):
-    gc.disable()  # imports make a million objects and no garbage: scanning them costs a tenth of a short stage
+    gc.disable()  # Imports make a million objects and no garbage. Scanning them costs a tenth of a short stage.
     stage = import_module(f"stages.{sys.argv[1]}")
     gc.freeze()
     gc.enable()

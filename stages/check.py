@@ -2,21 +2,20 @@
 
 from pathlib import Path
 
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
 from glotlab.pipeline.params import PARAMS, read_yaml, validate
 from glotlab.pipeline.schema import Params, check_inputs
-from glotlab.pipeline.stage import stamp_outputs
-from glotlab.pipeline.work.pulled import adopt_checkpoints
+from glotlab.pipeline.stage import secure_checkpoints, stamp_outputs
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
 
 
 def main() -> None:
     check_inputs(params := validate(read_yaml(PARAMS), Params))
-    adopt_checkpoints()
+    secure_checkpoints()
     check_versions(params.learners, WorkStore(project_root()))
     write_listings(Path(__file__).resolve().parent, params)
     stamp_outputs()
-    # Neither cached nor committed, so that this stage runs in a new clone too, and secures what was pulled.
-    write("data/checked", "yes\n")
+    write(paths.CHECKED, "yes\n")

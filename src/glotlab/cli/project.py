@@ -7,8 +7,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from glotlab.errors import InputError
-from glotlab.pipeline.layout import is_study
-from glotlab.pipeline.new_study import create_study
+from glotlab.pipeline.new_study import create_study, is_study
 from glotlab.pipeline.params import languages
 from glotlab.pipeline.work.prune import prune
 

@@ -5,7 +5,8 @@ import json
 import math
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code", "family"], str)
 PARTIAL = ".*.partial"
-WRITTEN: set[Path] = set()  # by this process, for the stage's journal
+WRITTEN: set[Path] = set()  # The files that this process wrote, which a stage's journal records.
 
 
 def write(path: str | Path, content: str | bytes | Iterable[bytes], *, durable: bool = False) -> None:
@@ -27,22 +28,30 @@ def write(path: str | Path, content: str | bytes | Iterable[bytes], *, durable: 
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_name(path)
     try:
-        if isinstance(content, str | bytes):
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        else:
-            with partial.open("wb") as file:
-                file.writelines(content)
-        if durable:
-            with partial.open("ab") as file:
-                os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if not error.errno:
-            raise
-        raise OSError(error.errno, error.strerror, str(path)) from error  # a failed write names no file by itself
+        with naming_file(path):
+            if isinstance(content, str | bytes):
+                partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            else:
+                with partial.open("wb") as file:
+                    file.writelines(content)
+            if durable:
+                with partial.open("ab") as file:
+                    os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     WRITTEN.add(path)
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Add the file's name to the error of a failed write, which has none by itself."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def partial_name(path: Path) -> Path:
@@ -50,12 +59,12 @@ def partial_name(path: Path) -> Path:
 
 
 def link(source: Path, destination: Path) -> None:
-    """A hard link, which costs no disk, or else a copy."""
+    """Make a hard link, which costs no disk, or else a copy."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
     try:
         destination.hardlink_to(source)
-    except OSError:  # another file system, or one with no hard links
+    except OSError:  # The source is on another file system, or on one with no hard links.
         write(destination, source.read_bytes())
     WRITTEN.add(destination)
 
@@ -69,7 +78,7 @@ def write_json(path: str | Path, content: Mapping[str, object]) -> None:
 
 
 def write_metrics(path: str | Path, metrics: Mapping[str, float]) -> None:
-    """Six significant digits, and null for what could not be computed."""
+    """Write six significant digits, and null for what could not be computed."""
     write_json(path, {name: float(f"{x:.6g}") if math.isfinite(x) else None for name, x in metrics.items()})
 
 
@@ -80,7 +89,7 @@ def write_table(path: str | Path, table: "pd.DataFrame", digits: int = 10) -> No
 
 
 def require_file(path: str | Path) -> Path:
-    """An earlier stage's output. It can be absent after a partial pull, which must never go unnoticed."""
+    """An earlier stage's output can be absent after a partial pull, which must never go unnoticed."""
     if not Path(path).exists():
         raise InputError(f"{path} is missing. Fetch it with `dvc pull`, or make it with `dvc repro`")
     return Path(path)
@@ -111,7 +120,7 @@ def read_json(path: str | Path) -> Any:
 
 def read_table(path: str | Path, *, as_text: bool = False) -> "pd.DataFrame":
     """Only an empty cell is missing, since `nan` is a language. With `as_text`, not even that is."""
-    import pandas as pd  # half a second, which the stages with no table are spared
+    import pandas as pd  # This takes half a second, which the stages that read no table are spared.
 
     dtype, missing = (str, []) if as_text else (TEXT_COLUMNS, [""])
     return pd.read_csv(require_file(path), dtype=dtype, keep_default_na=False, na_values=missing)

@@ -1,44 +1,43 @@
-"""Check a stage's inputs against `dvc.lock` before it reads them.
+"""Check a stage's inputs against `dvc.lock` before it reads them, and get deleted outputs back from DVC's cache.
 
 DVC trusts whatever it pulled, and whatever is read-only in its cache: it takes the hash from the file's name. So a
 file that was damaged on the remote, or through one of its hard links, passes `dvc status` and would be analysed.
+
+Loading DVC takes a second. The usual case is therefore settled from `dvc.lock` alone, and DVC is asked only about an
+output whose hash differs.
 """
 
 import hashlib
 import json
 import os
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import reduce
-from operator import getitem
+import re
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
 from glotlab.errors import InputError
+from glotlab.pipeline.files import link
 
 # ruamel.yaml takes a second over dvc.lock. This loader reads every value as text, so `no` stays Norwegian.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def verify_inputs() -> None:
-    """Of the stage that DVC is running. A stage started by hand has no lock to answer to."""
-    running, lock = os.environ.get("DVC_STAGE", "").rpartition(":")[2], Path("dvc.lock")
-    if running in ("", "check") or not lock.exists():  # `check` reads no output, and the parameters may be wrong
-        return
-    stages = {name: (deps, outs) for name, deps, outs in _stages()}
-    deps = stages[running][0] if running in stages else []
-    damaged = []
-    for name, entry in _read(lock)["stages"].items():
-        for out in entry.get("outs", []) if name in stages else []:  # the lock keeps stages that are gone
-            path = Path(out["path"])
-            read = any(path.is_relative_to(dep) or dep.is_relative_to(path) for dep in deps)
-            if read and path in stages[name][1] and path.exists() and _hash(path) != out["md5"]:
-                damaged += _distrust(path, out["md5"])
-    if damaged:
+def verify_inputs(stage: str, arguments: Sequence[str]) -> None:
+    """Refuse to go on if an output that this stage depends on differs from what `dvc.lock` records."""
+    locked = _stages_in("dvc.lock")
+    inputs = _dependencies(stage, arguments, locked)
+    suspects = [
+        path
+        for path, md5 in _output_hashes(locked).items()
+        if any(path.is_relative_to(other) or other.is_relative_to(path) for other in inputs)
+        and path.exists()
+        and _md5(path) != md5
+    ]
+    if damaged := [file for output in _cached_outputs(suspects) for file in _reject_damaged_files(output)]:
         more = f" and {len(damaged) - 3:,} more" if len(damaged) > 3 else ""
         raise InputError(
             f"damaged or incomplete, by the hashes in dvc.lock: {', '.join(map(str, damaged[:3]))}{more}. "
@@ -46,57 +45,86 @@ def verify_inputs() -> None:
         )
 
 
-def _read(path: str | Path) -> Any:
-    return yaml.load(Path(path).read_bytes(), LOADER)
+@contextmanager
+def restored(folder: Path) -> Iterator[None]:
+    """Put back for a while an output that DVC has just deleted, with as many of its files as the cache has."""
+    if folder.exists() or folder not in _output_hashes(_stages_in("dvc.lock")):
+        yield
+        return
+    try:
+        for output in _cached_outputs([folder]):
+            for file, md5 in _file_hashes(output).items():
+                if (cached := Path(output.cache.oid_to_path(md5))).exists():
+                    link(cached, file)
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _stages() -> Iterator[tuple[str, list[Path], list[Path]]]:
-    """Each stage's name, dependencies and outputs."""
-    params = _read("params.yaml")
-    for name, stage in _read("dvc.yaml")["stages"].items():
-        if not str(stage.get("do", stage).get("cmd")).startswith("python -m stages "):
-            continue  # one of the user's own, which may be written in any of DVC's ways
-        if "foreach" in stage:
-            for item in reduce(getitem, stage["foreach"].strip("${}").split("."), params):
-                yield f"{name}@{item}", _paths(stage["do"], "deps", item), _paths(stage["do"], "outs", item)
-        else:
-            yield name, _paths(stage, "deps"), _paths(stage, "outs")
+def _stages_in(name: str) -> dict[str, Any]:
+    return dict(yaml.load(Path(name).read_bytes(), LOADER)["stages"]) if Path(name).exists() else {}
 
 
-def _paths(stage: dict[str, list[object]], kind: str, item: str = "") -> list[Path]:
-    """An output with options is not cached, and so never pulled."""
-    plain = (path for path in stage.get(kind, []) if isinstance(path, str))
-    return [Path(path.replace("${item}", item).replace("${key}", item)) for path in plain]
+def _output_hashes(locked: dict[str, Any]) -> dict[Path, str | None]:
+    return {Path(out["path"]): out.get("md5") for stage in locked.values() for out in stage.get("outs", [])}
 
 
-def _hash(path: Path) -> str:
-    """As DVC computes it. A folder's is that of the list of its files."""
+def _dependencies(stage: str, arguments: Sequence[str], locked: dict[str, Any]) -> set[Path]:
+    """The lock has them resolved, but only once the stage has run.
+
+    So those in `dvc.yaml` count as well, where a variable is taken to stand for any of the stage's arguments.
+    """
+    found = {dep["path"] for dep in locked.get(stage, {}).get("deps", [])}
+    written = _stages_in("dvc.yaml").get(stage.partition("@")[0], {})
+    for dep in written.get("do", written).get("deps", []):
+        pieces = re.split(r"\$\{.*?\}", str(dep))
+        found |= {dep} if len(pieces) == 1 else {argument.join(pieces) for argument in arguments}
+    return set(map(Path, found))
+
+
+def _md5(path: Path) -> str:
+    """The hash that DVC records. A folder's is that of the list of its files, without the downloaded archives."""
     if path.is_dir():
-        names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
-        listing = json.dumps([{"md5": _hash(path / name), "relpath": name} for name in names])
+        files = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".zip")
+        names = sorted(file.relative_to(path).as_posix() for file in files)
+        listing = json.dumps([{"md5": _md5(path / name), "relpath": name} for name in names])
         return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-def _distrust(output: Path, md5: str) -> list[Path]:
-    """Find the output's bad files, and make DVC see them: it would restore the same bytes from its cache for ever."""
-    asked = subprocess.run([sys.executable, "-m", "dvc", "cache", "dir"], capture_output=True, text=True, check=True)
-    cache = Path(asked.stdout.strip(), "files/md5")
+def _cached_outputs(paths: Collection[Path]) -> Iterator[Any]:
+    """DVC's objects for these outputs, except those of stages that are gone and those that it does not cache."""
+    if not paths:
+        return
+    from dvc.repo import Repo
 
-    def sound_copy(md5: str) -> Path | None:
-        cached = cache / md5[:2] / md5[2:]
-        if cached.exists() and _hash(cached) == md5.removesuffix(".dir"):
-            return cached
-        cached.unlink(missing_ok=True)
-        return None
+    with Repo() as repo:
+        for output in repo.index.outs:
+            if output.use_cache and output.hash_info and Path(os.path.relpath(output.fs_path)) in paths:
+                yield output
 
-    expected = {output: md5}
-    if md5.endswith(".dir") and (listing := sound_copy(md5)):
-        expected = {output / file["relpath"]: file["md5"] for file in json.loads(listing.read_bytes())}
-    bad = [path for path, md5 in expected.items() if not path.exists() or _hash(path) != md5]
-    for path in bad:
-        sound_copy(expected[path])
+
+def _file_hashes(output: Any) -> dict[Path, str]:
+    """The MD5 of each of the output's files. If the cache has lost a folder's list of files, that of the folder."""
+    path, md5 = Path(os.path.relpath(output.fs_path)), output.hash_info.value
+    if output.is_dir_checksum:
+        _drop_if_damaged(output.cache, md5)
+        if listing := output.get_obj():
+            return {path.joinpath(*parts): hash_info.value for parts, _, hash_info in listing}
+    return {path: md5}
+
+
+def _reject_damaged_files(output: Any) -> list[Path]:
+    """Find the output's bad files, and make DVC see them. It would otherwise restore the same bytes for ever."""
+    damaged = {file: md5 for file, md5 in _file_hashes(output).items() if not file.exists() or _md5(file) != md5}
+    for file, md5 in damaged.items():
+        _drop_if_damaged(output.cache, md5)
         with suppress(OSError):
-            os.utime(path)  # DVC hashes a file again only when its time changes
-    return bad
+            os.utime(file)  # DVC hashes a file again only when its time changes.
+    return list(damaged)
+
+
+def _drop_if_damaged(cache: Any, md5: str) -> None:
+    if (cached := Path(cache.oid_to_path(md5))).exists() and _md5(cached) != md5.removesuffix(".dir"):
+        cache.delete(md5)

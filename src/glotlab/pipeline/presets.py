@@ -1,17 +1,28 @@
-"""Presets: named sets of values for `params.yaml`."""
+"""Presets: named sets of values for `params.yaml`.
+
+The command line needs their names. So YAML is imported inside the functions, or it would double the time of `--help`.
+"""
 
 import io
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import read_yaml
-from glotlab.pipeline.preset_names import Preset, Study
 
 FOLDER = Path(__file__).parents[1] / "resources" / "presets"
+
+
+class Preset(StrEnum):
+    smoke = "smoke"
+    sample = "sample"
+    paper = "paper"
+
+
+class Study(StrEnum):
+    order = "order"
+    transfer = "transfer"
 
 
 class Change(NamedTuple):
@@ -22,21 +33,29 @@ class Change(NamedTuple):
 
 def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
     """`sample` has every value that describes a study, and the others have what differs from it."""
+    from ruamel.yaml import YAML
+
+    from glotlab.pipeline.params import read_yaml
+
     values: dict[str, Any] = {}
     for name in Preset.sample, preset:
         studies = read_yaml(FOLDER / f"{name}.yaml", YAML())
         for part in [study] if study else Study:
-            list(_merge(values, studies[part.value]))
+            _merge(values, studies[part.value])
     return values
 
 
 def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list[Change]:
     """Rewrite values in place. Comments stay, and so do the keys that no preset has, which are the user's."""
+    from ruamel.yaml import YAML
+
+    from glotlab.pipeline.params import read_yaml
+
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
     params = read_yaml(path, yaml)
-    changes = list(_merge(params, preset_values(preset, study)))
+    changes = _merge(params, preset_values(preset, study))
     if changes:
         text = io.StringIO()
         yaml.dump(params, text)
@@ -44,13 +63,15 @@ def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list
     return changes
 
 
-def _merge(into: MutableMapping[str, Any], values: Mapping[str, Any], prefix: str = "") -> Iterator[Change]:
+def _merge(into: MutableMapping[str, Any], values: Mapping[str, Any], prefix: str = "") -> list[Change]:
+    changes = []
     for key, new in values.items():
         old = into.get(key)
         if isinstance(new, Mapping):
             if not isinstance(old, MutableMapping):
                 into[key] = {}
-            yield from _merge(into[key], new, f"{prefix}{key}.")
-        elif key not in into or repr(old) != repr(new):  # 42.0 is not 42, nor 1 true
+            changes += _merge(into[key], new, f"{prefix}{key}.")
+        elif key not in into or repr(old) != repr(new):  # Unlike ==, this tells 42.0 from 42, and 1 from true.
             into[key] = new
-            yield Change(prefix + key, old, new)
+            changes.append(Change(prefix + key, old, new))
+    return changes

@@ -42,7 +42,9 @@ class RunConfig:
 
     @property
     def count(self) -> int:
+        """The number of local workers."""
         return int(cpu_count() if self.workers == "auto" else self.workers)
 
     def count_with(self, gpus: Sequence[str]) -> int:
+        """With GPUs, `auto` means one worker for each."""
         return len(gpus) if gpus and self.workers == "auto" else self.count

@@ -18,16 +18,16 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.progress import Counted
+from glotlab.pipeline.compute.progress import WithProgress
 from glotlab.pipeline.compute.slurm import slurm_cluster
-from glotlab.pipeline.work.code import SOURCE
+from glotlab.pipeline.new_study import PACKAGE
 
 P = ParamSpec("P")
 T = TypeVar("T")
-LARGE = 2**20  # bytes of an argument that is sent once, and not with each task
+LARGE_BYTES = 2**20  # A larger argument is sent once, and not with each task.
 CONNECT_SECONDS = 10
 SETTINGS = {
-    "distributed.scheduler.allowed-failures": 20,  # a long model may outlive several jobs
+    "distributed.scheduler.allowed-failures": 20,  # Training one model may outlast several jobs.
     "distributed.admin.large-graph-warning-threshold": "4GB",
 }
 
@@ -35,19 +35,19 @@ SETTINGS = {
 @contextmanager
 def dask_workers(config: RunConfig, title: str) -> Iterator[Executor]:
     try:
-        with dask.config.set(SETTINGS), Counted(_OnDask(config), title) as pool:
+        with dask.config.set(SETTINGS), WithProgress(_OnDask(config), title) as pool:
             yield pool
     except KilledWorker as error:
         raise InputError(f"{title}: a task lost its worker again and again. Give the workers more memory") from error
 
 
 class _OnDask(Executor):
-    """It connects with the first task, so that a stage with nothing to compute needs no cluster."""
+    """Connects when the first task arrives, so that a stage with nothing to compute needs no cluster."""
 
     def __init__(self, config: RunConfig) -> None:
         self.config, self.stack = config, ExitStack()
         self.client: Any = None
-        self.large: dict[int, tuple[object, Any]] = {}  # by id: the argument, and Dask's future of it
+        self.large: dict[int, tuple[object, Any]] = {}  # Each large argument and Dask's future of it, by its id.
         self.running: dict[str, Future[Any]] = {}
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -68,7 +68,7 @@ class _OnDask(Executor):
             self.running.popitem()[1].set_exception(error)
 
     def _start_fetching(self, task: Any) -> None:
-        """In a thread of its own, since it waits for the task to be run again if its worker was just lost."""
+        """Fetch in a thread of its own. If the worker was just lost, fetching waits for the task to run again."""
         threading.Thread(target=self._fetch, args=(task,), daemon=True).start()
 
     def _fetch(self, task: Any) -> None:
@@ -83,8 +83,8 @@ class _OnDask(Executor):
             task.release()
 
     def _share(self, client: Any, argument: object) -> object:
-        """As a task, which the scheduler can repeat. Scattered data would be lost with its worker."""
-        if id(argument) not in self.large and len(packed := pickle.dumps(argument)) > LARGE:
+        """Send a large argument as a task, which the scheduler can repeat. Scattered data is lost with its worker."""
+        if id(argument) not in self.large and len(packed := pickle.dumps(argument)) > LARGE_BYTES:
             self.large[id(argument)] = argument, client.submit(_run, _installation(), pickle.loads, packed, pure=False)
         return self.large[id(argument)][1] if id(argument) in self.large else argument
 
@@ -102,7 +102,7 @@ class _OnDask(Executor):
 
 
 def _run(installation: dict[str, str], fn: Callable[..., T], /, *args: object, **kwargs: object) -> T:
-    """On a worker. Results are stored under the hash of the sender's code, so other code must not make them."""
+    """Run a task on a worker. Its result is stored as the work of the sender's code, so no other code may make it."""
     if other := [name for name, own in _installation().items() if installation.get(name) != own]:
         raise InputError(
             f"the Dask worker on {socket.gethostname()} has another version of {' and '.join(other)}. "
@@ -114,6 +114,6 @@ def _run(installation: dict[str, str], fn: Callable[..., T], /, *args: object, *
 
 @cache
 def _installation() -> dict[str, str]:
-    code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted((SOURCE / "glotlab").rglob("*.py"))))
+    code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))))
     libraries = ["numba", "numpy", "scikit-learn", "torch"]
     return {"glotlab": code.hexdigest()} | {name: version(name).partition("+")[0] for name in libraries}

@@ -14,7 +14,7 @@ T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 10
 
 
-class Tally:
+class ProgressBar:
     """Counts units of work. More may be added while the first are under way."""
 
     def __init__(self, title: str) -> None:
@@ -52,22 +52,22 @@ class Tally:
             self.bar.stop()
 
 
-class Counted(Executor):
+class WithProgress(Executor):
     """An executor that shows its progress."""
 
     def __init__(self, executor: Executor, title: str) -> None:
-        self.executor, self.tally = executor, Tally(title)
+        self.executor, self.progress = executor, ProgressBar(title)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future = self.executor.submit(fn, *args, **kwargs)
-        self.tally.add()  # starts a thread, which must not be running while the first submit forks
+        self.progress.add()  # This starts a thread, which must not be running while the first submit forks.
         future.add_done_callback(self._finished)
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self.executor.shutdown(wait, cancel_futures=cancel_futures)
-        self.tally.close()
+        self.progress.close()
 
     def _finished(self, future: Future[T]) -> None:
         if not future.cancelled() and not future.exception():
-            self.tally.advance()
+            self.progress.advance()

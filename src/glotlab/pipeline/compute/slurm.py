@@ -16,27 +16,27 @@ from dask_jobqueue.slurm import SLURMCluster, SLURMJob
 from glotlab.errors import InputError
 from glotlab.pipeline.compute.config import SlurmConfig
 from glotlab.pipeline.compute.workers import ONE_THREAD
-from glotlab.pipeline.work.code import SOURCE
+from glotlab.pipeline.new_study import PACKAGE
 from glotlab.pipeline.work.store import WorkStore, project_root
 
 NAME = "glotlab"
 LIST_JOBS = ["squeue", "--noheader", "--format=%i", f"--name={NAME}"]
-SECONDS_BETWEEN_LOOKS = 30
-MOST_STILLBORN = 3  # jobs in a row that never connect
+POLL_SECONDS = 30
+MAX_FAILED_STARTS = 3  # The run stops after this many jobs in a row have ended without connecting.
 
 
 @contextmanager
 def slurm_cluster(config: SlurmConfig, fail: Callable[[Exception], None]) -> Iterator[Any]:
-    """Jobs of one worker each, as many as there is work for. Only the holders of this run's TLS key can reach them."""
+    """Submit as many one-worker jobs as there is work for. Only the holders of this run's TLS key can reach them."""
     if not (shutil.which("sbatch") and shutil.which("squeue")):
         raise InputError(
             "run.cluster is slurm, but there is no sbatch or squeue here. Run this on the cluster's login node"
         )
     (folder := WorkStore(project_root()).home / "slurm").mkdir(parents=True, exist_ok=True)
-    settings = ONE_THREAD | {"PYTHONPATH": str(SOURCE)}  # an experiment may run code of its own
+    settings = ONE_THREAD | {"PYTHONPATH": str(PACKAGE.parent)}  # A temporary experiment has its own copy of the code.
 
     class Job(SLURMJob):
-        def job_script(self) -> str:  # dask-jobqueue does not quote the paths of the keys
+        def job_script(self) -> str:  # dask-jobqueue does not quote the paths of the TLS keys.
             script: str = super().job_script()  # type: ignore[no-untyped-call]
             return script.replace(f" {folder}/", f" {shlex.quote(str(folder))}/")
 
@@ -84,15 +84,15 @@ def _replace_lost_jobs(cluster: Any, logs: Path, done: threading.Event, fail: Ca
             cluster.workers.pop(name, None)
         cluster.scale(len(cluster.worker_spec))
 
-    connected, stillborn = set(), 0
-    while not done.wait(SECONDS_BETWEEN_LOOKS):
+    connected, failed_starts = set(), 0
+    while not done.wait(POLL_SECONDS):
         jobs = {name: job.job_id for name, job in list(cluster.workers.items()) if job.job_id}
         connected |= {jobs.get(name) for name in cluster.observed}
         queue = subprocess.run(LIST_JOBS, capture_output=True, text=True)
         gone = {name: job for name, job in jobs.items() if not queue.returncode and job not in queue.stdout.split()}
-        stillborn = 0 if cluster.observed else stillborn + len(set(gone.values()) - connected)
-        if stillborn >= MOST_STILLBORN:
-            cause = f"{stillborn} SLURM jobs ended before they reached this machine"
+        failed_starts = 0 if cluster.observed else failed_starts + len(set(gone.values()) - connected)
+        if failed_starts >= MAX_FAILED_STARTS:
+            cause = f"{failed_starts} SLURM jobs ended before they reached this machine"
             return fail(InputError(f"{cause}. See their logs in {logs}, and run.slurm.interface"))
         if not done.is_set():
             cluster.loop.add_callback(resubmit, list(gone))

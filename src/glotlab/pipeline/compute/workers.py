@@ -1,4 +1,4 @@
-"""A pool of single-threaded worker processes on this machine."""
+"""Where the heavy work runs: on single-threaded worker processes of this machine, or on Dask's workers."""
 
 import ctypes
 import gc
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from multiprocessing import connection
 from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
@@ -18,15 +19,30 @@ from typing import ParamSpec, TypeVar
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.progress import Counted
+from glotlab.pipeline.compute.progress import WithProgress
 
 P = ParamSpec("P")
 T = TypeVar("T")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
 
+@contextmanager
+def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[Executor]:
+    """The workers that `run.cluster` asks for. With `gpus`, local workers get a GPU each where there are any."""
+    if not config.cluster:
+        place = workers(config, title, fork=True, gpus=find_gpus() if gpus else ())
+    elif find_spec("distributed") and find_spec("dask_jobqueue"):
+        from glotlab.pipeline.compute.dask_workers import dask_workers
+
+        place = dask_workers(config, title)
+    else:
+        raise InputError("run.cluster needs Dask. Install glotlab's extra `cluster`, as with pip install '.[cluster]'")
+    with place as pool:
+        yield pool
+
+
 def find_gpus() -> list[str]:
-    """Their names for CUDA_VISIBLE_DEVICES. Where there is no driver, this does not pay for importing torch."""
+    """The GPUs' names for CUDA_VISIBLE_DEVICES. Where there is no driver, torch is not even imported."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -39,14 +55,17 @@ def find_gpus() -> list[str]:
 
 
 class _Pool(ProcessPoolExecutor):
-    """Python's pool waits for ever for the rest of a large result whose worker died while sending it."""
+    """Python's pool waits for ever for the rest of a large result whose worker died while sending it.
+
+    It has no public way to kill its workers or to stop that wait, so this class uses two of its private attributes.
+    """
 
     watcher: threading.Thread | None = None
     closing = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future = super().submit(fn, *args, **kwargs)
-        if not self.watcher:  # not before the first submit, which forks
+        if not self.watcher:  # The first submit forks, and no thread may run before that.
             self.watcher = threading.Thread(target=self._watch, daemon=True)
             self.watcher.start()
         return future
@@ -54,8 +73,9 @@ class _Pool(ProcessPoolExecutor):
     def kill(self) -> None:
         for process in self._workers():
             process.kill()
-        with suppress(AttributeError, OSError):  # it may be closed already
-            self._result_queue._writer.close()  # type: ignore[attr-defined]  # the last end, so the reader now stops
+        # Closing the pipe's last writing end stops its reader. The pool may have closed it already.
+        with suppress(AttributeError, OSError):
+            self._result_queue._writer.close()  # type: ignore[attr-defined]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self.closing = True
@@ -77,18 +97,18 @@ def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence
     With `fork`, on Linux, they are copies of this process, which spares them its imports. It must run no threads.
     Each worker sees one of the `gpus`, in turn.
     """
-    os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # workers read these as they start
+    os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # Workers read these as they start.
     start = "fork" if fork and not gpus and sys.platform == "linux" else "spawn"
     context = multiprocessing.get_context(start)
-    size, turns = config.count_with(gpus), None
+    size, gpu_queue = config.count_with(gpus), None
     if gpus:
-        turns = context.SimpleQueue()
+        gpu_queue = context.SimpleQueue()
         for worker in range(size):
-            turns.put(gpus[worker % len(gpus)])
+            gpu_queue.put(gpus[worker % len(gpus)])
     try:
-        with Counted(pool := _Pool(size, context, _start_worker, (turns,)), title) as counted:
+        with WithProgress(pool := _Pool(size, context, _start_worker, (gpu_queue,)), title) as shown:
             try:
-                yield counted
+                yield shown
             except BaseException:
                 pool.kill()
                 raise
@@ -99,8 +119,8 @@ def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence
 def _start_worker(gpus: "SimpleQueue[str] | None") -> None:
     if gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpus.get()
-    gc.set_threshold(100_000)  # importing torch makes a million objects, and scanning them is a fifth of its time
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(100_000)  # Importing torch makes a million objects, and scanning them is a fifth of its time.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 CODE = ["src", "stages", "dvc.yaml"]
-PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api")  # about a machine or a person
+PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api")  # They describe a machine or a person.
 
 
 def commit() -> str:
-    """The one that the run started from, or nothing where git has none."""
+    """The git commit that the run started from, or an empty string if there is none."""
     return os.environ.get("DVC_EXP_BASELINE_REV") or _git("rev-parse", "--verify", "--quiet", "HEAD").strip()
 
 
 def edited_code(commit: str) -> list[str]:
+    """The source files that differ from that commit."""
     changed = _git("diff", "--name-only", "--relative", "-z", commit, "--", *CODE)
     new = _git("ls-files", "--others", "--exclude-standard", "-z", "--", *CODE)
     return sorted(set((changed + new).split("\0")) - {""})
@@ -31,13 +32,13 @@ def flatten(params: Mapping[str, object], prefix: str = "") -> dict[str, object]
 
 
 def without_private(params: Mapping[str, object]) -> dict[str, object]:
-    """By dotted key."""
+    """The parameters by dotted key, except those that describe a machine or a person."""
     private = tuple(f"{key}." for key in PRIVATE)
     return {key: value for key, value in flatten(params).items() if not f"{key}.".startswith(private)}
 
 
 def public_params(params: Mapping[str, object]) -> dict[str, dict[str, str]]:
-    """Section → dotted key → value. Of a path outside the study, only the last name is left."""
+    """The same as text, grouped by section. A path that leads outside the study is cut to its last name."""
     sections: dict[str, dict[str, str]] = {}
     for key, value in without_private(params).items():
         sections.setdefault(key.split(".")[0], {})[key] = _text(value)
@@ -49,7 +50,7 @@ def _text(value: object) -> str:
         return f"[{', '.join(map(_text, value))}]"
     if not isinstance(value, str):
         return json.dumps(value, default=str)
-    path = PureWindowsPath(value)  # which knows both separators
+    path = PureWindowsPath(value)  # This class knows both kinds of slash.
     return f"…/{path.name}" if path.anchor or ".." in path.parts or value.startswith("~") or "://" in value else value
 
 

@@ -13,17 +13,19 @@ from glotlab.errors import InputError
 from glotlab.pipeline.files import link, refuse_newer, require_file, sha256, write
 from glotlab.pipeline.record.provenance import commit, edited_code
 
-FORMAT = 1  # of run.json, and of the run's names in MLflow
+FORMAT = 1  # The version of run.json, and of the run's names in MLflow.
 RUN = "run.json"
 EXPERIMENT, COMMIT, RESULTS = "dvc.experiment", "mlflow.source.git.commit", "glotlab.results"
 
 
 @dataclass(frozen=True)
 class Record:
+    """The contents of one MLflow run: of the study, or of one of its models."""
+
     name: str | None
     params: Mapping[str, object]
     metrics: Mapping[str, float | None]
-    curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)  # name → (step, value)
+    curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)  # Pairs of step and value.
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ def origin() -> dict[str, str]:
 
 
 def keep(outbox: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str], paths: Sequence[Path]) -> None:
-    """`paths` become artifacts, without their first folder. `run.json` comes last: until then nothing counts."""
+    """Put a run into the outbox. The files under `paths` become its artifacts, named without their first folder.
+
+    `run.json` is written last, so a run that was only half kept is never sent.
+    """
     files = {
         "/".join(file.parts[1:]): file
         for path in map(require_file, paths)
@@ -63,7 +68,7 @@ def keep(outbox: Path, study: Record, models: Sequence[Record], tags: Mapping[st
 
 
 def waiting(outbox: Path) -> list[Path]:
-    """Newest first, so that an old run which MLflow refuses holds up no new one."""
+    """The unsent runs, newest first, so that an old run which MLflow refuses holds up no new one."""
     return [file.parent for file in sorted(outbox.glob(f"*/{RUN}"), key=lambda file: -file.stat().st_mtime_ns)]
 
 

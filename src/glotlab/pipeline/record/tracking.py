@@ -1,41 +1,41 @@
-"""Record a finished run in MLflow: one run for the study, and a child for each transformer."""
+"""Record a finished run in MLflow: one run for the study, and a child for each trained model."""
 
 import os
 import re
-import sqlite3
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, closing, contextmanager
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from pathlib import Path
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read as MLflow is imported
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # two lines for every child
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads this as it is imported.
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # It would print two lines a child.
 # By default MLflow tries a server that is down for minutes, and one that hangs for a quarter of an hour.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-from mlflow.store.db import utils as databases
+from mlflow.entities import Experiment, Metric, Param
+from sqlalchemy import create_engine
 
 from glotlab.pipeline.record.records import COMMIT, EXPERIMENT, RESULTS, Record, Run, discard, keep, read_run, waiting
 
-databases.MAX_RETRY_COUNT = 2  # the same for a database, which has no setting
 DATABASE, ARTIFACTS, OUTBOX = "mlflow.db", "mlartifacts", "mlartifacts/unsent"
+LOCAL_STORE = f"sqlite:///{DATABASE}"
 PARENT = "mlflow.parentRunId"
 SEND_AGAIN = "dvc repro --force --single-item track"
 
 
 def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str], paths: Sequence[Path]) -> None:
     """Record this run and any that still wait, in `MLFLOW_TRACKING_URI` or else in SQLite under `root`."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{DATABASE}"
-    with FileLock(root / f"{DATABASE}.lock"):  # processes that create the store together crash
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or LOCAL_STORE
+    with FileLock(root / f"{DATABASE}.lock"):  # Two processes that create the store at once would crash.
         keep(root / OUTBOX, study, models, tags, paths)
         try:
-            with chdir(root):  # a relative path must not end in an experiment's temporary folder
+            with chdir(root):  # A relative path must not lead into an experiment's temporary folder.
                 _send_waiting(root, uri)
-        except Exception as error:  # of MLflow, or of any database driver or artifact store behind it
+        except Exception as error:  # It may come from MLflow, or from any database driver or artifact store behind it.
             cause = _without_secrets(" ".join(str(error).split()))[:300] or type(error).__name__
             _say(f"warning: the results are complete, but MLflow could not record them in {uri}: {cause}")
             count = len(waiting(root / OUTBOX))
@@ -43,40 +43,51 @@ def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str
 
 
 def _send_waiting(root: Path, uri: str) -> None:
-    if uri == f"sqlite:///{DATABASE}" and not Path(DATABASE).exists():
-        # Under another name first: MLflow cannot open a database that it was killed while making.
-        (new := Path(f"{DATABASE}.new")).unlink(missing_ok=True)
-        MlflowClient(f"sqlite:///{new}")
-        new.rename(DATABASE)
-    client, name = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or "glotlab"
+    client, name = _connect(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or "glotlab"
     artifacts = (root / ARTIFACTS).as_uri() if uri.startswith("sqlite:") else None
-    if found := client.get_experiment_by_name(name):
-        experiment = found.experiment_id
-        if found.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment)
-        if artifacts and uri == f"sqlite:///{DATABASE}":
-            _follow_move(found.artifact_location, artifacts)
-    else:
-        experiment = client.create_experiment(name, artifacts)
+    experiment = client.get_experiment_by_name(name) or client.get_experiment(client.create_experiment(name, artifacts))
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
     for folder in waiting(root / OUTBOX):
         run = read_run(folder)
-        if known := _recorded(client, experiment, run.tags):
+        if known := _recorded(client, experiment.experiment_id, run.tags):
             _say(f"Already recorded as MLflow run {known} in {uri}")
         else:
-            _say(f"Recorded as MLflow run {_send(client, experiment, run)} in {uri}")
+            if artifacts and uri == LOCAL_STORE:
+                experiment = _follow_move(client, experiment, artifacts)
+            _say(f"Recorded as MLflow run {_send(client, experiment.experiment_id, run)} in {uri}")
         discard(folder)
 
 
-def _follow_move(old: str, new: str) -> None:
-    """MLflow stores absolute paths, and would write a moved or copied project's artifacts to its old place."""
-    if old != new and old.startswith("file:") and old.endswith(f"/{ARTIFACTS}"):
-        with closing(sqlite3.connect(DATABASE)) as database, database:
-            database.execute("UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?)", [old, new])
-            database.execute("UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?", [new, old])
+def _connect(uri: str) -> MlflowClient:
+    if uri == LOCAL_STORE and not Path(DATABASE).exists():
+        # It is made under another name, because MLflow cannot open a database that it was killed while making.
+        (new := Path(f"{DATABASE}.new")).unlink(missing_ok=True)
+        MlflowClient(f"sqlite:///{new}")
+        new.rename(DATABASE)
+    if uri.startswith(("postgresql", "mysql", "mssql")):
+        create_engine(uri).connect().close()  # MLflow would try a database that is down for minutes.
+    return MlflowClient(uri)
+
+
+def _follow_move(client: MlflowClient, experiment: Experiment, artifacts: str) -> Experiment:
+    """The experiment to record in. A moved or copied project gets a new one, and the old one is renamed.
+
+    MLflow fixes the absolute path of an experiment's artifacts as it creates it, and would go on writing there.
+    """
+    old, name = experiment.artifact_location, experiment.name
+    if old == artifacts or not (old.startswith("file:") and old.endswith(f"/{ARTIFACTS}")):
+        return experiment
+    client.rename_experiment(experiment.experiment_id, renamed := f"{name} until {time.strftime('%Y-%m-%d %H:%M:%S')}")
+    _say(f"The project has moved, so its earlier MLflow runs are now under `{renamed}`")
+    return client.get_experiment(client.create_experiment(name, artifacts))
 
 
 def _recorded(client: MlflowClient, experiment: str, tags: Mapping[str, str]) -> str | None:
-    """The name of a whole run with these results, and for an experiment its own. Half-sent ones are deleted."""
+    """The name of a finished run with these results, if there is one. Runs that were only half sent are deleted.
+
+    For a DVC experiment, only a run with the same name and commit counts.
+    """
     same = [EXPERIMENT, COMMIT] if EXPERIMENT in tags else []
     for run in client.search_runs([experiment], f"tags.`{RESULTS}` = '{tags[RESULTS]}'"):
         if all(run.data.tags.get(tag) == tags.get(tag) for tag in same):
@@ -90,22 +101,22 @@ def _recorded(client: MlflowClient, experiment: str, tags: Mapping[str, str]) ->
 
 
 def _send(client: MlflowClient, experiment: str, run: Run) -> str:
-    with _open(client, experiment, run.study, run.tags, run.milliseconds) as parent:
-        client.log_artifacts(parent, str(run.artifacts))
-        for model in run.models:
-            with _open(client, experiment, model, {PARENT: parent}, run.milliseconds):
-                pass
+    """The parent is finished last, so a run that breaks off is recognised as half sent."""
+    parent = _start(client, experiment, run.study, run.tags, run.milliseconds)
+    client.log_artifacts(parent, str(run.artifacts))
+    for model in run.models:
+        child = _start(client, experiment, model, {PARENT: parent}, run.milliseconds)
+        client.set_terminated(child, end_time=run.milliseconds)
+    client.set_terminated(parent, end_time=run.milliseconds)
     return str(client.get_run(parent).info.run_name)
 
 
-@contextmanager
-def _open(client: MlflowClient, experiment: str, record: Record, tags: Mapping[str, str], when: int) -> Iterator[str]:
+def _start(client: MlflowClient, experiment: str, record: Record, tags: Mapping[str, str], when: int) -> str:
     run = client.create_run(experiment, when, dict(tags), record.name).info.run_id
     metrics = [Metric(_key(name), value, when, 0) for name, value in record.metrics.items() if value is not None]
     metrics += [Metric(name, value, when, step) for name, curve in record.curves.items() for step, value in curve]
     client.log_batch(run, metrics, [Param(_key(name), str(value)) for name, value in record.params.items()])
-    yield run
-    client.set_terminated(run, end_time=when)
+    return str(run)
 
 
 def _key(name: str) -> str:

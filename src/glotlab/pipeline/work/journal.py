@@ -2,98 +2,78 @@
 
 A journal has a JSON object a line: the stage, then each key as it is claimed, and last the hashes of the files that
 the stage wrote. Those tell later whether the workspace still holds this run's results, even if DVC restored them.
+A running stage holds a lock beside its journal, which the system releases however the process ends.
 """
 
 import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from glotlab.pipeline import files
+from glotlab.pipeline import files, paths
 
-_open: dict[Path, set[str]] = {}  # this process's journal, if it is a stage, and the keys in it
+_claimed: dict[Path, set[str]] = {}  # If this process is a stage, its journal and the keys in it.
 
 
-@dataclass(frozen=True)
-class Journal:
+class Journal(NamedTuple):
+    time: float
     path: Path
     stage: str
-    keys: frozenset[str]
-    outputs: dict[str, str] | None  # none until the stage has ended well
+    keys: set[str]
+    outputs: dict[str, str] | None  # None until the stage has ended well.
     running: bool
-    time: float
 
 
 @contextmanager
 def journaled(folder: Path, stage: str) -> Iterator[None]:
+    """A stage that uses no unit leaves no journal."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{uuid.uuid4().hex}.jsonl"
-    keys = _open[path] = set()
+    keys = _claimed[path] = set()
     files.WRITTEN.clear()
     try:
-        with FileLock(lock_of(path)):  # the system releases it however the process ends
+        with FileLock(path.with_suffix(".lock")):
             _append(path, stage=stage)
             yield
             if keys:
-                outputs = sorted(file for file in files.WRITTEN if file.parts[0] == "data" and file.exists())
+                outputs = sorted(file for file in files.WRITTEN if file.is_relative_to(paths.DATA) and file.exists())
                 _append(path, outputs={file.as_posix(): files.sha256(file) for file in outputs})
     finally:
-        del _open[path]
-        lock_of(path).unlink(missing_ok=True)
-        if not keys:
+        path.with_suffix(".lock").unlink(missing_ok=True)
+        if not _claimed.pop(path):
             path.unlink(missing_ok=True)
 
 
 def claim(key: str) -> None:
-    for path, keys in _open.items():
+    for path, keys in _claimed.items():
         if key not in keys:
             _append(path, key=key)
             keys.add(key)
 
 
-def read_journals(folder: Path) -> list[Journal]:
-    """Oldest first."""
-    journals = []
-    for path in folder.glob("*.jsonl"):
-        with suppress(FileNotFoundError):  # of a stage that has just ended, and used nothing
-            running = _is_held(lock_of(path))  # asked first: if the stage is over, its journal is complete
-            entries = list(_entries(path))
-            last = {name: value for entry in entries for name, value in entry.items()}
-            keys = frozenset(entry["key"] for entry in entries if "key" in entry)
-            journals.append(
-                Journal(path, last.get("stage", ""), keys, last.get("outputs"), running, path.stat().st_mtime)
-            )
-    return sorted(journals, key=lambda journal: journal.time)
-
-
-def lock_of(path: Path) -> Path:
-    return path.with_suffix(".lock")
+def read_journal(path: Path) -> Journal:
+    running = _is_held(path.with_suffix(".lock"))  # This comes first: if the stage is over, its journal is complete.
+    entries, keys = {}, set()
+    for line in path.read_bytes().splitlines():
+        with suppress(ValueError, TypeError, KeyError):  # A kill or a full disk can cut a line short.
+            entries.update(entry := json.loads(line))
+            keys.add(entry["key"])
+    return Journal(path.stat().st_mtime, path, entries.get("stage", ""), keys, entries.get("outputs"), running)
 
 
 def _append(path: Path, **entry: object) -> None:
-    try:
-        with path.open("a") as file:
-            file.write(json.dumps(entry) + "\n")
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-
-
-def _entries(path: Path) -> Iterator[dict[str, Any]]:
-    for line in path.read_bytes().splitlines():
-        with suppress(ValueError, TypeError):  # cut short by a kill or a full disk
-            yield dict(json.loads(line))
+    with files.naming_file(path), path.open("a") as file:
+        file.write(json.dumps(entry) + "\n")
 
 
 def _is_held(lock: Path) -> bool:
-    if not lock.exists():
-        return False
     try:
-        with FileLock(lock, timeout=0):
-            return False
+        if lock.exists():
+            FileLock(lock, timeout=0).acquire().lock.release()
     except Timeout:
         return True
+    return False

@@ -7,173 +7,149 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from glotlab.errors import InputError
+from glotlab.pipeline import paths
 from glotlab.pipeline.files import PARTIAL
-from glotlab.pipeline.work.journal import Journal, lock_of, read_journals
-from glotlab.pipeline.work.store import WorkStore, digest_of, distrust
+from glotlab.pipeline.work.journal import Journal, read_journal
+from glotlab.pipeline.work.store import WorkStore, force_rehash, sha256_or_none
 
-KEPT_DOWNLOAD = "wikipedia"  # a random sample, which cannot be fetched again
+KEPT_DOWNLOAD = "wikipedia"  # This is a random sample, which cannot be fetched again.
 HOUR, DAY = 3600, 86400
-LEFTOVER_AGE = HOUR  # a file is written in one go, so no writer is still at it
-STATE_AGE = 7 * DAY
-INTERRUPTED_AGE = 30 * DAY
+PARTIAL_FILE_AGE = HOUR  # A file is written in one go, so by then no writer is still at it.
+SAVED_STATE_AGE = 7 * DAY
+JOURNAL_AGE = 30 * DAY
 
 
 @dataclass(frozen=True)
 class Pruned:
-    counts: dict[str, int]  # what was removed, by kind
-    kept: int  # units
-    freed: int  # bytes of disk
-    shared: int  # bytes that stay in use under another name, as in DVC's cache
+    counts: dict[str, int]  # How many of each kind of thing were removed.
+    kept: int  # The number of units left.
+    freed: int  # Bytes of disk.
+    shared: int  # Bytes that stay in use under another name, as in DVC's cache.
 
 
 def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_run: bool = False) -> Pruned:
-    store = WorkStore(root)
+    store, hashes = WorkStore(root), _Hashes()
     if not store.home.is_dir():
         return Pruned({}, 0, 0, 0)
-    hashes = _Hashes()
-    # A first pass does the hashing, while no stage has to wait.
-    _sort_units(store, _Workspace(root, languages, hashes), read_journals(store.journals))
-    with store.lock():  # a running stage waits here before it claims another unit
-        journals = read_journals(store.journals)
+    # A pulled checkpoint is in no journal, and is recognised by its files.
+    checkpoints = {hashes.of(file) for file in (root / paths.CHECKPOINTS).rglob("*")}
+    _sound_units(store, hashes)  # This does the hashing while no stage has to wait.
+    with store.lock():  # A running stage waits here before it claims another unit.
+        journals = _read_journals(store)
         if downloads and (busy := [journal.stage for journal in journals if journal.running]):
             raise InputError(f"the stage `{busy[0]}` is running, and may need a download. Leave out --downloads")
-        wanted, kept, unused, damaged = _sort_units(store, _Workspace(root, languages, hashes), journals)
+        wanted = list(_wanted_runs(journals, root, languages, hashes))
         keys = {key for journal in wanted for key in journal.keys}
-        states = store.unfinished.glob("[!.]*.safetensors")
-        doomed = {
+        sound = _sound_units(store, hashes)
+        unused = [unit for unit, digests in sound.items() if unit.name not in keys and not digests <= checkpoints]
+        damaged = [unit for unit in store.folder.glob("[!.]*") if unit not in sound]
+        states = [state for state in store.unfinished.glob("[!.]*.safetensors") if state.stem not in keys]
+        removed = {
             "unused units": unused,
             "damaged units": damaged,
-            "unfinished models": [state for state in states if state.stem not in keys and _older(state, STATE_AGE)],
-            "half-written files": list(_leftovers(root, store)),
+            "unfinished models": [state for state in states if _is_older(state, SAVED_STATE_AGE)],
+            "half-written files": [path for path in _partial_files(root, store) if _is_older(path, PARTIAL_FILE_AGE)],
             "downloads": [path for path in store.downloads.glob("*") if downloads and path.name != KEPT_DOWNLOAD],
         }
-        spent = [journal.path for journal in journals if _is_spent(journal, wanted)]
-        everything = [*chain(*doomed.values()), *spent, *map(lock_of, spent)]
+        # A finished run's journal stays for a while, since DVC may restore its outputs and its units may be shared.
+        stale = [
+            run.path for run in journals if run not in wanted and (not run.outputs or _is_older(run.path, JOURNAL_AGE))
+        ]
+        everything = [*chain(*removed.values()), *stale, *(path.with_suffix(".lock") for path in stale)]
         freed, shared = _disk_use(everything)
         if not dry_run:
             for file, _ in _files(damaged):
-                distrust(file)
+                force_rehash(file)
             for path in everything:
                 _remove(path)
-    return Pruned({kind: len(paths) for kind, paths in doomed.items() if paths}, kept, freed, shared)
+    counts = {kind: len(found) for kind, found in removed.items() if found}
+    return Pruned(counts, len(sound) - len(unused), freed, shared)
 
 
 class _Hashes:
-    """Each file is read once, whatever its links, unless it changes."""
+    """Reads each file once, whatever its links, unless it changes."""
 
     def __init__(self) -> None:
         self.known: dict[tuple[int, ...], str | None] = {}
 
-    def __call__(self, file: Path) -> str | None:
+    def of(self, file: Path) -> str | None:
         try:
             status = file.stat()
         except OSError:
             return None
-        if (identity := (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)) not in self.known:
-            self.known[identity] = digest_of(file)
+        identity = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+        if identity not in self.known:
+            self.known[identity] = sha256_or_none(file)
         return self.known[identity]
 
-
-class _Workspace:
-    """The study's languages, and the files under data/."""
-
-    def __init__(self, root: Path, languages: Sequence[str], hashes: _Hashes) -> None:
-        self.root, self.languages, self.hashes = root, languages, hashes
-        self.by_size: dict[int, list[Path]] = defaultdict(list)
-        for path, status in _files([root / "data"], follow=True):
-            self.by_size[status.st_size].append(path)
-        self.hashes_of_size = cache(lambda size: set(map(hashes, self.by_size[size])))
-
-    def has_stage(self, stage: str) -> bool:
-        return stage.partition(" ")[2] in ("", *self.languages)
-
-    def has_outputs(self, journal: Journal) -> bool:
-        outputs = journal.outputs
-        return outputs is not None and all(self.hashes(self.root / name) == x for name, x in outputs.items())
-
-    def holds(self, unit: Path, digests: dict[str, str]) -> bool:
-        """Whether all of the unit's files are outputs, as with a pulled checkpoint, which no stage has claimed."""
-        sizes = {file.name: status.st_size for file, status in _files([unit])}
-        return all(x in self.hashes_of_size(sizes.get(name)) for name, x in digests.items())
+    def match(self, folder: Path, digests: dict[str, str] | None) -> bool:
+        return bool(digests and all(self.of(folder / name) == digest for name, digest in digests.items()))
 
 
-def _sort_units(
-    store: WorkStore, workspace: _Workspace, journals: Sequence[Journal]
-) -> tuple[list[Journal], int, list[Path], list[Path]]:
-    """The journals that count, how many units stay, the unused ones and the damaged ones."""
-    wanted = list(_wanted(journals, workspace))
-    keys = {key for journal in wanted for key in journal.keys}
-    kept, unused, damaged = 0, [], []
-    for unit in store.folder.glob("[!.]*"):
-        digests = store.manifest(unit.name)
-        if not digests or any(workspace.hashes(unit / name) != digest for name, digest in digests.items()):
-            damaged.append(unit)
-        elif unit.name in keys or workspace.holds(unit, digests):
-            kept += 1
-        else:
-            unused.append(unit)
-    return wanted, kept, unused, damaged
+def _sound_units(store: WorkStore, hashes: _Hashes) -> dict[Path, set[str]]:
+    """The units whose files match their manifests, each with the hashes of those files."""
+    manifests = {unit: store.manifest(unit.name) for unit in store.folder.glob("[!.]*")}
+    return {unit: set(digests.values()) for unit, digests in manifests.items() if hashes.match(unit, digests)}
 
 
-def _wanted(journals: Sequence[Journal], workspace: _Workspace) -> Iterator[Journal]:
-    """Of each stage: runs in progress, the last run whose results are in the workspace, and runs that broke off."""
+def _read_journals(store: WorkStore) -> list[Journal]:
+    """Newest first."""
+    journals = []
+    for path in store.journals.glob("*.jsonl"):
+        with suppress(FileNotFoundError):  # Its stage has just ended, and used nothing.
+            journals.append(read_journal(path))
+    return sorted(journals, reverse=True)
+
+
+def _wanted_runs(journals: list[Journal], root: Path, languages: Sequence[str], hashes: _Hashes) -> Iterator[Journal]:
+    """The runs whose units stay: those in progress, those that may resume, and the one behind each stage's outputs."""
     stages = defaultdict(list)
-    for journal in reversed(journals):
+    for journal in journals:
         stages[journal.stage].append(journal)
     for stage, runs in stages.items():
-        yield from (run for run in runs if run.running or _may_resume(run, runs))
-        if current := next(filter(workspace.has_outputs, runs), None):
+        finished = [run for run in runs if run.outputs is not None]
+        for run in runs:
+            resumed = any(later.time > run.time and later.keys >= run.keys for later in finished)
+            if run.running or (run.outputs is None and not resumed and not _is_older(run.path, JOURNAL_AGE)):
+                yield run
+        if current := next((run for run in finished if hashes.match(root, run.outputs)), None):
             yield current
-        elif workspace.has_stage(stage):  # its outputs were deleted, as DVC does before a run, and are still wanted
-            yield from [run for run in runs if run.outputs is not None][:1]
+        elif stage.partition(" ")[2] in ("", *languages):  # DVC deletes a stage's outputs before it runs the stage.
+            yield from finished[:1]
 
 
-def _may_resume(run: Journal, runs: Sequence[Journal]) -> bool:
-    if run.outputs is not None or time.time() - run.time > INTERRUPTED_AGE:
-        return False
-    return not any(later.outputs is not None and later.time > run.time and later.keys >= run.keys for later in runs)
+def _partial_files(root: Path, store: WorkStore) -> Iterator[Path]:
+    for folder in store.folder, store.unfinished:
+        yield from folder.glob(PARTIAL)
+    for folder in paths.DATA, paths.METRICS, paths.PLOTS:
+        yield from (root / folder).rglob(PARTIAL)
 
 
-def _is_spent(journal: Journal, wanted: Sequence[Journal]) -> bool:
-    """A journal outlives its units for a while, since some of them may be kept for another's sake."""
-    return journal not in wanted and (journal.outputs is None or time.time() - journal.time > INTERRUPTED_AGE)
-
-
-def _leftovers(root: Path, store: WorkStore) -> Iterator[Path]:
-    found = [path for folder in (store.folder, store.unfinished) for path in folder.glob(PARTIAL)]
-    found += [path for name in ("data", "metrics", "plots") for path in (root / name).rglob(PARTIAL)]
-    return (path for path in found if _older(path, LEFTOVER_AGE))
-
-
-def _older(path: Path, age: int) -> bool:
+def _is_older(path: Path, seconds: int) -> bool:
     try:
-        return time.time() - path.lstat().st_mtime > age
+        return time.time() - path.lstat().st_mtime > seconds
     except FileNotFoundError:
         return False
 
 
-def _files(paths: Iterable[Path], *, follow: bool = False) -> Iterator[tuple[Path, os.stat_result]]:
-    """A running stage may delete outputs meanwhile."""
-    for path in paths:
+def _files(found: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]:
+    """The files at or under these paths. A symbolic link counts as a file, and is not followed."""
+    for path in found:
         inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        for file in inside if path.is_dir() and (follow or not path.is_symlink()) else [path]:
+        for file in inside if path.is_dir() and not path.is_symlink() else [path]:
             with suppress(FileNotFoundError):
-                yield file, file.stat(follow_symlinks=follow)
+                yield file, file.lstat()
 
 
-def _disk_use(paths: Iterable[Path]) -> tuple[int, int]:
-    """A file's blocks come free only with the last of its hard links."""
-    found = [status for _, status in _files(paths)]
-    links = Counter((status.st_dev, status.st_ino) for status in found)
-    sizes = Counter[bool]()
-    for inode, status in {(status.st_dev, status.st_ino): status for status in found}.items():
-        sizes[links[inode] >= status.st_nlink] += status.st_blocks * 512
-    return sizes[True], sizes[False]
+def _disk_use(found: Iterable[Path]) -> tuple[int, int]:
+    """The bytes that removing these paths frees, and the bytes that stay because their files have other hard links."""
+    links = Counter((file.st_dev, file.st_ino, file.st_nlink, file.st_blocks * 512) for _, file in _files(found))
+    freed = sum(size for (_, _, all_links, size), removed in links.items() if removed >= all_links)
+    return freed, sum(size for *_, size in links) - freed
 
 
 def _remove(path: Path) -> None:

@@ -34,18 +34,21 @@ def work_key(**parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def digest_of(file: Path) -> str | None:
+def sha256_or_none(file: Path) -> str | None:
     try:
         return sha256(file)
     except (OSError, InputError):
         return None
 
 
-def distrust(file: Path) -> None:
-    """A damaged file may be linked into DVC's cache, which checks only what is writable, and restores the rest."""
+def force_rehash(file: Path) -> None:
+    """Make DVC notice that a file is damaged, since it may be linked into DVC's cache.
+
+    DVC takes a read-only file on trust, and hashes any other again only when its time changes.
+    """
     with suppress(OSError):
         file.chmod(file.stat().st_mode | stat.S_IWUSR)
-        os.utime(file)  # and it hashes a file again only when its time changes
+        os.utime(file)
 
 
 class WorkStore:
@@ -55,12 +58,13 @@ class WorkStore:
         self.downloads = self.home / "downloads"
         self.unfinished = self.home / "unfinished"
         self.journals = self.home / "journals"
+        self.secured = self.home / "secured"  # Names the last run of DVC that stored the pulled checkpoints.
         for folder in self.home.glob("v*"):
             if re.fullmatch("v[0-9]+", folder.name):
                 refuse_newer(folder, int(folder.name[1:]), FORMAT)
 
     def lock(self) -> FileLock:
-        """Held to add or remove a unit, and to lay claim to one."""
+        """This is held to add a unit, to remove one, and to record that a stage uses one."""
         self.home.mkdir(parents=True, exist_ok=True)
         return FileLock(self.home / "lock")
 
@@ -71,7 +75,7 @@ class WorkStore:
         """
         with self.lock():
             journal.claim(key)
-        return self._whole(key)
+        return self._is_whole(key)
 
     def put(self, key: str, files: Mapping[str, bytes], origin: Path | None = None) -> None:
         """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader.
@@ -90,7 +94,7 @@ class WorkStore:
             write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=True)
             with self.lock():
                 journal.claim(key)
-                if not self._whole(key):
+                if not self._is_whole(key):
                     with suppress(FileNotFoundError):
                         unit.rename(old)
                     new.rename(unit)
@@ -128,19 +132,19 @@ class WorkStore:
         return digests
 
     def withdraw_if_altered(self, key: str) -> None:
-        """Take a damaged unit's manifest away. Only a unit that has changed since it was stored is hashed."""
+        """Make a damaged unit count as absent. Only a unit that has changed since it was stored is hashed."""
         unit = self.folder / key
         with self.lock():
             with suppress(OSError):
                 stored = (unit / MANIFEST).stat().st_mtime_ns
                 if all((unit / name).stat().st_mtime_ns <= stored for name in self.manifest(key)):
                     return
-            if not self._whole(key):
+            if not self._is_whole(key):
                 (unit / MANIFEST).unlink(missing_ok=True)
 
-    def _whole(self, key: str) -> bool:
+    def _is_whole(self, key: str) -> bool:
         digests = self.manifest(key)
-        damaged = [name for name, digest in digests.items() if digest_of(self.folder / key / name) != digest]
+        damaged = [name for name, digest in digests.items() if sha256_or_none(self.folder / key / name) != digest]
         for name in damaged:
-            distrust(self.folder / key / name)
+            force_rehash(self.folder / key / name)
         return bool(digests) and not damaged
