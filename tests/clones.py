@@ -3,18 +3,22 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 from ruamel.yaml import YAML
 
+from glotlab.pipeline.new_study import study_files
 from support import ROOT
 
 # The smoke preset, cut down. Each language has four transformers: the original order, two θ and reversal.
@@ -24,7 +28,8 @@ SMALL = {
     "grid.ngram.thetas": [0, 1],
     "run.workers": 1,
 }
-NOT_COPIED = ("tests/", "docs/", "benchmarks/", "metrics/", "dvc.lock")
+# A clone does not inherit these. DVC runs its stages in $SHELL, and byte-code spares every stage a compilation.
+FOREIGN_VARIABLES = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI", "SHELL", "PYTHONDONTWRITEBYTECODE")
 
 # Loaded by every Python process of a clone: refuses, and records, any use of the network but a test's own server.
 NETWORK_GUARD = """
@@ -46,15 +51,41 @@ sys.addaudithook(guard)
 """
 
 
+def _own_environment():
+    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
+
+
+@cache
+def _preloaded_commands():
+    """Start the server of preloaded.py. Returns it, and a folder for PATH whose `dvc` and `python` are its clients."""
+    folder = Path(tempfile.mkdtemp(prefix="glotlab"))  # pytest's own folders are too deep for a socket's address.
+    script = [str(ROOT / "tests/preloaded.py"), str(folder / "socket")]
+    client, python = shlex.join([sys.executable, "-IS", *script]), shlex.quote(sys.executable)
+    commands = {
+        "dvc": f'exec {client} dvc "$@"',
+        "python": f'if [ "$1 $2" = "-m stages" ]; then shift; exec {client} "$@"; fi; exec {python} "$@"',
+    }
+    for name, command in commands.items():
+        (folder / name).write_text(f"#!/bin/sh\n{command}\n")
+        (folder / name).chmod(0o755)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    server = subprocess.Popen([sys.executable, "-u", *script], env=_own_environment(), **pipes)
+    assert server.stdout.readline() == b"ready\n"
+    return server, folder
+
+
 class Clone:
-    """`folder` is the repository. Its parent holds the network guard and DVC's own state."""
+    """`folder` is the repository. Its parent holds the network guard and DVC's own state.
+
+    `run` spares DVC and the stages their imports, unless `preloaded` is turned off. `start` never does.
+    """
 
     def __init__(self, home):
         self.folder, self.network_log, self.log = home / "étude 1", home / "guard/network.log", home / "repro.log"
         (home / "guard").mkdir(parents=True, exist_ok=True)
         (home / "guard/sitecustomize.py").write_text(NETWORK_GUARD)
-        foreign = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI", "SHELL")  # DVC runs its stages in $SHELL
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
+        self.preloaded = True
+        self.env = _own_environment() | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(home / "guard"),
             "DVC_SITE_CACHE_DIR": str(home / "dvc"),
@@ -69,10 +100,21 @@ class Clone:
 
     def run(self, *command, status=0):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        done = subprocess.run(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, **options)
+        env = dict(self.env)
+        if self.preloaded and command[0] in ("dvc", "python", "sh"):
+            env["PATH"] = f"{_preloaded_commands()[1]}{os.pathsep}{env['PATH']}"
+        done = subprocess.run(command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, **options)
         assert (done.returncode != 0) == (status != 0), done.stdout
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout
+
+    def stage(self, *arguments, status=0):
+        """Run one stage by hand, without DVC."""
+        return self.run("python", "-m", "stages", *arguments, status=status)
+
+    def force(self, *stages, status=0):
+        """Have DVC run these stages and no others."""
+        return self.run("dvc", "repro", "--force", "--single-item", *stages, status=status)
 
     def edit(self, name, old, new):
         text = (self.folder / name).read_text()
@@ -163,8 +205,8 @@ class Clone:
 
 
 def runs_in(client, query=""):
-    """Newest first."""
-    return client.search_runs([client.get_experiment_by_name("glotlab").experiment_id], query)
+    """Newest first, in all of MLflow's experiments: a copied project starts a new one."""
+    return client.search_runs([experiment.experiment_id for experiment in client.search_experiments()], query)
 
 
 def children_of(client, run):
@@ -186,14 +228,15 @@ def trained(output):
 
 
 def finished_run(home):
-    """The working tree with the SMALL parameters, reproduced and committed."""
+    """The files that `glotlab init` lays out, with the SMALL parameters, reproduced in ordinary processes."""
 
     def build(clone):
         for folder in "src", "stages", "metrics", "plots":
             shutil.rmtree(clone.folder / folder, ignore_errors=True)
-        for name in _project_files():
+        for name, source in study_files().items():
             (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(ROOT / name, clone.folder / name)
+            shutil.copy2(source, clone.folder / name)
+        clone.preloaded = False
         clone.run("git", "init")
         clone.identify()
         clone.run("glotlab", "preset", "smoke")
@@ -215,7 +258,7 @@ def smoke_run(home, finished):
 def _built_once(home, build):
     """Once for all of pytest's workers. A run kept from an earlier call is updated if the project has changed."""
     home.mkdir(parents=True, exist_ok=True)
-    files = [(name, (ROOT / name).read_bytes()) for name in _project_files()]
+    files = [(str(name), source.read_bytes()) for name, source in study_files().items() if name.suffix != ".md"]
     version, stamp = hashlib.sha256(repr([SMALL, files]).encode()).hexdigest(), home / "version"
     with FileLock(home / "lock"):
         clone = Clone(home)
@@ -225,12 +268,4 @@ def _built_once(home, build):
             clone.log.write_text(clone.run("dvc", "repro"))
             clone.commit()
             stamp.write_text(version)
-    return clone
-
-
-def _project_files():
-    """The sample's results are left out, so that none can pass for a result of the test's run."""
-    names = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
-    results = [name for name in names.split("\0") if name.startswith("plots/") and "/templates/" not in name]
-    names = (name for name in names.split("\0") if not name.startswith(NOT_COPIED) and name not in results)
-    return sorted(name for name in names if (ROOT / name).is_file() and not name.endswith(".md"))
+    return Clone(home)

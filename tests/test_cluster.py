@@ -18,8 +18,8 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute import workers
-from glotlab.pipeline.compute.cluster import executor
 from glotlab.pipeline.compute.config import RunConfig, SlurmConfig
+from glotlab.pipeline.compute.workers import executor
 from support import files_under
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -87,7 +87,7 @@ def slurm(tmp_path, monkeypatch):
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr("glotlab.pipeline.compute.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
+    monkeypatch.setattr("glotlab.pipeline.compute.slurm.POLL_SECONDS", 0.2)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
     yield folder
     for job in folder.glob("*.job"):
@@ -110,14 +110,15 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
     with Client(dask.address) as client:
         client.wait_for_workers(2)
         pids = client.run(os.getpid)
-        stage = clone.start("dvc", "repro", "surprisal@fi")
+        stage = clone.start("dvc", "repro", "--single-item", "train@fi")
         victim = min(pids)  # its first task imports torch, which leaves seconds to catch it at work
         wait_for(lambda: client.processing()[victim] or stage.poll() is not None)
         started[pids[victim]].kill()
         output = stage.communicate()[0]
         assert (stage.returncode, "Traceback" in output) == (0, False), output
         assert "fi: 4 trained, 0 reused" in output
-        clone.run("python", "-m", "stages", "lolo")
+        clone.stage("surprisal", "fi")
+        clone.stage("lolo")
         (survivor,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
     assert survivor > 10  # so the transfer replicates went there too
     for output in "data/checkpoints/fi", "data/lolo":

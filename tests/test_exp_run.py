@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from ruamel.yaml import YAML
 
@@ -11,6 +12,7 @@ from clones import children_of, ran, runs_in, trained
 from glotlab.pipeline.files import read_table
 from support import ROOT, files_under, sample_lines
 
+MANUAL = (ROOT / "docs/experiments.md").read_text()
 TRANSFER = {"matrix", "typology", "features", "distances", "lolo", "experiments", "evaluate", "transfer"}
 
 
@@ -46,8 +48,8 @@ def test_a_new_theta_in_the_workspace_and_back_again(clone, tmp_path):
     assert trained(output) == {"en": 1, "fi": 1}
     assert not {stage.split("@")[0] for stage in ran(output)} & {"corpus", "tokenizer", *TRANSFER}
     assert tracked(clone, "more", models=10).data.params["grid.transformer.thetas"] == "[0, 1, 2]"
-    saved = clone.run("git", "ls-tree", "--name-only", clone.run("git", "for-each-ref", "refs/exps").split()[0])
-    assert not {"data", ".work", "mlflow.db", "mlartifacts"} & set(saved.split())
+    saved = clone.run("git", "ls-tree", "-r", "--name-only", clone.run("git", "for-each-ref", "refs/exps").split()[0])
+    assert [name for name in saved.split() if name.startswith(("data", ".work", "ml"))] == ["data/README.md"]
 
     output = clone.run("dvc", "exp", "run", "--name", "back", "-S", "grid.transformer.thetas=[0,1]")
     assert not {stage.split("@")[0] for stage in ran(output)} & {"train", "surprisal", "analysis"}
@@ -62,7 +64,7 @@ def test_a_new_theta_in_the_workspace_and_back_again(clone, tmp_path):
 
     everything = next(csv.reader(io.StringIO(clone.run("dvc", "exp", "show", "--csv"))))
     assert len(set(everything) & set(metrics_of(clone, "more"))) <= 20
-    (narrow,) = re.findall(r"^dvc exp show .*--drop.*", (ROOT / "docs/experiments.md").read_text(), re.MULTILINE)
+    (narrow,) = re.findall(r"^dvc exp show .*--drop.*", MANUAL, re.MULTILINE)
     rows = list(csv.DictReader(io.StringIO(clone.run("sh", "-c", f"{narrow} --csv"))))
     assert set(rows[0]) - set(metrics_of(clone, "more")) == {"Experiment", "rev", "typ", "grid.transformer.thetas"}
     assert {row["Experiment"]: row["grid.transformer.thetas"] for row in rows}["more"] == "[0, 1, 2]"
@@ -73,10 +75,9 @@ def test_a_pls_parameter_trains_nothing(clone):
     assert ran(output) == ["check", "analysis"]
 
 
-def test_a_temporary_experiment_that_changes_nothing_is_tracked_too(clone):
-    clone.move_cache()
-    output = clone.run("dvc", "exp", "run", "--temp", "--name", "baseline")
-    assert ran(output) == ["check", "download", "track"]  # whose outputs are not cached
+def test_an_experiment_that_changes_nothing_can_be_named_as_the_manual_says(clone):
+    (command,) = re.findall(r"^dvc exp run --name baseline.*", MANUAL, re.MULTILINE)
+    assert ran(clone.run("sh", "-c", command)) == ["track"]
     tracked(clone, "baseline", models=8)
 
 
@@ -93,11 +94,9 @@ def test_two_temporary_experiments_at_once_on_the_same_new_models(clone):
     (clone.folder / "mlflow.db").unlink()
     before = files_under(clone.folder / "data")
     command = ["dvc", "exp", "run", "--temp", "-S", "tokenizer.vocab_size=300", "--name"]
-    running = [clone.start(*command, "one"), clone.start(*command, "two", "-S", "analysis.seed=1")]
-    for process in running:
-        output = process.communicate()[0]
-        assert process.returncode == 0, output
-        assert not set(ran(output)) & {"corpus@en", *TRANSFER}
+    with ThreadPoolExecutor() as threads:
+        outputs = threads.map(lambda rest: clone.run(*command, *rest), [["one"], ["two", "-S", "analysis.seed=1"]])
+    assert not set(ran("".join(outputs))) & {"corpus@en", *TRANSFER}
     assert clone.run("git", "status", "--porcelain") == ""
     assert files_under(clone.folder / "data") == before
     for name in "one", "two":
@@ -109,7 +108,7 @@ def test_two_temporary_experiments_at_once_on_the_same_new_models(clone):
     clone.run("dvc", "exp", "apply", "one")
     assert set(read_table(clone.folder / "data/surprisal/fi.csv").query("learner == 'transformer'").vocab_size) == {300}
     applied = files_under(clone.folder / "data/checkpoints/fi")
-    assert trained(clone.run("dvc", "repro", "--force", "--single-item", "train@fi")) == {"fi": 0}
+    assert trained(clone.force("train@fi")) == {"fi": 0}
     assert files_under(clone.folder / "data/checkpoints/fi") == applied
 
 

@@ -33,6 +33,7 @@ def trigger(event, args, seen=[]):
     if re.search(pattern, moment):
         seen.append(moment)
         if len(seen) == int(nth) and action == "kill":
+            print("killing", flush=True)
             os.killpg(0, signal.SIGKILL)
         elif len(seen) == int(nth):
             print("paused", flush=True)
@@ -41,10 +42,11 @@ def trigger(event, args, seen=[]):
 sys.addaudithook(trigger)
 """
 NEW_UNIT = r"rename .*/v1/.*\.partial/manifest\.json$"  # all its other files are written by then
+IN_A_WORKER = "rename .*/unfinished/"  # A worker saves its state, in the middle of its model.
 KILLS = [
     (3, "rename data/code/"),
     (2, "rename data/corpus/en/"),
-    (4, "rename .*/unfinished/"),  # a worker, in the middle of its model
+    (4, IN_A_WORKER),
     (3, r"rename .*/v1/.*/model\.safetensors$"),
     (7, "link .*data/checkpoints/"),  # a stage that has all its units, and half its outputs
     (7, r"link .*\.dvc/cache/files/"),  # DVC itself, as it takes those outputs into its cache
@@ -60,14 +62,6 @@ KILLS = [
 def arm(clone):
     with (clone.network_log.with_name("sitecustomize.py")).open("a") as file:
         file.write(TRIGGER)
-
-
-def start_with(clone, fault):
-    clone.env["FAULT"] = fault
-    try:
-        return clone.start("dvc", "repro")
-    finally:
-        del clone.env["FAULT"]
 
 
 def results(folder):
@@ -95,14 +89,21 @@ def forget(clone, output):
 
 
 def test_a_run_that_is_killed_again_and_again_ends_the_same_and_repeats_nothing(clone, finished):
-    clone.run("git", "clean", "-dfx")
+    clone.run("git", "clean", "-dfx", "--exclude=__pycache__")
     clone.run("git", "rm", "-rq", "dvc.lock", "metrics", "plots", ":!plots/templates")
     clone.set({"run.save_minutes": 0})
     arm(clone)
+    outputs = []
     for nth, moment in KILLS:
-        output, _ = (process := start_with(clone, f"kill {nth} {moment}")).communicate()
-        assert process.returncode == -signal.SIGKILL, (moment, output)
-    assert "had been killed. Auto removed" in output  # DVC's own lock, which the kill before left behind
+        clone.env["FAULT"] = f"kill {nth} {moment}"
+        if moment == IN_A_WORKER:  # This kill takes DVC too. The others take only the stage, or only DVC.
+            outputs.append((process := clone.start("dvc", "repro")).communicate()[0])
+            assert process.returncode == -signal.SIGKILL
+        else:
+            outputs.append(clone.run("dvc", "repro", status=1))
+        assert "killing" in outputs[-1], (moment, outputs[-1])
+    assert "had been killed. Auto removed" in "".join(outputs)  # DVC clears the lock that it left behind.
+    del clone.env["FAULT"]
     clone.run("dvc", "repro")
     assert differences(clone.folder, finished) == []
     assert ran(clone.run("dvc", "repro")) == []
@@ -133,7 +134,9 @@ def test_no_worker_is_left_behind(clone, victim):
     forget(clone, "data/checkpoints/en")
     clone.set({"run.workers": 2})
     arm(clone)
-    process = start_with(clone, f"pause 2 {NEW_UNIT}")
+    clone.env["FAULT"] = f"pause 2 {NEW_UNIT}"
+    process = clone.start("dvc", "repro", "--single-item", "train@en")
+    del clone.env["FAULT"]
     try:
         assert "paused\n" in iter(process.stdout.readline, "")
         family = psutil.Process(process.pid).children(recursive=True)
@@ -205,7 +208,7 @@ def test_truncated_units_are_made_again_and_no_others(clone, finished):
         os.truncate(file, 20)
     arm(clone)
     assert trained(clone.run("dvc", "repro")) == {"en": 1}
-    clone.run("dvc", "repro", "--force", "--single-item", "surprisal", "lolo", "experiments")
+    clone.force("surprisal", "lolo", "experiments")
     assert differences(clone.folder, finished) == []
     made = re.findall(r"made (\w+)", clone.network_log.with_name("units.log").read_text())
     assert sorted(made) == sorted(file.parent.name for file in (weights, *arrays))

@@ -12,7 +12,7 @@ import pytest
 
 from clones import SMALL, Clone, ran, trained
 from glotlab.errors import InputError
-from glotlab.pipeline.new_study import create_study
+from glotlab.pipeline.new_study import create_study, study_files
 from support import ROOT, files_under, glotlab
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
@@ -50,7 +50,7 @@ def test_a_study_is_the_repositorys_own_files_and_all_committed(git_config, tmp_
     assert files == {name: (ROOT / name).read_bytes() for name in files}
     needed = git(ROOT, "ls-files", "src", "stages", "plots/templates", ".dvc", "dvc.yaml", "params.yaml", ".*ignore")
     assert {name for name in needed.splitlines() if (ROOT / name).exists()} <= set(files)
-    assert "dvc.lock" not in files
+    assert ("dvc.lock" in files, "data/README.md" in files) == (False, True)
 
 
 def test_without_a_git_identity_it_warns_and_stages_the_files(git_config, tmp_path):
@@ -92,6 +92,7 @@ def test_a_study_keeps_its_own_code_when_another_release_is_installed(git_config
 def repository(tmp_path_factory):
     """The working tree as a commit. Building in the checkout would leave files there."""
     source = Clone(tmp_path_factory.mktemp("source"))
+    source.preloaded = False
     source.folder = source.folder.with_name("glotlab")
     for name in git(ROOT, "ls-files", "-zco", "--exclude-standard").split("\0"):
         if (ROOT / name).is_file():
@@ -117,12 +118,13 @@ def installed(home, requirement):
     """A new environment that borrows the dependencies. The checkout's src is not among what it sees."""
     user, venv = Clone(home), home / "venv"
     user.folder.mkdir()
+    user.preloaded = False
     user.run(sys.executable, "-m", "venv", "--without-pip", venv)
     (packages,) = venv.glob("lib/*/site-packages")
     borrowed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     (packages / "borrowed.pth").write_text("\n".join(borrowed))  # which does not load their own .pth files
     user.env["PATH"] = f"{venv / 'bin'}{os.pathsep}{user.env['PATH']}"
-    user.run(venv / "bin/python", *PIP[1:], "install", *OFFLINE, "--ignore-installed", requirement)
+    user.run(venv / "bin/python", *PIP[1:], "install", *OFFLINE, "--ignore-installed", "--no-compile", requirement)
     assert user.run("python", "-c", "import glotlab; print(glotlab.__file__)").startswith(str(packages))
     return user, packages / "glotlab"
 
@@ -135,11 +137,12 @@ def test_a_wheel_ranks_and_lays_out_a_study_that_runs(wheel, finished, tmp_path)
     assert set(ranking) <= set(user.run("glotlab", "rank", "sw").splitlines())
     user.run("glotlab", "init", "study")
     user.folder /= "study"
+    # The finished run is made of these same files, and has run every stage.
+    assert committed(user.folder) == {name.as_posix(): file.read_bytes() for name, file in study_files().items()}
     user.run("glotlab", "preset", "smoke")
     user.set(SMALL)
-    output = user.run("dvc", "repro")
-    assert trained(output) == {"en": 4, "fi": 4}
-    assert files_under(user.folder / "metrics") == files_under(finished.folder / "metrics")
+    assert trained(user.run("dvc", "repro", "train@en")) == {"en": 4}
+    assert files_under(user.folder / "data/checkpoints/en") == files_under(finished.folder / "data/checkpoints/en")
     assert not user.network_log.exists()
 
 

@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from clones import trained
+from glotlab.pipeline.params import read_yaml
 from support import files_under
 
 CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"
@@ -43,13 +44,13 @@ def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, fresh, name, st
     overwrite(on_remote(clone, name), flipped(sound := (clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
     assert (fresh.folder / name).read_bytes() == flipped(sound)
-    output = fresh.run("dvc", "repro", "--force", "--single-item", stage, status=1)
+    output = fresh.force(stage, status=1)
     assert f"damaged or incomplete, by the hashes in dvc.lock: {name}." in output
 
     overwrite(on_remote(clone, name), sound)
     fresh.run("dvc", "pull", "--force")
     assert (fresh.folder / name).read_bytes() == sound
-    fresh.run("dvc", "repro", "--force", "--single-item", stage)
+    fresh.force(stage)
     assert fresh.run("git", "status", "--porcelain") == ""
 
 
@@ -57,7 +58,7 @@ def test_one_corrupt_checkpoint_costs_one_model(clone, fresh):
     name = f"{CHECKPOINT}/model.safetensors"
     overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
-    fresh.run("dvc", "repro", "--force", "--single-item", "surprisal@fi", status=1)
+    fresh.force("surprisal@fi", status=1)
     assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 1}
     assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
 
@@ -71,12 +72,22 @@ def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, fresh):
     assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
 
 
+def test_a_damaged_list_of_a_folders_files_is_dropped_from_the_cache(clone):
+    listing = read_yaml(clone.folder / "dvc.lock")["stages"]["matrix"]["outs"][0]["md5"]
+    (cached,) = (clone.folder / ".dvc/cache").rglob(listing[2:])
+    overwrite(cached, b"[]")
+    overwrite(clone.folder / "data/matrix/scores.csv", b"")
+    clone.env["DVC_STAGE"] = "features"
+    assert "by the hashes in dvc.lock: data/matrix." in clone.stage("features", status=1)
+    assert not cached.exists()
+
+
 def test_an_incomplete_pull_is_named(clone, fresh):
     on_remote(clone, name := f"{CHECKPOINT}/history.csv").unlink()
     fresh.run("dvc", "pull", status=1)
     assert name in fresh.run("dvc", "status", "--cloud")
     fresh.run("dvc", "checkout", status=1)  # of all that did arrive
-    assert f"{CHECKPOINT} is missing" in fresh.run("dvc", "repro", "--force", "--single-item", "surprisal@fi", status=1)
+    assert f"{CHECKPOINT} is missing" in fresh.force("surprisal@fi", status=1)
     assert not (fresh.folder / "data/surprisal/fi.csv").exists()
 
 
@@ -84,7 +95,7 @@ def test_damage_through_a_link_costs_that_model_alone(finished, clone):
     """The work store, the output and DVC's cache are one file, so all three are damaged at once."""
     weights = clone.folder / CHECKPOINT / "model.safetensors"
     overwrite(weights, weights.read_bytes()[:1000])
-    assert trained(clone.run("dvc", "repro", "--force", "--single-item", "train@fi", "surprisal@fi")) == {"fi": 1}
+    assert trained(clone.force("train@fi", "surprisal@fi")) == {"fi": 1}
     assert files_under(clone.folder / "data") == files_under(finished.folder / "data")
 
 
@@ -97,7 +108,7 @@ def test_what_is_not_the_stages_input_does_not_stop_it(clone):
     assert "Running stage 'vocabulary'" in clone.run("dvc", "repro", "vocabulary")
 
 
-def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways(clone):
+def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways_and_are_verified(clone):
     own = """
   counts:
     foreach: {words: -w, lines: -l}
@@ -108,8 +119,24 @@ def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways(clone):
   greeting:
     matrix: {language: "${languages}"}
     cmd: ["echo ${item.language}"]
+  listed:
+    foreach: [en, fi]
+    do:
+      cmd: python -m stages mine ${item}
+      deps: ["data/corpus/${item}/test.txt"]
+  crossed:
+    matrix: {language: [en, fi], size: [400]}
+    cmd: python -m stages mine ${item.language} ${item.size}
+    deps: ["data/tokenizers/${item.language}/${item.size}.json"]
 """
+    (clone.folder / "stages/mine.py").write_text("def main(*arguments): pass")
     clone.edit("dvc.yaml", "\nstages:\n", f"\nstages:{own}")
-    clone.run("dvc", "repro", "--force", "--single-item", "counts", "greeting", "vocabulary")
+    clone.force("counts", "greeting", "listed", "vocabulary")
     lines = (clone.folder / "data/corpus/en/test.txt").read_text().count("\n")
     assert int((clone.folder / "lines.txt").read_text().split()[0]) == lines
+
+    # dvc.lock knows `listed` by now, and has never seen `crossed`.
+    for stage, name in [("listed@fi", "data/corpus/fi/test.txt"), ("crossed@fi-400", "data/tokenizers/fi/400.json")]:
+        overwrite(clone.folder / name, flipped((clone.folder / name).read_bytes()))
+        assert f"by the hashes in dvc.lock: {name}." in clone.force(stage, status=1)
+    clone.force("listed@en", "crossed@en-400")

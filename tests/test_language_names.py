@@ -8,7 +8,7 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.pipeline.params import read_yaml, validate
-from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
 from support import ROOT, params_of
 

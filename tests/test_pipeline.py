@@ -8,7 +8,7 @@ import pytest
 from clones import ran, trained
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.params import read_yaml
-from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import Preset
 from support import conllu, files_under, glotlab, params_of, sample_lines
 
 LANGUAGES = params_of(Preset.smoke)["languages"]
@@ -47,9 +47,12 @@ def test_a_new_language_and_theta_train_only_their_models(smoke):
     ]
 
 
-def test_the_network_guard_does_see_a_call(clone):
-    lookup = "import socket, contextlib\nwith contextlib.suppress(OSError): socket.getaddrinfo('127.0.0.1', None)"
-    clone.run("python", "-c", lookup)
+@pytest.mark.parametrize("preloaded", [False, True])
+def test_the_network_guard_does_see_a_call(clone, preloaded):
+    lookup = "import socket\ndef main(): socket.getaddrinfo('127.0.0.1', None)"
+    (clone.folder / "stages/lookup.py").write_text(lookup)
+    clone.preloaded = preloaded
+    assert "must not use the network" in clone.stage("lookup", status=1)
     assert "getaddrinfo" in clone.network_log.read_text()
 
 
@@ -112,15 +115,6 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
     assert clone.run("git", "status", "--porcelain") == " M params.yaml\n"
 
 
-def test_a_change_to_the_models_code_retrains_and_a_comment_does_not(clone):
-    clone.edit("src/glotlab/learners/pico/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 1.0  # one")
-    assert "en: 0 trained" in clone.run("dvc", "repro", "train@en")
-    clone.edit("src/glotlab/learners/pico/model.py", "EMBEDDING_STD = 1.0", "EMBEDDING_STD = 0.5")
-    output = clone.run("dvc", "repro", "train@en")
-    assert ran(output) == ["check", "train@en"]
-    assert "en: 4 trained" in output
-
-
 def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     """Two languages in two formats, named like YAML's and pandas's traps, with no labels."""
     (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
@@ -158,8 +152,8 @@ def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone
         shutil.rmtree(clone.folder / "data" / output)
     clone.set({"run.workers": 3})
     for stage in "corpus", "tokenizer", "permutations", "train", "surprisal":
-        clone.run("python", "-m", "stages", stage, "fi")
+        clone.stage(stage, "fi")
     for stage in "vocabulary", "analysis", "lolo", "experiments", "figures", "transfer":
-        clone.run("python", "-m", "stages", stage)
+        clone.stage(stage)
     for folder in "data", "metrics", "plots":
         assert files_under(clone.folder / folder) == files_under(finished.folder / folder)

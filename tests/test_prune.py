@@ -74,6 +74,24 @@ def test_outputs_that_dvc_restored_count_and_not_the_last_run(store):
     assert left(store) == "ab"
 
 
+def test_journals_of_format_1_are_understood(store):
+    """These lines are in users' stores. The last journal was cut short by a kill."""
+    work(store, "abcd")
+    write("data/lolo", "abc")
+    abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+    for number, text in enumerate(
+        [
+            f'{{"stage": "lolo"}}\n{{"key": "a"}}\n{{"outputs": {{"data/lolo": "{abc}"}}}}\n',
+            '{"stage": "lolo"}\n{"key": "b"}\n{"outputs": {"data/lolo": "00"}}\n',
+            '{"stage": "train en"}\n{"key": "c"}\n{"key": "d',
+        ]
+    ):
+        age(store.journals, 1)
+        write(store.journals / f"{number}.jsonl", text)
+    prune(Path(), LANGUAGES)
+    assert left(store) == "ac"
+
+
 def test_a_run_that_broke_off_can_resume_for_a_month(store):
     stage(store, "ab")
     stage(store, "cd")
@@ -198,7 +216,7 @@ def test_after_going_back_it_removes_the_other_thetas_model_and_no_more(clone):
     assert len(before - set((clone.folder / ".work/v1").iterdir())) == 1
     assert output.startswith(f"Removed unused units: 1\nKept units: {len(before) - 1:,}\n")
     assert "linked from data/ or DVC's cache" in output
-    assert trained(clone.run("dvc", "repro", "--force", "--single-item", "train@en")) == {"en": 0}
+    assert trained(clone.force("train@en")) == {"en": 0}
     kept = set((clone.folder / ".work/v1").iterdir())
-    clone.run("dvc", "repro", "--force", "--single-item", "surprisal@en", "lolo")
+    clone.force("surprisal@en", "lolo")
     assert set((clone.folder / ".work/v1").iterdir()) == kept

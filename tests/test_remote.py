@@ -1,14 +1,17 @@
 """Sharing a run through a DVC remote: a folder, and a real S3 server."""
 
 import io
+import json
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
 
 from clones import ran, trained, unused_port
-from glotlab.pipeline.files import read_table, read_text
-from support import ROOT, files_under
+from glotlab.pipeline.files import read_table, read_text, sha256
+from loopback import Quiet, serving
+from support import ROOT, clean, files_under, glotlab, sample_lines
 
 CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"
 
@@ -32,50 +35,117 @@ def s3_remote(clone, tmp_path):
         yield {"url": "s3://bucket/glotlab", "endpointurl": f"http://{address}", **keys}
 
 
-@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
-def test_a_fresh_clone_pulls_and_reproduces_every_metric_without_training(clone, kind, request, tmp_path):
-    fresh = clone.share(request.getfixturevalue(kind), tmp_path / "fresh")
-    fresh.run("dvc", "pull")
-    assert ran(fresh.run("dvc", "repro")) == ["check", "download", "track"]  # whose outputs are not cached
-    assert fresh.run("git", "status", "--porcelain") == ""
+@pytest.fixture
+def fresh(clone, folder_remote, tmp_path):
+    """A new clone of a run that was pushed. It has not pulled yet."""
+    return clone.share(folder_remote, tmp_path / "fresh")
 
-    shutil.rmtree(fresh.folder / "metrics")
-    fresh.run("dvc", "repro", "--force", "--single-item", "surprisal", "analysis", "evaluate", "transfer")
-    for folder in "metrics", "data":
-        assert files_under(fresh.folder / folder) == files_under(clone.folder / folder)
+
+def is_clean(clone, *stages):
+    return json.loads(clone.run("dvc", "status", "--json", *stages)) == {}
+
+
+@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
+def test_a_fresh_clone_pulls_one_languages_checkpoints_or_everything_and_is_clean(clone, kind, request, tmp_path):
+    fresh = clone.share(request.getfixturevalue(kind), tmp_path / "fresh")
+    assert [file.name for file in (fresh.folder / "data").iterdir()] == ["README.md"]
+    fresh.run("dvc", "pull", "train@fi")
+    assert {path.parts[:2] for path in files_under(fresh.folder / "data")} == {("checkpoints", "fi"), ("README.md",)}
+    fresh.run("dvc", "pull")
+    assert files_under(fresh.folder / "data") == files_under(clone.folder / "data")
+    assert is_clean(fresh)
+    assert fresh.run("git", "status", "--porcelain") == ""
     assert not fresh.network_log.exists()
 
 
-@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
-def test_one_languages_checkpoints_score_new_text(clone, kind, request, tmp_path):
-    fresh = clone.share(request.getfixturevalue(kind), tmp_path / "fresh")
+def test_a_pulled_run_reproduces_every_metric_and_is_recorded_without_training(clone, fresh):
+    fresh.run("dvc", "pull")
+    assert ran(fresh.run("dvc", "repro")) == []
+    shutil.rmtree(fresh.folder / "metrics")
+    fresh.force("surprisal", "analysis", "evaluate", "transfer")
+    for folder in "metrics", "data":
+        assert files_under(fresh.folder / folder) == files_under(clone.folder / folder)
+    assert "Recorded as MLflow run" in fresh.force("track")
+    assert not fresh.network_log.exists()
+
+
+def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, fresh, tmp_path):
     fresh.run("dvc", "pull", "train@fi")
-    assert {path.parts[:2] for path in files_under(fresh.folder / "data")} == {("checkpoints", "fi")}
     (text := tmp_path / "new.txt").write_text(read_text(clone.folder / "data/corpus/fi/test.txt"))
-    words = pd.read_csv(
-        io.StringIO(fresh.run("sh", "-c", f"glotlab score --end-token {CHECKPOINT} '{text}' 2>/dev/null"))
-    )
+    scored = glotlab("score", "--end-token", CHECKPOINT, text, cwd=fresh.folder).stdout
     sentences = read_table(clone.folder / "data/sentences/fi.csv")
     nats = sentences.query("learner == 'transformer' and perturbation == 'original'")["nats"]
-    assert words["surprisal"].sum() == pytest.approx(nats.sum(), rel=1e-4)
+    assert pd.read_csv(io.StringIO(scored))["surprisal"].sum() == pytest.approx(nats.sum(), rel=1e-4)
 
-
-def test_a_partial_pull_is_scored_but_not_analysed(clone, folder_remote, tmp_path):
-    fresh = clone.share(folder_remote, tmp_path / "fresh")
-    fresh.run("dvc", "pull", "train@fi")
     assert trained(fresh.run("dvc", "repro", "surprisal@fi")) == {}
     assert read_text(fresh.folder / "data/surprisal/fi.csv") == read_text(clone.folder / "data/surprisal/fi.csv")
-    assert "data/sentences/en.csv is missing" in fresh.run("python", "-m", "stages", "analysis", status=1)
+    assert "data/sentences/en.csv is missing" in fresh.stage("analysis", status=1)
 
 
-def test_a_new_theta_after_a_pull_trains_only_its_model(clone, folder_remote, tmp_path):
-    fresh = clone.share(folder_remote, tmp_path / "fresh")
+def test_a_new_theta_after_a_pull_trains_only_its_model(clone, fresh):
     fresh.run("dvc", "pull")
     assert trained(fresh.run("dvc", "exp", "run", "-S", "grid.transformer.thetas=[0,1,2]", "train@fi")) == {"fi": 1}
     pulled, now = (files_under(each.folder / "data/checkpoints/fi") for each in (clone, fresh))
     assert pulled.items() < now.items()
-    for weights in fresh.folder.glob("data/checkpoints/*/*/model.safetensors"):  # and the pulled ones are linked
+    for weights in fresh.folder.glob("data/checkpoints/*/*/model.safetensors"):  # The pulled ones are linked too.
         assert any(map(weights.samefile, (fresh.folder / ".work").rglob("model.safetensors"))), weights
+
+
+def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clone, folder_remote, tmp_path):
+    original = "\n".join(sample_lines("fi", 400))
+    (text := tmp_path / "fi.txt").write_text(original)
+    clone.set({"corpus.files": {"fi": str(text)}})
+    clone.run("dvc", "repro", "train")
+    clone.commit()
+    fresh = clone.share(folder_remote, tmp_path / "fresh")
+    fresh.run("dvc", "pull")
+
+    text.write_text("\n".join(sample_lines("fi", 450)))
+    output = fresh.run("dvc", "repro", "train@fi")
+    assert ("check" in ran(output), trained(output)) == (False, {"fi": 4})
+    text.write_text(original)
+    assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 0}
+
+    # A run of `check` that came before the pull has secured nothing.
+    fresh.preloaded = False
+    shutil.rmtree(fresh.folder / ".work")
+    shutil.rmtree(fresh.folder / "data/checkpoints")
+    fresh.force("check")
+    fresh.run("dvc", "pull", "train")
+    assert trained(fresh.force("train@en")) == {"en": 0}
+    assert files_under(fresh.folder / "data/checkpoints") == files_under(clone.folder / "data/checkpoints")
+
+
+def test_a_download_is_stored_once_and_a_clone_fetches_it_only_to_split_it_again(clone, tmp_path, monkeypatch):
+    with zipfile.ZipFile(archive := tmp_path / "fi.zip", "w") as members:
+        for number, line in enumerate(clean(sample_lines("fi", 450))):
+            members.writestr(f"{number}.xml", f'<?xml version="1.0"?><s>{line}</s>')
+    content = archive.read_bytes()
+
+    class Archive(Quiet):
+        def do_GET(self):
+            self.server.asked.append(self.path)
+            self.answer(200, content)
+
+    with serving(Archive, monkeypatch) as server:
+        row = f"fi\t{server.url}/fi.zip\t{len(content)}\t{sha256(archive)}"
+        (manifest := tmp_path / "manifest.tsv").write_text(f"language\turl\tbytes\tsha256\n{row}\n")
+        clone.allow(server.server_port)
+        clone.set({"languages": ["fi"], "download.manifest": str(manifest), "corpus.path": "data/sources/europarl"})
+        clone.run("dvc", "repro", "corpus")
+        clone.commit()
+        fresh = clone.share({"url": tmp_path / "remote"}, tmp_path / "fresh")
+        copies = [name for name, data in files_under(clone.folder).items() if data == content]
+        assert len({(clone.folder / name).stat().st_ino for name in copies}) == 1 < len(copies)
+        assert content not in files_under(tmp_path / "remote").values()
+
+        fresh.run("dvc", "pull")
+        assert is_clean(fresh, "check", "download", "corpus")
+        assert server.asked == ["/fi.zip"]
+        fresh.set({"corpus.split.seed": 1})
+        assert "corpus@fi" in ran(fresh.run("dvc", "repro", "corpus"))
+        assert is_clean(fresh, "download", "corpus")
+        assert server.asked == ["/fi.zip"] * 2
 
 
 def test_a_checkpoint_is_stored_once(finished):

@@ -31,11 +31,11 @@ def test_undefined_metrics_are_null(tmp_path):
 def test_progress_estimates_the_time_left(monkeypatch, capsys):
     now = [0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
-    tally = progress.Tally("Training [en]")
+    bar = progress.ProgressBar("Training [en]")
     for _ in range(4):
-        tally.add()
+        bar.add()
     now[0] = 30
-    tally.advance()
+    bar.advance()
     assert capsys.readouterr().err == "Training [en]: 1 of 4, 0:01:30 left\n"
 
 

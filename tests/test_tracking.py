@@ -4,16 +4,18 @@ import json
 import socket
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from clones import children_of, ran, runs_in, unused_port
 from glotlab.errors import InputError
-from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.files import read_json, read_table, write_table
+from glotlab.pipeline.record.outputs import trained_models
 from glotlab.pipeline.record.records import Record, keep, read_run, waiting
 from loopback import Quiet, serving
 from support import files_under
 
-TRACK = ["dvc", "repro", "--force", "--single-item", "track"]
+TEMPORARY = ["dvc", "exp", "run", "--temp", "--force", "--single-item", "track", "--name"]
 
 
 def studies(client):
@@ -57,12 +59,49 @@ def test_the_run_has_the_numbers_files_and_models_of_the_study(smoke):
 
 def test_the_same_results_are_recorded_once_and_a_half_sent_run_is_replaced(clone):
     before = studies(client := clone.mlflow())
-    assert f"Already recorded as MLflow run {before[0].info.run_name}" in clone.run(*TRACK)
+    assert f"Already recorded as MLflow run {before[0].info.run_name}" in clone.stage("track")
     client.update_run(before[0].info.run_id, status="RUNNING")  # as if it had been killed
-    clone.run(*TRACK)
+    clone.stage("track")
     after = studies(client)
     assert (len(after), after[0].info.status) == (len(before), "FINISHED")
     assert (len(children_of(client, after[0])), children_of(client, before[0])) == (8, [])
+
+
+def test_a_copied_project_keeps_its_runs_and_writes_new_artifacts_to_its_own_folder(finished, clone):
+    earlier, theirs = runs_in(client := clone.mlflow()), files_under(finished.folder / "mlartifacts")
+    for name in "first", "second":
+        clone.env["DVC_EXP_NAME"] = name
+        assert ("The project has moved" in clone.stage("track")) == (name == "first")
+    current = client.search_runs(
+        [client.get_experiment_by_name("glotlab").experiment_id], "tags.`dvc.experiment` != ''"
+    )
+    assert [run.info.run_name for run in current] == ["second", "first"]
+    assert all(run.info.artifact_uri.startswith((clone.folder / "mlartifacts").as_uri()) for run in current)
+    assert files_under(finished.folder / "mlartifacts") == theirs
+    assert [client.get_run(run.info.run_id).to_dictionary() for run in earlier] == [r.to_dictionary() for r in earlier]
+
+
+def test_every_model_with_a_learning_curve_is_a_child_whatever_its_learner(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = {"language": "nan", "perturbation": "original", "unit": "word", "theta": None, "seed": 0, "vocab_asked": 9}
+    bits = dict.fromkeys(["bits_per_sentence", "bits_per_word", "bits_per_character"], 1.5)
+    scores = {"ngram": 2.5, "lstm": 3.5, "transformer": 4.5}
+    rows = [model | bits | {"learner": learner, "vocab_size": 8, "surprisal": x} for learner, x in scores.items()]
+    write_table("data/surprisal/nan.csv", pd.DataFrame(rows))
+    losses = [
+        model | {"learner": learner, "model": learner, "step": step, "train_loss": 9 / step, "validation_loss": 1.0}
+        for learner in ("transformer", "lstm")
+        for step in (1, 2)
+    ]
+    write_table("data/losses/nan.csv", pd.DataFrame(losses))
+    transformer, lstm = trained_models("nan")
+    assert (transformer.name, transformer.metrics["surprisal"]) == ("nan transformer", 4.5)
+    assert (lstm.name, lstm.metrics) == ("nan lstm", bits | {"surprisal": 3.5})
+    assert json.dumps(lstm.params) == json.dumps(
+        {"language": "nan", "learner": "lstm", "vocab_size": 8}
+        | {"perturbation": "original", "theta": None, "seed": 0, "unit": "word"}
+    )
+    assert lstm.curves == {"train_loss": [(1, 9), (2, 4.5)], "validation_loss": [(1, 1), (2, 1)]}
 
 
 def test_a_run_waits_for_its_server_and_arrives_under_its_name(clone):
@@ -71,7 +110,7 @@ def test_a_run_waits_for_its_server_and_arrives_under_its_name(clone):
     clone.move_cache()
     clone.allow(port := unused_port())
     clone.env["MLFLOW_TRACKING_URI"] = f"http://me:secret@127.0.0.1:{port}"
-    output = clone.run("dvc", "exp", "run", "--temp", "--name", "offline")
+    output = clone.run(*TEMPORARY, "offline")
     assert f"warning: the results are complete, but MLflow could not record them in http://127.0.0.1:{port}" in output
     assert "secret" not in output
     assert len(unsent(clone)) == 1
@@ -82,7 +121,7 @@ def test_a_run_waits_for_its_server_and_arrives_under_its_name(clone):
     with clone.serving(
         port, *server, "--backend-store-uri", "sqlite:///server.db", "--artifacts-destination", "served"
     ):
-        output = clone.run(*TRACK)
+        output = clone.force("track")
     assert "warning" not in output
     assert unsent(clone) == []
     client = MlflowClient(f"sqlite:///{clone.folder.with_name('server.db')}")
@@ -103,7 +142,7 @@ def test_a_failing_server_is_asked_twice_and_no_more(clone, monkeypatch):
     with serving(Unavailable, monkeypatch) as server:
         clone.allow(server.server_port)
         clone.env["MLFLOW_TRACKING_URI"] = server.url
-        assert "could not record" in clone.run(*TRACK)
+        assert "could not record" in clone.force("track")
     assert (len(server.asked), len(unsent(clone))) == (2, 1)
     assert ran(clone.run("dvc", "repro")) == []
 
@@ -112,20 +151,20 @@ def test_a_server_that_never_answers_costs_a_warning(clone):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         clone.allow(port := silent.getsockname()[1])
         clone.env |= {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}", "MLFLOW_HTTP_REQUEST_TIMEOUT": "1"}
-        assert "could not record" in clone.run("python", "-m", "stages", "track")
+        assert "could not record" in clone.stage("track")
     assert len(unsent(clone)) == 1
 
 
 def test_a_damaged_store_costs_a_warning(clone):
     (clone.folder / "mlflow.db").write_text("not a database" * 100)
-    assert "could not record them in sqlite:///mlflow.db" in clone.run("python", "-m", "stages", "track")
+    assert "could not record them in sqlite:///mlflow.db" in clone.stage("track")
     assert len(unsent(clone)) == 1
 
 
 def test_a_relative_store_outlives_a_temporary_experiment(clone):
     clone.move_cache()
     clone.env |= {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db", "MLFLOW_EXPERIMENT_NAME": "thesis"}
-    clone.run("dvc", "exp", "run", "--temp", "--name", "kept")
+    clone.run(*TEMPORARY, "kept")
     (run,) = clone.mlflow().search_runs(
         [clone.mlflow().get_experiment_by_name("thesis").experiment_id], "tags.`dvc.experiment` = 'kept'"
     )

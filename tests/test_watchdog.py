@@ -60,5 +60,5 @@ def test_a_stage_goes_on_when_the_shell_above_dvc_ends(tmp_path, shell):
     with started(tmp_path, shell, "input", "sh", "-c", '"$@"; exit', "sh") as (login, _):
         login.kill()
         login.wait()
-        time.sleep(1.5)  # three of the watchdog's looks
+        time.sleep(1.5)  # The watchdog checks three times meanwhile.
         assert login.communicate("the work\n", timeout=60)[0] == "finished the work\n"

@@ -1,0 +1,107 @@
+"""Run `dvc` and `python -m stages` in forks of a process that has already imported their libraries.
+
+Importing torch, MLflow, scikit-learn and DVC is most of what a small stage costs. A fork is still a process of its
+own, with the caller's folder, environment and standard streams, and it imports glotlab from that folder. But it is
+not the caller's child, so a test about signals, process trees or mounts needs ordinary processes: see `Clone`.
+
+`python preloaded.py SOCKET` is the server, and `python preloaded.py SOCKET MODULE [ARGUMENT]...` a client.
+"""
+
+import gc
+import importlib
+import json
+import os
+import runpy
+import select
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+LIBRARIES = """
+    dvc.cli.parser dvc.repo.checkout dvc.repo.experiments.run dvc.repo.index dvc.repo.reproduce dvc.stage.run
+    dvc.parsing dvc_data.index dvc_data.hashfile.checkout scmrepo.git.backend.dulwich pygit2 filelock joblib psutil
+    pydantic.type_adapter rich.progress ruamel.yaml yaml jinja2 matplotlib.figure matplotlib.backends.backend_agg
+    matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
+    sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch
+"""
+ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def ask(address, *command):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(address)
+        socket.send_fds(connection, [b"."], [0, 1, 2])
+        connection.sendall(json.dumps([command, str(Path.cwd()), dict(os.environ)]).encode())
+        connection.shutdown(socket.SHUT_WR)
+        return int(connection.recv(16))
+
+
+def serve(address):
+    """Serve until standard input closes, which it does when pytest ends."""
+    os.environ.update(ENVIRONMENT)
+    gc.disable()
+    for name in LIBRARIES.split():
+        importlib.import_module(name)
+    sys.modules["numba"].njit(lambda: 0)()  # Numba loads most of itself at its first call.
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, lambda *_: reap())
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        print("ready", flush=True)
+        while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+            with listener.accept()[0] as connection:
+                if os.fork() == 0:
+                    try:
+                        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                        answer(connection)
+                    finally:
+                        os._exit(0)
+    shutil.rmtree(Path(address).parent)
+    os._exit(0)
+
+
+def reap():
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def answer(connection):
+    """Run the command in one more fork, and send back its status as a shell would give it."""
+    streams = socket.recv_fds(connection, 1, 3)[1]
+    command, folder, environment = json.load(connection.makefile())
+    if (child := os.fork()) == 0:
+        os.setsid()
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(environment)
+        os._exit(run(command))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    connection.sendall(b"%d" % (status if status >= 0 else 128 - status))
+
+
+def run(command):
+    sys.argv, sys.path[0] = command, str(Path.cwd())
+    try:
+        if (customize := Path(os.environ.get("PYTHONPATH", ""), "sitecustomize.py")).exists():
+            exec(customize.read_text(), {"__file__": str(customize)})
+        runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+    except SystemExit as stop:
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
+            return 1
+        return stop.code or 0
+    except BaseException:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(ask(*sys.argv[1:]) if sys.argv[2:] else serve(sys.argv[1]))
