@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import yaml
 from filelock import FileLock
 from ruamel.yaml import YAML
 
@@ -30,6 +31,8 @@ SMALL = {
 }
 # A clone does not inherit these. DVC runs its stages in $SHELL, and byte-code spares every stage a compilation.
 FOREIGN_VARIABLES = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI", "SHELL", "PYTHONDONTWRITEBYTECODE")
+
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 # Loaded by every Python process of a clone: refuses, and records, any use of the network but a test's own server.
 NETWORK_GUARD = """
@@ -123,7 +126,7 @@ class Clone:
 
     def set(self, values):
         """Give dotted keys of params.yaml new values."""
-        params = (yaml := YAML()).load(self.folder / "params.yaml")
+        params = (editor := YAML()).load(self.folder / "params.yaml")
         for key, value in values.items():
             *sections, last = key.split(".")
             section = params
@@ -131,7 +134,18 @@ class Clone:
                 section = section[name]
             assert last in section
             section[last] = value
-        yaml.dump(params, self.folder / "params.yaml")
+        editor.dump(params, self.folder / "params.yaml")
+
+    def cut_after(self, last):
+        """Drop the later stages. Each DVC command takes time in proportion to dvc.lock, which it parses often."""
+        files = {name: yaml.load((self.folder / name).read_text(), LOADER) for name in ("dvc.yaml", "dvc.lock")}
+        names = list(files["dvc.yaml"]["stages"])
+        kept = names[: names.index(last) + 1]
+        del files["dvc.yaml"]["plots"]
+        for name, content in files.items():
+            content["stages"] = {key: stage for key, stage in content["stages"].items() if key.split("@")[0] in kept}
+            (self.folder / name).write_text(yaml.safe_dump(content, sort_keys=False))
+        self.commit()
 
     def allow(self, port):
         """Let the clone reach a server that the test started."""
@@ -202,6 +216,13 @@ class Clone:
         from mlflow import MlflowClient
 
         return MlflowClient(f"sqlite:///{self.folder / 'mlflow.db'}")
+
+
+def pushed(clone, folder, up_to=None):
+    """Push the run, or its stages up to one, to `folder/remote`. Returns a new clone that has not pulled yet."""
+    if up_to:
+        clone.cut_after(up_to)
+    return clone.share({"url": folder / "remote"}, folder / "fresh")
 
 
 def runs_in(client, query=""):

@@ -26,7 +26,8 @@ LIBRARIES = """
     dvc.parsing dvc_data.index dvc_data.hashfile.checkout scmrepo.git.backend.dulwich pygit2 filelock joblib psutil
     pydantic.type_adapter rich.progress ruamel.yaml yaml jinja2 matplotlib.figure matplotlib.backends.backend_agg
     matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
-    sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch
+    sklearn.cluster sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch pydantic.dataclasses
+    dvc_render.vega dulwich.porcelain fontTools.ttLib
 """
 ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -48,6 +49,7 @@ def serve(address):
         importlib.import_module(name)
     sys.modules["numba"].njit(lambda: 0)()  # Numba loads most of itself at its first call.
     gc.freeze()
+    gc.set_threshold(100_000)
     gc.enable()
     signal.signal(signal.SIGCHLD, lambda *_: reap())
     with socket.create_server(address, family=socket.AF_UNIX) as listener:

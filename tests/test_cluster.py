@@ -100,6 +100,7 @@ def on_slurm(**options):
 
 
 def test_a_lost_worker_changes_no_result(finished, clone, dask):
+    clone.cut_after("train")
     from distributed import Client
 
     for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/surprisal", "data/lolo":

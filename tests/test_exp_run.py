@@ -71,6 +71,7 @@ def test_a_new_theta_in_the_workspace_and_back_again(clone, tmp_path):
 
 
 def test_a_pls_parameter_trains_nothing(clone):
+    clone.cut_after("analysis")
     output = clone.run("dvc", "exp", "run", "--name", "fewer", "-S", "analysis.pls.components=2", "analysis")
     assert ran(output) == ["check", "analysis"]
 
@@ -82,6 +83,7 @@ def test_an_experiment_that_changes_nothing_can_be_named_as_the_manual_says(clon
 
 
 def test_a_temporary_experiment_says_why_it_lacks_a_file(clone):
+    clone.cut_after("corpus")
     clone.move_cache()
     (clone.folder.parent / "fi.txt").write_text("\n".join(sample_lines("fi", 400)))
     output = clone.run("dvc", "exp", "run", "--temp", "-S", "+corpus.files.fi=../fi.txt", status=1)

@@ -120,6 +120,7 @@ def test_a_run_that_is_killed_again_and_again_ends_the_same_and_repeats_nothing(
 @pytest.mark.parametrize("name", ["dvc.lock", ".dvc/tmp/rwlock"])
 def test_a_file_that_dvc_left_half_written_can_be_deleted(clone, finished, name):
     """DVC writes these two in place."""
+    clone.cut_after("surprisal")
     (clone.folder / "data/surprisal/en.csv").unlink()
     text = (clone.folder / name).read_text()
     (clone.folder / name).write_text(text[: text.find("md5:") + 2])
@@ -131,6 +132,7 @@ def test_a_file_that_dvc_left_half_written_can_be_deleted(clone, finished, name)
 
 @pytest.mark.parametrize("victim", ["Ctrl-C", "dvc", "stage"])
 def test_no_worker_is_left_behind(clone, victim):
+    clone.cut_after("train")
     forget(clone, "data/checkpoints/en")
     clone.set({"run.workers": 2})
     arm(clone)
@@ -159,6 +161,7 @@ def test_no_worker_is_left_behind(clone, victim):
 @pytest.fixture
 def small_disk(clone, tmp_path):
     """Moves the clone onto a file system of its own, which only its commands see. Gives the way to it from here."""
+    clone.cut_after("surprisal")
     script = 'mount -t tmpfs -o size=64m tmpfs "$1" && cp -a "$2/." "$1" && echo ready && read -r _'
     original = clone.folder.rename(tmp_path / "original")
     clone.folder.mkdir()
@@ -198,6 +201,7 @@ def weights_in_store(clone, model):
 
 
 def test_truncated_units_are_made_again_and_no_others(clone, finished):
+    clone.cut_after("surprisal")
     clone.run("glotlab", "prune")  # a run that is kept between tests also has the units of older code
     (weights := weights_in_store(clone, "en/original_seed0_vocab400")).chmod(0o644)
     arrays = [
@@ -208,7 +212,8 @@ def test_truncated_units_are_made_again_and_no_others(clone, finished):
         os.truncate(file, 20)
     arm(clone)
     assert trained(clone.run("dvc", "repro")) == {"en": 1}
-    clone.force("surprisal", "lolo", "experiments")
+    for stage in "surprisal en", "surprisal fi", "lolo", "experiments":
+        clone.stage(*stage.split())
     assert differences(clone.folder, finished) == []
     made = re.findall(r"made (\w+)", clone.network_log.with_name("units.log").read_text())
     assert sorted(made) == sorted(file.parent.name for file in (weights, *arrays))
@@ -216,6 +221,7 @@ def test_truncated_units_are_made_again_and_no_others(clone, finished):
 
 def test_weights_that_were_cut_while_read_only_are_found_by_prune(clone, finished):
     """As by a failing disk. DVC never looks into such a file, and would restore it from its cache as it is."""
+    clone.cut_after("surprisal")
     (weights := weights_in_store(clone, "fi/original_seed0_vocab400")).chmod(0o644)
     os.truncate(weights, 20)
     weights.chmod(0o444)
@@ -225,6 +231,7 @@ def test_weights_that_were_cut_while_read_only_are_found_by_prune(clone, finishe
 
 
 def test_a_new_theta_mends_the_store_from_sound_checkpoints_and_the_checkpoints_from_training(clone, finished):
+    clone.cut_after("train")
     linked, copied = (weights_in_store(clone, f"en/{name}_seed0_vocab400") for name in ("original", "reverse"))
     linked.chmod(0o644)
     os.truncate(linked, 20)
@@ -238,6 +245,7 @@ def test_a_new_theta_mends_the_store_from_sound_checkpoints_and_the_checkpoints_
 
 
 def test_a_newer_work_store_stops_the_run_at_its_first_stage(clone):
+    clone.cut_after("train")
     (clone.folder / ".work/v2").mkdir()
     clone.set({"train.epochs": 2})
     output = clone.run("dvc", "repro", status=1)

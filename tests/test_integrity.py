@@ -4,16 +4,11 @@ import hashlib
 
 import pytest
 
-from clones import trained
+from clones import pushed, trained
 from glotlab.pipeline.params import read_yaml
 from support import files_under
 
 CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"
-
-
-@pytest.fixture
-def fresh(clone, tmp_path):
-    return clone.share({"url": tmp_path / "remote"}, tmp_path / "fresh")
 
 
 def on_remote(clone, name):
@@ -37,10 +32,11 @@ def flipped(content):
     ("name", "stage"),
     [
         (f"{CHECKPOINT}/model.safetensors", "surprisal@fi"),
-        ("data/matrix/scores.csv", "features"),
+        ("data/grid/vocabularies.json", "tokenizer@fi"),
     ],
 )
-def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, fresh, name, stage):
+def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, tmp_path, name, stage):
+    fresh = pushed(clone, tmp_path, up_to="surprisal")
     overwrite(on_remote(clone, name), flipped(sound := (clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
     assert (fresh.folder / name).read_bytes() == flipped(sound)
@@ -54,7 +50,8 @@ def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, fresh, name, st
     assert fresh.run("git", "status", "--porcelain") == ""
 
 
-def test_one_corrupt_checkpoint_costs_one_model(clone, fresh):
+def test_one_corrupt_checkpoint_costs_one_model(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="surprisal")
     name = f"{CHECKPOINT}/model.safetensors"
     overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
@@ -63,7 +60,8 @@ def test_one_corrupt_checkpoint_costs_one_model(clone, fresh):
     assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
 
 
-def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, fresh):
+def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="analysis")
     name = "data/sentences/fi.csv"
     overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
@@ -82,7 +80,8 @@ def test_a_damaged_list_of_a_folders_files_is_dropped_from_the_cache(clone):
     assert not cached.exists()
 
 
-def test_an_incomplete_pull_is_named(clone, fresh):
+def test_an_incomplete_pull_is_named(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="surprisal")
     on_remote(clone, name := f"{CHECKPOINT}/history.csv").unlink()
     fresh.run("dvc", "pull", status=1)
     assert name in fresh.run("dvc", "status", "--cloud")
@@ -93,6 +92,7 @@ def test_an_incomplete_pull_is_named(clone, fresh):
 
 def test_damage_through_a_link_costs_that_model_alone(finished, clone):
     """The work store, the output and DVC's cache are one file, so all three are damaged at once."""
+    clone.cut_after("surprisal")
     weights = clone.folder / CHECKPOINT / "model.safetensors"
     overwrite(weights, weights.read_bytes()[:1000])
     assert trained(clone.force("train@fi", "surprisal@fi")) == {"fi": 1}
@@ -101,6 +101,7 @@ def test_damage_through_a_link_costs_that_model_alone(finished, clone):
 
 def test_what_is_not_the_stages_input_does_not_stop_it(clone):
     """A file that DVC ignores, and the output of a language that was taken out."""
+    clone.cut_after("vocabulary")
     (clone.folder / "data/corpus/fi/.DS_Store").write_text("icons")
     clone.edit(".dvcignore", "__pycache__", "__pycache__\n.DS_Store")
     clone.set({"languages": ["fi"]})
@@ -109,6 +110,7 @@ def test_what_is_not_the_stages_input_does_not_stop_it(clone):
 
 
 def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways_and_are_verified(clone):
+    clone.cut_after("vocabulary")
     own = """
   counts:
     foreach: {words: -w, lines: -l}
@@ -130,7 +132,7 @@ def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways_and_are_verified(
     deps: ["data/tokenizers/${item.language}/${item.size}.json"]
 """
     (clone.folder / "stages/mine.py").write_text("def main(*arguments): pass")
-    clone.edit("dvc.yaml", "\nstages:\n", f"\nstages:{own}")
+    clone.edit("dvc.yaml", "stages:\n", f"stages:{own}")
     clone.force("counts", "greeting", "listed", "vocabulary")
     lines = (clone.folder / "data/corpus/en/test.txt").read_text().count("\n")
     assert int((clone.folder / "lines.txt").read_text().split()[0]) == lines

@@ -206,6 +206,7 @@ def test_a_damaged_unit_goes_and_dvc_is_made_to_check_its_links(store, tmp_path)
 
 
 def test_after_going_back_it_removes_the_other_thetas_model_and_no_more(clone):
+    clone.cut_after("train")
     clone.run("glotlab", "prune")  # a run that is kept between tests also has the units of older code
     clone.set({"grid.transformer.thetas": [0, 1, 2]})
     assert trained(clone.run("dvc", "repro", "train@en")) == {"en": 1}
@@ -218,5 +219,6 @@ def test_after_going_back_it_removes_the_other_thetas_model_and_no_more(clone):
     assert "linked from data/ or DVC's cache" in output
     assert trained(clone.force("train@en")) == {"en": 0}
     kept = set((clone.folder / ".work/v1").iterdir())
-    clone.force("surprisal@en", "lolo")
+    clone.stage("surprisal", "en")
+    clone.stage("lolo")
     assert set((clone.folder / ".work/v1").iterdir()) == kept

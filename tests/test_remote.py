@@ -8,18 +8,12 @@ import zipfile
 import pandas as pd
 import pytest
 
-from clones import ran, trained, unused_port
+from clones import pushed, ran, trained, unused_port
 from glotlab.pipeline.files import read_table, read_text, sha256
 from loopback import Quiet, serving
 from support import ROOT, clean, files_under, glotlab, sample_lines
 
 CHECKPOINT = "data/checkpoints/fi/original_seed0_vocab400"
-
-
-@pytest.fixture
-def folder_remote(tmp_path):
-    """The remote's settings."""
-    return {"url": tmp_path / "shared folder"}
 
 
 @pytest.fixture
@@ -35,41 +29,39 @@ def s3_remote(clone, tmp_path):
         yield {"url": "s3://bucket/glotlab", "endpointurl": f"http://{address}", **keys}
 
 
-@pytest.fixture
-def fresh(clone, folder_remote, tmp_path):
-    """A new clone of a run that was pushed. It has not pulled yet."""
-    return clone.share(folder_remote, tmp_path / "fresh")
-
-
 def is_clean(clone, *stages):
     return json.loads(clone.run("dvc", "status", "--json", *stages)) == {}
 
 
-@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
-def test_a_fresh_clone_pulls_one_languages_checkpoints_or_everything_and_is_clean(clone, kind, request, tmp_path):
-    fresh = clone.share(request.getfixturevalue(kind), tmp_path / "fresh")
+def pull_in_two_steps(clone, fresh):
     assert [file.name for file in (fresh.folder / "data").iterdir()] == ["README.md"]
     fresh.run("dvc", "pull", "train@fi")
     assert {path.parts[:2] for path in files_under(fresh.folder / "data")} == {("checkpoints", "fi"), ("README.md",)}
     fresh.run("dvc", "pull")
-    assert files_under(fresh.folder / "data") == files_under(clone.folder / "data")
     assert is_clean(fresh)
     assert fresh.run("git", "status", "--porcelain") == ""
-    assert not fresh.network_log.exists()
 
 
-def test_a_pulled_run_reproduces_every_metric_and_is_recorded_without_training(clone, fresh):
-    fresh.run("dvc", "pull")
-    assert ran(fresh.run("dvc", "repro")) == []
+def test_a_fresh_clone_is_clean_after_a_pull_and_reproduces_every_metric_without_training(clone, tmp_path):
+    pull_in_two_steps(clone, fresh := pushed(clone, tmp_path))
     shutil.rmtree(fresh.folder / "metrics")
-    fresh.force("surprisal", "analysis", "evaluate", "transfer")
+    assert trained(fresh.force("surprisal", "analysis", "evaluate", "transfer")) == {}
     for folder in "metrics", "data":
         assert files_under(fresh.folder / folder) == files_under(clone.folder / folder)
     assert "Recorded as MLflow run" in fresh.force("track")
     assert not fresh.network_log.exists()
 
 
-def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, fresh, tmp_path):
+def test_s3_gives_back_the_same_files(clone, s3_remote, tmp_path):
+    clone.cut_after("train")
+    pull_in_two_steps(clone, fresh := clone.share(s3_remote, tmp_path / "fresh"))
+    assert files_under(fresh.folder / "data").items() < files_under(clone.folder / "data").items()
+    assert files_under(fresh.folder / "data/checkpoints") == files_under(clone.folder / "data/checkpoints")
+    assert not fresh.network_log.exists()
+
+
+def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="surprisal")
     fresh.run("dvc", "pull", "train@fi")
     (text := tmp_path / "new.txt").write_text(read_text(clone.folder / "data/corpus/fi/test.txt"))
     scored = glotlab("score", "--end-token", CHECKPOINT, text, cwd=fresh.folder).stdout
@@ -82,7 +74,8 @@ def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, f
     assert "data/sentences/en.csv is missing" in fresh.stage("analysis", status=1)
 
 
-def test_a_new_theta_after_a_pull_trains_only_its_model(clone, fresh):
+def test_a_new_theta_after_a_pull_trains_only_its_model(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="train")
     fresh.run("dvc", "pull")
     assert trained(fresh.run("dvc", "exp", "run", "-S", "grid.transformer.thetas=[0,1,2]", "train@fi")) == {"fi": 1}
     pulled, now = (files_under(each.folder / "data/checkpoints/fi") for each in (clone, fresh))
@@ -91,13 +84,14 @@ def test_a_new_theta_after_a_pull_trains_only_its_model(clone, fresh):
         assert any(map(weights.samefile, (fresh.folder / ".work").rglob("model.safetensors"))), weights
 
 
-def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clone, folder_remote, tmp_path):
+def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clone, tmp_path):
+    clone.cut_after("train")
     original = "\n".join(sample_lines("fi", 400))
     (text := tmp_path / "fi.txt").write_text(original)
-    clone.set({"corpus.files": {"fi": str(text)}})
+    clone.set({"languages": ["fi"], "corpus.files": {"fi": str(text)}})
     clone.run("dvc", "repro", "train")
     clone.commit()
-    fresh = clone.share(folder_remote, tmp_path / "fresh")
+    fresh = pushed(clone, tmp_path)
     fresh.run("dvc", "pull")
 
     text.write_text("\n".join(sample_lines("fi", 450)))
@@ -107,16 +101,17 @@ def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clo
     assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 0}
 
     # A run of `check` that came before the pull has secured nothing.
-    fresh.preloaded = False
     shutil.rmtree(fresh.folder / ".work")
     shutil.rmtree(fresh.folder / "data/checkpoints")
     fresh.force("check")
     fresh.run("dvc", "pull", "train")
-    assert trained(fresh.force("train@en")) == {"en": 0}
-    assert files_under(fresh.folder / "data/checkpoints") == files_under(clone.folder / "data/checkpoints")
+    fresh.preloaded = False
+    assert trained(fresh.force("train")) == {"fi": 0}
+    assert files_under(fresh.folder / "data/checkpoints/fi") == files_under(clone.folder / "data/checkpoints/fi")
 
 
 def test_a_download_is_stored_once_and_a_clone_fetches_it_only_to_split_it_again(clone, tmp_path, monkeypatch):
+    clone.cut_after("corpus")
     with zipfile.ZipFile(archive := tmp_path / "fi.zip", "w") as members:
         for number, line in enumerate(clean(sample_lines("fi", 450))):
             members.writestr(f"{number}.xml", f'<?xml version="1.0"?><s>{line}</s>')
@@ -134,7 +129,7 @@ def test_a_download_is_stored_once_and_a_clone_fetches_it_only_to_split_it_again
         clone.set({"languages": ["fi"], "download.manifest": str(manifest), "corpus.path": "data/sources/europarl"})
         clone.run("dvc", "repro", "corpus")
         clone.commit()
-        fresh = clone.share({"url": tmp_path / "remote"}, tmp_path / "fresh")
+        fresh = pushed(clone, tmp_path)
         copies = [name for name, data in files_under(clone.folder).items() if data == content]
         assert len({(clone.folder / name).stat().st_ino for name in copies}) == 1 < len(copies)
         assert content not in files_under(tmp_path / "remote").values()
