@@ -1,12 +1,14 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# The tests start hundreds of processes, which would each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := .venv/bin/python -m pip install --constraint constraints.txt --editable
 PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The library's own tests, which start no command.
 QUICK := analysis checkpoint mallows model names ngram permutations protocols ranker reading splitting statistics \
 	store tables vocabulary
 
-.PHONY: run test quick
+.PHONY: run test types pytest quick
 
 run: .venv/installed
 	.venv/bin/dvc repro
@@ -14,7 +16,13 @@ run: .venv/installed
 test: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	$(MAKE) --no-print-directory --jobs 2 types pytest
+
+# mypy uses one core, so the tests run beside it.
+types: .venv/installed-dev
 	.venv/bin/mypy
+
+pytest: .venv/installed-dev
 	$(PYTEST)
 
 quick: .venv/installed-dev

@@ -122,7 +122,7 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     clone.run("dvc", "exp", "run", "--queue", "--name", "language")
     clone.run("git", "checkout", "params.yaml")
     changes = ["-S", "grid.transformer.seeds=[1]", "-S", "features.coverage_floor=0.9"]
-    clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes)
+    clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes, "analysis", "lolo")
     try:
         clone.run("dvc", "exp", "run", "--run-all")
     finally:
@@ -135,8 +135,7 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     assert str(text) in tracked(clone, "language", models=12).data.params.values()
 
     assert trained(clone.run("dvc", "queue", "logs", "others")) == {"en": 4, "fi": 4}
-    assert not {"data/corpus/en", "data/tokenizers/en", "data/evaluate"} & changed_outputs(clone, "others")
-    metrics, before = tracked(clone, "others", models=8).data.metrics, metrics_of(clone, "HEAD")
-    assert [metrics[name] != before[name] for name in ("lolo_rho", "delta_irregular_mean")] == [True, True]
+    assert not {"data/corpus/en", "data/tokenizers/en", "data/matrix"} & changed_outputs(clone, "others")
+    assert {"data/lolo", "data/analysis", "metrics/order.json"} <= changed_outputs(clone, "others")
     assert clone.run("git", "status", "--porcelain") == ""
     assert not clone.network_log.exists()

@@ -6,17 +6,18 @@ from pathlib import Path
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.record.records import Record
+from glotlab.pipeline.results import STUDIES, result_folders
 
 HEADLINES = ["order", "transfer", "evaluate"]
-# The folders under data/ whose metrics and tables are recorded.
-EXPERIMENTS = [
-    *("analysis", "subword", "sweep", "impossible"),
-    *("lolo", "tuning", "nested", "holdout", "controls", "selection", "bias", "evaluate"),
-]
 MODEL_COLUMNS = ["language", "learner", "perturbation", "unit", "theta", "seed", "vocab_asked"]
 MODEL_PARAMS = ["language", "learner", "vocab_size", "perturbation", "theta", "seed", "unit"]
 SURPRISALS = ["surprisal", "bits_per_sentence", "bits_per_word", "bits_per_character"]
 LOSSES = ["train_loss", "validation_loss"]
+
+
+def experiments() -> dict[str, Path]:
+    """The folders under data/ whose metrics and tables are recorded, by name."""
+    return {name: folder for study in STUDIES for name, folder in result_folders(study).items()}
 
 
 def headline_metrics() -> dict[str, float | None]:
@@ -25,14 +26,14 @@ def headline_metrics() -> dict[str, float | None]:
 
 def experiment_metrics() -> dict[str, float | None]:
     """Each experiment's own metrics, named like `holdout/both_unseen_rho`."""
-    found = {name: read_json(paths.findings(name) / "metrics.json") for name in EXPERIMENTS}
+    found = {name: read_json(folder / "metrics.json") for name, folder in experiments().items()}
     return {f"{name}/{key}": value for name, metrics in found.items() for key, value in metrics.items()}
 
 
 def artifacts(languages: Sequence[str]) -> list[Path]:
     """The surprisal tables are named one by one, since their folder keeps those of languages that were removed."""
     plots = [path for path in paths.PLOTS.iterdir() if path.name != "templates"]
-    return [*plots, *map(paths.findings, EXPERIMENTS), *map(paths.surprisal, languages)]
+    return [*plots, *experiments().values(), *map(paths.surprisal, languages)]
 
 
 def trained_models(language: str) -> Iterator[Record]:

@@ -71,9 +71,10 @@ def _append(path: Path, **entry: object) -> None:
 
 
 def _is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
     try:
-        if lock.exists():
-            FileLock(lock, timeout=0).acquire().lock.release()
+        with FileLock(lock, timeout=0):
+            return False
     except Timeout:
         return True
-    return False
