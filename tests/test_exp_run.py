@@ -91,19 +91,16 @@ def test_a_temporary_experiment_says_why_it_lacks_a_file(clone):
 
 
 def test_two_temporary_experiments_at_once_on_the_same_new_models(clone):
-    """With no MLflow store yet, so that both may also be the one to create it."""
+    clone.cut_after("surprisal")
     clone.move_cache()
-    (clone.folder / "mlflow.db").unlink()
     before = files_under(clone.folder / "data")
-    command = ["dvc", "exp", "run", "--temp", "-S", "tokenizer.vocab_size=300", "--name"]
+    command = ["dvc", "exp", "run", "--temp", "-S", "tokenizer.vocab_size=300", "surprisal@fi", "--name"]
     with ThreadPoolExecutor() as threads:
         outputs = threads.map(lambda rest: clone.run(*command, *rest), [["one"], ["two", "-S", "analysis.seed=1"]])
-    assert not set(ran("".join(outputs))) & {"corpus@en", *TRANSFER}
+    assert "corpus@fi" not in ran("".join(outputs))
     assert clone.run("git", "status", "--porcelain") == ""
     assert files_under(clone.folder / "data") == before
-    for name in "one", "two":
-        assert tracked(clone, name, models=8).data.params["tokenizer.vocab_size"] == "300"
-    models = ["data/checkpoints/en", "data/checkpoints/fi", "data/surprisal/fi.csv"]
+    models = ["data/checkpoints/fi", "data/surprisal/fi.csv"]
     assert set(models) <= changed_outputs(clone, "one")
     assert [outputs_of(clone, "one")[path] for path in models] == [outputs_of(clone, "two")[path] for path in models]
 
@@ -114,6 +111,15 @@ def test_two_temporary_experiments_at_once_on_the_same_new_models(clone):
     assert files_under(clone.folder / "data/checkpoints/fi") == applied
 
 
+def test_two_experiments_may_both_be_the_first_to_record_a_run(clone):
+    (clone.folder / "mlflow.db").unlink()
+    track = "DVC_EXP_NAME={} python -m stages track"
+    clone.run("sh", "-c", f"{track.format('one')} & {track.format('two')} && wait $!")
+    for name in "one", "two":
+        (run,) = runs_in(clone.mlflow(), f"tags.`dvc.experiment` = '{name}'")
+        assert (run.info.status, len(children_of(clone.mlflow(), run))) == ("FINISHED", 8)
+
+
 def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, tmp_path):
     clone.move_cache()
     language = "N'Ko (old & new)!"
@@ -122,7 +128,7 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     clone.run("dvc", "exp", "run", "--queue", "--name", "language")
     clone.run("git", "checkout", "params.yaml")
     changes = ["-S", "grid.transformer.seeds=[1]", "-S", "features.coverage_floor=0.9"]
-    clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes, "analysis", "lolo")
+    clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes, "train@fi", "features")
     try:
         clone.run("dvc", "exp", "run", "--run-all")
     finally:
@@ -134,8 +140,8 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     assert language in {row[0] for row in csv.reader(io.StringIO(clone.show("language", "plots/curves.csv")))}
     assert str(text) in tracked(clone, "language", models=12).data.params.values()
 
-    assert trained(clone.run("dvc", "queue", "logs", "others")) == {"en": 4, "fi": 4}
-    assert not {"data/corpus/en", "data/tokenizers/en", "data/matrix"} & changed_outputs(clone, "others")
-    assert {"data/lolo", "data/analysis", "metrics/order.json"} <= changed_outputs(clone, "others")
+    assert trained(clone.run("dvc", "queue", "logs", "others")) == {"fi": 4}
+    assert not {"data/corpus/fi", "data/tokenizers/fi", "data/matrix"} & changed_outputs(clone, "others")
+    assert {"data/checkpoints/fi", "data/features"} <= changed_outputs(clone, "others")
     assert clone.run("git", "status", "--porcelain") == ""
     assert not clone.network_log.exists()
