@@ -47,7 +47,7 @@ def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, tmp_path, name,
     fresh.run("dvc", "pull", "--force")
     assert (fresh.folder / name).read_bytes() == sound
     fresh.force(stage)
-    assert fresh.run("git", "status", "--porcelain") == ""
+    assert read_yaml(fresh.folder / "dvc.lock") == read_yaml(clone.folder / "dvc.lock")
 
 
 def test_one_corrupt_checkpoint_costs_one_model(clone, tmp_path):

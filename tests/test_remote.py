@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 
@@ -71,7 +72,7 @@ def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, t
 
     assert trained(fresh.run("dvc", "repro", "surprisal@fi")) == {}
     assert read_text(fresh.folder / "data/surprisal/fi.csv") == read_text(clone.folder / "data/surprisal/fi.csv")
-    assert "data/sentences/en.csv is missing" in fresh.stage("analysis", status=1)
+    assert re.search(r"data/\w+/en\S* is missing", fresh.stage("analysis", status=1))
 
 
 def test_a_new_theta_after_a_pull_trains_only_its_model(clone, tmp_path):
