@@ -1,3 +1,4 @@
+import csv
 import errno
 import json
 import os
@@ -118,7 +119,7 @@ def test_a_checkpoint_of_format_1_scores_as_it_did(tmp_path):
     """Never write this checkpoint again: it stands for those that users hold. `transformers` gave the total."""
     (tmp_path / "text").write_text("The debate is closed.")
     rows = glotlab("score", ROOT / "tests/formats/checkpoint-1", tmp_path / "text", "--end-token").stdout.splitlines()
-    assert sum(float(row.split(",")[-1]) for row in rows[1:]) == pytest.approx(54.09644, abs=1e-4)
+    assert sum(float(row["surprisal"]) for row in csv.DictReader(rows)) == pytest.approx(54.09644, abs=1e-4)
 
 
 def test_a_newer_store_is_refused(tmp_path):
