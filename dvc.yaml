@@ -15,7 +15,7 @@ stages:
       - params.yaml  # as a file, since dvc.lock would otherwise repeat every value
     outs:
       - data/code
-      - data/checked: {cache: false}
+      - data/checked: {persist: true}  # so that DVC never restores this stage in place of running it
 
   # Word order
 
@@ -26,7 +26,7 @@ stages:
       - data/code/download.txt
     params: [download, languages, corpus.path, corpus.files]
     outs:
-      - data/sources/europarl: {cache: false}  # the work store keeps it
+      - data/sources/europarl  # without the archives, which .dvcignore leaves to the work store
 
   # A stage for each file given, because DVC has no optional dependencies.
   source:
@@ -309,7 +309,6 @@ stages:
   track:
     cmd: python -m stages track
     deps:
-      - data/grid
       - data/surprisal
       - data/losses
       - data/analysis
@@ -331,7 +330,7 @@ stages:
       - params.yaml
       - data/code/track.txt
     outs:
-      - data/tracked.json: {cache: false}
+      - data/tracked.json: {persist: true}  # as for check
 
 plots:
   - plots/curves.csv:

@@ -28,8 +28,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 from ruamel.yaml import YAML
 
-from glotlab.pipeline.preset_names import Preset, Study
-from glotlab.pipeline.presets import apply_preset
+from glotlab.pipeline.presets import Preset, Study, apply_preset
 
 ROOT = Path(__file__).resolve().parents[1]
 PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary"]

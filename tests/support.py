@@ -18,8 +18,7 @@ from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.params import validate
-from glotlab.pipeline.preset_names import Preset
-from glotlab.pipeline.presets import preset_values
+from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.tokenizer import train_tokenizers

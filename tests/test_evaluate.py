@@ -14,7 +14,7 @@ import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence.registry import Evidence

@@ -15,7 +15,7 @@ from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.params import validate
-from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import TRANSFER, read_findings, write_findings
 from glotlab.pipeline.schema import Params
 from glotlab.report.style import render

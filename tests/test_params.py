@@ -12,8 +12,7 @@ from ruamel.yaml import YAML
 from glotlab.errors import InputError
 from glotlab.learners.pico.config import Shape
 from glotlab.pipeline.params import read_yaml, validate
-from glotlab.pipeline.preset_names import Preset, Study
-from glotlab.pipeline.presets import apply_preset, preset_values
+from glotlab.pipeline.presets import Preset, Study, apply_preset, preset_values
 from glotlab.pipeline.record.provenance import flatten
 from glotlab.pipeline.schema import Params, check_inputs
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of

@@ -18,7 +18,7 @@ from glotlab.learners.pico.training import Trainer, learning_rate
 from glotlab.learners.protocol import Diverged
 from glotlab.order.variants import Variant
 from glotlab.pipeline.params import validate
-from glotlab.pipeline.preset_names import Preset
+from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.models import StateFile, checkpoint_keys, train_missing
 from glotlab.pipeline.work.store import WorkStore

@@ -10,7 +10,7 @@ import typer
 from glotlab.cli.commands import order, study, transfer
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
-from glotlab.pipeline.layout import PACKAGE, is_study
+from glotlab.pipeline.new_study import PACKAGE, is_study
 
 STUDY_COMMANDS = {"preset", "plan", "prune"}
 

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 from glotlab.errors import InputError
 from glotlab.pipeline.params import validate
-from glotlab.pipeline.preset_names import Preset, Study
-from glotlab.pipeline.presets import preset_values
+from glotlab.pipeline.presets import Preset, Study, preset_values
 
 T = TypeVar("T")
 

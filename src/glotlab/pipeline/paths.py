@@ -10,6 +10,7 @@ CUSTOM = Path("custom")  # The user's own code and reordered corpora, which DVC 
 
 CODE = DATA / "code"
 FORMAT_STAMP = CODE / "format.json"
+CHECKED = DATA / "checked"
 TRACKED = DATA / "tracked.json"
 
 

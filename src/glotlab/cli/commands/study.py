@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from glotlab.pipeline.preset_names import Preset, Study
+from glotlab.pipeline.presets import Preset, Study
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:

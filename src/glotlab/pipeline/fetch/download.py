@@ -13,7 +13,7 @@ from typing import Literal
 from filelock import FileLock
 
 from glotlab.errors import InputError
-from glotlab.pipeline.compute.progress import Tally
+from glotlab.pipeline.compute.progress import ProgressBar
 from glotlab.pipeline.files import sha256
 
 DOWNLOADS = Path("data/sources/europarl")  # naming this as corpus.path is what asks for the download
@@ -93,24 +93,24 @@ def _continue(remote: Remote, partial: Path) -> str | None:
     if size is not None and had >= size:
         return None
     request = urllib.request.Request(remote.url, headers={"Range": f"bytes={had}-", "User-Agent": "glotlab"})
-    tally = Tally(f"Downloading {remote.url.rsplit('/', 1)[-1]} (MB)")
+    progress = ProgressBar(f"Downloading {remote.url.rsplit('/', 1)[-1]} (MB)")
     try:
         with urllib.request.urlopen(request, timeout=60) as response, partial.open("ab") as file:
             repeated = 0 if response.status == http.HTTPStatus.PARTIAL_CONTENT else had  # a server may ignore Range
             if size is None and response.length is not None:
                 size = had - repeated + response.length
             if size is not None:
-                tally.add(-((had - repeated - size) // MEGABYTE))
+                progress.add(-((had - repeated - size) // MEGABYTE))
             while (size is None or file.tell() < size) and (chunk := response.read(MEGABYTE)):
                 file.write(chunk[repeated:])
                 repeated = max(0, repeated - len(chunk))
                 if size is not None:
-                    tally.advance()
+                    progress.advance()
     except urllib.error.HTTPError as error:
         nothing_left = size is None and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
         return None if nothing_left else str(error)
     except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
         return str(error) or type(error).__name__
     finally:
-        tally.close()
+        progress.close()
     return "the connection closed early" if size is not None and partial.stat().st_size < size else None

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from glotlab.errors import InputError, require, require_at_least
-from glotlab.pipeline.compute.progress import Tally
+from glotlab.pipeline.compute.progress import ProgressBar
 from glotlab.pipeline.fetch.mediawiki import RESUME, ask
 from glotlab.pipeline.files import write_json
 
@@ -71,18 +71,18 @@ def collect(edition: str, config: WikipediaConfig, downloads: Path) -> list[str]
         leads, exhausted, number = _kept(folder)
         # A new random start, not a stored `continue`, which may have expired. An article met again counts once.
         answers = _answers(url, _user_agent(config))
-        tally = Tally(f"Collecting Wikipedia's articles in {edition}")
+        progress = ProgressBar(f"Collecting Wikipedia's articles in {edition}")
         try:
             if not exhausted and len(leads) < config.articles:
-                tally.add(config.articles - len(leads))
+                progress.add(config.articles - len(leads))
             while not exhausted and len(leads) < config.articles:
                 found, exhausted = next(answers)
                 write_json(folder / f"{(number := number + 1):06}.json", {"leads": found, "last": exhausted})
                 for _ in range(min(len(found.keys() - leads.keys()), config.articles - len(leads))):
-                    tally.advance()
+                    progress.advance()
                 leads = _merged(leads, found)
         finally:
-            tally.close()
+            progress.close()
     if len(leads) < config.articles:
         print(f"warning: {url} has only {len(leads):,} articles with a lead", file=sys.stderr)
     return [line for lead in list(leads.values())[: config.articles] for line in lead.split("\n") if line.strip()]

@@ -3,21 +3,19 @@
 This is apart from `corpora`, so that a change to the cleaning does not make DVC fetch and hash the sources again.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.fetch.download import DownloadConfig, fetch, wanted_files
-from glotlab.pipeline.files import link, sha256, write_lines
-from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.fetch.archives import link_archives
+from glotlab.pipeline.files import sha256, write_lines
 from glotlab.text.sources import source_at
 
 
-def download_europarl(config: DownloadConfig, languages: list[str]) -> None:
-    """With no languages, this writes only an empty list of hashes, since DVC expects the folder."""
-    remotes = wanted_files(config, languages) if languages else {}
-    for language, remote in remotes.items():
-        link(fetch(remote, WorkStore(project_root()).downloads), paths.EUROPARL / f"{language}.zip")
-    write_lines(paths.EUROPARL / "SHA256SUMS", (f"{remote.digest}  {name}.zip" for name, remote in remotes.items()))
+def download_europarl(languages: Iterable[str]) -> None:
+    """If no download is asked for, this writes only an empty list of hashes, since DVC expects the folder."""
+    hashes = link_archives(languages)
+    write_lines(paths.EUROPARL / "SHA256SUMS", (f"{digest}  {name}" for name, digest in hashes.items()))
 
 
 def record_hashes(language: str, path: Path) -> None:

@@ -8,8 +8,8 @@ from glotlab.learners.checkpoint import read_config
 from glotlab.learners.protocol import Checkpointed
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.cluster import executor
 from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.compute.workers import executor
 from glotlab.pipeline.files import write
 from glotlab.pipeline.order.inputs import read_checkpointed_models, read_tasks
 from glotlab.pipeline.work.models import checkpoint_keys, train_missing
