@@ -3,6 +3,8 @@
 #
 # DVC does not follow imports, so `check` does: data/code/<stage>.txt lists the files that a stage runs, with their
 # hashes. Depending on it reruns a stage exactly when its code changes, and only after the parameters were checked.
+# It also has the hashes of the learners' and the experiments' sections, which dvc.lock would repeat for each language.
+# A stage whose `meta` names a study that `studies` leaves out only writes placeholders.
 # `check` also refuses the names of languages that a shell would not leave alone between double quotes.
 
 stages:
@@ -21,6 +23,7 @@ stages:
 
   download:
     cmd: python -m stages download
+    meta: {study: order}
     deps:
       - ${download.manifest}
       - data/code/download.txt
@@ -33,6 +36,7 @@ stages:
     foreach: ${corpus.files}
     do:
       cmd: python -m stages source "${key}"
+      meta: {study: order}
       deps:
         - ${item}
         - data/code/source.txt
@@ -42,9 +46,10 @@ stages:
   # The stages below depend on its files, not on its parameters, which dvc.lock would repeat for each language.
   grid:
     cmd: python -m stages grid
+    meta: {study: order}
     deps:
       - data/code/grid.txt
-    params: [grid, tokenizer, subword, sweep, impossible, corpus, languages]
+    params: [grid, tokenizer, corpus, languages]
     outs:
       - data/grid
       - data/splitting.json
@@ -53,6 +58,7 @@ stages:
     foreach: ${languages}
     do:
       cmd: python -m stages corpus "${item}"
+      meta: {study: order}
       deps:
         - ${corpus.path}
         - data/sources
@@ -65,6 +71,7 @@ stages:
     foreach: ${languages}
     do:
       cmd: python -m stages tokenizer "${item}"
+      meta: {study: order}
       deps:
         - data/corpus/${item}
         - data/grid/vocabularies.json
@@ -76,6 +83,7 @@ stages:
     foreach: ${languages}
     do:
       cmd: python -m stages permutations "${item}"
+      meta: {study: order}
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
@@ -88,13 +96,13 @@ stages:
     foreach: ${languages}
     do:
       cmd: python -m stages train "${item}"
+      meta: {study: order}
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
         - data/permutations/${item}
         - data/grid/checkpoints.json
         - data/code/train.txt
-      params: [train]
       outs:
         - data/checkpoints/${item}
 
@@ -102,13 +110,13 @@ stages:
     foreach: ${languages}
     do:
       cmd: python -m stages surprisal "${item}"
+      meta: {study: order}
       deps:
         - data/corpus/${item}
         - data/tokenizers/${item}
         - data/checkpoints/${item}
         - data/grid
         - data/code/surprisal.txt
-      params: [ngram, tokenizer]
       outs:
         - data/surprisal/${item}.csv
         - data/sentences/${item}.csv
@@ -117,6 +125,7 @@ stages:
 
   vocabulary:
     cmd: python -m stages vocabulary
+    meta: {study: order}
     deps:
       - data/corpus
       - data/tokenizers
@@ -127,6 +136,7 @@ stages:
 
   analysis:
     cmd: python -m stages analysis
+    meta: {study: order}
     deps:
       - data/corpus
       - data/grid
@@ -134,7 +144,7 @@ stages:
       - data/breakdown
       - data/vocabulary
       - data/code/analysis.txt
-    params: [analysis, labels, languages, tokenizer, grid, subword, sweep, impossible]
+    params: [analysis, labels, languages, tokenizer, grid]
     outs:
       - data/analysis
       - data/subword
@@ -146,6 +156,7 @@ stages:
 
   figures:
     cmd: python -m stages figures
+    meta: {study: order}
     deps:
       - data/corpus
       - data/losses
@@ -155,7 +166,7 @@ stages:
       - data/impossible
       - data/order_experiments
       - data/code/figures.txt
-    params: [languages, tokenizer, grid, train, ngram.order, analysis.learner, analysis.alternative]
+    params: [languages, tokenizer, grid, analysis.learner, analysis.alternative]
     outs:
       - data/figures/order
       - plots/figures: {cache: false}
@@ -168,6 +179,7 @@ stages:
 
   matrix:
     cmd: python -m stages matrix
+    meta: {study: transfer}
     deps:
       - ${matrix.path}
       - data/code/matrix.txt
@@ -177,6 +189,7 @@ stages:
 
   typology:
     cmd: python -m stages typology
+    meta: {study: transfer}
     deps:
       - data/code/typology.txt
     params: [typology, cldf]
@@ -188,6 +201,7 @@ stages:
     foreach: ${cldf}
     do:
       cmd: python -m stages cldf "${key}"
+      meta: {study: transfer}
       deps:
         - ${item}
         - data/code/cldf.txt
@@ -196,6 +210,7 @@ stages:
 
   features:
     cmd: python -m stages features
+    meta: {study: transfer}
     deps:
       - data/typology
       - data/matrix
@@ -206,6 +221,7 @@ stages:
 
   distances:
     cmd: python -m stages distances
+    meta: {study: transfer}
     deps:
       - data/features/languages.csv
       - ${distances.folder}
@@ -216,6 +232,7 @@ stages:
 
   lolo:
     cmd: python -m stages lolo
+    meta: {study: transfer}
     deps:
       - data/matrix
       - data/features
@@ -227,6 +244,7 @@ stages:
 
   experiments:
     cmd: python -m stages experiments
+    meta: {study: transfer}
     deps:
       - data/matrix
       - data/features
@@ -243,6 +261,7 @@ stages:
 
   evaluate:
     cmd: python -m stages evaluate
+    meta: {study: transfer}
     deps:
       - ${matrix.path}
       - data/code/evaluate.txt
@@ -254,6 +273,7 @@ stages:
 
   transfer:
     cmd: python -m stages transfer
+    meta: {study: transfer}
     deps:
       - data/lolo
       - data/tuning

@@ -1,5 +1,7 @@
 # docs/parameters.md explains every key. `glotlab preset smoke|sample|paper` rewrites the values.
 
+studies: [order, transfer]  # or one of them alone
+
 # Word order
 
 languages: [en, fr, pt, sv, da, lv, cs, hu, et, fi]

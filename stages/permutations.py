@@ -2,10 +2,11 @@
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
-from glotlab.pipeline.order.inputs import read_checkpointed_models, read_tasks
+from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
 
 
 def main(language: str) -> None:
-    paths.permutations(language).mkdir(parents=True, exist_ok=True)
-    for model, task in read_tasks(language, read_checkpointed_models()):
+    if not (models := read_checkpointed_models()):
+        write(paths.permutations(language) / NONE, NO_CHECKPOINTS)
+    for model, task in read_tasks(language, models):
         write(paths.permutations(language) / f"{model.variant.name}.tsv", task.permutation_table())

@@ -1,7 +1,7 @@
 """Write the whole study as one page, and its tables as CSV and LaTeX."""
 
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import PARAMS, read_yaml
+from glotlab.pipeline.params import PARAMS, read_yaml, studies
 from glotlab.pipeline.paths import PLOTS
 from glotlab.pipeline.record.provenance import commit, edited_code, public_params
 from glotlab.pipeline.report.order import read_order_chapter
@@ -10,7 +10,8 @@ from glotlab.report.page import Provenance, page
 
 
 def main() -> None:
-    chapters = [read_order_chapter(), read_transfer_chapter()]
+    readers = {"order": read_order_chapter, "transfer": read_transfer_chapter}
+    chapters = [read() for study, read in readers.items() if study in studies()]
     for chapter in chapters:
         for table in chapter.tables():
             write(PLOTS / "tables" / f"{table.name}.csv", table.csv())

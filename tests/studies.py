@@ -21,7 +21,8 @@ class Study:
     def create(cls, folder, params):
         for name in "src/glotlab", "stages":
             shutil.copytree(ROOT / name, folder / name)
-        shutil.copy(params, folder)
+        for file in params, ROOT / "dvc.yaml":
+            shutil.copy(file, folder)
         return cls(folder)
 
     def edit(self, name, old, new):

@@ -7,6 +7,8 @@ from pathlib import Path
 from glotlab.learners.protocol import Checkpointed
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import sha256, write
+from glotlab.pipeline.left_out import left_out_listings
+from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.code import SOURCE, imported_files
 
@@ -22,13 +24,17 @@ def write_listings(stages: Path, params: Params) -> None:
     sections: dict[str, Mapping[str, object]] = {
         "grid": params.experiments,
         "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
-        "surprisal": learners,
+        "surprisal": {**learners, "tokenizer": params.tokenizer},
         "analysis": params.experiments,
         "figures": learners,
     }
     own_files = [file for path in params.own_files for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     own_hashes = {file.as_posix(): sha256(file) for file in own_files}
+    left_out = left_out_listings(read_yaml(Path("dvc.yaml")), params.studies)
     for script in stages.glob("[!_]*.py"):
+        if script.stem in left_out:
+            write(paths.code_listing(script.stem), left_out[script.stem])
+            continue
         contents = {file.relative_to(SOURCE.parent).as_posix(): file.read_bytes() for file in imported_files(script)}
         contents |= {f"params.yaml:{name}": repr(own).encode() for name, own in sections.get(script.stem, {}).items()}
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}

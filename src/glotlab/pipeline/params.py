@@ -53,6 +53,11 @@ def languages() -> tuple[str, ...]:
     return section("languages", tuple[str, ...])
 
 
+def studies() -> tuple[str, ...]:
+    """The studies that the run includes. A file that names none has both."""
+    return section("studies", tuple[str, ...]) if "studies" in _params() else ("order", "transfer")
+
+
 def validate(content: object, kind: type[T], *where: str, origin: object = PARAMS) -> T:
     """Convert the content to `kind`. Text is not taken for a number, nor a number for a flag, nor any unknown key."""
     try:

@@ -5,7 +5,7 @@ import sys
 import unicodedata
 from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
@@ -86,8 +86,10 @@ class Params(RegisteredSections):  # type: ignore[misc]
     bias: BiasConfig
     evaluate: EvaluateConfig
     run: RunConfig
+    studies: tuple[Literal["order", "transfer"], ...] = ("order", "transfer")
 
     def __post_init__(self) -> None:
+        require(self, "studies", 0 < len(self.studies) == len(set(self.studies)), "order, transfer or both")
         # These names become file names, on systems that ignore case and the spelling of accents too.
         distinct = len({unicodedata.normalize("NFC", language).casefold() for language in self.languages})
         require(self, "languages", 0 < distinct == len(self.languages), "one or more names, none repeated")
@@ -107,7 +109,8 @@ class Params(RegisteredSections):  # type: ignore[misc]
     @property
     def learners(self) -> dict[str, Learner[Any]]:
         """The learners that are turned on, by name."""
-        return {name: self._registered(LEARNERS[name].section) for name in active_learners(self.grid)}
+        names = active_learners(self.grid) if "order" in self.studies else []
+        return {name: self._registered(LEARNERS[name].section) for name in names}
 
     @property
     def experiments(self) -> dict[str, Experiment]:
@@ -115,7 +118,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
 
     @property
     def models(self) -> list[Model]:
-        return plan(self.grid, self.tokenizer.vocab_size, self.experiments)
+        return plan(self.grid, self.tokenizer.vocab_size, self.experiments) if "order" in self.studies else []
 
     @property
     def own_files(self) -> list[Path]:
@@ -148,7 +151,10 @@ def check_inputs(params: Params) -> None:
         for warning in params.labels.check(params.languages):
             print(f"warning: {PARAMS}: {warning}", file=sys.stderr)
     try:
-        _find_inputs(params)
+        if "order" in params.studies:
+            _find_order_inputs(params)
+        if "transfer" in params.studies:
+            _find_transfer_inputs(params)
     except InputError as error:
         if project_root() == Path.cwd().resolve():
             raise
@@ -171,7 +177,7 @@ def _check_own_files(params: Params) -> None:
             UserCode.read(given).load()
 
 
-def _find_inputs(params: Params) -> None:
+def _find_order_inputs(params: Params) -> None:
     with naming(PARAMS):
         _check_own_files(params)
     corpus = params.corpus
@@ -184,6 +190,9 @@ def _find_inputs(params: Params) -> None:
         else:
             with naming(f"{PARAMS}: download.manifest"):
                 wanted_files(params.download, [language])
+
+
+def _find_transfer_inputs(params: Params) -> None:
     for name, folder in params.cldf.items():
         with naming(f"{PARAMS}: cldf.{name}"):
             find_cldf(Path(folder))

@@ -15,6 +15,8 @@ from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CorpusConfig
 
 SPLITS = ("train", "validation", "test")
+# DVC warns of an output folder that is empty, so it gets this file.
+NONE, NO_CHECKPOINTS = "none.txt", "No learner that keeps checkpoints is turned on in `grid`.\n"
 
 
 def read_models() -> list[Model]:
@@ -40,6 +42,8 @@ def read_language(language: str, models: Sequence[Model]) -> LanguageData:
 
 
 def read_tasks(language: str, models: Sequence[Model]) -> Iterator[tuple[Model, Task]]:
+    if not models:
+        return
     data = read_language(language, models)
     for tasks in data.tasks(models, read_learners()):
         yield from tasks.items()

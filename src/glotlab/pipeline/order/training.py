@@ -11,7 +11,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import executor
 from glotlab.pipeline.files import write
-from glotlab.pipeline.order.inputs import read_checkpointed_models, read_tasks
+from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
 from glotlab.pipeline.work.models import checkpoint_keys, train_missing
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
@@ -26,7 +26,8 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
     with executor(run, title, gpus=gpus) as pool:
         trained = train_missing(tasks, store, pool, run.save_minutes)
 
-    (paths.CHECKPOINTS / language).mkdir(parents=True, exist_ok=True)
+    if not tasks:
+        write(paths.CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
     for model, key in checkpoint_keys(tasks, store).items():
         store.link(key, folder := paths.CHECKPOINTS / language / model.name)
         for name, content in card_files(read_config(folder)).items():

@@ -47,5 +47,5 @@ def read_order_chapter() -> Chapter:
         order_chapter(run, shown, own_text),
         pictures=read_pictures(ORDER),
         hashes={path.as_posix(): sha256(path) for path in inputs},
-        credits={"europarl": len(own_text) < len(languages())},
+        credits={"order": True, "europarl": len(own_text) < len(languages())},
     )

@@ -1,0 +1,45 @@
+"""The stages of a study that `studies` leaves out.
+
+DVC has no conditional stages, and wants every output of a stage that it runs. So such a stage still runs, but only
+writes a placeholder for each output. `check` puts these into the stage's listing, in place of its code.
+"""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import write
+
+NOTICE = "`studies` in params.yaml leaves this study out.\n"
+IN_A_FOLDER = "left-out.txt"
+
+
+def left_out_listings(pipeline: Mapping[str, Any], studies: Collection[str]) -> dict[str, str]:
+    """The listing of each stage of `dvc.yaml` whose `meta` names a study that is not among these."""
+    listings = {}
+    for name, stage in pipeline["stages"].items():
+        stage = stage.get("do", stage)
+        if (study := stage.get("meta", {}).get("study")) and study not in studies:
+            outputs = [
+                out if isinstance(out, str) else next(iter(out)) for out in stage["outs"] + stage.get("metrics", [])
+            ]
+            listings[name] = NOTICE + json.dumps(outputs, indent=2) + "\n"
+    return listings
+
+
+def write_placeholders(stage: str, arguments: Sequence[str]) -> bool:
+    """Stand in for the stage if it is left out, and return whether it is."""
+    listing = paths.code_listing(stage)
+    if not (listing.exists() and (text := listing.read_text("utf-8")).startswith(NOTICE)):
+        return False
+    for output in json.loads(text.removeprefix(NOTICE)):
+        suffix = Path(output).suffix
+        for argument in arguments:
+            output = output.replace("${item}", argument).replace("${key}", argument)
+        if suffix:
+            write(output, "{}\n" if suffix == ".json" else NOTICE)
+        else:
+            write(Path(output, IN_A_FOLDER), NOTICE)
+    return True
