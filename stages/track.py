@@ -2,7 +2,7 @@
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
-from glotlab.pipeline.params import PARAMS, languages, read_yaml
+from glotlab.pipeline.params import PARAMS, languages, read_yaml, studies
 from glotlab.pipeline.record.outputs import artifacts, experiment_metrics, headline_metrics, trained_models
 from glotlab.pipeline.record.provenance import without_private
 from glotlab.pipeline.record.records import EXPERIMENT, Record, origin
@@ -13,6 +13,7 @@ from glotlab.pipeline.work.store import project_root
 def main() -> None:
     tags, headlines = origin(), headline_metrics()
     study = Record(tags.get(EXPERIMENT), without_private(read_yaml(PARAMS)), headlines | experiment_metrics())
-    models = [model for language in languages() for model in trained_models(language)]
-    track(project_root(), study, models, tags, artifacts(languages()))
+    trained = languages() if "order" in studies() else ()
+    models = [model for language in trained for model in trained_models(language)]
+    track(project_root(), study, models, tags, artifacts(trained))
     write_json(paths.TRACKED, headlines)

@@ -4,13 +4,15 @@ import ast
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from glotlab.pipeline.listings import write_listings
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.work.code import imported_files
-from support import ROOT
+from support import ROOT, SAMPLE
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
 STAGES = {name: stage.get("do", stage) for name, stage in PIPELINE.items()}
@@ -34,6 +36,24 @@ def code_of(stage):
     return imported_files(ROOT / f"stages/{stage}.py")
 
 
+def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp_path, monkeypatch):
+    def listings(**changes):
+        write_listings(ROOT / "stages", replace(SAMPLE, **changes))
+        return {file.stem: file.read_text() for file in (tmp_path / "data/code").iterdir()}
+
+    def rerun(**changes):
+        return {stage for stage, listing in listings(**changes).items() if listing != before[stage]}
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
+    before = listings()
+    assert rerun(train=replace(SAMPLE.train, epochs=9)) == {"train", "surprisal", "figures"}
+    assert rerun(ngram=replace(SAMPLE.ngram, order=2)) == {"surprisal", "figures"}
+    assert rerun(sweep=replace(SAMPLE.sweep, learner=None)) == {"grid", "analysis"}
+    assert rerun(lstm=replace(SAMPLE.lstm, width=8)) == set()  # It is turned off.
+    assert set(STAGES) - rerun(studies=("order",)) - rerun(studies=("transfer",)) == {"check", "report", "track"}
+
+
 def test_each_script_is_a_stage_of_its_name():
     assert {script.stem for script in (ROOT / "stages").glob("[!_]*.py")} == set(STAGES)
     assert [stage["cmd"].split()[3] for stage in STAGES.values()] == list(STAGES)
@@ -45,7 +65,7 @@ def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
     assert f"data/code/{name}.txt" in stage["deps"]
     read = set(re.findall(r"""section\(["']([\w.]+)""", source)) - {"run"}  # `run` changes no result
     if "read_order" in source:
-        read |= {"analysis.learner", "analysis.alternative", "train", "ngram.order", "languages"}
+        read |= {"analysis.learner", "analysis.alternative", "grid", "languages"}
     if "read_study" in source:
         read |= {"forest", "features.coverage_floor"}
     if "languages()" in source and "${languages}" not in str(PIPELINE[name]):
@@ -53,6 +73,8 @@ def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
     declared = stage.get("params", [])
     if "data/splitting.json" in stage["deps"]:
         declared = [*declared, "corpus"]
+    if "data/grid" in stage["deps"]:
+        declared = [*declared, "tokenizer"]
     if "params.yaml" not in stage["deps"]:
         assert [key for key in read if not any(f"{key}.".startswith(f"{known}.") for known in declared)] == []
 

@@ -5,18 +5,19 @@ import shutil
 
 import pytest
 
-from clones import ran, trained
+from clones import children_of, ran, runs_in, trained
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.presets import Preset
 from support import conllu, files_under, glotlab, params_of, sample_lines
+from treebanks import RULES
 
 LANGUAGES = params_of(Preset.smoke)["languages"]
 FIGURES = [
     *(
         f"{learner}_{kind}"
         for learner in ("transformer", "ngram")
-        for kind in ("curves", "clusters", "pls", "components")
+        for kind in ("curves", "clusters", "pls", "components", "breakdown")
     ),
     *("transformer_learning", "learners", "coverage", "subword", "sweep", "impossible", "asymmetry"),
 ]
@@ -116,14 +117,20 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
 
 
 def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
-    """Two languages in two formats, named like YAML's and pandas's traps, with no labels."""
+    """Two languages in two formats, named like YAML's and pandas's traps, with no labels and no transfer study."""
     (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
     (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
     clone.set({"languages": ["no", "nan"]})
     clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
     clone.edit("params.yaml", "seeds: [0]", "seeds: []")
     clone.edit("params.yaml", "learner: transformer", "learner: ngram")
+    clone.set({"studies": ["order"]})
     output = clone.run("dvc", "repro")
+    assert "WARNING" not in output  # DVC would warn of each empty output.
+    report, run = (clone.folder / "plots/report.html").read_text(), runs_in(clone.mlflow())[0]
+    assert ("Word order" in report, "ATLAS" in report, "Harmsen" in report) == (True, False, False)
+    assert ("delta_irregular_mean" in run.data.metrics, "lolo_rho" in run.data.metrics) == (True, False)
+    assert "errors" not in json.loads(clone.run("dvc", "plots", "show", "--json", "--out", tmp_path))
     assert "skipped PLS: with components: 1 it needs 3 or more languages" in output
     metrics = read_json(clone.folder / "metrics/order.json")
     assert (metrics["delta_irregular_mean"] > 0, metrics["pls_r2"], metrics["free_fixed_p"]) == (True, None, None)
@@ -134,6 +141,27 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     rerun = ran(clone.run("dvc", "repro", "tokenizer"))
     assert "tokenizer@nan" in rerun
     assert "tokenizer@no" not in rerun
+
+
+def test_the_transfer_study_runs_alone_and_costs_the_other_no_model(clone):
+    clone.set({"studies": ["transfer"]})
+    assert trained(clone.run("dvc", "repro")) == {}
+    report, run = (clone.folder / "plots/report.html").read_text(), runs_in(clone.mlflow())[0]
+    assert ("ATLAS" in report, "ΔS" in report, "Kallini" in report) == (True, False, False)
+    assert ("lolo_rho" in run.data.metrics, "delta_irregular_mean" in run.data.metrics) == (True, False)
+    assert children_of(clone.mlflow(), run) == []
+    clone.set({"studies": ["order", "transfer"]})
+    assert sum(trained(clone.run("dvc", "repro", "train")).values()) == 0
+    assert (clone.folder / "data/checkpoints/en/original_seed0_vocab400/model.safetensors").exists()
+
+
+def test_dvc_notices_an_edit_to_the_users_own_rule(clone):
+    clone.cut_after("train")
+    (clone.folder / "custom/rules.py").write_text(RULES)
+    clone.set({"impossible.learner": "transformer", "impossible.perturbations": ["custom/rules.py:reverse"]})
+    assert trained(clone.run("dvc", "repro", "train@en")) == {"en": 1}
+    clone.edit("custom/rules.py", "reversed(range(len(words)))", "rng.permutation(len(words))")
+    assert "en: 1 trained, 4 reused" in clone.run("dvc", "repro", "train@en")
 
 
 def test_every_experiment_can_use_the_transformer(clone):

@@ -43,3 +43,7 @@ def write_placeholders(stage: str, arguments: Sequence[str]) -> bool:
         else:
             write(Path(output, IN_A_FOLDER), NOTICE)
     return True
+
+
+def is_placeholder(file: Path) -> bool:
+    return file.stat().st_size == len(NOTICE) and file.read_bytes() == NOTICE.encode()

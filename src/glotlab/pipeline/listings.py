@@ -24,7 +24,7 @@ def write_listings(stages: Path, params: Params) -> None:
     sections: dict[str, Mapping[str, object]] = {
         "grid": params.experiments,
         "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
-        "surprisal": {**learners, "tokenizer": params.tokenizer},
+        "surprisal": learners,
         "analysis": params.experiments,
         "figures": learners,
     }

@@ -15,7 +15,7 @@ from glotlab.pipeline.files import write
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATE = "template"  # In an installed package, this folder holds the files that `PATTERNS` match.
 PATTERNS = (
-    *("dvc.yaml", "params.yaml", "stages/*.py", "data/README.md", "plots/templates/*.json"),
+    *("dvc.yaml", "params.yaml", "stages/*.py", "data/README.md", "custom/README.md", "plots/templates/*.json"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore"),
     *("docs/*.md", "CREDITS.md", "LICENSE"),
 )

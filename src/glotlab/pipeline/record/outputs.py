@@ -5,6 +5,8 @@ from pathlib import Path
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.left_out import is_placeholder
+from glotlab.pipeline.params import studies
 from glotlab.pipeline.record.records import Record
 from glotlab.pipeline.results import STUDIES, result_folders
 
@@ -17,7 +19,9 @@ LOSSES = ["train_loss", "validation_loss"]
 
 def experiments() -> dict[str, Path]:
     """The folders under data/ whose metrics and tables are recorded, by name."""
-    return {name: folder for study in STUDIES for name, folder in result_folders(study).items()}
+    return {
+        name: folder for study in STUDIES if study.name in studies() for name, folder in result_folders(study).items()
+    }
 
 
 def headline_metrics() -> dict[str, float | None]:
@@ -32,7 +36,8 @@ def experiment_metrics() -> dict[str, float | None]:
 
 def artifacts(languages: Sequence[str]) -> list[Path]:
     """The surprisal tables are named one by one, since their folder keeps those of languages that were removed."""
-    plots = [path for path in paths.PLOTS.iterdir() if path.name != "templates"]
+    plots = [path for path in paths.PLOTS.rglob("*") if path.is_file() and "templates" not in path.parts]
+    plots = [path for path in plots if not is_placeholder(path)]
     return [*plots, *experiments().values(), *map(paths.surprisal, languages)]
 
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
-CODE = ["src", "stages", "dvc.yaml"]
+CODE = ["src", "stages", "custom", "dvc.yaml"]
 PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api")  # They describe a machine or a person.
 
 
