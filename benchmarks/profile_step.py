@@ -1,26 +1,31 @@
-"""Where the time of a training step goes on the CPU, by kind of operation.
+"""Where the time of a training step goes in the CPU engine, by kernel.
 
-    python benchmarks/profile_step.py [--shape sample|paper]
+    python benchmarks/profile_step.py [--shape sample|medium|paper]
 
-The operations' times come from torch's profiler. What they leave of the steps' whole time is Python and dispatch, which
-the profiler makes somewhat dearer.
+Each kernel's calls are timed in CPU time. What they leave of the steps' whole time is Python and NumPy, which the
+timing makes somewhat more expensive.
 """
 
 import argparse
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-import torch
 from train import SHAPES, Job, texts
 
-from glotlab.learners.pico.hardware import tune_process
+from glotlab.learners.pico.engine import kernels, network
+from glotlab.learners.pico.hardware import keep_freed_memory
 
+STEPS = {"sample": 300, "medium": 30, "paper": 1}
 KINDS = {
-    "products with weights": ["mm", "addmm_", "_linear_pointwise"],
-    "attention's products": ["bmm", "baddbmm"],
-    "exponentials": ["exp2_", "sigmoid"],
-    "AdamW and clipping": ["_fused_adamw_", "_foreach_norm", "linalg_vector_norm"],
+    "products with weights": (network, ["multiply"]),
+    "attention and RoPE": (network, ["attend", "rotate"]),
+    "the head's softmax": (kernels, ["cross_entropy"]),
+    "SwiGLU": (kernels, ["swiglu", "swiglu_back"]),
+    "norms": (kernels, ["norm", "norm_back"]),
+    "AdamW and clipping": (kernels, ["adamw", "sum_of_squares"]),
 }
 
 
@@ -29,24 +34,32 @@ def main() -> None:
     parser.add_argument("--shape", choices=SHAPES, default="sample")
     name = parser.parse_args().shape
     config, vocab_size = SHAPES[name]
-    config = replace(config, device="cpu", max_steps=150 if name == "sample" else 2)
+    config = replace(config, device="cpu", max_steps=1 + STEPS[name])
 
-    tune_process()
+    keep_freed_memory()
     trainer = Job(*texts("en", vocab_size), vocab_size, config, seed=0).trainer()
     trainer.update()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        started = time.perf_counter()
-        while not trainer.finished:
-            trainer.update()
-        microseconds = 1e6 * (time.perf_counter() - started)
-
-    kind_of = {operation: kind for kind, operations in KINDS.items() for operation in operations}
     spent = Counter[str]()
-    for event in profile.key_averages():
-        spent[kind_of.get(event.key.split("::")[-1], "other passes over arrays")] += event.self_cpu_time_total
-    spent["Python and dispatch"] = round(microseconds - spent.total())
-    for kind, own in spent.most_common():
-        print(f"{kind:26} {own / microseconds:4.0%}")
+
+    def timed(kind: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            started, result = time.thread_time_ns(), kernel(*arguments)
+            spent[kind] += time.thread_time_ns() - started
+            return result
+
+        return call
+
+    for kind, (module, names) in KINDS.items():
+        for kernel in names:
+            setattr(module, kernel, timed(kind, getattr(module, kernel)))
+    started = time.thread_time_ns()
+    while not trainer.finished:
+        trainer.update()
+    whole = time.thread_time_ns() - started
+
+    spent["Python and NumPy"] = whole - spent.total()
+    for kind, own in [*spent.most_common(), ("a step", whole)]:
+        print(f"{kind:24} {own / whole:4.0%} {own / STEPS[name] / 1e6:10.3f} ms")
 
 
 if __name__ == "__main__":

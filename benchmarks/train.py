@@ -1,11 +1,12 @@
-"""Train the same model on the same sentences with glotlab's trainer, and the usual way.
+"""Train the same model on the same sentences with glotlab's trainer, and with transformers.
 
-    python benchmarks/train.py [--shape sample|paper] [--language en ...] [--seeds N] [--steps N] [--json]
+    python benchmarks/train.py [--shape sample|medium|paper] [--language en ...] [--seeds N] [--steps N] [--json]
 
-The usual way is transformers' LlamaForCausalLM with torch's fused AdamW, on shuffled, padded batches. Both sides
-have the same initial weights, schedule, steps, tokens, precision and one core. Each has a process of its own, and they
-take turns, so that a change in the machine's speed touches both. Times are of the steps alone: CPU time on a CPU, and
-wall time on a GPU, after a warm-up that compiles. The first three numbers of --json are the first shape's.
+Both baselines are transformers' LlamaForCausalLM with torch's fused AdamW. The one behind `speedup` has our batches,
+which are grouped by length, and our allocator settings. The one behind `plain_speedup` is the usual loop, on shuffled
+batches. All sides have the same initial weights, schedule, steps, tokens, precision and one core. Each has a process of
+its own, and they take turns, so that a change in the machine's speed touches all. Times are of the steps alone: CPU
+time on a CPU, and wall time on a GPU, after a warm-up that compiles. The top level of --json is the first shape's.
 """
 
 import argparse
@@ -15,8 +16,9 @@ import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
@@ -26,23 +28,22 @@ from typing import Any
 import numpy as np
 import torch
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # for a node where nothing is installed
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # A bare node has not installed glotlab.
 
 from glotlab import __file__ as package
 from glotlab.errors import exit_on_bad_input
-from glotlab.learners.pico import products
+from glotlab.learners.pico import definition
+from glotlab.learners.pico.backends import score_in_batches
 from glotlab.learners.pico.batches import Batcher
-from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.hardware import Hardware, tune_process
+from glotlab.learners.pico.config import Shape, TrainConfig, learning_rate
+from glotlab.learners.pico.hardware import Hardware, device_name, keep_freed_memory
 from glotlab.learners.pico.llama import llama_config, llama_weights
-from glotlab.learners.pico.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
-from glotlab.learners.pico.scoring import token_nats
-from glotlab.learners.pico.training import Trainer, learning_rate
+from glotlab.learners.pico.training import Trainer
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CorpusConfig, load_corpus
 from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
-from glotlab.text.tokens import Sentences
+from glotlab.text.tokens import Ints, Sentences
 
 # The presets' values, which a bare node could not read from YAML. A test keeps them equal.
 CORPUS = CorpusConfig(
@@ -55,11 +56,12 @@ CORPUS = CorpusConfig(
 LANGUAGES = ["en", "fr", "pt", "sv", "da", "lv", "cs", "hu", "et", "fi"]
 SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, "auto", "auto", "auto")
 PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
-SHAPES = {"sample": (SAMPLE, 1000), "paper": (PAPER, 16_000)}
+MEDIUM = replace(SAMPLE, model=Shape(2, 96, 6, 2, 256), batch_tokens=2048, learning_rate=0.006)
+SHAPES = {"sample": (SAMPLE, 1000), "medium": (MEDIUM, 1000), "paper": (PAPER, 16_000)}
 PAPER_STEPS_ON_CPU = 3
 PAPER_EPOCHS_ON_GPU = 40
 CPU_WARM_UP: dict[str, Any] = {"max_steps": 1, "batch_tokens": 256}
-TURNS = 24
+TURNS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,44 +85,39 @@ class Ours:
         return int(self.trainer.tokens[self.trainer.step] - self.trainer.tokens[self.trainer.step - 1])
 
     def surprisal(self) -> float:
-        return float(token_nats(self.trainer.model, self.test).mean())
+        return float(score_in_batches(self.trainer.backend.nats, self.test).mean())
 
 
-class Usual:
+class Grouped:
+    """transformers' model, on the very batches that ours trains on."""
+
     def __init__(self, job: Job) -> None:
         from transformers import LlamaConfig, LlamaForCausalLM
 
-        ours, rng = job.trainer(), np.random.default_rng([job.seed, 1])
+        ours = job.trainer()
         self.job, self.hardware, self.batcher, self.step = job, ours.hardware, ours.batcher, 0
+        self.plan = self.batches(ours)
         self.model: Any = LlamaForCausalLM(LlamaConfig(**llama_config(ours.model), use_cache=False))
-        self.model.load_state_dict(llama_weights(ours.model))
-        weights = list(self.model.to(self.hardware.device).parameters())
-        decays = (2, job.config.weight_decay), (1, 0.0)
-        groups = [{"params": [w for w in weights if w.ndim == ndim], "weight_decay": x} for ndim, x in decays]
-        self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS, fused=True)
-        shuffled = np.concatenate([rng.permutation(len(job.text.lengths)) for _ in range(job.config.epochs)])
-        # The sentences that hold as many tokens as ours trains on, in as many batches.
-        count = np.searchsorted(np.cumsum(self.batcher.sizes[shuffled]), ours.tokens[-1]) + 1
-        self.plan = np.array_split(shuffled[:count], len(ours.plan))
+        self.model.load_state_dict({name: torch.from_numpy(x) for name, x in llama_weights(ours.model).items()})
+        weights = self.model.to(self.hardware.device).parameters()
+        self.optimizer = definition.make_optimizer(weights, job.config.weight_decay)
 
-    def loss(self, batcher: Batcher, sentences: Any) -> tuple[torch.Tensor, int]:
+    def batches(self, ours: Trainer) -> list[Ints]:
+        return ours.plan
+
+    def loss(self, batcher: Batcher, sentences: Ints) -> tuple[torch.Tensor, int]:
         batch = batcher(sentences)
         inputs, targets, real = (torch.tensor(array, device=self.hardware.device) for array in batch)
         labels = targets.masked_fill(~real, -100)
-        # No attention mask: padding on the right needs none, and the model is faster without.
+        # Padding on the right needs no attention mask, and the model is faster without one.
         return self.model(input_ids=inputs, labels=labels, shift_labels=labels).loss, int(batch.real.sum())
 
     def update(self) -> int:
-        device, precision, _ = self.hardware
-        with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
+        with torch.autocast(self.hardware.device, torch.bfloat16, enabled=self.hardware.precision == "bfloat16"):
             loss, tokens = self.loss(self.batcher, self.plan[self.step])
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
         self.step += 1
-        for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.step, len(self.plan), self.job.config)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        definition.descend(self.optimizer, learning_rate(self.step, len(self.plan), self.job.config))
         return tokens
 
     @torch.no_grad()
@@ -130,26 +127,37 @@ class Usual:
         return sum(loss.item() * tokens for loss, tokens in parts) / sum(tokens for _, tokens in parts)
 
 
+class Shuffled(Grouped):
+    def batches(self, ours: Trainer) -> list[Ints]:
+        """Sentences in a random order that hold as many tokens as ours trains on, in as many batches."""
+        rng, sizes = np.random.default_rng([self.job.seed, 1]), self.batcher.sizes
+        shuffled = np.concatenate([rng.permutation(len(sizes)) for _ in range(self.job.config.epochs)])
+        count = np.searchsorted(np.cumsum(sizes[shuffled]), ours.tokens[-1]) + 1
+        return np.array_split(shuffled[:count], len(ours.plan))
+
+
+SIDES: dict[str, type[Ours | Grouped]] = {"": Ours, "baseline_": Grouped, "plain_": Shuffled}  # By their keys' prefix.
+
+
 class Side:
     """One side's state, in its own process."""
 
-    learner: Ours | Usual
-    device: torch.device
+    learner: Ours | Grouped
+    device: str
 
     @classmethod
-    def start(cls, kind: type[Ours | Usual], job: Job, tune_allocator: bool, onednn: bool) -> None:
+    def start(cls, side: str, job: Job, tune_plain: bool) -> None:
         torch.set_num_threads(1)
-        products.PREFER_ONEDNN = onednn
-        torch.backends.cuda.enable_cudnn_sdp(False)  # for the baseline too, whose shapes vary more than ours
-        if tune_allocator:
-            tune_process()
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It would plan anew for each shape of batch.
+        if side != "plain_" or tune_plain:
+            keep_freed_memory()
         cls.device = Hardware.choose(job.config).device
         # A GPU's kernels tune themselves for each shape, so there the warm-up is the whole run.
-        spare = job if cls.device.type == "cuda" else replace(job, config=replace(job.config, **CPU_WARM_UP))
-        cls.learner = kind(spare)
+        spare = job if cls.device == "cuda" else replace(job, config=replace(job.config, **CPU_WARM_UP))
+        cls.learner = SIDES[side](spare)
         cls.turn(len(spare.trainer().plan))
         del cls.learner
-        cls.learner = kind(job)
+        cls.learner = SIDES[side](job)
 
     @classmethod
     def turn(cls, steps: int) -> tuple[float, int]:
@@ -158,19 +166,20 @@ class Side:
     @classmethod
     def finish(cls) -> tuple[float, float]:
         """Peak gigabytes of the process, or of the GPU, and test surprisal."""
-        peak = torch.cuda.max_memory_allocated() if cls.device.type == "cuda" else peak_resident()
+        peak = torch.cuda.max_memory_allocated() if cls.device == "cuda" else peak_resident()
         return peak / 1e9, cls.learner.surprisal()
 
 
 def peak_resident() -> int:
     if sys.platform != "linux":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])  # getrusage has the parent's
+    # On Linux, getrusage would count the parent's peak too.
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def timed(work: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
+def timed(work: Callable[[], Any], device: str) -> tuple[float, Any]:
     def clock() -> float:
-        if device.type == "cpu":
+        if device == "cpu":
             return time.process_time()
         torch.cuda.synchronize()
         return time.perf_counter()
@@ -180,10 +189,17 @@ def timed(work: Callable[[], Any], device: torch.device) -> tuple[float, Any]:
 
 
 def peak_flops(hardware: Hardware) -> float:
-    """The best of three large square products, by the trainer's library."""
-    size = 1024 if hardware.device.type == "cpu" else 8192
-    x = torch.randn(size, size, device=hardware.device, dtype=hardware.precision)
-    return 2 * size**3 / min(timed(lambda: products.product(x, x), hardware.device)[0] for _ in range(3))
+    """The best of a few large square products, by torch and, on a CPU, by the engine too."""
+    size = 768 if hardware.device == "cpu" else 8192
+    x = torch.randn(size, size, device=hardware.device, dtype=getattr(torch, hardware.precision))
+    products: list[Callable[[], Any]] = [lambda: x @ x]
+    if hardware.device == "cpu":
+        from glotlab.learners.pico.engine import network
+        from glotlab.learners.pico.engine import products as engine
+
+        factor, result = network.aligned(x.numpy()), network.zeros(size, size)
+        products.append(lambda: engine.multiply(factor, factor, result, False))
+    return 2 * size**3 / min(timed(product, hardware.device)[0] for product in 3 * products)
 
 
 @cache
@@ -194,34 +210,28 @@ def texts(language: str, vocab_size: int) -> tuple[Sentences, Sentences]:
     return encode(tokenizer, splits["train"]), encode(tokenizer, splits["test"])
 
 
-def race(job: Job, tune_baseline: bool) -> dict[str, float]:
+def race(job: Job, sides: Mapping[str, Executor], tune_plain: bool) -> dict[str, float]:
     hardware, steps = Hardware.choose(job.config), len(job.trainer().plan)
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context) as ours, ProcessPoolExecutor(1, context) as usual:
-        sides = {"": ours, "baseline_": usual} if find_spec("transformers") else {"": ours}
-        starts = [ours.submit(Side.start, Ours, job, True, products.PREFER_ONEDNN)]
-        if "baseline_" in sides:
-            starts.append(usual.submit(Side.start, Usual, job, tune_baseline, False))
-        for started in starts:
-            started.result()
-        totals, peaks = {side: np.zeros(2) for side in sides}, []
-        for turn in np.array_split(range(steps), min(steps, TURNS)):
-            peaks.append(peak_flops(hardware))
-            for side, process in sides.items():
-                totals[side] += process.submit(Side.turn, len(turn)).result()
-        result = {"steps": steps, "peak_gflops": statistics.median(peaks) / 1e9}
+    for started in [process.submit(Side.start, side, job, tune_plain) for side, process in sides.items()]:
+        started.result()
+    totals, peaks = {side: np.zeros(2) for side in sides}, []
+    for turn in np.array_split(range(steps), min(steps, TURNS)):
+        peaks.append(peak_flops(hardware))
         for side, process in sides.items():
-            (seconds, tokens), (memory, surprisal) = totals[side], process.submit(Side.finish).result()
-            gflops = tokens / seconds * flops_per_token(job) / 1e9
-            result |= {
-                f"{side}seconds": seconds,
-                f"{side}tokens": tokens,
-                f"{side}tokens_per_second": tokens / seconds,
-                f"{side}gflops": gflops,
-                f"{side}share_of_peak": gflops / result["peak_gflops"],
-                f"{side}peak_memory_gb": memory,
-                f"{side}surprisal": surprisal,
-            }
+            totals[side] += process.submit(Side.turn, len(turn)).result()
+    result = {"steps": steps, "peak_gflops": statistics.median(peaks) / 1e9}
+    for side, process in sides.items():
+        (seconds, tokens), (memory, surprisal) = totals[side], process.submit(Side.finish).result()
+        gflops = tokens / seconds * flops_per_token(job) / 1e9
+        result |= {
+            f"{side}seconds": seconds,
+            f"{side}tokens": tokens,
+            f"{side}tokens_per_second": tokens / seconds,
+            f"{side}gflops": gflops,
+            f"{side}share_of_peak": gflops / result["peak_gflops"],
+            f"{side}peak_memory_gb": memory,
+            f"{side}surprisal": surprisal,
+        }
     return result
 
 
@@ -236,21 +246,28 @@ def flops_per_token(job: Job) -> float:
 def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
     """Means over the languages and seeds."""
     config, vocab_size = SHAPES[name]
-    config = replace(config, device=options.device, max_steps=options.steps)
-    if (hardware := Hardware.choose(config)).device.type == "cpu" and name == "paper":
+    config = replace(config, device=device_name(options.device), max_steps=options.steps)
+    if (hardware := Hardware.choose(config)).device == "cpu" and name == "paper":
         config = replace(config, max_steps=options.steps or PAPER_STEPS_ON_CPU)
     elif name == "paper":
         config = replace(config, epochs=PAPER_EPOCHS_ON_GPU)
-    runs = [
-        race(Job(*texts(language, vocab_size), vocab_size, config, seed), options.tune_baseline)
+    jobs = [
+        Job(*texts(language, vocab_size), vocab_size, config, seed)
         for language in options.language
         for seed in range(options.seeds)
     ]
+    wanted = [side for side in SIDES if side != "plain_" or not options.no_plain] if find_spec("transformers") else [""]
+    with ExitStack() as stack:
+        context = multiprocessing.get_context("spawn")
+        sides = {side: stack.enter_context(ProcessPoolExecutor(1, context)) for side in wanted}
+        runs = [race(job, sides, options.tune_baseline) for job in jobs]
     result: dict[str, Any] = {key: statistics.fmean(run[key] for run in runs) for key in runs[0]}
     if "baseline_seconds" not in result:
         print("warning: transformers is not installed, so there is no baseline", file=sys.stderr)
         return result | {"hardware": hardware.name}
     result["speedup"] = result["tokens_per_second"] / result["baseline_tokens_per_second"]
+    if "plain_" in sides:
+        result["plain_speedup"] = result["tokens_per_second"] / result["plain_tokens_per_second"]
     if len(runs) > 1:
         ratios = [run["tokens_per_second"] / run["baseline_tokens_per_second"] for run in runs]
         result |= {"least_speedup": min(ratios), "most_speedup": max(ratios)}
@@ -261,22 +278,23 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: both")
+    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all three")
     parser.add_argument("--language", nargs="+", choices=LANGUAGES, default=["en"], help="several are averaged")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), default=1, metavar="N")
     parser.add_argument("--steps", type=int, help=f"default: all, but {PAPER_STEPS_ON_CPU} of the paper shape on a CPU")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
-    parser.add_argument("--tune-baseline", action="store_true", help="give it the trainer's allocator settings")
-    parser.add_argument("--no-onednn", action="store_true", help="multiply as on a processor where it is no faster")
+    parser.add_argument("--no-plain", action="store_true", help="leave out the plain loop, which takes longest")
+    parser.add_argument("--tune-baseline", action="store_true", help="give the plain loop our allocator settings too")
+    parser.add_argument("--no-onednn", action="store_true", help="has no effect, as the engine has its own products")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
     torch.set_num_threads(1)
-    products.PREFER_ONEDNN &= not options.no_onednn
     shapes = {name: measure(name, options) for name in options.shape or SHAPES}
     if options.json:
         first = next(iter(shapes.values()))
-        print(json.dumps({key: first.get(key) for key in ("seconds", "baseline_seconds", "speedup")} | shapes))
+        keys = "seconds", "baseline_seconds", "speedup", "plain_speedup"
+        print(json.dumps({key: first.get(key) for key in keys} | shapes))
         return
     for name, result in shapes.items():
         print(f"{name} shape, {result.pop('hardware')}", *(f"  {k:28} {x:,.6g}" for k, x in result.items()), sep="\n")

@@ -1,5 +1,7 @@
+import importlib
 import json
 import multiprocessing
+import os
 import runpy
 import subprocess
 import sys
@@ -8,13 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from glotlab.errors import InputError
-from glotlab.learners.pico import products
-from glotlab.learners.pico.hardware import tune_process
-from glotlab.learners.pico.scoring import token_nats
-from glotlab.learners.pico.training import Trainer, learning_rate
+from glotlab.learners.pico import backends
+from glotlab.learners.pico.config import Shape, learning_rate
+from glotlab.learners.pico.training import Trainer
 from glotlab.learners.protocol import Diverged
 from glotlab.order.variants import Variant
 from glotlab.pipeline.params import validate
@@ -24,19 +24,20 @@ from glotlab.pipeline.work.models import StateFile, checkpoint_keys, train_missi
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokenizer import encode, train_tokenizer
+from glotlab.text.tokens import Sentences
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of
 
 CONFIG = replace(SAMPLE.train, model=TINY, epochs=1, batch_tokens=256, warmup=0.2, evaluations=4, device="cpu")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+BENCHMARK = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", "--device", "cpu", "--json"]
 
 
-@pytest.fixture(autouse=True)
-def as_in_a_worker():
-    tune_process()
+@pytest.fixture(params=["engine", "definition"])
+def either_backend(request, monkeypatch):
+    monkeypatch.setattr(backends, "engine_is_current", lambda: request.param == "engine")
 
 
-def trainer_of(text, validation=None, entries=10, seed=0, **changes):
-    return Trainer(text, validation or text, entries, replace(CONFIG, **changes), np.random.default_rng(seed))
+def trainer_of(text, validation=None, vocab_size=10, seed=0, **changes):
+    return Trainer(text, validation or text, vocab_size, replace(CONFIG, **changes), np.random.default_rng(seed))
 
 
 def finish(trainer):
@@ -81,7 +82,7 @@ def test_max_steps_ends_training_early():
     assert [(point.step, point.tokens) for point in history][::2] == [(1, 256), (3, 768)]
 
 
-def test_a_diverging_model_is_an_error_not_a_number():
+def test_a_diverging_model_is_an_error_not_a_number(either_backend):
     with pytest.raises(Diverged, match="not finite"):
         finish(trainer_of(tokens_of([[2, 3, 4]] * 500), learning_rate=1e30))
 
@@ -97,7 +98,7 @@ def test_a_diverging_variant_is_named_and_the_others_are_kept(tmp_path):
     assert train_missing(sound, store, INLINE, save_minutes=5) == 1
 
 
-def test_a_state_gives_the_same_end_from_any_step():
+def test_a_state_gives_the_same_end_from_any_step(either_backend):
     text, states = ragged(60), []
     whole = trainer_of(text)
     while not whole.finished:
@@ -107,6 +108,17 @@ def test_a_state_gives_the_same_end_from_any_step():
         (resumed := trainer_of(text)).restore(state)
         assert resumed.step == step
         assert (finish(resumed).state(), resumed.history()) == (states[-1], whole.history())
+
+
+def test_a_state_of_the_first_release_resumes_to_its_result(either_backend):
+    lengths = np.arange(60) % 9 + 1
+    text = Sentences(np.arange(lengths.sum()) % 8 + 2, lengths)
+    settings = {"epochs": 2, "batch_tokens": 32, "learning_rate": 0.01, "weight_decay": 0.1, "evaluations": 3}
+    trainer = trainer_of(text, model=Shape(1, 8, 2, 1, 6), **settings)
+    trainer.restore(state := (ROOT / "tests/formats/state-1.safetensors").read_bytes())
+    assert (trainer.step, trainer.state()) == (10, state)
+    releases = [(9, 260, 2.36785, 2.079618), (18, 474, 1.926153, 1.830435), (26, 702, 1.816924, 1.760027)]
+    np.testing.assert_allclose(finish(trainer).history(), releases, rtol=0, atol=1e-5)
 
 
 def test_a_damaged_or_foreign_state_is_ignored():
@@ -120,7 +132,7 @@ def test_a_damaged_or_foreign_state_is_ignored():
 
 
 def test_a_state_that_cannot_be_saved_costs_a_warning(tmp_path, capsys):
-    StateFile(tmp_path / "unseen/state", 0).save_if_due(lambda: b"")  # as on a worker with a disk of its own
+    StateFile(tmp_path / "unseen/state", 0).save_if_due(lambda: b"")  # This worker has a disk of its own.
     assert (files_under(tmp_path), capsys.readouterr().err) == ({}, "")
     (tmp_path / "state").mkdir()
     StateFile(tmp_path / "state", 0).save_if_due(lambda: b"")
@@ -152,79 +164,69 @@ def test_training_killed_in_mid_model_resumes_to_the_same_weights(tmp_path, monk
     assert not list(broken.unfinished.glob("*.safetensors"))
 
 
-def test_cuda_is_refused_by_name_where_there_is_none(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert trainer_of(ragged(1), device="auto").hardware == (torch.device("cpu"), torch.float32, False)
-    with pytest.raises(InputError, match=r"train\.device is cuda, but torch .* finds no GPU"):
-        trainer_of(ragged(1), device="cuda")
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("device", "precision", "compiled", "tolerance"),
-    [
-        ("cpu", "bfloat16", True, 0.01),
-        pytest.param("cuda", "float32", False, 1e-3, marks=needs_gpu),
-        pytest.param("cuda", "float32", True, 1e-3, marks=needs_gpu),
-        pytest.param("cuda", "bfloat16", False, 0.01, marks=needs_gpu),
-        pytest.param("cuda", "bfloat16", True, 0.01, marks=needs_gpu),
-    ],
-)
-def test_each_path_learns_what_the_plain_cpu_does(device, precision, compiled, tolerance):
-    text, options = ragged(300), {"model": replace(TINY, layers=1), "learning_rate": 0.003}
-    torch._dynamo.reset()
-    torch._dynamo.utils.counters.clear()
-    for seed in range(2):
-        plain = finish(trainer_of(text, seed=seed, **options))
-        other = finish(trainer_of(text, seed=seed, device=device, precision=precision, compile=compiled, **options))
-        assert plain.history()[-1].validation_loss < plain.history()[0].validation_loss - 0.3
-        np.testing.assert_allclose(other.history(), plain.history(), atol=tolerance)
-        assert {weight.dtype for weight in other.model.weights} == {torch.float32}
-        on_cpu = token_nats(other.model.to(torch.device("cpu")), text)
-        np.testing.assert_allclose(token_nats(other.model, text), on_cpu, atol=1e-4)  # float32 on both
-    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == compiled  # for all shapes and both models
+def test_the_cpu_needs_neither_torch_nor_threads_and_repeats_whatever_their_number():
+    code = """
+import hashlib, sys
+from dataclasses import replace
+import numpy as np, psutil
+from glotlab.learners.pico.learner import Transformer
+from glotlab.learners.protocol import TrainingData
+from glotlab.text.tokens import Sentences
 
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
-def test_either_library_learns_the_same(monkeypatch):
-    monkeypatch.setattr(products, "ONEDNN_FROM", 0)
-    histories = []
-    for onednn in False, True:
-        monkeypatch.setattr(products, "PREFER_ONEDNN", onednn)
-        histories.append(finish(trainer_of(ragged(300), learning_rate=0.003)).history())
-    np.testing.assert_allclose(*histories, atol=1e-4)
-
-
-@needs_gpu
-@pytest.mark.parametrize("compiled", [False, True])
-def test_a_step_on_the_gpu_never_waits_for_it(compiled):
-    def trainer():
-        return trainer_of(ragged(100), device="cuda", compile=compiled)
-
-    finish(trainer())  # compiles, and fills the caches
-    watched = trainer()
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        while not watched.finished:
-            watched.update()
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert watched.train_losses.isfinite().all()
+threads = psutil.Process().num_threads()
+learner, text = replace(Transformer.tiny(), device="auto"), Sentences(np.arange(4000) % 300, np.full(100, 40))
+saved = learner.save(learner.fit(TrainingData(text, text, 300, np.random.default_rng(0))).model)
+print(hashlib.sha256(learner.score(learner.load(saved), text)).hexdigest())
+assert "torch" not in sys.modules
+assert psutil.Process().num_threads() == threads
+"""
+    outputs = set()
+    for threads in "1", "4":
+        names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"
+        environment = os.environ | dict.fromkeys(names, threads) | {"CUDA_VISIBLE_DEVICES": ""}
+        done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "Device: cpu\n")
+        outputs.add(done.stdout)
+    assert len(outputs) == 1
 
 
 def test_the_benchmarks_shapes_are_the_presets():
     benchmark = runpy.run_path(ROOT / "benchmarks/train.py")
     assert replace(benchmark["CORPUS"], path=SAMPLE.corpus.path) == SAMPLE.corpus
-    for name, shape in benchmark["SHAPES"].items():
-        params = validate(params_of(Preset(name)), Params)
-        assert (vars(shape[0]), shape[1]) == (vars(params.train), params.tokenizer.vocab_size)
+    for name in "sample", "paper":
+        params, (config, vocab_size) = validate(params_of(Preset(name)), Params), benchmark["SHAPES"][name]
+        assert (vars(config), vocab_size) == (vars(params.train), params.tokenizer.vocab_size)
 
 
 @pytest.mark.slow
-def test_the_benchmark_gives_both_sides_the_same_work():
-    command = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", "--steps", "20", "--json"]
-    result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def test_the_benchmark_gives_all_sides_the_same_work(monkeypatch, capsys):
+    from transformers import LlamaForCausalLM  # noqa: F401
+
+    # Its processes are forked from this one, which spares each of them the import above.
+    monkeypatch.setattr(multiprocessing, "get_context", lambda method, get=multiprocessing.get_context: get("fork"))
+    monkeypatch.setattr(sys, "argv", [*map(str, BENCHMARK[1:]), "--steps", "20"])
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    importlib.import_module("train").main()
+    result = json.loads(capsys.readouterr().out)
     sample = result["sample"]
-    assert sample["tokens"] == pytest.approx(sample["baseline_tokens"], rel=0.02)
-    assert sample["surprisal"] == pytest.approx(sample["baseline_surprisal"], abs=0.1)
-    assert result["speedup"] == pytest.approx(result["baseline_seconds"] / result["seconds"], rel=0.02)
+    assert sample["tokens"] == sample["baseline_tokens"] == pytest.approx(sample["plain_tokens"], rel=0.02)
+    assert sample["surprisal"] == pytest.approx(sample["baseline_surprisal"], abs=1e-4)
+    assert sample["surprisal"] == pytest.approx(sample["plain_surprisal"], abs=0.1)
+    assert result["speedup"] == pytest.approx(result["baseline_seconds"] / result["seconds"])
+    assert result["plain_speedup"] == pytest.approx(sample["plain_seconds"] / result["seconds"], rel=0.02)
+
+
+@pytest.mark.slow
+def test_the_model_code_and_its_benchmark_run_on_a_bare_node(tmp_path):
+    blocked = ["pandas", "scipy", "sklearn", "pydantic", "ruamel", "mlflow", "dvc", "matplotlib", "transformers"]
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({blocked}))")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run([*BENCHMARK, "--steps", "2"], env=environment, capture_output=True, text=True)
+    assert done.stderr == "warning: transformers is not installed, so there is no baseline\n"
+    assert json.loads(done.stdout)["sample"]["tokens"] > 900
+
+    command = [sys.executable, ROOT / "benchmarks/check_gpu.py"]
+    done = subprocess.run(command, env=environment | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "finds no GPU" in done.stderr

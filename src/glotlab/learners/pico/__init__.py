@@ -1,1 +1,1 @@
-"""The Pico transformer and its trainer, which need only torch, NumPy, tokenizers and safetensors."""
+"""The Pico transformer and its trainer, which need only torch, NumPy, Numba, tokenizers and safetensors."""

@@ -39,11 +39,6 @@ class Batch(NamedTuple):
     real: NDArray[np.bool_]  # false at padding, whose tokens mean nothing
 
 
-def end_to_end(rows: NDArray[np.generic], multiple: int) -> NDArray[np.generic]:
-    """The rows in one line, padded with zeros to a multiple."""
-    return np.concatenate([rows.ravel(), np.zeros(-rows.size % multiple, rows.dtype)])
-
-
 class Batcher:
     def __init__(self, text: Sentences) -> None:
         self.sizes = text.lengths + 1

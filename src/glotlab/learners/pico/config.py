@@ -1,11 +1,18 @@
-"""The transformer's settings. They are kept apart from the model, so that reading them does not import torch."""
+"""The transformer's settings, the constants of its optimizer, and its schedule of learning rates."""
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from glotlab.errors import require, require_at_least
 from glotlab.settings import ROUNDING_ONLY
+
+if TYPE_CHECKING:
+    from glotlab.learners.schedule import Schedule
+
+BETAS = (0.9, 0.95)
+EPS = 1e-8
+MAX_GRADIENT_NORM = 1.0
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Shape:
 
     def __post_init__(self) -> None:
         require_at_least(self, layers=1, width=2, heads=1, kv_heads=1, feed_forward=1)
-        even_heads = self.width % (2 * self.heads) == 0  # RoPE rotates pairs of a head's dimensions
+        even_heads = self.width % (2 * self.heads) == 0  # RoPE rotates pairs of a head's dimensions.
         require(self, "width", even_heads, f"a multiple of twice the heads ({2 * self.heads})")
         require(self, "kv_heads", self.heads % self.kv_heads == 0, f"a divisor of heads ({self.heads})")
 
@@ -51,3 +58,9 @@ class TrainConfig:
         require(self, "warmup", 0 <= self.warmup < 1, "a share of the steps, from 0 to below 1")
         require(self, "weight_decay", 0 <= self.weight_decay < math.inf, "zero or a positive number")
         require(self, "max_steps", self.max_steps is None or self.max_steps >= 1, "null, or at least 1")
+
+
+def learning_rate(step: int, steps: int, config: "Schedule") -> float:
+    """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
+    peak = max(1, round(config.warmup * steps))
+    return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))

@@ -1,67 +1,120 @@
-"""Where and how a model trains."""
+"""Where and how a model trains. On a machine without a GPU, finding that out does not import torch."""
 
 import ctypes
 import os
-import shutil
 import sys
-from importlib.util import find_spec
-from typing import NamedTuple
-
-import numpy as np
-import torch
-from numpy.typing import NDArray
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.learners.pico.config import TrainConfig
 
+if TYPE_CHECKING:
+    import torch
+
 COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # options of glibc's mallopt
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are options of glibc's mallopt.
+GPU_VARIABLES = ["CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]  # The first one that is set decides.
 
 
 class Hardware(NamedTuple):
-    device: torch.device
-    precision: torch.dtype
+    device: str  # It is cpu or cuda.
+    precision: str  # It is float32 or bfloat16.
     compiled: bool
 
     @classmethod
     def choose(cls, config: TrainConfig) -> "Hardware":
-        """`auto` is CUDA where there is one. From Ampere on, that also means bfloat16, and compiling a large model."""
-        device = find_device(config.device)
-        recent = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-        bfloat16 = recent if config.precision == "auto" else config.precision == "bfloat16"
-        worthwhile = recent and config.model.parameters(0) >= COMPILED_FROM and _can_compile()
-        compiled = worthwhile if config.compile == "auto" else bool(config.compile)
-        return cls(device, torch.bfloat16 if bfloat16 else torch.float32, compiled)
+        """`auto` is CUDA where it works. From Ampere on, that also means bfloat16, and compiling a large model."""
+        device, recent = device_name(config.device), False
+        if device == "cuda":
+            import torch
+
+            recent = torch.cuda.get_device_capability() >= (8, 0)
+        precision = config.precision if config.precision != "auto" else "bfloat16" if recent else "float32"
+        worthwhile = recent and config.model.parameters(0) >= COMPILED_FROM
+        return cls(device, precision, worthwhile if config.compile == "auto" else bool(config.compile))
 
     @property
     def name(self) -> str:
         """Such as `cuda bfloat16`."""
-        return f"{self.device.type} {str(self.precision).removeprefix('torch.')}"
+        return f"{self.device} {self.precision}"
 
 
-def _can_compile() -> bool:
-    """Triton builds its launchers with a C compiler, which a slim container lacks."""
-    return bool(find_spec("triton")) and any(map(shutil.which, [os.environ.get("CC", "gcc"), "clang"]))
+def find_device(setting: str) -> "torch.device":
+    import torch
+
+    return torch.device(device_name(setting))
 
 
-def find_device(name: str) -> torch.device:
-    found = name != "cpu" and torch.cuda.is_available()
-    if name == "cuda" and not found:
-        raise InputError(f"train.device is cuda, but torch {torch.__version__} finds no GPU. Set it to auto or cpu")
-    return torch.device("cuda" if found else "cpu")
+@cache
+def device_name(setting: str) -> Literal["cpu", "cuda"]:
+    """Turn the setting `device` into cpu or cuda. A process decides once, and says which unless it was told cpu."""
+    if setting == "cpu":
+        return "cpu"
+    given = _given_gpu()
+    if setting == "cuda" or given or _has_gpu_driver():
+        try:
+            print(f"Device: cuda ({_try_gpu()})", file=sys.stderr)
+            return "cuda"
+        except Exception as error:  # Its kind depends on whether the build, the driver or the GPU is at fault.
+            import torch
+
+            cause = f"torch {torch.__version__} finds no GPU that it can use ({first_line(error)})"
+            fix = "Install a build of torch that suits the GPU and its driver, or set the device to cpu"
+            if setting == "cuda":
+                raise InputError(f"train.device is cuda, but {cause}. {fix}") from error
+            if given:
+                hide = "An empty CUDA_VISIBLE_DEVICES also chooses the CPU"
+                raise InputError(f"this process was given a GPU ({given}), but {cause}. {fix}. {hide}") from error
+            print(f"warning: this machine has a GPU driver, but {cause}", file=sys.stderr)
+    print("Device: cpu", file=sys.stderr)
+    return "cpu"
 
 
-def send(array: NDArray[np.generic], device: torch.device) -> torch.Tensor:
-    """Without waiting for the device to finish its work."""
-    tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+def _given_gpu() -> str | None:
+    """The variable by which a scheduler or the user gave this process a GPU, with its value."""
+    for name in GPU_VARIABLES:
+        if (value := os.environ.get(name)) is not None:
+            return None if value in ("", "-1", "NoDevFiles") else f"{name}={value}"
+    return None
+
+
+def _has_gpu_driver() -> bool:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") is not None:
+        return False  # It names no GPU, so it hides them all.
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()  # This is AMD's driver, whose GPUs torch also calls cuda.
+    return True
+
+
+def _try_gpu() -> str:
+    """Run kernels on the GPU, and return its name. torch calls a GPU available even if it has no kernels for it."""
+    import torch
+
+    ones = torch.ones(2, 2, device="cuda")
+    (ones @ ones).sum().item()
+    return torch.cuda.get_device_name()
+
+
+def first_line(error: Exception) -> str:
+    """torch's messages go on for many lines of advice on debugging."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def tune_process() -> None:
-    """Use one thread, because the order of floating-point sums, and so the result, depends on the number of threads."""
+    """Give torch one thread, as the order of floating-point sums, and so the result, depends on their number."""
+    import torch
+
     torch.set_num_threads(1)
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and flash attention does not
-    # By default glibc hands large blocks back to the system at once, and the next step faults them in again.
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each shape, and flash attention does not.
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands large blocks back to the system at once, and the next step faults them in again."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_MMAP_THRESHOLD, 2**25)
         mallopt(M_TRIM_THRESHOLD, 2**28)

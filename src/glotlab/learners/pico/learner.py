@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from glotlab.arrays import Flags, Floats
+from glotlab.learners.pico.backends import token_nats
 from glotlab.learners.pico.batches import plan_epochs
 from glotlab.learners.pico.config import Shape, TrainConfig
+from glotlab.learners.pico.hardware import keep_freed_memory
+from glotlab.learners.pico.llama import load_llama, save_llama
+from glotlab.learners.pico.model import Pico
+from glotlab.learners.pico.training import Trainer, tokens_per_second
 from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
 from glotlab.text.tokens import Ints, Sentences
-
-if TYPE_CHECKING:
-    from glotlab.learners.pico.model import Pico
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,8 @@ class Transformer(TrainConfig):
             compile=False,
         )
 
-    def fit(self, data: TrainingData, state: SavedState | None = None) -> "Fitted[Pico]":
-        from glotlab.learners.pico.hardware import tune_process
-        from glotlab.learners.pico.training import Trainer
-
-        tune_process()
+    def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[Pico]:
+        keep_freed_memory()
         trainer = Trainer(data.train, data.validation, data.vocab_size, self, data.rng)
         if state and (saved := state.load()):
             trainer.restore(saved)
@@ -50,27 +49,20 @@ class Transformer(TrainConfig):
             trainer.advance()
             if state:
                 state.save_if_due(trainer.state)
-        details = {"hardware": trainer.hardware.name, "versions": {name: version(name) for name in ("torch", "numpy")}}
-        return Fitted(trainer.model, trainer.history(), details)
+        versions = {name: version(name) for name in ("torch", "numpy", "numba")}
+        return Fitted(trainer.model, trainer.history(), {"hardware": trainer.hardware.name, "versions": versions})
 
     @staticmethod
-    def score(model: "Pico", text: Sentences, any_of: Flags | None = None) -> Floats:
-        from glotlab.learners.pico.hardware import tune_process
-        from glotlab.learners.pico.scoring import token_nats
-
-        tune_process()
+    def score(model: Pico, text: Sentences, any_of: Flags | None = None) -> Floats:
+        keep_freed_memory()
         return token_nats(model, text, any_of)
 
     @staticmethod
-    def save(model: "Pico") -> SavedModel:
-        from glotlab.learners.pico.llama import save_llama
-
+    def save(model: Pico) -> SavedModel:
         return save_llama(model)
 
     @staticmethod
-    def load(saved: SavedModel) -> "Pico":
-        from glotlab.learners.pico.llama import load_llama
-
+    def load(saved: SavedModel) -> Pico:
         return load_llama(saved)
 
     def describe(self, *vocab_sizes: int) -> str:
@@ -101,6 +93,5 @@ class Transformer(TrainConfig):
         )
 
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
-        from glotlab.learners.pico.training import tokens_per_second
-
+        keep_freed_memory()
         return tokens_per_second(self, vocab_size, lengths)

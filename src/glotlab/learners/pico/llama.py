@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
 
-from glotlab.learners.pico.attention import ROPE_BASE
 from glotlab.learners.pico.config import Shape
-from glotlab.learners.pico.layers import NORM_EPS
-from glotlab.learners.pico.model import Pico, weight_sizes
+from glotlab.learners.pico.model import NORM_EPS, ROPE_BASE, Array, Pico, weight_sizes
 from glotlab.learners.protocol import SavedModel
 from glotlab.text.tokens import BOS, EOS
 
@@ -37,18 +35,18 @@ def llama_config(model: Pico) -> dict[str, Any]:
     }
 
 
-def llama_weights(model: Pico) -> dict[str, torch.Tensor]:
+def llama_weights(model: Pico) -> dict[str, Array]:
     keys = model.shape.kv_heads * model.shape.head_dim
-    named: dict[str, torch.Tensor] = {}
+    named: dict[str, Array] = {}
     for name, weight in zip(weight_sizes(model.shape, model.vocab_size), model.weights, strict=True):
-        parts = weight.split([model.shape.width, keys, keys]) if "qkv" in name else [weight]
-        named |= {llama: part.to("cpu", copy=True) for llama, part in zip(_llama_names(name), parts, strict=True)}
+        parts = np.split(weight, [model.shape.width, model.shape.width + keys]) if "qkv" in name else [weight]
+        named |= dict(zip(_llama_names(name), parts, strict=True))
     return named
 
 
 def save_llama(model: Pico) -> SavedModel:
     # There is one metadata entry only, since several are written in a random order, which would change the bytes.
-    weights = safetensors.torch.save(llama_weights(model), {"format": "pt"})
+    weights = safetensors.numpy.save(llama_weights(model), {"format": "pt"})
     return SavedModel(llama_config(model), {WEIGHTS: weights}, model.shape.parameters(model.vocab_size))
 
 
@@ -57,8 +55,8 @@ def load_llama(saved: SavedModel) -> Pico:
         if saved.config[name] != ours:
             raise ValueError(f"its {name} is {saved.config[name]}, and this code computes with {ours}")
     shape = Shape(**{ours: saved.config[theirs] for ours, theirs in LLAMA_NAMES.items()})
-    named, sizes = safetensors.torch.load(saved.files[WEIGHTS]), weight_sizes(shape, saved.config["vocab_size"])
-    weights = [torch.cat([named.pop(llama) for llama in _llama_names(name)]) for name in sizes]
+    named, sizes = safetensors.numpy.load(saved.files[WEIGHTS]), weight_sizes(shape, saved.config["vocab_size"])
+    weights = [np.concatenate([named.pop(llama) for llama in _llama_names(name)]) for name in sizes]
     if named or [weight.shape for weight in weights] != list(sizes.values()):
         raise ValueError("its weights do not have the shape in config.json")
     return Pico(shape, weights)

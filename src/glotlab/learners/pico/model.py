@@ -1,18 +1,19 @@
-"""The Pico decoder: pre-norm RMSNorm, RoPE, grouped-query attention, SwiGLU, no biases, untied head."""
+"""The Pico decoder's weights, as NumPy arrays. `definition.py` says what it computes with them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from glotlab.learners.pico.attention import Positions, attend
 from glotlab.learners.pico.config import Shape
-from glotlab.learners.pico.layers import Back, Part, cast, chain, embed, linear, norm, residual, swiglu
-from glotlab.learners.pico.loss import head_loss
 
 EMBEDDING_STD = 1.0
+NORM_EPS = 1e-6
+ROPE_BASE = 10_000.0
+
+Array = NDArray[np.float32]
 
 
 def weight_sizes(shape: Shape, vocab_size: int) -> dict[str, tuple[int, ...]]:
@@ -37,7 +38,7 @@ def weight_sizes(shape: Shape, vocab_size: int) -> dict[str, tuple[int, ...]]:
 @dataclass(frozen=True, eq=False)
 class Pico:
     shape: Shape
-    weights: Sequence[Tensor]  # float32, as `weight_sizes` lists them
+    weights: Sequence[Array]  # In the order of `weight_sizes`.
 
     @classmethod
     def initial(cls, shape: Shape, vocab_size: int, rng: np.random.Generator) -> "Pico":
@@ -50,37 +51,24 @@ class Pico:
         for name, size in weight_sizes(shape, vocab_size).items():
             std = EMBEDDING_STD if "embed" in name else (3 * size[-1]) ** -0.5
             gain = len(size) == 1
-            weights.append(torch.ones(size) if gain else torch.tensor(std * rng.standard_normal(size, np.float32)))
+            weights.append(np.ones(size, np.float32) if gain else std * rng.standard_normal(size, np.float32))
         return cls(shape, weights)
 
     @property
-    def head(self) -> Tensor:
-        return self.weights[-1]
-
-    @property
     def vocab_size(self) -> int:
-        return len(self.head)
-
-    def to(self, device: torch.device) -> "Pico":
-        return Pico(self.shape, [weight.to(device) for weight in self.weights])
-
-    def states(self, ids: Tensor, at: Positions, precision: torch.dtype = torch.float32) -> tuple[Tensor, Back]:
-        """Rows of ids, end to end, to the [tokens, width] states that the head reads."""
-        table, *layers, last_gain, _ = self.weights
-        blocks: list[Part] = []
-        for i in range(0, len(layers), 7):
-            gain, qkv, out, mlp_gain, gate, up, down = layers[i : i + 7]
-            blocks += [
-                (residual, [(norm, gain, precision), (linear, qkv), (attend, self.shape, at), (linear, out)]),
-                (residual, [(norm, mlp_gain, precision), (swiglu, gate, up), (linear, down)]),
-            ]
-        return chain(ids, (embed, table), *blocks, (norm, last_gain, precision))
+        return len(self.weights[0])
 
 
-def gradients(
-    model: Pico, ids: Tensor, targets: Tensor, shares: Tensor, at: Positions, precision: torch.dtype
-) -> tuple[Tensor, list[Tensor]]:
-    """A batch's loss, and its gradient for each weight."""
-    states, back = model.states(ids, at, precision)
-    loss, dstates, dhead = head_loss(states, model.head, targets, shares)
-    return loss, [cast(gradient, torch.float32).contiguous() for gradient in (*back(dstates)[1:], dhead)]
+class Progress(NamedTuple):
+    """A model in training, with all that the next step needs."""
+
+    model: Pico
+    means: Sequence[Array]  # AdamW's running mean of each weight's gradient.
+    squares: Sequence[Array]  # The same of the gradient's square.
+    step: int  # The number of steps taken.
+    losses: Array  # The training loss of each step, and zero for those still to come.
+
+    @classmethod
+    def start(cls, model: Pico, steps: int) -> "Progress":
+        zeros = [np.zeros(weight.shape, np.float32) for weight in model.weights]
+        return cls(model, zeros, zeros, 0, np.zeros(steps, np.float32))

@@ -1,0 +1,95 @@
+"""Choose between the CPU engine and the plain definition, and score text with either. Each is imported only if used."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from glotlab.arrays import Flags, Floats
+from glotlab.learners.pico.batches import Batch, Batcher, plan_batches
+from glotlab.learners.pico.config import TrainConfig
+from glotlab.learners.pico.hardware import Hardware
+from glotlab.learners.pico.model import Array, Pico, Progress
+from glotlab.text.tokens import Sentences, span_indices
+
+DEFINITION = Path(__file__).with_name("definition.py")
+# The `code_digest` of the definition that the engine computes. Change it only when tests/test_model.py says to.
+ENGINE_MIRRORS = "ca70d50299a6d532"
+SCORING_BATCH_TOKENS = 4096
+
+
+class Backend(Protocol):
+    """Holds a model in training, in its own kind of arrays."""
+
+    def update(self, batch: Batch, rate: float) -> None:
+        """Take one step of the optimizer at this learning rate."""
+
+    def nats(self, batch: Batch) -> Floats:
+        """The surprisal of each real target."""
+
+    def train_losses(self) -> Array:
+        """The same as `progress().losses`. On a GPU it waits for the steps so far."""
+
+    def progress(self) -> Progress:
+        """A copy, which later steps do not change."""
+
+
+def start_backend(start: Progress, config: TrainConfig, hardware: Hardware) -> Backend:
+    if hardware == ("cpu", "float32", False) and engine_is_current():
+        from glotlab.learners.pico.engine.network import EngineTraining
+
+        return EngineTraining(start, config.weight_decay)
+    from glotlab.learners.pico.autograd import TorchTraining
+
+    return TorchTraining(start, config, hardware)
+
+
+def token_nats(model: Pico, text: Sentences, any_of: Flags | None = None) -> Floats:
+    """What `Learner.score` returns. It is computed on the CPU in float32, however the model was trained."""
+    if engine_is_current():
+        from glotlab.learners.pico.engine.network import Network
+
+        return score_in_batches(partial(Network(model).nats, any_of=any_of), text)
+    from glotlab.learners.pico.autograd import TorchNetwork
+
+    return score_in_batches(partial(TorchNetwork(model).nats, any_of=any_of), text)
+
+
+def score_in_batches(nats_of: Callable[[Batch], Floats], text: Sentences) -> Floats:
+    batcher = Batcher(text)
+    nats = np.empty(batcher.sizes.sum())
+    for sentences in plan_batches(text.lengths, SCORING_BATCH_TOKENS):
+        nats[span_indices(batcher.begins[sentences], batcher.sizes[sentences])] = nats_of(batcher(sentences))
+    return nats
+
+
+@cache
+def engine_is_current() -> bool:
+    """An edit to the definition must never be ignored, so it sets the engine aside."""
+    if code_digest(DEFINITION.read_bytes()) == ENGINE_MIRRORS:
+        return True
+    print(
+        f"warning: {DEFINITION} has been edited, so it runs in place of the CPU engine, and is several times slower. "
+        'See "Changing the model" in docs/performance.md',
+        file=sys.stderr,
+    )
+    return False
+
+
+def code_digest(source: bytes) -> str:
+    """A hash of a module's code that ignores its comments, docstrings and layout, and the version of Python."""
+
+    def describe(node: object) -> object:
+        if isinstance(node, ast.AST):
+            fields = [[name, found] for name, value in ast.iter_fields(node) if (found := describe(value))]
+            return [type(node).__name__, *fields]
+        if isinstance(node, list):
+            return [describe(x) for x in node if not (isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant))]
+        return node is not None and ascii(node)
+
+    return hashlib.sha256(repr(describe(ast.parse(source))).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""The CPU engine: what `definition.py` computes, with its gradients, as vectorised Numba kernels that need no torch."""

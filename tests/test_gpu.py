@@ -1,0 +1,162 @@
+"""The GPU path: on the CPU with stand-ins, and on a GPU where there is one."""
+
+import contextvars
+import runpy
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pytest
+import torch
+from torch._inductor import config as inductor_config
+
+from glotlab.errors import InputError
+from glotlab.learners.pico import autograd, definition, hardware
+from glotlab.learners.pico.autograd import TorchTraining
+from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.hardware import Hardware, device_name, find_device
+from glotlab.learners.pico.training import Trainer
+from support import ROOT, SAMPLE, tokens_of
+
+CHECK_GPU = runpy.run_path(ROOT / "benchmarks/check_gpu.py")
+new_trainer, finish = CHECK_GPU["new_trainer"], CHECK_GPU["finish"]
+PAPER_SHAPE = Shape(12, 384, 12, 4, 1536)
+NO_KERNELS = "CUDA error: no kernel image is available for execution on the device\nFor debugging consider passing"
+OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040)."
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Returns a function that gives this machine a GPU, on which any operation raises the fault if there is one."""
+    for name in hardware.GPU_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    device_name.cache_clear()
+
+    def install_gpu(fault=None, capability=(9, 0)):
+        def ones(*size, device):
+            if fault:
+                raise RuntimeError(fault)
+            return torch.zeros(size) + 1
+
+        monkeypatch.setattr(hardware.ctypes, "CDLL", lambda name: object())
+        monkeypatch.setattr(torch, "ones", ones)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: fault != OLD_DRIVER)
+        monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Stand-in")
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+
+    yield install_gpu
+    device_name.cache_clear()
+
+
+@pytest.fixture
+def compile_with(monkeypatch):
+    """Returns a function that puts a stand-in behind `torch.compile`. The model is still traced."""
+    monkeypatch.setattr(autograd, "compiled_loss", cache(autograd.compiled_loss.__wrapped__))
+    monkeypatch.setattr(TorchTraining, "compiler_failed", False)
+    torch._dynamo.reset()
+    yield lambda backend: monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    torch._dynamo.reset()
+
+
+@pytest.mark.parametrize(
+    ("capability", "shape", "expected"),
+    [
+        ((9, 0), PAPER_SHAPE, ("cuda", "bfloat16", True)),
+        ((9, 0), SAMPLE.train.model, ("cuda", "bfloat16", False)),
+        ((7, 5), PAPER_SHAPE, ("cuda", "float32", False)),
+    ],
+)
+def test_auto_takes_a_gpu_that_works_and_says_so_once(machine, capsys, capability, shape, expected):
+    machine(capability=capability)
+    assert Hardware.choose(replace(SAMPLE.train, model=shape)) == expected
+    assert find_device("auto") == torch.device("cuda")
+    assert capsys.readouterr().err == "Device: cuda (Stand-in)\n"
+
+
+@pytest.mark.parametrize("fault", [NO_KERNELS, OLD_DRIVER], ids=["no kernels", "old driver"])
+def test_a_gpu_that_cannot_be_used_is_a_warning_or_if_it_was_asked_for_an_error(machine, monkeypatch, capsys, fault):
+    machine(fault)
+    assert Hardware.choose(SAMPLE.train) == ("cpu", "float32", False)
+    warning, device = capsys.readouterr().err.splitlines()
+    assert (fault[:40] in warning, device) == (True, "Device: cpu")
+    with pytest.raises(InputError, match=rf"train\.device is cuda, but torch .* finds no GPU .*{fault[:40]}"):
+        find_device("cuda")
+    for name in "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES":
+        device_name.cache_clear()
+        monkeypatch.setenv(name, "0")
+        with pytest.raises(InputError, match=rf"was given a GPU \({name}=0\), but .*{fault[:40]}"):
+            find_device("auto")
+        assert find_device("cpu") == torch.device("cpu")
+
+
+@pytest.mark.parametrize("visible", ["", "-1"])
+def test_hidden_gpus_are_left_alone(machine, monkeypatch, capsys, visible):
+    machine(NO_KERNELS)
+    monkeypatch.setenv("SLURM_JOB_GPUS", "0")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert (device_name("auto"), capsys.readouterr().err) == ("cpu", "Device: cpu\n")
+
+
+@pytest.mark.slow
+def test_compiling_falls_back_under_auto_and_is_an_error_if_it_was_asked_for(compile_with, monkeypatch, capsys):
+    attempts = []
+
+    def without_headers(graph, inputs):
+        attempts.append(graph)
+        raise OSError("fatal error: Python.h: No such file or directory")
+
+    compile_with(without_headers)
+    monkeypatch.setattr(Hardware, "choose", lambda config: Hardware("cpu", "bfloat16", bool(config.compile)))
+    eager = finish(new_trainer(max_steps=3))
+    for _ in range(2):
+        assert finish(new_trainer(max_steps=3, compile="auto")).state() == eager.state()
+    [warning] = capsys.readouterr().err.splitlines()
+    assert (len(attempts), "Python.h" in warning) == (1, True)
+    with pytest.raises(InputError, match=r"train\.compile is true, but .*Python\.h"):
+        finish(new_trainer(compile=True))
+
+
+@pytest.mark.slow
+def test_the_recompile_limit_holds_in_every_task_and_long_rows_cost_no_graph(compile_with):
+    """Dask runs each task in a context of its own. Here torch's own limit is 1, so that the second graph exceeds it."""
+    graphs = []
+    compile_with(lambda graph, inputs: graphs.append(graph) or graph)
+    text = tokens_of([[2] * length for length in [600] * 2 + [300] * 4 + [20] * 3])
+    config = replace(CHECK_GPU["CONFIG"], compile=True, batch_tokens=1210, evaluations=1)
+
+    def task(vocab_size):
+        with torch._dynamo.config.patch(recompile_limit=1):
+            return finish(Trainer(text, text, vocab_size, config, np.random.default_rng(0))).step
+
+    assert [contextvars.Context().run(task, vocab_size) for vocab_size in (10, 11, 10)] == [3, 3, 3]
+    assert len(graphs) == 2
+
+
+@pytest.mark.parametrize(("batch_tokens", "chunks"), [(4096, 1), (16_384, 4)])
+def test_a_gpu_takes_the_head_whole_unless_its_logits_would_not_fit(monkeypatch, batch_tokens, chunks):
+    monkeypatch.setitem(autograd.MAX_LOGITS, "cpu", autograd.MAX_LOGITS["cuda"])
+    calls, head_nats = [], definition.head_nats
+    monkeypatch.setattr(definition, "head_nats", lambda *args: calls.append(args) or head_nats(*args))
+    monkeypatch.setattr(torch.Tensor, "backward", lambda self: None)
+    text = tokens_of([[2, 3, 4]] * 2)
+    config = replace(CHECK_GPU["CONFIG"], precision="bfloat16", batch_tokens=batch_tokens)
+    Trainer(text, text, 64_000, config, np.random.default_rng(0)).update()
+    assert len(calls) == chunks
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiled", [False, True])
+def test_bfloat16_on_the_cpu_learns_what_the_engine_does(compiled):
+    # Scalar code is compiled in a fraction of the time, and comes from the same graphs.
+    with inductor_config.patch({"cpp.vec_isa_ok": False, "compile_threads": 1}):
+        CHECK_GPU["learns_what_the_engine_does"](precision="bfloat16", compile=compiled)
+
+
+def test_bfloat16_on_the_cpu_resumes_from_a_state():
+    CHECK_GPU["resumes_from_a_state"](precision="bfloat16")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+@pytest.mark.parametrize("name", CHECK_GPU["CHECKS"])
+def test_on_a_gpu(name):
+    CHECK_GPU["CHECKS"][name]()
