@@ -148,7 +148,9 @@ def test_a_gpu_takes_the_head_whole_unless_its_logits_would_not_fit(monkeypatch,
 @pytest.mark.parametrize("compiled", [False, True])
 def test_bfloat16_on_the_cpu_learns_what_the_engine_does(compiled):
     # Scalar code is compiled in a fraction of the time, and comes from the same graphs.
-    with inductor_config.patch({"cpp.vec_isa_ok": False, "compile_threads": 1}):
+    with inductor_config.patch(
+        {"cpp.vec_isa_ok": False, "cpp_wrapper": True, "cpp_cache_precompile_headers": False, "compile_threads": 1}
+    ):
         CHECK_GPU["learns_what_the_engine_does"](precision="bfloat16", compile=compiled)
 
 

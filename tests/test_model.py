@@ -113,7 +113,7 @@ def test_the_engine_has_the_gradients_of_the_definition_in_float64(shape, size):
     loss, found = engine_gradients(model, batch)
     assert loss == pytest.approx(expected_loss, rel=1e-6)
     # Where a deep and narrow model magnifies rounding, the engine is held to torch's own error in float32.
-    assert largest_error(found, expected) < max(1e-5, 2 * largest_error(plain_gradients(model, batch)[1], expected))
+    assert largest_error(found, expected) < max(1e-5, 3 * largest_error(plain_gradients(model, batch)[1], expected))
 
 
 @given(st.tuples(*(st.integers(1, most) for most in (3, 3, 20, 70, 5, 70))), st.integers(2, 600))

@@ -125,7 +125,8 @@ def test_a_damaged_or_foreign_state_is_ignored():
     text = ragged(20)
     state = finish(trainer_of(text)).state()
     flipped = state[:-500] + bytes([state[-500] ^ 1]) + state[-499:]
-    for bad, changes in (b"", {}), (state[:-1], {}), (flipped, {}), (state, {"precision": "bfloat16"}):
+    foreign = [(state, changes) for changes in ({"precision": "bfloat16"}, {"epochs": 2}, {"vocab_size": 11})]
+    for bad, changes in (b"", {}), (state[:-1], {}), (flipped, {}), *foreign:
         fresh = (trainer := trainer_of(text, **changes)).state()
         trainer.restore(bad)
         assert (trainer.step, trainer.state()) == (0, fresh)

@@ -55,7 +55,7 @@ def device_name(setting: str) -> Literal["cpu", "cuda"]:
     given = _given_gpu()
     if setting == "cuda" or given or _has_gpu_driver():
         try:
-            print(f"Device: cuda ({_try_gpu()})", file=sys.stderr)
+            _announce(f"cuda ({_try_gpu()})")
             return "cuda"
         except Exception as error:  # Its kind depends on whether the build, the driver or the GPU is at fault.
             import torch
@@ -68,8 +68,13 @@ def device_name(setting: str) -> Literal["cpu", "cuda"]:
                 hide = "An empty CUDA_VISIBLE_DEVICES also chooses the CPU"
                 raise InputError(f"this process was given a GPU ({given}), but {cause}. {fix}. {hide}") from error
             print(f"warning: this machine has a GPU driver, but {cause}", file=sys.stderr)
-    print("Device: cpu", file=sys.stderr)
+    _announce("cpu")
     return "cpu"
+
+
+def _announce(device: str) -> None:
+    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""  # A worker shares the line with its parent's progress bar.
+    sys.stderr.write(f"{clear_line}Device: {device}\n")
 
 
 def _given_gpu() -> str | None:

@@ -73,26 +73,29 @@ class Trainer:
 
     def state(self) -> bytes:
         """All that a trainer with the same arguments needs to go on from here, as safetensors."""
-        model, means, squares, step, losses = self.backend.progress()
-        arrays: list[NDArray[Any]] = [*model.weights, *means, *squares]
-        arrays += [np.array(step, np.float32), losses, self.validation_losses]
+        arrays = self._arrays()
         return safetensors.numpy.save({str(i): x for i, x in enumerate(arrays)} | {"seal": self._checksum(arrays)})
 
     def restore(self, state: bytes) -> None:
-        """A state that is damaged, or was trained on another kind of device or in another precision, is ignored."""
+        """A state that is damaged, or is of another model's sizes, device or precision, is ignored."""
         try:
             saved = safetensors.numpy.load(state)
             arrays = [saved[str(i)] for i in range(len(saved) - 1)]
             whole = np.array_equal(saved["seal"], self._checksum(arrays))
         except (SafetensorError, KeyError, TypeError):
             return
-        if whole:
+        if whole and [x.shape for x in arrays] == [x.shape for x in self._arrays()]:
             *tensors, step, losses, validation_losses = arrays
             count = len(tensors) // 3
             weights, means, squares = tensors[:count], tensors[count : 2 * count], tensors[2 * count :]
             self.step, self.validation_losses = int(step), validation_losses.copy()
             progress = Progress(Pico(self.config.model, weights), means, squares, self.step, losses)
             self.backend = start_backend(progress, self.config, self.hardware)
+
+    def _arrays(self) -> list[NDArray[Any]]:
+        """Their order is part of the format of a saved state."""
+        model, means, squares, step, losses = self.backend.progress()
+        return [*model.weights, *means, *squares, np.array(step, np.float32), losses, self.validation_losses]
 
     def _checksum(self, arrays: list[NDArray[Any]]) -> NDArray[np.uint8]:
         digest = hashlib.sha256(self.hardware.name.encode())

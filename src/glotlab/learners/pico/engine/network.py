@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,11 @@ class Weight:
     """A matrix, or a norm's gain as one row, with the gradient that is summed for it."""
 
     def __init__(self, value: Matrix) -> None:
-        self.value, self.gradient = aligned(value), zeros(*np.atleast_2d(value).shape)
+        self.value = aligned(value)
+
+    @cached_property
+    def gradient(self) -> Matrix:
+        return zeros(*self.value.shape)
 
     def apply(self, x: Matrix) -> Matrix:
         multiply(x, self.value.T, y := empty(len(x), len(self.value)), False)
@@ -48,6 +52,8 @@ class Weight:
 
 
 class Network:
+    """Each block returns its output and its backward pass, a function that holds the activations that it needs."""
+
     def __init__(self, model: Pico) -> None:
         self.shape = model.shape
         self.weights = [Weight(value) for value in model.weights]
