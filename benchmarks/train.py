@@ -10,8 +10,10 @@ time on a CPU, and wall time on a GPU, after a warm-up that compiles. The top le
 """
 
 import argparse
+import gzip
 import json
 import multiprocessing
+import re
 import resource
 import statistics
 import sys
@@ -39,20 +41,12 @@ from glotlab.learners.pico.config import Shape, TrainConfig, learning_rate
 from glotlab.learners.pico.hardware import Hardware, device_name, keep_freed_memory
 from glotlab.learners.pico.llama import llama_config, llama_weights
 from glotlab.learners.pico.training import Trainer
-from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.corpus import CorpusConfig, load_corpus
-from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
 from glotlab.text.tokens import Ints, Sentences
 
-# The presets' values, which a bare node could not read from YAML. A test keeps them equal.
-CORPUS = CorpusConfig(
-    path=str(Path(package).parent / "resources/europarl-sample"),
-    files={},
-    encoding="utf-8",
-    cleaning=CleaningConfig("NFC", lowercase=True, strip_punctuation=True, max_words=80),
-    split=SplitConfig(1600, 50, 200, allow_short=False, by_document=True, aligned=False, seed=0),
-)
+EUROPARL = Path(package).parent / "resources/europarl-sample"
+# These are the presets' values, which a bare node could not read from YAML. A test keeps them equal.
+TRAIN_SENTENCES, TEST_SENTENCES, MAX_WORDS = 1600, 200, 80
 LANGUAGES = ["en", "fr", "pt", "sv", "da", "lv", "cs", "hu", "et", "fi"]
 SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, "auto", "auto", "auto")
 PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
@@ -204,10 +198,15 @@ def peak_flops(hardware: Hardware) -> float:
 
 @cache
 def texts(language: str, vocab_size: int) -> tuple[Sentences, Sentences]:
-    """The sample cannot fill 16,000 entries. The model has them all the same, so its cost is the paper's."""
-    splits = load_corpus(language, CORPUS).splits
-    tokenizer = train_tokenizer(splits["train"], TokenizerConfig(vocab_size))
-    return encode(tokenizer, splits["train"]), encode(tokenizer, splits["test"])
+    """The training and test text. It is cleaned roughly, as the pipeline's cleaning needs more than a bare node has.
+
+    The sample cannot fill a vocabulary of 16,000. The model has one all the same, so its cost is the paper's.
+    """
+    lines = gzip.decompress((EUROPARL / f"{language}.txt.gz").read_bytes()).decode().lower().splitlines()
+    sentences = [" ".join(words) for line in lines if 0 < len(words := re.findall(r"\w+", line)) <= MAX_WORDS]
+    train, test = sentences[:TRAIN_SENTENCES], sentences[TRAIN_SENTENCES:][-TEST_SENTENCES:]
+    tokenizer = train_tokenizer(train, TokenizerConfig(vocab_size))
+    return encode(tokenizer, train), encode(tokenizer, test)
 
 
 def race(job: Job, sides: Mapping[str, Executor], tune_plain: bool) -> dict[str, float]:

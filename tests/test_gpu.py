@@ -132,6 +132,13 @@ def test_the_recompile_limit_holds_in_every_task_and_long_rows_cost_no_graph(com
     assert len(graphs) == 2
 
 
+@pytest.mark.slow
+def test_a_head_in_chunks_is_one_graph_too(compile_with, monkeypatch):
+    compile_with("aot_eager")
+    monkeypatch.setitem(autograd.MAX_LOGITS, "cpu", 1000)
+    CHECK_GPU["learns_what_the_engine_does"](precision="float32", compile=True)
+
+
 @pytest.mark.parametrize(("batch_tokens", "chunks"), [(4096, 1), (16_384, 4)])
 def test_a_gpu_takes_the_head_whole_unless_its_logits_would_not_fit(monkeypatch, batch_tokens, chunks):
     monkeypatch.setitem(autograd.MAX_LOGITS, "cpu", autograd.MAX_LOGITS["cuda"])

@@ -2,10 +2,12 @@ import importlib
 import json
 import multiprocessing
 import os
+import re
 import runpy
 import subprocess
 import sys
 import time
+import tomllib
 from dataclasses import replace
 
 import numpy as np
@@ -194,7 +196,8 @@ assert psutil.Process().num_threads() == threads
 
 def test_the_benchmarks_shapes_are_the_presets():
     benchmark = runpy.run_path(ROOT / "benchmarks/train.py")
-    assert replace(benchmark["CORPUS"], path=SAMPLE.corpus.path) == SAMPLE.corpus
+    sizes = SAMPLE.corpus.split.train, SAMPLE.corpus.split.test, SAMPLE.corpus.cleaning.max_words
+    assert (benchmark["TRAIN_SENTENCES"], benchmark["TEST_SENTENCES"], benchmark["MAX_WORDS"]) == sizes
     for name in "sample", "paper":
         params, (config, vocab_size) = validate(params_of(Preset(name)), Params), benchmark["SHAPES"][name]
         assert (vars(config), vocab_size) == (vars(params.train), params.tokenizer.vocab_size)
@@ -220,7 +223,10 @@ def test_the_benchmark_gives_all_sides_the_same_work(monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_the_model_code_and_its_benchmark_run_on_a_bare_node(tmp_path):
-    blocked = ["pandas", "scipy", "sklearn", "pydantic", "ruamel", "mlflow", "dvc", "matplotlib", "transformers"]
+    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    blocked = {re.match(r"\w+", name)[0] for name in requirements} | {"sklearn", "transformers"}
+    # The last two come with torch.
+    blocked -= {"torch", "numpy", "numba", "llvmlite", "tokenizers", "safetensors", "filelock", "jinja2"}
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({blocked}))")
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run([*BENCHMARK, "--steps", "2"], env=environment, capture_output=True, text=True)

@@ -19,7 +19,7 @@ from glotlab.text.tokens import Sentences, span_indices
 
 DEFINITION = Path(__file__).with_name("definition.py")
 # The `code_digest` of the definition that the engine computes. Change it only when tests/test_model.py says to.
-ENGINE_MIRRORS = "ca70d50299a6d532"
+ENGINE_MIRRORS = "92016d8cf46fd188"
 SCORING_BATCH_TOKENS = 4096
 
 

@@ -75,7 +75,7 @@ def loss(weights: Weights, shape: Shape, inputs: Tensor, targets: Tensor, chunks
     if chunks == 1:
         nats = head_nats(weights, states, targets)
     else:
-        pairs = zip(states.tensor_split(chunks), targets.tensor_split(chunks), strict=True)
+        pairs = [(states[i::chunks], targets[i::chunks]) for i in range(chunks)]
         nats = torch.cat([checkpoint(head_nats, weights, *pair, use_reentrant=False) for pair in pairs])
     return nats.sum() / (targets != PADDING).sum()
 
