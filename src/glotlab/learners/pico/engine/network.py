@@ -40,14 +40,17 @@ class Weight:
     def gradient(self) -> Matrix:
         return zeros(*self.value.shape)
 
-    def apply(self, x: Matrix) -> Matrix:
-        multiply(x, self.value.T, y := empty(len(x), len(self.value)), False)
+    def apply(self, x: Matrix, residual: Matrix | None = None) -> Matrix:
+        """`x @ weight.T`, added to a copy of the residual stream if that is given."""
+        y = empty(len(x), len(self.value)) if residual is None else aligned(residual)
+        multiply(x, self.value.T, y, residual is not None)
         return y
 
     def back(self, x: Matrix, dy: Matrix, total: Matrix | None = None) -> Matrix:
         """Add to the weight's gradient, and return that of `x`, added to the total if there is one."""
         multiply(dy.T, x, self.gradient, True)
-        multiply(dy, self.value, dx := empty(*x.shape) if total is None else total, total is not None)
+        dx = empty(*x.shape) if total is None else total
+        multiply(dy, self.value, dx, total is not None)
         return dx
 
 
@@ -100,8 +103,9 @@ class Network:
             own = slice(rows * i // count, rows * (i + 1) // count)
             real = batch.real[own]
             inputs, targets = (ids[own][real].astype(np.intp) for ids in (batch.inputs, batch.targets))
-            positions = real.nonzero()[1].copy()
-            yield Part(inputs, targets, positions, np.append((positions == 0).nonzero()[0], len(positions)))
+            positions = real.nonzero()[1].copy()  # The kernels need it contiguous.
+            bounds = np.append(np.flatnonzero(positions == 0), len(positions))
+            yield Part(inputs, targets, positions, bounds)
 
     def _logits(self, states: Matrix) -> Iterator[tuple[slice, Matrix]]:
         """The logits as [vocabulary, tokens], a chunk of tokens at a time, so that they never exist all at once."""
@@ -134,12 +138,12 @@ class Network:
         attend(qkv, part.bounds, head_dim, False, work, y, qkv)
 
         def back(dx: Matrix) -> None:
-            attend(qkv, part.bounds, head_dim, True, work, out.back(y, dx), dqkv := zeros(*qkv.shape))
+            dy, dqkv = out.back(y, dx), zeros(*qkv.shape)
+            attend(qkv, part.bounds, head_dim, True, work, dy, dqkv)
             rotate(*angles, -1.0, dqkv[queries_and_keys])
             back_norm(project.back(normal, dqkv), dx)
 
-        multiply(y, out.value.T, result := aligned(x), True)
-        return result, back
+        return out.apply(y, residual=x), back
 
     def _feed_forward(self, x: Matrix, gain: Weight, gate: Weight, up: Weight, down: Weight) -> tuple[Matrix, Back]:
         normal, back_norm = normalize(x, gain)
@@ -148,10 +152,10 @@ class Network:
 
         def back(dx: Matrix) -> None:
             kernels.swiglu_back(down.back(y, dx), gates, ups)
-            back_norm(up.back(normal, ups, gate.back(normal, gates)), dx)
+            dgates, dups = gates, ups  # The kernel has written the gradients over them.
+            back_norm(up.back(normal, dups, total=gate.back(normal, dgates)), dx)
 
-        multiply(y, down.value.T, result := aligned(x), True)
-        return result, back
+        return down.apply(y, residual=x), back
 
 
 class EngineTraining:
@@ -197,7 +201,7 @@ def normalize(x: Matrix, gain: Weight) -> tuple[Matrix, Callable[[Matrix, Matrix
 
 
 def log_sum_exp(logits: Matrix) -> Floats:
-    """Of each column. The logits are overwritten."""
+    """The logarithm of each column's sum of exponentials. The logits are overwritten."""
     kernels.softmax(1.0, 1.0, logits, sums := np.empty((2, logits.shape[1]), np.float32))
     result: Floats = sums[0] + np.log(sums[1], dtype=np.float64)
     return result

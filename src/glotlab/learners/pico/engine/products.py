@@ -1,4 +1,4 @@
-"""Matrix products on one thread, in the manner of Goto and van de Geijn (2008).
+"""Matrix products on one thread, in blocks that fit the cache and tiles that fit the registers.
 
 At a small model's sizes this is faster than a call to BLAS. It also starts no threads, and sums each entry in an order
 that depends on nothing but the inner dimension.
