@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
+from glotlab.learners.pico.backends import token_nats
 from glotlab.learners.pico.llama import ARCHITECTURE
-from glotlab.learners.pico.scoring import token_nats
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.variants import Variant
 from glotlab.text.tokenizer import encode

@@ -24,6 +24,7 @@ from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
 STORED_NUMPY = "2.4.6"  # The first release kept an n-gram's scores for one version of NumPy only.
+DEFINITION, KERNELS = "src/glotlab/learners/pico/definition.py", "src/glotlab/learners/pico/engine/kernels.py"
 PREPARE = ["check", "grid", "corpus et", "tokenizer et"]
 UNIGRAM = """
 from dataclasses import dataclass
@@ -113,7 +114,8 @@ def test_its_pulled_checkpoints_are_reused_without_its_store(study):
 def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(study):
     before = study.units
     study.edit("src/glotlab/learners/pico/model.py", "The Pico decoder", "Our decoder")
-    study.edit("src/glotlab/learners/pico/layers.py", "y = silu * up", "y = (silu * 3) * (up / 3)")  # It rounds anew.
+    study.edit(DEFINITION, "What a Pico model", "What our model")
+    study.edit(KERNELS, "g / (1 + exp(0 - g))", "3 * g / (3 + 3 * exp(0 - g))")  # It rounds anew.
     rotate = '"rotate": ByLength(lambda n, theta, uniforms: np.roll(np.arange(n), 1)),\n    "reverse":'
     study.edit("src/glotlab/order/perturbations.py", '"reverse":', rotate)
     (study.folder / "src/glotlab/order/experiments/rotation.py").write_text(EXPERIMENT)
@@ -134,9 +136,14 @@ def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(st
 
 
 @pytest.mark.slow
-def test_a_changed_activation_stops_the_run_until_it_is_given_a_version(study):
+@pytest.mark.parametrize(
+    "gelu",
+    [(DEFINITION, "F.silu(gate)", "F.gelu(gate)"), (KERNELS, "g / (1 + exp(0 - g))", "g / (1 + exp(-1.702 * g))")],
+    ids=["definition", "engine"],
+)
+def test_a_changed_activation_stops_the_run_until_it_is_given_a_version(study, gelu):
     before = study.units
-    study.edit("src/glotlab/learners/pico/layers.py", "gate.sigmoid()", "(1.702 * gate).sigmoid()")  # This is GELU.
+    study.edit(*gelu)
     for stage in "check", "train et":
         refusal = study.run(stage, status=1)
         assert "the code of the transformer has changed its results" in refusal

@@ -16,9 +16,8 @@ from torch.nn import functional as F
 from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
 from glotlab.learners.pico.batches import Batcher, plan_batches, plan_epochs
+from glotlab.learners.pico.config import BETAS, EPS, MAX_GRADIENT_NORM, learning_rate
 from glotlab.learners.pico.hardware import find_device, tune_process
-from glotlab.learners.pico.optimizer import BETAS, EPS, MAX_GRADIENT_NORM
-from glotlab.learners.pico.training import learning_rate
 from glotlab.learners.protocol import Diverged, Evaluation, TrainingData
 from glotlab.text.tokens import Ints, Sentences, span_indices
 from glotlab.usercode import users_faults
