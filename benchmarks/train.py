@@ -34,13 +34,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # A bare n
 
 from glotlab import __file__ as package
 from glotlab.errors import exit_on_bad_input
+from glotlab.learners.batches import Batcher
 from glotlab.learners.pico import definition
 from glotlab.learners.pico.backends import score_in_batches
-from glotlab.learners.pico.batches import Batcher
-from glotlab.learners.pico.config import Shape, TrainConfig, learning_rate
+from glotlab.learners.pico.config import Shape, TrainConfig
 from glotlab.learners.pico.hardware import Hardware, device_name, keep_freed_memory
 from glotlab.learners.pico.llama import llama_config, llama_weights
 from glotlab.learners.pico.training import Trainer
+from glotlab.learners.schedule import learning_rate
 from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
 from glotlab.text.tokens import Ints, Sentences
 

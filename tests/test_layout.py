@@ -28,7 +28,18 @@ LAYERS = [
     ["learners"],
     ["text"],
     ["languages", "usercode"],
-    ["findings", "seeds", "arrays", "decoding", "errors", "messages", "plugins", "settings", "spreadsheets"],
+    [
+        "findings",
+        "seeds",
+        "arrays",
+        "decoding",
+        "errors",
+        "fingerprints",
+        "messages",
+        "plugins",
+        "settings",
+        "spreadsheets",
+    ],
 ]
 
 

@@ -12,10 +12,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glotlab.fingerprints import file_fingerprint
+from glotlab.learners.batches import Batch, Batcher, plan_batches
 from glotlab.learners.pico import autograd, backends, definition
 from glotlab.learners.pico.autograd import TorchNetwork, TorchTraining
-from glotlab.learners.pico.backends import DEFINITION, ENGINE_MIRRORS, code_digest, score_in_batches
-from glotlab.learners.pico.batches import Batch, Batcher, plan_batches
+from glotlab.learners.pico.backends import DEFINITION, ENGINE_MIRRORS, score_in_batches
 from glotlab.learners.pico.config import Shape
 from glotlab.learners.pico.engine import kernels
 from glotlab.learners.pico.engine.network import EngineTraining, Network, aligned
@@ -146,7 +147,7 @@ def test_the_engine_takes_the_steps_of_torchs_adamw(model, head_scale):
 
 
 def test_the_engine_is_in_use():
-    digest = code_digest(DEFINITION.read_bytes())
+    digest = file_fingerprint(DEFINITION)
     advice = f"definition.py has changed. If all other tests here pass, set ENGINE_MIRRORS in backends.py to {digest}"
     assert digest == ENGINE_MIRRORS, advice
 
@@ -154,7 +155,8 @@ def test_the_engine_is_in_use():
 def test_an_edited_definition_sets_the_engine_aside_and_a_comment_does_not(model, monkeypatch, tmp_path, capsys):
     source, config = DEFINITION.read_text(), Transformer.tiny()
     reworded = source.replace("RoPE", "Rotary embeddings").replace("\n\n\n", "\n# A comment.\n")
-    assert code_digest(ast.unparse(ast.parse(reworded)).encode()) == code_digest(source.encode())
+    (tmp_path / "reworded.py").write_text(ast.unparse(ast.parse(reworded)))
+    assert file_fingerprint(tmp_path / "reworded.py") == file_fingerprint(DEFINITION)
 
     (tmp_path / "definition.py").write_text(source.replace("F.silu", "F.gelu"))
     monkeypatch.setattr(backends, "DEFINITION", tmp_path / "definition.py")

@@ -15,9 +15,10 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.learners.pico import backends
-from glotlab.learners.pico.config import Shape, learning_rate
+from glotlab.learners.pico.config import Shape
 from glotlab.learners.pico.training import Trainer
 from glotlab.learners.protocol import Diverged
+from glotlab.learners.schedule import learning_rate
 from glotlab.order.variants import Variant
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset

@@ -5,10 +5,18 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from glotlab.arrays import Floats
 from glotlab.errors import require, require_at_least
-from glotlab.learners.pico.batches import plan_epochs
-from glotlab.text.tokens import Ints
+from glotlab.learners.batches import Batcher, plan_batches
+from glotlab.learners.protocol import Evaluation
+from glotlab.text.tokens import Ints, Sentences
+
+# The constants of AdamW, and the norm at which gradients are clipped.
+BETAS = (0.9, 0.95)
+EPS = 1e-8
+MAX_GRADIENT_NORM = 1.0
 
 
 class Schedule(Protocol):
@@ -36,6 +44,41 @@ def check_schedule(config: Schedule) -> None:
     require(config, "warmup", 0 <= config.warmup < 1, "a share of the steps, from 0 to below 1")
     require(config, "weight_decay", 0 <= config.weight_decay < math.inf, "zero or a positive number")
     require(config, "max_steps", config.max_steps is None or config.max_steps >= 1, "null, or at least 1")
+
+
+def learning_rate(step: int, steps: int, config: Schedule) -> float:
+    """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
+    peak = max(1, round(config.warmup * steps))
+    return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))
+
+
+def plan_epochs(lengths: Ints, config: Schedule, rng: np.random.Generator) -> list[Ints]:
+    plan = [batch for _ in range(config.epochs) for batch in plan_batches(lengths, config.batch_tokens, rng)]
+    return plan[: config.max_steps]
+
+
+class PlannedTraining:
+    """The batches of one model's training, and the steps after which it is evaluated. Each trainer builds on this."""
+
+    def __init__(self, text: Sentences, config: Schedule, rng: np.random.Generator) -> None:
+        self.batcher, self.plan = Batcher(text), plan_epochs(text.lengths, config, rng)
+        # The tokens trained on after each number of steps.
+        self.tokens = np.cumsum([0, *(self.batcher.sizes[batch].sum() for batch in self.plan)])
+        points = range(1, config.evaluations + 1)
+        self.evaluate_at = sorted({math.ceil(len(self.plan) * point / config.evaluations) for point in points})
+        self.step = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.step == len(self.plan)
+
+    def learning_curves(self, train_losses: ArrayLike, validation_losses: Floats) -> list[Evaluation]:
+        """The evaluations so far, from the loss of every step and of every evaluation."""
+        nats = np.cumsum([0, *(np.asarray(train_losses) * np.diff(self.tokens))])
+        steps = [0, *self.evaluate_at]
+        means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
+        columns = self.evaluate_at, self.tokens[self.evaluate_at].tolist(), means.tolist(), validation_losses.tolist()
+        return [Evaluation(*row) for row in zip(*columns, strict=True) if row[0] <= self.step]
 
 
 def tokens_in_training(config: Schedule, train_lengths: Ints, validation_lengths: Ints) -> tuple[int, int]:

@@ -22,6 +22,7 @@ GROUPINGS = ("upos", "deprel", "position", "frequency")
 END = "end token"
 POSITIONS = {"first": 1, "2": 2, "3": 3, "4 to 5": 4, "6 to 10": 6, "11 to 20": 11, "21 or later": 21}
 FREQUENCIES = {"unseen": 0, "1": 1, "2 to 9": 2, "10 to 99": 10, "100 to 999": 100, "1,000 or more": 1000}
+ORDERED_GROUPS = [*POSITIONS, "last", *FREQUENCIES, END]  # Tags and relations go by the alphabet.
 RESAMPLES = 1000
 POINT = ["learner", "perturbation", "theta"]
 COLUMNS = ["language", *POINT, "by", "group", "words", "delta", "low", "high", "share", "per_word"]

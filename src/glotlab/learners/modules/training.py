@@ -15,10 +15,10 @@ from torch.nn import functional as F
 
 from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
-from glotlab.learners.pico.batches import Batcher, plan_batches, plan_epochs
-from glotlab.learners.pico.config import BETAS, EPS, MAX_GRADIENT_NORM, learning_rate
+from glotlab.learners.batches import Batcher, plan_batches
 from glotlab.learners.pico.hardware import find_device, tune_process
 from glotlab.learners.protocol import Diverged, Evaluation, TrainingData
+from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM, PlannedTraining, learning_rate
 from glotlab.text.tokens import Ints, Sentences, span_indices
 from glotlab.usercode import users_faults
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SCORING_BATCH_TOKENS = 1024
 
 
-class ModuleTrainer:
+class ModuleTrainer(PlannedTraining):
     """Trains from scratch, a step at a time. The data's `rng` alone decides weights, batches and dropout."""
 
     def __init__(self, build: "Callable[[int], Network]", data: TrainingData, config: "ModuleLearner") -> None:
@@ -46,20 +46,9 @@ class ModuleTrainer:
             {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS)
-        self.batcher, self.plan = Batcher(data.train), plan_epochs(data.train.lengths, config, batches_rng)
-        self.tokens = np.cumsum([0, *(self.batcher.sizes[batch].sum() for batch in self.plan)])  # After each step.
-        points = range(1, config.evaluations + 1)
-        self.evaluate_at = sorted({math.ceil(len(self.plan) * point / config.evaluations) for point in points})
+        super().__init__(data.train, config, batches_rng)
         self.train_losses: list[float] = []
         self.validation_losses: list[float] = []
-
-    @property
-    def step(self) -> int:
-        return len(self.train_losses)
-
-    @property
-    def finished(self) -> bool:
-        return self.step == len(self.plan)
 
     def advance(self) -> None:
         torch.manual_seed(self.seed + 1 + self.step)  # So that dropout is the same after an interruption.
@@ -72,17 +61,14 @@ class ModuleTrainer:
             group["lr"] = learning_rate(self.step + 1, len(self.plan), self.config)
         self.optimizer.step()
         self.train_losses.append(loss.item())
+        self.step += 1
         if self.step in self.evaluate_at:
             self.validation_losses.append(float(token_nats(self.network, self.validation).mean()))
         if not all(map(math.isfinite, [self.train_losses[-1], *self.validation_losses[-1:]])):
             raise Diverged(f"the loss is not finite by step {self.step}")
 
     def history(self) -> list[Evaluation]:
-        nats = np.cumsum([0, *(self.train_losses * np.diff(self.tokens))])
-        steps = [0, *self.evaluate_at]
-        means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
-        columns = self.evaluate_at, self.tokens[self.evaluate_at].tolist(), means.tolist(), self.validation_losses
-        return [Evaluation(*row) for row in zip(*columns, strict=True)]
+        return self.learning_curves(self.train_losses, np.array(self.validation_losses))
 
     def state(self) -> bytes:
         """All that a trainer with the same arguments needs to go on from here: its SHA-256, and then safetensors."""
@@ -109,6 +95,7 @@ class ModuleTrainer:
             self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
             self.train_losses = tensors["losses.train"].tolist()
             self.validation_losses = tensors["losses.validation"].tolist()
+            self.step = len(self.train_losses)
 
 
 @torch.no_grad()

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
+from glotlab.learners.batches import Batch
 from glotlab.learners.pico import definition
-from glotlab.learners.pico.batches import Batch
 from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.hardware import Hardware, first_line, tune_process
 from glotlab.learners.pico.model import Array, Pico, Progress, weight_sizes

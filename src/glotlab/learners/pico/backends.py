@@ -1,7 +1,5 @@
 """Choose between the CPU engine and the plain definition, and score text with either. Each is imported only if used."""
 
-import ast
-import hashlib
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -11,15 +9,16 @@ from typing import Protocol
 import numpy as np
 
 from glotlab.arrays import Flags, Floats
-from glotlab.learners.pico.batches import Batch, Batcher, plan_batches
+from glotlab.fingerprints import file_fingerprint
+from glotlab.learners.batches import Batch, Batcher, plan_batches
 from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.hardware import Hardware
 from glotlab.learners.pico.model import Array, Pico, Progress
 from glotlab.text.tokens import Sentences, span_indices
 
 DEFINITION = Path(__file__).with_name("definition.py")
-# The `code_digest` of the definition that the engine computes. Change it only when tests/test_model.py says to.
-ENGINE_MIRRORS = "92016d8cf46fd188"
+# The `file_fingerprint` of the definition that the engine computes. Change it only when tests/test_model.py says to.
+ENGINE_MIRRORS = "9437d4646cd7c74db9bb7e3c33631dd415d91e67b4b4df569313582c305f6468"
 SCORING_BATCH_TOKENS = 4096
 
 
@@ -71,7 +70,7 @@ def score_in_batches(nats_of: Callable[[Batch], Floats], text: Sentences) -> Flo
 @cache
 def engine_is_current() -> bool:
     """An edit to the definition must never be ignored, so it sets the engine aside."""
-    if code_digest(DEFINITION.read_bytes()) == ENGINE_MIRRORS:
+    if file_fingerprint(DEFINITION) == ENGINE_MIRRORS:
         return True
     print(
         f"warning: {DEFINITION} has been edited, so it runs in place of the CPU engine, and is several times slower. "
@@ -79,17 +78,3 @@ def engine_is_current() -> bool:
         file=sys.stderr,
     )
     return False
-
-
-def code_digest(source: bytes) -> str:
-    """A hash of a module's code that ignores its comments, docstrings and layout, and the version of Python."""
-
-    def describe(node: object) -> object:
-        if isinstance(node, ast.AST):
-            fields = [[name, found] for name, value in ast.iter_fields(node) if (found := describe(value))]
-            return [type(node).__name__, *fields]
-        if isinstance(node, list):
-            return [describe(x) for x in node if not (isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant))]
-        return node is not None and ascii(node)
-
-    return hashlib.sha256(repr(describe(ast.parse(source))).encode()).hexdigest()[:16]

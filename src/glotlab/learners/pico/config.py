@@ -1,18 +1,11 @@
-"""The transformer's settings, the constants of its optimizer, and its schedule of learning rates."""
+"""The transformer's settings."""
 
-import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from glotlab.errors import require, require_at_least
+from glotlab.learners.schedule import check_schedule
 from glotlab.settings import ROUNDING_ONLY
-
-if TYPE_CHECKING:
-    from glotlab.learners.schedule import Schedule
-
-BETAS = (0.9, 0.95)
-EPS = 1e-8
-MAX_GRADIENT_NORM = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,14 +46,4 @@ class TrainConfig:
     compile: Literal["auto", True, False] = field(metadata=ROUNDING_ONLY)
 
     def __post_init__(self) -> None:
-        require_at_least(self, epochs=1, batch_tokens=1, evaluations=1)
-        require(self, "learning_rate", 0 < self.learning_rate < math.inf, "a positive number")
-        require(self, "warmup", 0 <= self.warmup < 1, "a share of the steps, from 0 to below 1")
-        require(self, "weight_decay", 0 <= self.weight_decay < math.inf, "zero or a positive number")
-        require(self, "max_steps", self.max_steps is None or self.max_steps >= 1, "null, or at least 1")
-
-
-def learning_rate(step: int, steps: int, config: "Schedule") -> float:
-    """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
-    peak = max(1, round(config.warmup * steps))
-    return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))
+        check_schedule(self)

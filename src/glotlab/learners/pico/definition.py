@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from glotlab.learners.pico.config import BETAS, EPS, MAX_GRADIENT_NORM, Shape
+from glotlab.learners.pico.config import Shape
 from glotlab.learners.pico.model import NORM_EPS, ROPE_BASE
+from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM
 
 Weights = Mapping[str, Tensor]  # Under the names of `model.weight_sizes`.
 PADDING = -100  # A target that does not count.

@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import ClassVar, Self
 
-import numpy as np
-
 from glotlab.arrays import Flags, Floats
 from glotlab.learners.pico.backends import token_nats
-from glotlab.learners.pico.batches import plan_epochs
 from glotlab.learners.pico.config import Shape, TrainConfig
 from glotlab.learners.pico.hardware import keep_freed_memory
 from glotlab.learners.pico.llama import load_llama, save_llama
 from glotlab.learners.pico.model import Pico
 from glotlab.learners.pico.training import Trainer, tokens_per_second
 from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
+from glotlab.learners.schedule import describe_training, tokens_in_training
 from glotlab.text.tokens import Ints, Sentences
 
 
@@ -66,10 +64,7 @@ class Transformer(TrainConfig):
         return load_llama(saved)
 
     def describe(self, *vocab_sizes: int) -> str:
-        fewest, most = (self.model.parameters(extreme(vocab_sizes)) for extreme in (min, max))
-        parameters = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        cut = f", cut at {self.max_steps:,} step{'s' * (self.max_steps != 1)}" if self.max_steps else ""
-        return f"transformer of {parameters} parameters, {self.epochs:,} epoch{'s' * (self.epochs != 1)}{cut}"
+        return describe_training("transformer", self, [self.model.parameters(size) for size in vocab_sizes])
 
     def check_vocab_size(self, vocab_size: int) -> None:
         """Any size will do."""
@@ -85,12 +80,7 @@ class Transformer(TrainConfig):
         return self.device != "cpu"
 
     def cost(self, train_lengths: Ints, validation_lengths: Ints, vocab_size: int) -> Cost:
-        batches = plan_epochs(train_lengths, self, np.random.default_rng(0))
-        return Cost(
-            trained_tokens=int((train_lengths[np.concatenate(batches)] + 1).sum()),
-            validated_tokens=int((validation_lengths + 1).sum()) * min(self.evaluations, len(batches)),
-            bytes=4 * self.model.parameters(vocab_size),
-        )
+        return Cost(*tokens_in_training(self, train_lengths, validation_lengths), 4 * self.model.parameters(vocab_size))
 
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
         keep_freed_memory()

@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from glotlab.learners.pico.backends import score_in_batches, start_backend
-from glotlab.learners.pico.batches import Batcher, plan_epochs
-from glotlab.learners.pico.config import TrainConfig, learning_rate
+from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.hardware import Hardware
 from glotlab.learners.pico.model import Pico, Progress
 from glotlab.learners.protocol import Diverged, Evaluation
+from glotlab.learners.schedule import PlannedTraining, learning_rate
 from glotlab.text.tokens import Ints, Sentences
 
 TRIAL_SECONDS = 1.0
 TRIAL_BATCH_TOKENS = 1024  # A CPU is no faster with more, and one step of a large model would outlast the trial.
 
 
-class Trainer:
+class Trainer(PlannedTraining):
     """Trains from scratch, a step at a time. `rng` alone decides the initial weights and the batch order."""
 
     def __init__(
@@ -31,23 +31,14 @@ class Trainer:
     ) -> None:
         weights_rng, batches_rng = rng.spawn(2)
         self.validation, self.config, self.hardware = validation, config, Hardware.choose(config)
-        self.batcher, self.plan = Batcher(text), plan_epochs(text.lengths, config, batches_rng)
-        # The tokens trained on after each number of steps.
-        self.tokens = np.cumsum([0, *(self.batcher.sizes[batch].sum() for batch in self.plan)])
-        points = range(1, config.evaluations + 1)
-        self.evaluate_at = sorted({math.ceil(len(self.plan) * i / config.evaluations) for i in points})
+        super().__init__(text, config, batches_rng)
         self.validation_losses = np.zeros(len(self.evaluate_at))
         start = Progress.start(Pico.initial(config.model, vocab_size, weights_rng), len(self.plan))
         self.backend = start_backend(start, config, self.hardware)
-        self.step = 0
 
     @property
     def model(self) -> Pico:
         return self.backend.progress().model
-
-    @property
-    def finished(self) -> bool:
-        return self.step == len(self.plan)
 
     def advance(self) -> None:
         """One step, and an evaluation if one is due."""
@@ -65,11 +56,7 @@ class Trainer:
         self.backend.update(batch, learning_rate(self.step, len(self.plan), self.config))
 
     def history(self) -> list[Evaluation]:
-        nats = np.cumsum([0, *(self.backend.train_losses() * np.diff(self.tokens))])
-        steps = [0, *self.evaluate_at]
-        means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
-        columns = self.evaluate_at, self.tokens[steps[1:]].tolist(), means.tolist(), self.validation_losses.tolist()
-        return [Evaluation(*row) for row in zip(*columns, strict=True) if row[0] <= self.step]
+        return self.learning_curves(self.backend.train_losses(), self.validation_losses)
 
     def state(self) -> bytes:
         """All that a trainer with the same arguments needs to go on from here, as safetensors."""

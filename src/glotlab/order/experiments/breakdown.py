@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from glotlab.findings import Findings
-from glotlab.order.breakdown import END, POINT
+from glotlab.order.breakdown import END, ORDERED_GROUPS, POINT
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
 
@@ -20,6 +20,10 @@ class Breakdown(Experiment):
         means = by_group.groupby([*grouping, "group"], sort=False, dropna=False, as_index=False).agg(
             languages=("languages", "first"), words=("words", "sum"), delta=("delta", "sum")
         )
+        # A group that the first language lacks would otherwise come last.
+        blocks = means.groupby(grouping, sort=False, dropna=False).ngroup()
+        ranks = [ORDERED_GROUPS.index(group) if group in ORDERED_GROUPS else -1 for group in means["group"]]
+        means = means.assign(block=blocks, rank=ranks).sort_values(["block", "rank", "group"])[means.columns]
         ends = parts[(parts["group"] == END) & (parts["by"] == "position")].drop(columns=["by", "group"])
         return Findings({}, {"parts": parts, "means": means, "end_token": ends})
 

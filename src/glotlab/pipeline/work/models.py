@@ -13,6 +13,7 @@ import numpy as np
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
+from glotlab.fingerprints import file_fingerprint
 from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import train_checkpoint
@@ -21,7 +22,6 @@ from glotlab.order.variants import Model
 from glotlab.pipeline.files import write
 from glotlab.pipeline.work.first_keys import first_key
 from glotlab.pipeline.work.store import WorkStore, work_key
-from glotlab.pipeline.work.task_keys import file_fingerprint
 from glotlab.settings import deciding
 
 NATS = "nats.f64"  # The one file of a unit that holds scores and no model.

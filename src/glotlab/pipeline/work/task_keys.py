@@ -10,7 +10,6 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec, resolve_name
@@ -20,6 +19,8 @@ from types import FunctionType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
+
+from glotlab.fingerprints import without_prose
 
 INSTALLED = {"site-packages", "dist-packages"}
 WITHOUT_EFFECT = {"glotlab.errors"}  # rewording a message changes no result
@@ -64,19 +65,11 @@ def code_fingerprint(modules: Iterable[str]) -> str:
             parts[package] = versions
         elif (file := _source_file(name)) and file.suffix == ".py":
             syntax = ast.parse(file.read_bytes())
-            parts[name] = _without_prose(syntax)
+            parts[name] = without_prose(syntax)
             waiting += _imported(syntax, name if file.name == "__init__.py" else name.rpartition(".")[0])
         elif file:  # a compiled extension
             parts[name] = hashlib.sha256(file.read_bytes()).hexdigest()
     return hashlib.sha256(repr(sorted(parts.items())).encode()).hexdigest()
-
-
-def file_fingerprint(file: Path) -> str:
-    """A hash of one of the user's own files. For Python code it leaves out comments, docstrings and layout."""
-    content = file.read_bytes()
-    with suppress(SyntaxError):  # Such a file is refused, with its line, when it is run.
-        content = repr(_without_prose(ast.parse(content))).encode() if file.suffix == ".py" else content
-    return hashlib.sha256(content).hexdigest()
 
 
 @cache
@@ -125,22 +118,3 @@ def _with_submodules(name: str) -> list[str]:
     roots = spec.submodule_search_locations if spec else None
     folders = [str(Path(root, *name.split(".")[1:])) for root in roots or ()]
     return [name, *(module.name for module in iter_modules(folders, f"{name}."))]
-
-
-def _without_prose(node: object) -> object:
-    """A syntax tree as lists, without its docstrings, and the same under every version of Python.
-
-    `ast.dump` is not: later versions add empty fields, and Python 3.12 leaves empty pieces in an f-string.
-    """
-    if isinstance(node, ast.JoinedStr):
-        return ["f", *(_without_prose(one) for one in node.values if not isinstance(one, ast.Constant) or one.value)]
-    if isinstance(node, ast.AST):
-        fields = ([name, _without_prose(value)] for name, value in ast.iter_fields(node) if value is not None)
-        return [type(node).__name__, *(field for field in fields if field[1] != [])]
-    if isinstance(node, list):
-        return [_without_prose(one) for one in node if not _is_docstring(one)]
-    return ascii(node)
-
-
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)

@@ -1,14 +1,11 @@
 """Batches of sentences of about one length, which waste almost nothing on padding."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
-
-if TYPE_CHECKING:
-    from glotlab.learners.schedule import Schedule
 
 
 def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
@@ -26,11 +23,6 @@ def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | No
         batches.append(order[done : done + rows])
         done += rows
     return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
-
-
-def plan_epochs(lengths: Ints, config: "Schedule", rng: np.random.Generator) -> list[Ints]:
-    plan = [batch for _ in range(config.epochs) for batch in plan_batches(lengths, config.batch_tokens, rng)]
-    return plan[: config.max_steps]
 
 
 class Batch(NamedTuple):
