@@ -2,15 +2,11 @@
 
 import json
 import os
-import re
 import shutil
-import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,41 +14,12 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute import workers
-from glotlab.pipeline.compute.config import RunConfig, SlurmConfig
+from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import executor
+from slurms import wait_for
 from support import files_under
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-# Runs each job on this machine at once, and keeps its script under its process id.
-SBATCH = """#!{python}
-import pathlib, subprocess, sys
-
-script = sys.stdin.read() if "--test-only" in sys.argv else pathlib.Path(sys.argv[-1]).read_text()
-if "--partition=nowhere" in script:
-    sys.exit("sbatch: error: invalid partition specified: nowhere")
-if "--test-only" not in sys.argv:
-    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-    script = "exit 1" if "--doomed" in script else script
-    job = subprocess.Popen(["bash", "-c", script], start_new_session=True, **quiet)
-    pathlib.Path(__file__).with_name(f"{{job.pid}}.job").write_text(script)
-    print("Submitted batch job", job.pid)
-"""
-SQUEUE = """#!/usr/bin/env bash
-for job in "$(dirname "$0")"/*.job; do
-  id=$(basename "$job" .job)
-  case $(ps -o stat= "$id") in ""|Z*) ;; *) echo "$id" ;; esac
-done
-"""
-SCANCEL = '#!/usr/bin/env bash\nkill -KILL -- "-$1" 2>/dev/null\ntrue\n'
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 300
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 class Dask:
@@ -78,25 +45,6 @@ def dask(tmp_path_factory):
     for process in cluster.processes:
         process.kill()
         process.wait()
-
-
-@pytest.fixture
-def slurm(tmp_path, monkeypatch):
-    (folder := tmp_path / "bin").mkdir()
-    for name, script in {"sbatch": SBATCH.format(python=sys.executable), "squeue": SQUEUE, "scancel": SCANCEL}.items():
-        (folder / name).write_text(script)
-        (folder / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr("glotlab.pipeline.compute.slurm.POLL_SECONDS", 0.2)
-    monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
-    yield folder
-    for job in folder.glob("*.job"):
-        with suppress(ProcessLookupError):
-            os.killpg(int(job.stem), signal.SIGKILL)
-
-
-def on_slurm(**options):
-    return RunConfig("auto", cluster="slurm", slurm=SlurmConfig(interface=socket.if_indextoname(1), **options))
 
 
 def test_a_lost_worker_changes_no_result(finished, clone, dask):
@@ -162,35 +110,6 @@ def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
             pass
         with pytest.raises(InputError, match="no Dask scheduler answers"), executor(config, "Test") as pool:
             pool.submit(int, "1")
-
-
-@pytest.mark.slow
-def test_a_slurm_job_that_ends_is_replaced_and_none_is_left(slurm):
-    config = on_slurm(jobs=1, memory="3GB", directives=("--gpus=1",))
-    with executor(config, "Test") as pool:
-        first = pool.submit(os.getpid).result(timeout=200)
-        (job,) = slurm.glob("*.job")
-        assert {"--gpus=1", "--mem=3G", "-t 12:00:00"} < set(re.findall("#SBATCH (.*)", job.read_text()))
-        os.killpg(int(job.stem), signal.SIGKILL)
-        wait_for(lambda: len(list(slurm.glob("*.job"))) == 2)
-        second = pool.submit(os.getpid).result(timeout=200)
-    assert second != first
-    wait_for(lambda: subprocess.run(["ps", "-o", "stat=", str(second)], capture_output=True).stdout[:1] in b"Z")
-
-
-@pytest.mark.slow
-def test_what_slurm_refuses_is_named(slurm, monkeypatch):
-    def refusal(config):
-        with pytest.raises(InputError) as error, executor(config, "Test") as pool:
-            pool.submit(int, "1").result(timeout=200)
-        return str(error.value)
-
-    config = on_slurm(directives=("--partition=nowhere",))
-    assert "invalid partition specified: nowhere" in refusal(config)
-    assert "'ib9' is not a valid network interface" in refusal(replace(config, slurm=SlurmConfig(interface="ib9")))
-    assert "jobs ended before they reached this machine" in refusal(on_slurm(jobs=1, directives=("--doomed",)))
-    monkeypatch.setenv("PATH", "")
-    assert "there is no sbatch" in refusal(config)
 
 
 def die_while_sending():

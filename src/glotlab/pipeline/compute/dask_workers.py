@@ -49,38 +49,52 @@ class _OnDask(Executor):
         self.client: Any = None
         self.large: dict[int, tuple[object, Any]] = {}  # Each large argument and Dask's future of it, by its id.
         self.running: dict[str, Future[Any]] = {}
+        self.failure: Exception | None = None  # Why no task can run any more.
+        self.lock = threading.Lock()  # It guards `running` and `failure`.
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         self.client = client = self.client or self._connect()
         arguments = [self._share(client, argument) for argument in args]
         task = client.submit(_run, _installation(), fn, *arguments, **kwargs, pure=False)
-        self.running[task.key] = future = Future[T]()
+        with self.lock:
+            if self.failure:
+                raise self.failure
+            self.running[task.key] = future = Future[T]()
         task.add_done_callback(self._start_fetching)
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """The scheduler forgets a closed client's tasks, and SLURM's jobs are cancelled."""
-        self.running.clear()
+        with self.lock:
+            self.running.clear()
         self.stack.close()
 
     def _fail(self, error: Exception) -> None:
-        while self.running:
-            self.running.popitem()[1].set_exception(error)
+        with self.lock:
+            self.failure, waiting, self.running = error, self.running, {}
+        for future in waiting.values():
+            future.set_exception(error)
 
     def _start_fetching(self, task: Any) -> None:
         """Fetch in a thread of its own. If the worker was just lost, fetching waits for the task to run again."""
         threading.Thread(target=self._fetch, args=(task,), daemon=True).start()
 
     def _fetch(self, task: Any) -> None:
-        if future := self.running.pop(task.key, None):
-            try:
-                result = task.result()
-            except BaseException as error:
-                lost = InputError("the Dask scheduler was lost. Finished work is kept: run this again")
-                future.set_exception(lost if task.cancelled() or task.client.status != "running" else error)
-            else:
-                future.set_result(result)
-            task.release()
+        if task.key not in self.running:
+            return
+        result, failure = None, None
+        try:
+            result = task.result()
+        except BaseException as error:
+            lost = InputError("the Dask scheduler was lost. Finished work is kept: run this again")
+            failure = lost if task.cancelled() or task.client.status != "running" else error
+        with self.lock:  # The task counts as running until here, so that `_fail` can end the wait for it.
+            future = self.running.pop(task.key, None)
+        if future and failure:
+            future.set_exception(failure)
+        elif future:
+            future.set_result(result)
+        task.release()
 
     def _share(self, client: Any, argument: object) -> object:
         """Send a large argument as a task, which the scheduler can repeat. Scattered data is lost with its worker."""
