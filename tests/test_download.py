@@ -1,8 +1,11 @@
+import gzip
 import hashlib
 import http.server
 import subprocess
 import threading
+import time
 from dataclasses import replace
+from email.utils import formatdate
 
 import numpy as np
 import pytest
@@ -10,6 +13,8 @@ import pytest
 from glotlab.errors import InputError
 from glotlab.pipeline.fetch import download
 from glotlab.pipeline.fetch.download import DownloadConfig, Remote, fetch, git_blob_id, wanted_files
+from glotlab.pipeline.files import write
+from loopback import Quiet, serving
 from support import ROOT, SAMPLE
 
 CONTENT = np.random.default_rng(0).bytes(3_000_000)
@@ -37,6 +42,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
+    monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.allowances, server.ranges, server.lengths = [], [len(CONTENT)], True, True
@@ -105,3 +111,65 @@ def test_the_manifest_has_the_ten_languages_and_names_any_other():
     )
     with pytest.raises(InputError, match="has no 'de'"):
         wanted_files(config, ["de"])
+
+
+class Mirror(Quiet):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        if self.server.waits:
+            self.send_response(429)
+            self.send_header("Retry-After", self.server.waits.pop(0))
+            return self.end_headers()
+        self.answer(200, self.server.files[self.path]) if self.path in self.server.files else self.answer(404)
+
+
+@pytest.fixture
+def mirror(server, monkeypatch):
+    server.remote = replace(server.remote, name="corpus/en.zip")
+    with serving(Mirror, monkeypatch) as mirror:
+        mirror.files, mirror.waits = {}, []
+        monkeypatch.setenv("GLOTLAB_MIRROR", f"{mirror.url}/")
+        yield mirror
+
+
+@pytest.mark.parametrize("kind", ["folder", "address"])
+@pytest.mark.parametrize("suffix", ["", ".gz"])
+def test_a_mirror_is_tried_first_and_may_be_gzipped(server, mirror, tmp_path, monkeypatch, kind, suffix):
+    content = gzip.compress(CONTENT, 1) if suffix else CONTENT
+    if kind == "address":
+        mirror.files[f"/corpus/en.zip{suffix}"] = content
+    else:
+        write(tmp_path / f"mirror/corpus/en.zip{suffix}", content)
+        monkeypatch.setenv("GLOTLAB_MIRROR", str(tmp_path / "mirror"))
+    assert fetch(server.remote, tmp_path / "kept").read_bytes() == CONTENT
+    assert server.asked == []
+    assert {path.suffix for path in (tmp_path / "kept").iterdir()} <= {"", ".lock"}
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({}, "has neither corpus/en.zip nor"),
+        ({"/corpus/en.zip": b"another file"}, "has the SHA-256"),
+        ({"/corpus/en.zip.gz": gzip.compress(b"cut short")[:-5]}, "is damaged"),
+    ],
+)
+def test_a_mirror_without_the_right_file_is_named_and_passed_over(server, mirror, tmp_path, capsys, files, why):
+    mirror.files, server.allowances = files, []
+    with pytest.raises(InputError, match=f"GLOTLAB_MIRROR: .*{why}.*HTTP Error 503.* as corpus/en.zip"):
+        fetch(server.remote, tmp_path)
+    server.allowances = [len(CONTENT)]
+    assert fetch(server.remote, tmp_path).read_bytes() == CONTENT
+    assert why in capsys.readouterr().err
+
+
+def test_retry_after_is_honoured_as_seconds_or_a_date_unless_it_is_too_long(mirror, server, tmp_path, monkeypatch):
+    slept, remote = [], replace(server.remote, url=f"{mirror.url}/en.zip")
+    monkeypatch.setattr(download.time, "sleep", slept.append)
+    monkeypatch.delenv("GLOTLAB_MIRROR")
+    mirror.files["/en.zip"], mirror.waits = CONTENT, ["3600"]
+    with pytest.raises(InputError, match="asks for a wait of 60 minutes"):
+        fetch(remote, tmp_path)
+    mirror.waits = ["7", formatdate(time.time() + 120, usegmt=True), "soon"]
+    assert fetch(remote, tmp_path).read_bytes() == CONTENT
+    assert slept == [7, pytest.approx(120, abs=30), 1.5]

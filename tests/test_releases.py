@@ -7,7 +7,7 @@ from glotlab.errors import InputError
 from glotlab.pipeline.fetch import download, releases
 from glotlab.pipeline.fetch.download import git_blob_id
 from glotlab.pipeline.fetch.releases import RELEASES, fetch_release
-from glotlab.pipeline.files import read_json, read_table
+from glotlab.pipeline.files import read_json, read_table, write
 from loopback import Quiet, run_stage, serving
 from support import files_under
 
@@ -38,6 +38,7 @@ class Handler(Quiet):
 @pytest.fixture
 def host(monkeypatch):
     monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
+    monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     command = ["git", "hash-object", "--stdin"]
     with serving(Handler, monkeypatch) as server:
         monkeypatch.setattr(releases, "HOST", server.url)
@@ -58,6 +59,14 @@ def test_a_release_is_fetched_once_and_mended_if_edited(host, tmp_path):
         "wals"
     ]
     assert len(host.asked) == 4
+
+
+def test_a_mirror_has_each_release_in_a_folder_of_its_name(host, tmp_path, monkeypatch):
+    for table, content in TABLES["wals"].items():
+        write(tmp_path / "mirror/wals" / table, content)
+    monkeypatch.setenv("GLOTLAB_MIRROR", str(tmp_path / "mirror"))
+    assert (fetch_release("wals", tmp_path) / "values.csv").read_bytes() == TABLES["wals"]["values.csv"]
+    assert host.asked == []
 
 
 def test_a_changed_table_is_refused(host, tmp_path):

@@ -1,11 +1,19 @@
-"""Fetch files whose hashes are known: resumed after a break, and checked."""
+"""Fetch files whose hashes are known: from GLOTLAB_MIRROR if it has them, resumed after a break, and checked."""
 
 import csv
+import gzip
 import hashlib
 import http.client
+import math
+import os
+import shutil
+import ssl
+import sys
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,9 +22,11 @@ from filelock import FileLock
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute.progress import ProgressBar
+from glotlab.pipeline.fetch.retrying import LONGEST_WAIT, TemporaryError, is_temporary
 from glotlab.pipeline.files import sha256
 
 DOWNLOADS = Path("data/sources/europarl")  # naming this as corpus.path is what asks for the download
+MIRROR = "GLOTLAB_MIRROR"
 ATTEMPTS = 4  # in a row that bring no new byte
 MEGABYTE = 2**20
 
@@ -32,6 +42,22 @@ class Remote:
     size: int | None  # if it is not known, the server's word is taken
     digest: str
     hash: Literal["SHA-256", "git blob id"] = "SHA-256"
+    name: str = ""  # its path in a mirror, without any .gz. By default it is the last part of the address
+
+    @property
+    def mirrored_as(self) -> str:
+        return self.name or self.url.rsplit("/", 1)[-1]
+
+    def is_at(self, path: Path) -> bool:
+        return path.is_file() and HASHES[self.hash](path) == self.digest
+
+
+class DownloadError(InputError):
+    """A file could not be had. The message says why, and leaves it to the caller to say what to do."""
+
+
+class _NotFoundError(DownloadError):
+    """The server or the folder has no such file."""
 
 
 def git_blob_id(path: Path) -> str:
@@ -48,7 +74,12 @@ def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remo
     try:
         with Path(config.manifest).open(encoding="utf-8-sig", newline="") as file:
             remotes = {
-                row["language"]: Remote(row["url"], int(row["bytes"]), bytes.fromhex(row["sha256"]).hex())
+                row["language"]: Remote(
+                    row["url"],
+                    int(row["bytes"]),
+                    bytes.fromhex(row["sha256"]).hex(),
+                    name=f"europarl/{row['language']}.zip",
+                )
                 for row in csv.DictReader(file, delimiter="\t")
             }
     except (OSError, KeyError, TypeError, ValueError) as error:
@@ -59,58 +90,134 @@ def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remo
 
 
 def fetch(remote: Remote, folder: Path, instead: str = "corpus.path") -> Path:
-    """The file, kept in `folder` under its hash. What arrives is kept too, for the next attempt to go on from.
-
-    `instead` is the parameter that would take a local copy.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    whole, partial = folder / remote.digest, folder / f"{remote.digest}.partial"
-    with FileLock(folder / f"{remote.digest}.lock"):
-        if whole.exists() and HASHES[remote.hash](whole) == remote.digest:
-            return whole
-        partial.touch()
-        failures, had = 0, partial.stat().st_size
-        while problem := _continue(remote, partial):
-            failures, had = 0 if partial.stat().st_size > had else failures + 1, partial.stat().st_size
-            if failures == ATTEMPTS:
-                raise InputError(
-                    f"{remote.url} stopped at {had:,}{f' of {remote.size:,}' if remote.size else ''} bytes: {problem}. "
-                    f"Run again to resume, or set {instead} to a folder with a local copy"
-                )
-            time.sleep(0.5 * failures)
-        if (found := HASHES[remote.hash](partial)) != remote.digest:
-            partial.unlink()
-            raise InputError(
-                f"{remote.url} has the {remote.hash} {found}, not {remote.digest}. It was discarded. "
-                f"Run again, or set {instead} to a folder with a local copy"
-            )
-        return partial.replace(whole)
-
-
-def _continue(remote: Remote, partial: Path) -> str | None:
-    """Append what the server gives. If that may not have been all, say why."""
-    had, size = partial.stat().st_size, remote.size
-    if size is not None and had >= size:
-        return None
-    request = urllib.request.Request(remote.url, headers={"Range": f"bytes={had}-", "User-Agent": "glotlab"})
-    progress = ProgressBar(f"Downloading {remote.url.rsplit('/', 1)[-1]} (MB)")
+    """The file, kept in `folder` under its hash. `instead` is the parameter that would take a local copy."""
     try:
+        return fetch_to(remote, folder / remote.digest)
+    except DownloadError as error:
+        raise InputError(
+            f"{error}. Run again to resume, set {instead} to a folder with a local copy, "
+            f"or set {MIRROR} to a folder that has the file as {remote.mirrored_as}"
+        ) from error
+
+
+def fetch_to(remote: Remote, path: Path) -> Path:
+    """Make sure that the file is at `path`. What arrives is kept beside it, for the next attempt to go on from."""
+    if remote.is_at(path):
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial, from_mirror = Path(f"{path}.partial"), ""
+    with FileLock(f"{path}.lock"):
+        if remote.is_at(path):  # another process fetched it while this one waited
+            return path
+        if mirror := os.environ.get(MIRROR):
+            try:
+                return _from_mirror(remote, mirror, path)
+            except DownloadError as error:
+                from_mirror = f"{MIRROR}: {error}. "
+                print(f"warning: {from_mirror}Trying {remote.url}", file=sys.stderr)
+        try:
+            _download(remote.url, remote.size, partial)
+            return _checked(remote, remote.url, partial).replace(path)
+        except DownloadError as error:
+            raise DownloadError(f"{from_mirror}{error}") from error
+
+
+def _from_mirror(remote: Remote, mirror: str, path: Path) -> Path:
+    """A mirror is a folder or an address, and has the file under its name, gzipped or not."""
+    for suffix in "", ".gz":
+        name, copy = remote.mirrored_as + suffix, Path(f"{path}.mirror{suffix}.partial")
+        try:
+            if mirror.startswith(("http://", "https://")):
+                place = f"{mirror.rstrip('/')}/{urllib.parse.quote(name)}"
+                _download(place, None if suffix else remote.size, copy)
+            else:
+                place = str(Path(mirror.removeprefix("file://"), name).expanduser())
+                _copy(Path(place), copy)
+        except _NotFoundError:
+            continue
+        return _checked(remote, place, _unpacked(place, copy) if suffix else copy).replace(path)
+    raise DownloadError(f"{mirror} has neither {remote.mirrored_as} nor {remote.mirrored_as}.gz")
+
+
+def _copy(original: Path, copy: Path) -> None:
+    if not original.is_file():
+        raise _NotFoundError(f"{original} does not exist")
+    shutil.copyfile(original, copy)
+
+
+def _unpacked(place: str, packed: Path) -> Path:
+    unpacked = packed.with_suffix(".unpacked.partial")
+    try:
+        with gzip.open(packed) as source, unpacked.open("wb") as destination:
+            shutil.copyfileobj(source, destination)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        unpacked.unlink()
+        raise DownloadError(f"{place} is damaged, so its hash cannot be checked: {error}") from error
+    finally:
+        packed.unlink()
+    return unpacked
+
+
+def _checked(remote: Remote, place: str, partial: Path) -> Path:
+    if (found := HASHES[remote.hash](partial)) != remote.digest:
+        partial.unlink()
+        raise DownloadError(f"{place} has the {remote.hash} {found}, not {remote.digest}. It was discarded")
+    return partial
+
+
+def _download(url: str, size: int | None, partial: Path) -> None:
+    """Go on until the file is whole, and wait between attempts for as long as the server asks."""
+
+    def arrived() -> int:
+        return partial.stat().st_size if partial.exists() else 0
+
+    failures = 0
+    while True:
+        had = arrived()
+        try:
+            return _continue(url, size, partial, had)
+        except TemporaryError as failure:
+            failures = 0 if arrived() > had else failures + 1
+            stopped = f"{url} stopped at {arrived():,}{f' of {size:,}' if size else ''} bytes: {failure}"
+            if failure.wait > LONGEST_WAIT:
+                raise DownloadError(f"{stopped}. It asks for a wait of {failure.wait / 60:.0f} minutes") from failure
+            if failures == ATTEMPTS:
+                raise DownloadError(stopped) from failure
+            if failure.wait:
+                print(f"warning: {url}: {failure}. Trying again in {failure.wait:.0f} s", file=sys.stderr)
+            time.sleep(max(failure.wait, 0.5 * failures))
+
+
+def _continue(url: str, size: int | None, partial: Path, had: int) -> None:
+    """Append what the server gives after the first `had` bytes. Raises TemporaryError if that was not all."""
+    if size is not None and had >= size:
+        return
+    progress = ProgressBar(f"Downloading {url.rsplit('/', 1)[-1]} (MB)")
+    try:
+        request = urllib.request.Request(url, headers={"Range": f"bytes={had}-", "User-Agent": "glotlab"})
         with urllib.request.urlopen(request, timeout=60) as response, partial.open("ab") as file:
             repeated = 0 if response.status == http.HTTPStatus.PARTIAL_CONTENT else had  # a server may ignore Range
-            if size is None and response.length is not None:
-                size = had - repeated + response.length
+            if response.length is not None and (size is None or not had):  # a shorter file is to fail on its hash
+                size = min(size or sys.maxsize, had - repeated + response.length)
             if size is not None:
-                progress.add(-((had - repeated - size) // MEGABYTE))
+                progress.add(math.ceil((size - had + repeated) / MEGABYTE))
             while (size is None or file.tell() < size) and (chunk := response.read(MEGABYTE)):
                 file.write(chunk[repeated:])
                 repeated = max(0, repeated - len(chunk))
                 if size is not None:
                     progress.advance()
     except urllib.error.HTTPError as error:
-        nothing_left = size is None and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
-        return None if nothing_left else str(error)
-    except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
-        return str(error) or type(error).__name__
+        if had and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # there is nothing left
+            return
+        if is_temporary(error):
+            raise TemporaryError(error, error.headers["Retry-After"]) from error
+        kind = _NotFoundError if error.code in (http.HTTPStatus.NOT_FOUND, http.HTTPStatus.FORBIDDEN) else DownloadError
+        raise kind(f"{url} stopped at {had:,} bytes: {error}") from error
+    except (http.client.InvalidURL, ValueError) as error:
+        raise DownloadError(f"{url} is not a valid address: {error}") from error
+    except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError, ssl.SSLError) as error:
+        raise TemporaryError(error) from error
     finally:
         progress.close()
-    return "the connection closed early" if size is not None and partial.stat().st_size < size else None
+    if size is not None and partial.stat().st_size < size:
+        raise TemporaryError("the connection closed early")

@@ -15,16 +15,16 @@ import urllib.parse
 import urllib.request
 import zlib
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from glotlab.errors import InputError
+from glotlab.pipeline.fetch.retrying import LONGEST_WAIT, TemporaryError, is_temporary
 
 PAUSE = 0.35  # seconds after each answer, which keeps below the 200 requests a minute of a client with a contact
-SLOW, LONG_PAUSE = 1, 5  # after an answer that took longer than the first, and before any retry, wait the second
+SLOW = 1  # seconds. An answer that takes longer shows that the server is under load
+LONG_PAUSE = 5  # seconds after a slow answer, and before the first retry
 ATTEMPTS = 6
-LONGEST_WAIT = 900
-PASSING_ERRORS = re.compile("maxlag|ratelimited|internal_api_error.*")
+TEMPORARY_CODES = re.compile("maxlag|ratelimited|internal_api_error.*")
 RESUME = "What was collected is kept: run again later to go on"
 
 
@@ -37,8 +37,8 @@ def ask(url: str, query: Mapping[str, object], agent: str) -> dict[str, Any]:
         started = time.monotonic()
         try:
             answer = _ask_once(url, request)
-        except _Passing as failure:
-            wait = max(failure.seconds(), LONG_PAUSE * 2**failures)
+        except TemporaryError as failure:
+            wait = max(failure.wait, LONG_PAUSE * 2**failures)
             if (failures := failures + 1) == ATTEMPTS:
                 raise InputError(f"{url} failed {ATTEMPTS} times in a row: {failure}. {RESUME}") from failure
             if wait > LONGEST_WAIT:
@@ -50,39 +50,23 @@ def ask(url: str, query: Mapping[str, object], agent: str) -> dict[str, Any]:
             return answer
 
 
-class _Passing(Exception):
-    """A failure that may pass, and the server's Retry-After header."""
-
-    def __init__(self, problem: object, retry_after: str | None = None) -> None:
-        super().__init__(str(problem))
-        self.retry_after = retry_after or ""
-
-    def seconds(self) -> float:
-        """The header is a number of seconds or a date."""
-        try:
-            after = self.retry_after.strip()
-            return int(after) if after.isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
-        except ValueError:
-            return 0
-
-
 def _ask_once(url: str, request: urllib.request.Request) -> dict[str, Any]:
     try:
         with urllib.request.urlopen(request, timeout=60) as response:
             headers, body = response.headers, response.read()
         answer = json.loads(gzip.decompress(body) if headers["Content-Encoding"] == "gzip" else body)
     except urllib.error.HTTPError as error:
-        if error.code == http.HTTPStatus.TOO_MANY_REQUESTS or error.code >= http.HTTPStatus.INTERNAL_SERVER_ERROR:
-            raise _Passing(error, error.headers["Retry-After"]) from error
+        if is_temporary(error):
+            raise TemporaryError(error, error.headers["Retry-After"]) from error
         raise InputError(f"{url} refuses: {error}. Check distances.wikipedia.api and contact") from error
     except (http.client.InvalidURL, ValueError):
         answer = None
     except (OSError, http.client.HTTPException, EOFError, zlib.error) as error:
-        raise _Passing(error) from error
+        raise TemporaryError(error) from error
     if isinstance(answer, dict) and isinstance(answer.get("error"), dict):  # these come with the status 200
         code, info = answer["error"].get("code", ""), answer["error"].get("info", "")
-        if PASSING_ERRORS.fullmatch(code):
-            raise _Passing(f"{code} ({info})", headers["Retry-After"])
+        if TEMPORARY_CODES.fullmatch(code):
+            raise TemporaryError(f"{code} ({info})", headers["Retry-After"])
         raise InputError(f"{url} refuses: {code} ({info})")
     if not isinstance(answer, dict) or not answer.keys() & {"batchcomplete", "continue"}:
         raise InputError(f"{url} does not answer as MediaWiki's api.php does. Check distances.wikipedia.api")

@@ -52,6 +52,7 @@ def fetch_release(name: str, downloads: Path) -> Path:
     release = RELEASES[name]
     folder = downloads / f"{name}-{release.version}"
     for table, blob in release.blobs.items():
-        remote = Remote(f"{HOST}/{release.repository}/{release.commit}/cldf/{table}", None, blob, "git blob id")
+        url = f"{HOST}/{release.repository}/{release.commit}/cldf/{table}"
+        remote = Remote(url, None, blob, "git blob id", name=f"{name}/{table}")
         link(fetch(remote, downloads, instead=f"cldf.{name}"), folder / table)
     return folder
