@@ -1,27 +1,26 @@
 """The predictor against independent truths, and its promise that a hidden language stays hidden."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from scipy import stats
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 
 from glotlab.languages.names import Language, resolve
-from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
 from glotlab.transfer.measures.quality import quality
-from glotlab.transfer.ranker.calibration import telling_gap
+from glotlab.transfer.ranker.calibration import significant_lead
+from glotlab.transfer.ranker.combining import combined, combined_from_others
+from glotlab.transfer.ranker.conditioning import Belief
 from glotlab.transfer.ranker.design import Design, Variances
-from glotlab.transfer.ranker.gaussian_process import solve
-from glotlab.transfer.ranker.levels import SIGNAL_TO_NOISE, Levels
-from glotlab.transfer.ranker.models import DEFAULT_NAME, KernelRanker, compared_models
+from glotlab.transfer.ranker.fusion import fusion
+from glotlab.transfer.ranker.gaussian_process import projection, solve
+from glotlab.transfer.ranker.grouping import standardised
+from glotlab.transfer.ranker.levels import SIGNAL_TO_NOISE, Levels, Spectra
 from glotlab.transfer.ranker.predictor import Predictor
-from glotlab.transfer.ranker.ranker import DEFAULT, Ranker, select
-from glotlab.transfer.ranker.reasons import merit_parts, reasons
-from glotlab.transfer.ranker.shallow_forest import shallow_forest
+from glotlab.transfer.ranker.ranker import DEFAULT, Ranker
+from glotlab.transfer.ranker.reasons import prediction_parts, reasons
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
@@ -34,29 +33,37 @@ def split(pairs, code):
 def test_the_solver_is_kernel_ridge_and_its_shortcut_is_a_refit():
     random = np.random.default_rng(0)
     source, target = np.nonzero(random.random((7, 6)) < 0.7)
-    columns, values = random.normal(size=(len(source), 4)), random.normal(size=(len(source), 2))
-    kernel = np.cov(random.normal(size=(6, 9)))
-    own = (source[:, None] == source) * kernel[target][:, target]
-    shared = columns @ columns.T + (target[:, None] == target)
-    found = solve(source, target, columns, values, kernel, 0.4)
+    columns, values = random.normal(size=(len(source), 4)), random.normal(size=len(source))
+    coordinates, noise = random.normal(size=(6, 3)), random.uniform(0.2, 2, len(source))
+    own = (source[:, None] == source) * (coordinates @ coordinates.T)[target][:, target]
+    found = solve(source, target, columns, values, coordinates, noise)
 
     def duals(rows):
-        return KernelRidge(alpha=0.4, kernel="precomputed").fit((own + shared)[rows][:, rows], values[rows]).dual_coef_
+        kernel = (own + columns @ columns.T)[rows][:, rows]
+        return KernelRidge(alpha=1, kernel="precomputed").fit(kernel, values[rows], 1 / noise[rows]).dual_coef_
 
-    assert found.duals[source, target] == pytest.approx(duals(target >= 0))
+    assert found.duals == pytest.approx(duals(target >= 0))
     assert found.weights == pytest.approx(columns.T @ duals(target >= 0))
-    for hidden in np.eye(6, dtype=bool)[target].T:
-        assert found.held_out[hidden] == pytest.approx((own + shared)[hidden][:, ~hidden] @ duals(~hidden))
-        assert found.held_out_shared[hidden] == pytest.approx(shared[hidden][:, ~hidden] @ duals(~hidden))
+    for number, hidden in enumerate(np.eye(6, dtype=bool)[target].T):
+        assert found.held_out_weights[number] == pytest.approx(columns[~hidden].T @ duals(~hidden))
+        assert found.held_out_affinity[hidden] == pytest.approx(own[hidden][:, ~hidden] @ duals(~hidden))
+
+
+def test_coordinates_give_the_best_approximation_of_their_rank():
+    kernel = np.cov(np.random.default_rng(0).normal(size=(8, 20)))
+    left, values, right = np.linalg.svd(kernel)
+    for most in 3, 8, 64:
+        coordinates = kernel @ projection(kernel, most)
+        assert coordinates @ coordinates.T == pytest.approx((left * values)[:, :most] @ right[:most])
 
 
 def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refit():
     random = np.random.default_rng(1)
     points = random.normal(size=(2, 9))
     kernels, values = np.exp(-((points[:, :, None] - points[:, None]) ** 2)), points[0] + random.normal(5, 0.3, 9)
-    refits = [Levels(kernels[:, kept][:, :, kept], values[kept]) for kept in ~np.eye(9, dtype=bool)]
+    refits = [Levels(Spectra.of(kernels[:, kept][:, :, kept]), values[kept]) for kept in ~np.eye(9, dtype=bool)]
     predicted = [refit.predict(np.delete(kernels[:, row], row, axis=1)) for row, refit in enumerate(refits)]
-    assert Levels(kernels, values).held_out == pytest.approx(predicted)
+    assert Levels(Spectra.of(kernels), values).held_out == pytest.approx(predicted)
 
     answers, odds = [], []
     for kernel, prior in (kernels[0], 1), (kernels[1], 1), (kernels.mean(axis=0), 2):
@@ -70,82 +77,112 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
     assert predicted[0] == pytest.approx(np.average(answers, weights=odds), abs=1e-4)
 
 
-@pytest.mark.slow
-def test_the_shallow_forest_is_scikit_learns_up_to_chance():
-    random = np.random.default_rng(2)
-    traits = random.random((80, 30)) < 0.4
-    values = (3 * traits[:, 0] + 2 * (traits[:, 1] & traits[:, 2]) + random.normal(0, 0.5, 80))[:50]
-    theirs = RandomForestRegressor(300, max_depth=3, max_features=0.5, oob_score=True, random_state=0)
-    theirs.fit(traits[:50], values)
-    predicted, out_of_bag = shallow_forest(traits, np.arange(50), values)
-    assert np.abs(predicted - theirs.predict(traits)).mean() < 0.1
-    assert np.abs(out_of_bag - theirs.oob_prediction_).mean() < 0.15
+@pytest.mark.parametrize("noise", [[0, 0, 0], [0.5, 0, 2]])
+def test_conditioning_follows_the_textbook_formula(noise):
+    random, rows = np.random.default_rng(2), np.array([4, 0, 2])
+    before, scores = Belief(random.normal(size=7), random.normal(size=(7, 3)), random.random(7)), random.normal(size=3)
+    covariance = before.factors @ before.factors.T + np.diag(before.variance)
+    gains = covariance[:, rows] @ np.linalg.inv(covariance[rows][:, rows] + np.diag(noise))
+    after, expected = before.given(rows, scores, np.array(noise, float)), covariance - gains @ covariance[rows]
+    assert after.mean == pytest.approx(before.mean + gains @ (scores - before.mean[rows]))
+    assert after.factors @ after.factors.T + np.diag(after.variance) == pytest.approx(expected, abs=1e-9)
+    assert np.cov(after.draws(40_000, random).T) == pytest.approx(expected, abs=0.08)
 
 
-def test_a_clear_winner_takes_all_and_equals_share():
-    first, second = np.linspace(0, 1, 20), np.linspace(1, 0, 20)
-    assert select(np.column_stack([first, first + 0.1]), "resampled").tolist() == [0, 1]
-    assert select(np.column_stack([first, second, first * 0]), "resampled") == pytest.approx([0.5, 0.5, 0], abs=0.06)
-
-
-def test_the_telling_gap_is_where_nine_duels_in_ten_are_won():
+def test_the_significant_lead_is_where_logistic_regression_gives_nine_in_ten():
     random = np.random.default_rng(3)
-    merits, target = random.normal(0, 2, 8000), np.arange(8000) // 4
-    assert telling_gap(merits, merits + random.gumbel(size=8000), target) == pytest.approx(np.log(9), rel=0.1)
-    assert telling_gap(merits, -merits, target) == np.inf
+    predicted, target = random.normal(0, 2, 8000), np.arange(8000) // 2
+    scores = predicted + random.gumbel(size=8000)
+    leads, wins = np.diff(predicted.reshape(-1, 2)), np.diff(scores.reshape(-1, 2))[:, 0] > 0
+    slope = LogisticRegression(C=1e9, fit_intercept=False).fit(leads, wins).coef_[0, 0]
+    assert significant_lead(predicted, scores, target) == pytest.approx(np.log(9) / slope, rel=0.01)
+    assert significant_lead(predicted, -predicted, target) == np.inf
 
 
-@pytest.mark.slow
-def test_a_hidden_languages_scores_change_neither_selection_nor_predictions_nor_intervals():
+def test_standardising_is_scipys_and_equal_values_give_zeros():
+    values, group = np.array([3, 0.1, 1, 0.1, 8, 0.1]), np.array([0, 1, 0, 1, 0, 1])
+    assert standardised(values, group)[::2] == pytest.approx(stats.zscore(values[::2]))
+    assert not standardised(values, group)[1::2].any()
+
+
+def test_combining_recovers_scores_from_tables_that_differ_by_an_offset_for_each_target():
+    truth = related_table().pairs.sort_values(["target", "source"], ignore_index=True)
+    offsets = truth["target"].map(lambda code: ord(code[0]) - 100)
+    easy = truth.assign(score=truth["score"] + offsets, origin="easy")[truth["source"] < "pt"]
+    hard = truth.assign(score=truth["score"] - offsets, origin="hard")[truth["source"] > "et"]
+    tables = pd.concat([hard, easy], ignore_index=True)
+    pd.testing.assert_frame_equal(combined(tables), truth, atol=1e-6)
+    pd.testing.assert_frame_equal(combined(truth.assign(origin="")), truth)
+    in_easy = hard[["source", "target"]].merge(easy, how="left")["score"]
+    np.testing.assert_allclose(combined_from_others(tables)[: len(hard)], in_easy)
+
+
+def test_fusion_is_the_mean_percentile_within_each_target():
     table = related_table()
+    evidence = Evidence(table.languages)
+    rows = np.flatnonzero(table.pairs["target"] == "fi")
+    percentiles = []
+    for between in evidence.similarities.values():
+        values = between[evidence.ends(table.pairs.iloc[rows])].round(12)
+        percentiles.append((stats.rankdata(values, nan_policy="omit") - 0.5) / np.isfinite(values).sum())
+    assert fusion(evidence, table.pairs)[rows] == pytest.approx(np.nan_to_num(percentiles, nan=0.5).mean(axis=0))
 
-    class WithShares(Predictor):
-        def predict(self, pairs):
-            assert "score" not in pairs
-            return super().predict(pairs).assign(shares=str(self.ranker.shares))
 
-    def held_out(pairs):
-        evidence = Evidence(table.languages)
-        own = replace(compared_models(evidence, pairs)[DEFAULT_NAME], model=KernelRanker(evidence, (), WithShares))
-        with ThreadPoolExecutor(1) as pool:
-            return predict_held_out({"own": own}, pool)["own"].drop(columns="score").set_index("target")
+def test_a_targets_own_scores_play_no_part_in_what_is_expected_of_it():
+    table = related_table()
+    evidence, own = Evidence(table.languages), table.pairs["target"] == "nl"
+    changed = table.pairs.assign(score=table.pairs["score"].mask(own, 5 - 3 * table.pairs["score"]))
+    before, after = (Predictor(evidence, pairs).ranker.held_out for pairs in (table.pairs, changed))
+    assert before[own] == pytest.approx(after[own])
+    assert before[~own] != pytest.approx(after[~own])
 
-    touched = (table.pairs[["source", "target"]] == "nl").any(axis=1)
-    before, after = held_out(table.pairs), held_out(table.pairs.assign(score=table.pairs["score"] * (1 - 9 * touched)))
-    pd.testing.assert_frame_equal(before.loc["nl"], after.loc["nl"], check_exact=True)
-    assert not before.loc["de"].equals(after.loc["de"])
+
+def test_an_error_that_all_estimates_of_a_source_share_is_not_learned():
+    table = related_table()
+    evidence, measured = Evidence(table.languages), table.pairs["target"].isin(["es", "de", "ru"])
+    inflated = table.pairs["score"] + 8 * (~measured & (table.pairs["source"] == "fi"))
+    train, test = split(table.pairs.assign(score=inflated, measured=measured), "pt")
+
+    def place_of_finnish(pairs):
+        order = test["source"].to_numpy()[np.argsort(-Ranker(evidence, pairs, (), DEFAULT).predict(test))]
+        return order.tolist().index("fi")
+
+    assert place_of_finnish(train.drop(columns="measured")) <= 2
+    assert place_of_finnish(train) >= 8
 
 
 def test_kernels_stay_kernels_where_evidence_is_missing():
     table = related_table()
-    languages = table.languages | {"de": NOWHERE, "fi": NOWHERE}
-    design = Design(Evidence(languages), table.pairs, (), Variances())
+    design = Design(Evidence(table.languages | {"de": NOWHERE, "fi": NOWHERE}), table.pairs, (), Variances())
     assert np.linalg.eigvalsh(design.kernels).min() > -1e-9
-    assert np.isfinite(design.columns(table.pairs)).all()
+    assert np.isfinite(design.pair_columns(design.measures(table.pairs))).all()
+    assert np.isfinite(design.source_coordinates).all()
 
 
 def test_a_pair_feature_is_learned_whatever_its_scale():
     table = related_table()
     size = np.random.default_rng(4).normal(size=len(table.pairs))
     train, test = split(table.pairs.assign(score=size, size=10 ** (3 * size)), "pl")
-    evidence = Evidence(table.languages)
-    predictor = Predictor(evidence, train, ["size"])
+    predictor = Predictor(Evidence(table.languages), train, ["size"])
     assert quality(test["score"].to_numpy(), predictor.predict(test)["predicted"].to_numpy())[1] > 0.9
     assert reasons(predictor.ranker, test)[test["score"].argmax()].startswith("high size")
 
 
-def test_the_parts_add_up_to_the_merit_and_the_words_follow_the_table():
+def test_the_parts_add_up_to_the_prediction_and_distance_is_never_a_reason():
     table = related_table()
     train, test = split(table.pairs, "pt")
     train, test = train[train["source"] != "it"], test.reset_index(drop=True)  # so that one source is new
     evidence = Evidence(table.languages)
     ranker = Ranker(evidence, train, (), DEFAULT)
-    assert np.ptp(ranker.merits(test) - merit_parts(ranker, test).sum(axis=1)) < 1e-9
+    assert np.ptp(ranker.predict(test) - prediction_parts(ranker, test).sum(axis=1)) < 1e-9
     words = dict(zip(test["source"], reasons(ranker, test), strict=True))
     assert "related (West Ibero-Romance)" in words["es"]
     assert "in general" not in words["it"]
-    contrary = reasons(Ranker(evidence, train.assign(score=-train["score"]), (), DEFAULT), test)
-    assert "unrelated" in contrary[test["source"].tolist().index("fi")]
+
+    contrary = Ranker(evidence, train.assign(score=-train["score"]), (), DEFAULT)
+    assert test["source"][contrary.predict(test).argmax()] in ("fi", "et")  # the table outweighs the prior
+    said = " ".join(reasons(contrary, test))
+    assert [word for word in ("unrelated", "farther", "distant", "another script") if word in said] == []
 
 
 def test_evidence_says_what_it_has():

@@ -1,77 +1,160 @@
-"""How sure a prediction is, and which sources can be told apart, from errors on training targets held out in turn."""
+"""How sure the advice is, judged by giving the same advice for training targets that are held out in turn."""
 
 import math
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Floats, Numbers
+from glotlab.arrays import Flags, Floats, Numbers
+from glotlab.seeds import stream
 from glotlab.transfer.protocols import without_script
+from glotlab.transfer.ranker.conditioning import Belief, ErrorModel, Expected
+from glotlab.transfer.ranker.grouping import rows_by_number
 
 COVERAGE = 0.9
 FEW_TARGETS = 10  # fewer than these calibrate an interval only roughly
+NEAR_BEST = 0.25  # a near-best source falls short of the best by at most this share of its lead over the median
+MOST_REHEARSED = 250  # held-out targets, evenly spaced, for which the advice is given again
+DRAWS = 400
 
 
-def margin(errors: Floats, target: Numbers) -> float:
-    """The error that 90% stay within. Unknown with one target, since nothing could be held out.
+class Shortlist(NamedTuple):
+    length: int
+    tolerance: float  # how far below the best score a near-best one may be
+    targets: int  # how many held-out targets calibrate it
 
-    Conformal prediction raises the quantile by 1/n for n independent cases. One target's errors are neither
-    independent nor all alike, so this takes n as the number of targets, and raises it by half as much.
+
+class Calibration:
+    """Held-out predictions and their true scores, in cases: a target, or a target in one of several tables.
+
+    Measured sources are described by `places`: their ranks by prediction, from 0 for the first to 1 for the last. Each
+    case is given its true scores at the same places, so pilots that are top picks are calibrated as top picks.
     """
-    usable = ~np.isnan(errors)
-    if (count := len(np.unique(target[usable]))) < 2:
-        return math.nan
-    return float(np.quantile(errors[usable], min(1, COVERAGE * (1 + 0.5 / count))))
+
+    def __init__(self, expected: Expected, scores: Floats, case: Numbers, languages: int, targets: int) -> None:
+        self.errors, self._targets = ErrorModel(expected, scores, case, languages), targets
+        self._expected, self._scores, self._case = expected, scores, case
+
+    def interval_factor(self, places: Floats) -> float:
+        """The half-width of a 90% interval, in standard deviations of the belief. NaN with too few cases."""
+        if not len(places):
+            belief = self.errors.belief(self._expected)
+            return conformal_quantile(np.abs(self._scores - belief.mean) / belief.deviation, self._case.max() + 1)
+        errors = [
+            np.abs(scores - belief.mean)[hidden] / belief.deviation[hidden]
+            for belief, scores, hidden in self._rehearsals(places)
+        ]
+        return conformal_quantile(np.concatenate(errors), len(errors))
+
+    def shortlist(self, belief: Belief, order: Numbers, places: Floats) -> Shortlist | None:
+        """How many of the rows in `order` to try for a 90% chance of a near-best one. None with too few cases.
+
+        The belief gives that chance for each length. The list ends where it passes the threshold that would have
+        been enough for 90% of the cases, as in adaptive conformal prediction sets.
+        """
+        random = stream("shortlist")
+        too_short = []  # for each case, the believed chance of the longest list that has no near-best source
+        for rehearsed, scores, _ in self._rehearsals(places):
+            own_order = np.argsort(-rehearsed.mean, kind="stable")
+            needed = _first_near_best(scores[None], own_order)[0]
+            too_short.append(np.mean(_first_near_best(rehearsed.draws(DRAWS, random), own_order) < needed))
+        if math.isnan(threshold := conformal_quantile(np.array(too_short), len(too_short))):
+            return None
+        draws = belief.draws(5 * DRAWS, random)
+        length = np.quantile(_first_near_best(draws, order), threshold, method="higher") + 1
+        return Shortlist(int(length), float(np.median(tolerances(draws))), self._targets)
+
+    def _rehearsals(self, places: Floats) -> Iterator[tuple[Belief, Floats, Flags]]:
+        """For each case, the belief given its scores at these places, its true scores, and which stayed hidden."""
+        cases = rows_by_number(self._case)
+        for number, rows in enumerate(cases[:: math.ceil(len(cases) / MOST_REHEARSED)]):
+            expected, scores = self._expected.take(rows), self._scores[rows]
+            hidden = np.ones(len(rows), bool)
+            ranked = np.argsort(-expected.score, kind="stable")
+            hidden[ranked[_nearest_ranks(places, len(rows))]] = False
+            if hidden.mean() < 0.2:  # nearly all is measured, so every fifth score is kept back to test on
+                hidden[ranked[number % min(5, len(rows)) :: 5]] = True
+            yield self.errors.belief(expected).given(np.flatnonzero(~hidden), scores[~hidden]), scores, hidden
 
 
-def telling_gap(merits: Floats, scores: Floats, target: Numbers) -> float:
-    """The lead in merit at which a target's first choice beats another source nine times in ten.
+def _nearest_ranks(places: Floats, count: int) -> Numbers:
+    """Ranks from 0 among `count` sources, one for each place, and distinct as long as there are enough."""
+    steps = np.arange(len(places))
+    distinct = np.maximum.accumulate(np.round(np.sort(places) * (count - 1)).astype(int) - steps) + steps
+    return np.asarray(np.minimum(distinct, count - 1))
 
-    A logistic curve through even odds is fitted to all such duels. Those with equal scores say nothing about
-    the order, and are left out, as in a sign test.
+
+def tolerances(scores: Floats) -> Floats:
+    """For each row of [draws, sources], how far below the best a score may be and still count as near it."""
+    return np.asarray(NEAR_BEST * (scores.max(axis=1) - np.median(scores, axis=1)))
+
+
+def _first_near_best(scores: Floats, order: Numbers) -> Numbers:
+    """For each row of [draws, sources], the first place in `order` that is near the best of the sources in it."""
+    listed = scores[:, order]
+    least = listed.max(axis=1) - tolerances(scores)
+    return np.asarray((listed >= least[:, None]).argmax(axis=1))
+
+
+def conformal_quantile(errors: Floats, cases: int) -> float:
+    """The error that 90% stay within. NaN with one case, since nothing could be held out.
+
+    Conformal prediction raises the quantile by 1/n for n independent errors. One target's errors are neither
+    independent nor all alike, so this takes n as the number of cases, and raises it by half as much.
     """
-    duels = pd.DataFrame({"merit": merits, "score": scores})
-    firsts = duels.groupby(target)["merit"].idxmax().to_numpy()[target]
-    leads, wins = merits[firsts] - merits, (np.sign(scores[firsts] - scores) + 1) / 2
+    return float(np.quantile(errors, min(1, COVERAGE * (1 + 0.5 / cases)))) if cases > 1 else math.nan
+
+
+def significant_lead(predicted: Floats, scores: Floats, target: Numbers) -> float:
+    """The predicted lead at which a target's first source beats another nine times in ten.
+
+    Fit P(first source wins) against its predicted lead: logistic, no intercept. Pairs with equal scores say nothing
+    about the order, and are left out, as in a sign test.
+    """
+    firsts = pd.Series(predicted).groupby(target).idxmax().to_numpy()[target]
+    leads, wins = predicted[firsts] - predicted, (np.sign(scores[firsts] - scores) + 1) / 2
     decided = (leads > 1e-9) & (wins != 0.5)
     leads, wins = leads[decided], wins[decided]
     if not len(leads) or target.max() == 0:
         return math.inf
-    # One drawn duel is added, so that a small table with no upset does not tell every two sources apart.
+    # One tie is added, so that in a small table with no upset not every lead is significant.
     leads, wins = np.append(leads, np.median(leads)), np.append(wins, 0.5)
-    steepness = np.geomspace(1e-2, 1e2, 200) / leads.mean()
-    odds = steepness[:, None] * leads
-    best = (wins * odds - np.logaddexp(0, odds)).sum(axis=1).argmax()
-    return float(math.log(COVERAGE / (1 - COVERAGE)) / steepness[best]) if best else math.inf
+    if leads @ (wins - 0.5) <= 0:
+        return math.inf
+    slope = 0.0
+    for _ in range(25):  # Newton's method, which from zero rises steadily to the maximum of the likelihood
+        chances = 1 / (1 + np.exp(-slope * leads))
+        slope += leads @ (wins - chances) / (leads**2 @ (chances * (1 - chances)))
+    return math.log(COVERAGE / (1 - COVERAGE)) / slope
 
 
 def source_groups(rows: pd.DataFrame) -> list[int]:
-    """A source joins the earliest group whose leader it cannot be told from, or else leads a new one.
+    """A source joins the earliest group whose first source is not significantly better, or else starts a new one.
 
     A wide interval can thus put it in an earlier group than a surer source above it.
     """
-    leaders: list[Mapping[Hashable, Any]] = []
+    firsts: list[Mapping[Hashable, Any]] = []
     groups = []
     for row in rows.to_dict("records"):
-        group = next((place for place, first in enumerate(leaders) if not _apart(first, row)), len(leaders))
-        if group == len(leaders):
-            leaders.append(row)
+        group = next((place for place, first in enumerate(firsts) if not _is_better(first, row)), len(firsts))
+        if group == len(firsts):
+            firsts.append(row)
         groups.append(group + 1)
     return groups
 
 
-def _apart(first: Mapping[Hashable, Any], row: Mapping[Hashable, Any]) -> bool:
-    if first["basis"] == row["basis"] == "predicted":  # the doubt about the target's level is common to both
+def _is_better(first: Mapping[Hashable, Any], row: Mapping[Hashable, Any]) -> bool:
+    if "measured" in (first["basis"], row["basis"]):
+        gap = math.hypot(first["margin"], row["margin"])
+    else:  # the doubt about the target's level is common to both
         gap = max(first["gap"], row["gap"])
-    else:
-        gap = np.hypot(first["margin"], row["margin"])
     return bool(first["score"] - row["score"] > gap)
 
 
 def told_apart_correctly(rows: pd.DataFrame) -> float:
-    """Of the sources that `rank` would set below its first choice, the share that do score below it, ties aside."""
+    """Of the sources that `rank` would set below its first group, the share that score below its first, ties aside."""
     first = rows.loc[rows.groupby("target")["predicted"].transform("idxmax")].set_axis(rows.index)
     apart = first["predicted"] - rows["predicted"] > np.maximum(first["gap"], rows["gap"])
     return float((first["score"] > rows["score"])[apart & (first["score"] != rows["score"])].mean())

@@ -8,18 +8,26 @@ import pandas as pd
 
 from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
+from glotlab.transfer.ranker.gaussian_process import projection
 
 RESOURCE_WIDTH = 0.5  # Wikipedias within a factor of three are alike
 FEATURE_WIDTH = 0.7  # in standard deviations of a ranked pair feature
 MOST_IN_PRODUCTS = 24  # products grow with the square, so further pair features enter linearly alone
+FUSION_WEIGHTS = {"lineage": 2, "phonology": 1 / 3, "inventory": 1 / 3}  # any other similarity has 1
+SOURCE_COORDINATES = 24  # the kernel between sources is cut to this many eigenvectors
 
 
 class Variances(NamedTuple):
-    """Priors for the three kinds of column, in units of the variance of a target's standings."""
+    """The prior variance of each part of the model, as a share of the variance of one target's scores."""
 
-    linear: float = 0.3
-    products: float = 0.1
-    sources: float = 0.1
+    similarities: float = 0.03  # of all their weights together, around those of the fusion
+    pair_features: float = 0.3
+    products: float = 0.02  # of every two similarities or pair features
+    source_size: float = 0.04  # of the weight of the source's Wikipedia size
+    similar_sources: float = 0.05  # of the effect that a source shares with sources like it
+    source: float = 0.1  # of a source's own effect on every target
+    affinity: float = 0.5  # of a source's effect on a group of similar targets
+    noise: float = 0.4
 
 
 class Design:
@@ -49,11 +57,13 @@ class Design:
         for kernel in self.kernels:
             np.fill_diagonal(kernel, 1)
 
-        # Coordinates whose inner products are the kernel between sources, so that a new source has them too.
+        # These have a row for every language, so that a new source has them too.
         likeness = self._language_kernels(self.sources).mean(axis=0)
-        values, vectors = np.linalg.eigh(likeness[self.sources])
-        kept = values > 1e-6
-        self._source_columns = likeness @ vectors[:, kept] / np.sqrt(values[kept]) * np.sqrt(variances.sources)
+        self.source_coordinates = likeness @ projection(likeness[self.sources], SOURCE_COORDINATES)
+        sizes = evidence.resources[self.sources]
+        self._source_sizes = (np.clip(evidence.resources, sizes.min(), sizes.max()) - sizes.mean()) / max(
+            sizes.std(), RESOURCE_WIDTH
+        )
 
     def is_new_source(self, pairs: pd.DataFrame) -> Flags:
         return ~np.isin(self.evidence.ends(pairs)[0], self.sources)
@@ -67,20 +77,25 @@ class Design:
         """[pairs, names], standardised. What is unknown is average, and nothing goes beyond the training range."""
         return np.nan_to_num(self._standardised(pairs))
 
-    def columns(self, pairs: pd.DataFrame) -> Floats:
-        """[pairs, columns], each scaled so that its weight has a standard normal prior."""
-        return np.hstack([self.expand(self.measures(pairs)), self.source_columns(pairs)])
+    def fused(self, measures: Floats) -> Floats:
+        """A weighted mean of the standardised similarities: what the model believes before it has seen a score."""
+        weights = np.array([FUSION_WEIGHTS.get(name, 1) for name in self.evidence.similarities])
+        return np.asarray(measures[:, : len(weights)] @ weights / weights.sum())
 
-    def source_columns(self, pairs: pd.DataFrame) -> Floats:
-        return np.asarray(self._source_columns[self.evidence.ends(pairs)[0]])
-
-    def expand(self, measures: Floats) -> Floats:
-        """The measures and their products: a polynomial kernel of degree 2, written out."""
+    def pair_columns(self, measures: Floats) -> Floats:
+        """The measures and their products, each scaled so that its weight has a standard normal prior."""
         count = min(len(self.names), MOST_IN_PRODUCTS)
         first, second = np.triu_indices(count)
-        products = measures[:, first] * measures[:, second] * np.where(first == second, 1, np.sqrt(2))
-        linear = measures * np.sqrt(self.variances.linear / len(self.names))
-        return np.hstack([linear, products * np.sqrt(self.variances.products) / count])
+        product_scales = np.where(first == second, 1, np.sqrt(2)) * np.sqrt(self.variances.products) / count
+        counts = np.array([len(self.evidence.similarities), len(self.pair_features)])
+        variances = [self.variances.similarities, self.variances.pair_features] / np.maximum(counts, 1)
+        linear = measures * np.sqrt(np.repeat(variances, counts))
+        return np.hstack([linear, measures[:, first] * measures[:, second] * product_scales])
+
+    def source_columns(self, source: Numbers) -> Floats:
+        """The source's Wikipedia size, then its coordinates among sources, scaled as `pair_columns` are."""
+        size = self._source_sizes[source] * np.sqrt(self.variances.source_size)
+        return np.column_stack([size, self.source_coordinates[source] * np.sqrt(self.variances.similar_sources)])
 
     def kernels_of(self, pairs: pd.DataFrame) -> Floats:
         """[kinds, training targets]: how like each is the one target of these pairs."""

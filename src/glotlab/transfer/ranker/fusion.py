@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.transfer.ranker.evidence import Evidence
+from glotlab.transfer.evidence.registry import Evidence
 
 
 def fusion(evidence: Evidence, pairs: pd.DataFrame) -> Floats:

@@ -1,9 +1,9 @@
 """A Gaussian process over pairs, with what it would predict for each target had it not seen it.
 
-    value(s, t) = columns(s, t) · weights + offset(t) + affinity_s(t) + noise
+    value(s, t) = columns(s, t) · weights + coordinates(t) · affinities(s) + noise
 
-Each source has its own affinity, a function of the target with covariance `kernel`. So the covariance of all pairs
-is a block for each source plus a part of low rank, and Woodbury's identity solves it without ever forming it.
+The weights and each source's affinities have standard normal priors. Sources are independent given the weights, so
+Woodbury's identity solves one source at a time, and the time is linear in the number of pairs.
 """
 
 from typing import NamedTuple
@@ -11,40 +11,50 @@ from typing import NamedTuple
 import numpy as np
 
 from glotlab.arrays import Floats, Numbers
+from glotlab.transfer.ranker.grouping import rows_by_number
 
 
 class Solution(NamedTuple):
-    weights: Floats  # [columns, outputs]
-    duals: Floats  # [sources, targets, outputs]: times a target's row of the kernel, they give its affinities
-    held_out: Floats  # [pairs, outputs]: the prediction from all other targets
-    held_out_shared: Floats  # [pairs, outputs]: the same without the affinity, as for a source never seen
+    weights: Floats  # [columns]
+    duals: Floats  # [pairs]: a source's affinities are the sum of its duals times their targets' coordinates
+    held_out_weights: Floats  # [targets, columns]: the weights when the target's pairs are left out
+    held_out_affinity: Floats  # [pairs]: coordinates · affinities when the pair's target is left out
 
 
-def solve(source: Numbers, target: Numbers, columns: Floats, values: Floats, kernel: Floats, noise: float) -> Solution:
-    """Sources and targets are numbered from 0. `values` is [pairs, outputs], and the weights' prior is N(0, I)."""
-    basis = np.hstack([columns, np.eye(len(kernel))[target]])
-    whitened, scaled, diagonal = np.empty_like(basis), np.empty_like(values), np.empty(len(values))
+def solve(
+    source: Numbers, target: Numbers, columns: Floats, values: Floats, coordinates: Floats, noise: Floats
+) -> Solution:
+    """Sources and targets are numbered from 0. `coordinates` has a row a target, and `noise` a variance a pair."""
+    # Multiply the columns and the values by the inverse of each source's own covariance, and keep its diagonal.
+    both = np.column_stack([columns, values])
+    scaled, diagonal = both / noise[:, None], 1 / noise
     for rows in rows_by_number(source):
-        inverse = np.linalg.inv(kernel[np.ix_(target[rows], target[rows])] + noise * np.eye(len(rows)))
-        whitened[rows], scaled[rows], diagonal[rows] = inverse @ basis[rows], inverse @ values[rows], inverse.diagonal()
-    posterior = np.linalg.inv(np.eye(basis.shape[1]) + basis.T @ whitened)
-    weights = posterior @ (basis.T @ scaled)
-    duals = scaled - whitened @ weights  # the covariance's inverse times the values
+        own = coordinates[target[rows]]
+        weighted = own / noise[rows, None]
+        gains = np.linalg.solve(np.eye(own.shape[1]) + own.T @ weighted, weighted.T).T
+        scaled[rows] -= gains @ (weighted.T @ both[rows])
+        diagonal[rows] -= (gains * weighted).sum(axis=1)
+    whitened = scaled[:, :-1]
+    precision = np.eye(columns.shape[1]) + columns.T @ whitened
+    weights = np.asarray(np.linalg.solve(precision, columns.T @ scaled[:, -1]))
+    duals = scaled[:, -1] - whitened @ weights  # the inverse of the whole covariance, times the values
 
-    # Hiding a set of pairs leaves the residuals (their block of the covariance's inverse)⁻¹ · their duals.
-    held_out, shared = np.empty_like(values), np.empty_like(values)
-    pulls = whitened @ posterior
-    for rows in rows_by_number(target):
-        residuals = np.linalg.solve(np.diag(diagonal[rows]) - pulls[rows] @ whitened[rows].T, duals[rows])
-        held_out[rows] = values[rows] - residuals
-        shared[rows] = basis[rows] @ (weights - pulls[rows].T @ residuals)
-
-    grid = np.zeros((source.max() + 1, len(kernel), values.shape[1]))
-    grid[source, target] = duals
-    return Solution(weights[: columns.shape[1]], grid, held_out, shared)
+    # A target has at most one pair from each source, so leaving it out is a downdate of the weights' precision.
+    held_out_weights, residuals = np.empty((len(coordinates), len(weights))), np.empty(len(values))
+    for number, rows in enumerate(rows_by_number(target)):
+        own = whitened[rows] / diagonal[rows, None]
+        change = np.linalg.solve(precision - own.T @ whitened[rows], own.T @ duals[rows])
+        held_out_weights[number] = weights - change
+        residuals[rows] = duals[rows] / diagonal[rows] + own @ change
+    shared = np.einsum("pc,pc->p", columns, held_out_weights[target])
+    return Solution(weights, duals, held_out_weights, values - residuals - shared)
 
 
-def rows_by_number(numbers: Numbers) -> list[Numbers]:
-    """The rows of each number, in the order of the numbers."""
-    order = np.argsort(numbers, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+def projection(kernel: Floats, most: int) -> Floats:
+    """[seen languages, at most `most`]: it turns a language's kernel with the seen ones into coordinates.
+
+    Their inner products approximate the kernel by its leading eigenvectors, which is Nyström's method.
+    """
+    values, vectors = np.linalg.eigh(kernel)
+    kept = (values > 1e-6) & (np.arange(len(values)) >= len(values) - most)
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))

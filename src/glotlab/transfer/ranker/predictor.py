@@ -1,113 +1,221 @@
-"""The default predictor: the ranker's merits put on the scale of the scores, with intervals.
+"""The default predictor: the ranker's relative scores put on the table's scale, with intervals.
 
-    score = the target's level + slope · the target's spread · (merit − the mean merit of its sources)
+    score = the target's level + the target's spread · link(relative score)
 
-Higher scores are better here. All that is calibrated uses predictions for training targets held out in turn.
+A target's own scores, if it has any, then update these predictions. Higher scores are better here. All that is
+calibrated uses predictions for training targets held out in turn.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.ranker.calibration import margin, telling_gap
-from glotlab.transfer.ranker.design import Design
-from glotlab.transfer.ranker.levels import FEWEST_TARGETS, Levels
-from glotlab.transfer.ranker.ranker import DEFAULT, Method, Ranker, select, standardised
-from glotlab.transfer.ranker.shallow_forest import shallow_forest
+from glotlab.transfer.ranker.calibration import Calibration, Shortlist, significant_lead
+from glotlab.transfer.ranker.combining import combined_from_others
+from glotlab.transfer.ranker.conditioning import Belief, Expected
+from glotlab.transfer.ranker.grouping import centred, group_deviations, group_means, group_numbers
+from glotlab.transfer.ranker.levels import Levels, Spectra
+from glotlab.transfer.ranker.ranker import DEFAULT, Method, Ranker, is_measured
 
-FEWEST_FOR_SPREAD = 5  # a target with fewer scores takes its spread from the others
-LEAST_SLOPE = 1e-3  # where merits predict nothing, the scores still show their order
-
-
-class _Level:
-    """A new target's mean score, from Gaussian processes and a forest, mixed by their held-out errors.
-
-    Kernels weigh all of a profile alike. Trees find a level that hangs on a few of its features.
-    """
-
-    def __init__(self, design: Design, levels: Floats, method: Method) -> None:
-        self._processes = Levels(design.kernels, levels)
-        self._forest, self._shares = np.zeros(len(design.evidence.codes)), np.array([1.0, 0.0])
-        self.held_out = self._processes.held_out
-        if method.level_forest and len(levels) >= FEWEST_TARGETS and np.ptp(levels) > 0:
-            self._forest, out_of_bag = shallow_forest(design.evidence.traits, design.targets, levels)
-            both = np.column_stack([self.held_out, out_of_bag])
-            self._shares = select(-(((both - levels[:, None]) / levels.std()) ** 2), method.selection)
-            self.held_out = both @ self._shares
-
-    def predict(self, kernels: Floats, target: int) -> float:
-        return float(self._shares @ [self._processes.predict(kernels), self._forest[target]])
+LEAST_SLOPE = 1e-3  # where the ranker predicts nothing, the scores still show its order
+CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 the best scores lie close, as under a ceiling
+ENDS = ["source", "target"]
 
 
-class _Spread:
-    """The standard deviation of a target's scores: its `own` if it has enough of them, or else that of its likes."""
+@dataclass(frozen=True)
+class Forecast:
+    """All that is believed about one target's scores, with a row for each pair that was asked about."""
 
-    def __init__(self, design: Design, spreads: Floats, sizes: Numbers) -> None:
-        self._known = known = sizes >= min(FEWEST_FOR_SPREAD, sizes.max())
-        self._processes = Levels(design.kernels[:, known][:, :, known], spreads[known])
-        self._least = 0.1 * spreads[known].mean()
-        guessed = np.array([self._processes.predict(design.kernels[:, row, known]) for row in range(len(sizes))])
-        self.own = np.maximum(np.where(known, spreads, guessed), self._least)
-        guessed[known] = np.nan_to_num(self._processes.held_out, nan=spreads[known].mean())
-        self.held_out = np.maximum(guessed, self._least)
+    expected: Floats  # before any of the target's own scores was seen
+    belief: Belief
+    calibration: Calibration
+    places: Floats  # of the measured sources, as `Calibration` describes them
+    gap: Floats  # a source whose prediction is within this of a better one is not significantly worse
 
-    def predict(self, kernels: Floats) -> float:
-        return float(max(self._processes.predict(kernels[:, self._known]), self._least))
+    @property
+    def margin(self) -> Floats:
+        """The half-width of each 90% interval."""
+        return self.calibration.interval_factor(self.places) * self.belief.deviation
+
+    def shortlist(self, order: Numbers) -> Shortlist | None:
+        return self.calibration.shortlist(self.belief, order, self.places)
 
 
 class Predictor:
-    """`pairs` has the columns source, target and score, and the named pair features."""
+    """`pairs` has the columns source, target and score, and the named pair features.
+
+    If `pairs` combines several tables, `tables` has their own scores, with an origin. A user's run is like one more
+    table, and not like their smoother mean, so errors are then calibrated on those.
+    """
 
     def __init__(
-        self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str] = (), method: Method = DEFAULT
+        self,
+        evidence: Evidence,
+        pairs: pd.DataFrame,
+        pair_features: Sequence[str] = (),
+        method: Method = DEFAULT,
+        tables: pd.DataFrame | None = None,
     ) -> None:
+        self._measured = pairs[is_measured(pairs, pair_features)]
+        # A target with few scores has probably tried only its likeliest sources, which would mislead about its level.
+        sizes = pairs["target"].value_counts()
+        pairs = pairs[pairs["target"].isin(sizes.index[sizes >= sizes.median() / 2])].reset_index(drop=True)
         self.ranker = ranker = Ranker(evidence, pairs, pair_features, method)
-        self._pairs, scores, by_target = pairs, pairs["score"].to_numpy(float), ranker.by_target
-        sizes = np.array([len(rows) for rows in by_target])
-        levels, spreads = (np.array([of(scores[rows]) for rows in by_target]) for of in (np.mean, np.std))
-        self._level, self._spread = _Level(ranker.design, levels, method), _Spread(ranker.design, spreads, sizes)
-        self._own, new = (levels, self._spread.own), (self._level.held_out, self._spread.held_out)
 
-        order, target = np.concatenate(by_target), np.repeat(np.arange(len(sizes)), sizes)
-        standings = np.concatenate([standardised(scores[rows]) for rows in by_target])
-        merits = [
-            np.concatenate([held_out[rows] - held_out[rows].mean() for rows in by_target])
-            for held_out in (ranker.held_out, ranker.held_out_shared)
-        ]
-        variance = merits[0] @ merits[0]
-        self._slope = max(merits[0] @ standings / variance, LEAST_SLOPE) if variance > 1e-12 else 1.0
+        # A target's level and spread are the mean and the standard deviation of its scores.
+        scores, target = pairs["score"].to_numpy(float), ranker.target
+        levels, spreads = group_means(scores, target), group_deviations(scores, target)
+        spectra = Spectra.of(ranker.design.kernels)
+        self._levels, self._spreads = Levels(spectra, levels), Levels(spectra, spreads)
+        # A spread must be positive, even if each target has one score, or all scores are equal.
+        self._least_spread = 0.1 * (spreads.mean() or levels.std() or 1e-9 * (abs(levels[0]) or 1))
 
-        def errors(level: Floats, spread: Floats, merit: Floats) -> Floats:
-            return np.asarray(np.abs(scores[order] - level[target] - self._slope * spread[target] * merit))
+        # Held-out predictions come in two kinds: for a source that the model knows, and for a new one.
+        measured = np.flatnonzero(is_measured(pairs, pair_features))
+        standardised = centred(scores, target) / np.maximum(spreads, self._least_spread)[target]
+        self._link = _Link.fit(ranker.held_out, standardised, target, measured)
+        known, new = (self._link(relative, target) for relative in (ranker.held_out, ranker.held_out_new_source))
+        self._new_source_doubt = float(np.mean((known - new) ** 2))
+        case = np.unique(target[measured], return_inverse=True)[1]
+        self._leads = np.array([significant_lead(own[measured], scores[measured], case) for own in (known, new)])
 
-        # A known target's level includes the very score that is tested; n / (n − 1) takes it out again.
-        unseen = (sizes / np.where(sizes > 1, sizes - 1, np.nan))[target]
-        # Each of these has a value for a source seen in training, and one for a new source.
-        self._new_margins = np.array([margin(errors(*new, merit), target) for merit in merits])
-        self._own_margins = np.array([margin(errors(*self._own, merit) * unseen, target) for merit in merits])
-        self._gaps = np.array([telling_gap(merit, scores[order], target) for merit in merits])
+        # With one target nothing can be held out, and its own level and spread stand in.
+        level = np.nan_to_num(self._levels.held_out, nan=levels[0])[target]
+        spread = np.maximum(np.nan_to_num(self._spreads.held_out, nan=spreads[0]), self._least_spread)[target]
+        self._held_out = self._expected(pairs, ranker.measures, level, spread, known)
+        self._pairs, self._tables = pairs[ENDS].assign(row=pairs.index), tables
+        cases = self._pairs.assign(score=scores, origin="").iloc[measured] if tables is None else self._in_tables()
+        self._calibration = self._calibrate(self._held_out.take(cases["row"].to_numpy()), cases)
 
     def predict(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """For pairs that share one target: `predicted`, its interval's half-width `margin`, and `gap`.
+        """For pairs that share one target: `predicted`, its 90% interval's half-width `margin`, and `gap`.
 
-        A source whose prediction is within `gap` of a better one cannot be told from it. A new target's level is
-        that of the training sources among `pairs`, so give them all, and choose among the results.
+        A source whose prediction is within `gap` of a better one is not significantly worse. A target's level is that
+        of the training sources among `pairs`, so give them all, and choose among the results.
         """
-        design, merits = self.ranker.design, self.ranker.merits(pairs)
-        target = design.evidence.target_of(pairs)
-        if target in design.targets:
-            place = int(np.searchsorted(design.targets, target))
-            level, spread = (values[place] for values in self._own)
-            centre, margins = self.ranker.merits(self._pairs.iloc[self.ranker.by_target[place]]), self._own_margins
+        missing = self._own_scores(pairs)
+        missing = missing[~missing["source"].isin(pairs["source"])]
+        forecast = self.forecast(pd.concat([pairs, missing]) if len(missing) else pairs)
+        columns = {"predicted": forecast.belief.mean, "margin": forecast.margin, "gap": forecast.gap}
+        return pd.DataFrame({name: values[: len(pairs)] for name, values in columns.items()}, pairs.index)
+
+    def forecast(self, pairs: pd.DataFrame) -> Forecast:
+        """For pairs that share one target, given the table's measured scores among them, which come out exactly."""
+        expected = self.expected(pairs)
+        scores = pairs[ENDS].merge(self._own_scores(pairs), how="left", on=ENDS)["score"].to_numpy(float)
+        return self._forecast(pairs, expected, self._calibration, scores, np.zeros(len(pairs)))
+
+    def forecast_pilots(self, pairs: pd.DataFrame, scores: Floats, noise: Floats, same_setup: bool) -> Forecast:
+        """As `forecast`, given the user's own `scores`, which are NaN where not measured, and their error variances.
+
+        If they are not from the `same_setup` as the table, the table's scores for this target are only what is
+        expected of them, and the user's may all be higher or lower.
+        """
+        expected, own = self.expected(pairs), self.forecast(pairs)
+        in_table = own.belief.deviation == 0
+        if same_setup or not in_table.any():
+            scores = np.where(np.isnan(scores) & in_table, own.belief.mean, scores)
+            return self._forecast(pairs, expected, self._calibration, scores, noise)
+        level = np.full(len(pairs), own.belief.mean[in_table].mean())
+        calibration = self._calibration_between_tables or self._calibration
+        doubt = (own.belief.deviation / expected.spread) ** 2
+        expected = expected._replace(score=own.belief.mean, level=level, doubt=doubt)
+        return self._forecast(pairs, expected, calibration, scores, noise)
+
+    def expected(self, pairs: pd.DataFrame) -> Expected:
+        """The predictions that the other targets lead to."""
+        design, relative = self.ranker.design, self.ranker.predict(pairs)
+        if (target := design.evidence.target_of(pairs)) in design.targets:
+            first = self.ranker.by_target[int(np.searchsorted(design.targets, target))][0]
+            level, spread = self._held_out.level[first], self._held_out.spread[first]
+            own = self._own_scores(pairs)[ENDS].merge(self._pairs)
+            rows = pairs[ENDS].merge(own, how="left")["row"].to_numpy(float)
+            relative[~np.isnan(rows)] = self.ranker.held_out[rows[~np.isnan(rows)].astype(int)]
         else:
             kernels = design.kernels_of(pairs)
-            level, spread = self._level.predict(kernels, target), self._spread.predict(kernels)
-            centre, margins = merits[design.reference(pairs)], self._new_margins
-        scale, kind = self._slope * spread, design.is_new_source(pairs).astype(int)
-        predicted = level + scale * (merits - centre.mean())
-        gaps = scale * self._gaps[kind] if scale else math.inf
-        return pd.DataFrame({"predicted": predicted, "margin": margins[kind], "gap": gaps}, pairs.index)
+            level, spread = self._levels.predict(kernels), max(self._spreads.predict(kernels), self._least_spread)
+        standardised = self._link.against(relative, relative[design.reference(pairs)])
+        ones = np.ones(len(pairs))
+        return self._expected(pairs, design.measures(pairs), level * ones, spread * ones, standardised)
+
+    def _expected(
+        self, pairs: pd.DataFrame, measures: Floats, level: Floats, spread: Floats, standardised: Floats
+    ) -> Expected:
+        design = self.ranker.design
+        source = design.evidence.ends(pairs)[0]
+        traits = np.hstack([design.source_coordinates[source], measures / math.sqrt(measures.shape[1])]) / math.sqrt(2)
+        doubt = np.where(np.isin(source, design.sources), 0.0, self._new_source_doubt)
+        return Expected(level + spread * standardised, level, spread, source, traits, doubt)
+
+    def _forecast(
+        self, pairs: pd.DataFrame, expected: Expected, calibration: Calibration, scores: Floats, noise: Floats
+    ) -> Forecast:
+        design, rows = self.ranker.design, np.flatnonzero(~np.isnan(scores))
+        belief = calibration.errors.belief(expected).given(rows, scores[rows], noise[rows])
+        reference = expected.score[design.reference(pairs)]
+        places = (reference > expected.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
+        gap = expected.spread * self._leads[design.is_new_source(pairs).astype(int)]
+        return Forecast(expected.score, belief, calibration, np.minimum(places, 1), gap)
+
+    def _own_scores(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        return self._measured[self._measured["target"].eq(pairs["target"].iloc[0])]
+
+    def _in_tables(self) -> pd.DataFrame:
+        """The tables' own scores for the training pairs, each with its pair's `row`."""
+        assert self._tables is not None
+        return self._tables[[*ENDS, "score", "origin"]].merge(self._pairs)
+
+    @cached_property
+    def _calibration_between_tables(self) -> Calibration | None:
+        """How one table's scores stray from those that the others have for the same pairs, if they share any."""
+        if self._tables is None:
+            return None
+        cases = self._in_tables()
+        cases = cases.assign(others=combined_from_others(cases)).dropna()
+        if cases["target"].nunique() < 2:
+            return None
+        level = cases.groupby(["origin", "target"])["others"].transform("mean").to_numpy()
+        expected = self._held_out.take(cases["row"].to_numpy())
+        return self._calibrate(expected._replace(score=cases["others"].to_numpy(), level=level), cases)
+
+    def _calibrate(self, expected: Expected, cases: pd.DataFrame) -> Calibration:
+        case = group_numbers(cases, ["origin", "target"])
+        languages, targets = len(self.ranker.design.evidence.codes), cases["target"].nunique()
+        return Calibration(expected, cases["score"].to_numpy(float), case, languages, targets)
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A rising curve from relative scores to standardised ones: slope · (1 − exp(−curvature · x)) / curvature.
+
+    Both its input and its output are centred in each target.
+    """
+
+    curvature: float
+    slope: float = 1.0
+
+    @classmethod
+    def fit(cls, relative: Floats, standardised: Floats, target: Numbers, rows: Numbers) -> "_Link":
+        """By least squares on these rows."""
+        errors = {}
+        for curvature in CURVATURES:
+            curve = cls(curvature)(relative, target)[rows]
+            slope = max(float(curve @ standardised[rows] / (curve @ curve + 1e-12)), LEAST_SLOPE)
+            errors[cls(curvature, slope)] = ((standardised[rows] - slope * curve) ** 2).sum()
+        return min(errors, key=errors.__getitem__)
+
+    def __call__(self, relative: Floats, target: Numbers) -> Floats:
+        return centred(self._curve(centred(relative, target)), target)
+
+    def against(self, relative: Floats, reference: Floats) -> Floats:
+        """For one target, centred on some of its relative scores."""
+        return np.asarray(self._curve(relative - reference.mean()) - self._curve(reference - reference.mean()).mean())
+
+    def _curve(self, relative: Floats) -> Floats:
+        return np.asarray(-self.slope * np.expm1(-self.curvature * relative) / self.curvature)
