@@ -10,11 +10,10 @@ import pytest
 
 import glotlab
 from glotlab.cli.main import app, main
-from glotlab.cli.rank import _verdict
 from glotlab.languages.names import Language, Resolved
-from glotlab.transfer.ranker.advice import advise
-from glotlab.transfer.tables.atlas import atlas_table
-from score_tables import CODES, noise_table, odd_tables, related_table, table_of
+from glotlab.transfer.ranker import ranker
+from glotlab.transfer.ranker.calibration import source_groups
+from score_tables import CODES, advise, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -34,13 +33,65 @@ def test_nothing_slow_is_imported():
     assert not loaded_by("from glotlab.cli.main import app; app(['rank', 'pl'])") & slow
 
 
-def test_atlas_cells_are_given_as_printed_and_marked():
+def test_atlas_measurements_are_given_as_printed_and_its_estimates_only_beside_ours():
     ranked = glotlab.rank("Chinese", top=None, add="yue").set_index("code")
     assert len(ranked) == 38
     assert ranked["score"].is_monotonic_decreasing
     assert ranked["basis"].value_counts().to_dict() == {"estimated": 29, "measured": 8, "predicted": 1}
     assert ranked.loc["en", ["score", "low", "high"]].tolist() == pytest.approx([-1, -1.05, -0.95])  # row zh
+    assert ranked.loc["yo", ["origin", "published"]].tolist() == ["ATLAS", {"ATLAS": -0.5}]
+    assert ranked.loc["yo", "score"] < ranked.loc["ko", "score"]  # which ATLAS's forest puts level
     assert "bilingual pretraining" in ranked.attrs["scope"]
+    assert "measured only 72 pairs" in ranked.attrs["rests_on"]
+
+
+@pytest.mark.parametrize(
+    ("target", "relatives"),
+    {"ug": "kk tr", "ne": "mr gu ur bn", "hi": "ur mr", "am": "ar he", "mt": "ar", "ceb": "fil"}.items(),
+)
+def test_close_relatives_come_first_and_distance_is_never_a_reason(target, relatives):
+    ranked = glotlab.rank(target, top=None)
+    assert set(relatives.split()) <= set(ranked["code"][:5])
+    assert not ranked["reasons"].str.contains("unrelated|farther|distant|another script").any()
+
+
+@pytest.mark.parametrize(("target", "relative"), {"fo": "is", "ne": "hi", "ti": "am", "sq": None, "eu": None}.items())
+def test_a_close_relative_that_is_no_candidate_is_named_until_it_is_added(target, relative):
+    named = [one["code"] for one in glotlab.rank(target).attrs["relatives"]]
+    assert named[:1] == ([relative] if relative else [])
+    if relative:
+        added = glotlab.rank(target, add=",".join(named))
+        assert (added["code"][0], added.attrs["relatives"]) == (relative, [])
+
+
+def test_the_guidance_is_in_the_words_of_the_interface_and_fits_the_scores(capsys):
+    in_python = " ".join(glotlab.rank("ne").attrs["guidance"])
+    assert [words in in_python for words in ("Every score is below 0", 'add="hi,', "task=")] == [True] * 3
+    app(["rank", "ceb"], standalone_mode=False)
+    printed = capsys.readouterr().out
+    assert [words in printed for words in ("Every score is below 0", "--add war", "--task")] == [False, True, True]
+
+
+def test_routine_notes_share_a_line_and_each_warning_has_its_own(tmp_path, capsys):
+    pairs = related_table(CODES[:6]).pairs
+    pd.concat([pairs, pairs[:1], pairs[:1].assign(source="es")]).to_csv(path := tmp_path / "scores.csv", index=False)
+    app(["rank", "Navajo", "--matrix", str(path)], standalone_mode=False)
+    lines = capsys.readouterr().err.splitlines()
+    assert [line.partition(":")[0] for line in lines] == ["note"] + ["warning"] * (len(lines) - 1)
+    assert any("far from every target" in line for line in lines[1:])
+    assert "given again" in lines[0]
+    assert "with itself" in lines[0]
+
+
+def test_a_data_frame_gives_what_its_file_gives(tmp_path):
+    (pairs := related_table().pairs).to_csv(tmp_path / "scores.csv", index=False)
+    pd.testing.assert_frame_equal(glotlab.rank("ca", matrix=pairs), glotlab.rank("ca", matrix=tmp_path / "scores.csv"))
+
+
+def test_a_table_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(ranker, "MOST_CELLS", 6000)
+    with pytest.raises(glotlab.InputError, match="has 182 pairs, over the limit"):
+        advise(related_table(), "ca")
 
 
 def test_any_spelling_gives_one_answer_and_a_macrolanguage_says_so():
@@ -86,10 +137,10 @@ def test_choosing_candidates_changes_no_score_with_pair_features(tmp_path):
     assert glotlab.rank("es", **options).set_index("code").loc["pt", "basis"] == "measured"
 
 
-def test_a_source_joins_the_earliest_group_that_it_cannot_be_told_from():
-    ranked = glotlab.rank("pt", top=None)
-    assert ranked.set_index("code").loc[["es", "it"], "group"].tolist() == [1, 1]
-    assert _verdict(ranked, 2).endswith(f": es, and {(ranked['group'] == 1).sum() - 1} more beyond --top.")
+def test_a_source_joins_the_earliest_group_whose_first_is_not_significantly_better():
+    rows = {"score": [9, 8, 7, 6], "margin": [0.1, 0.1, 3, 0.1], "gap": 0.5, "basis": "measured"}
+    assert source_groups(pd.DataFrame(rows)) == [1, 2, 1, 3]
+    assert source_groups(pd.DataFrame(rows).assign(basis="predicted", gap=1.5)) == [1, 1, 2, 2]
 
 
 def test_an_inherited_location_is_marked():
@@ -112,13 +163,12 @@ def test_a_language_is_not_its_own_source_in_another_script():
 
 
 def test_it_warns_when_far_or_ill_informed_and_refuses_an_empty_profile(monkeypatch):
-    table = atlas_table()
-    assert any("far from every target" in note for note in advise(table, "Navajo").notes)
-    assert any("No typology" in note for note in advise(table, "ase").notes)
+    assert any("far from every target" in note for note in glotlab.rank("Navajo").attrs["notes"])
+    assert any("No typology" in note for note in glotlab.rank("ase").attrs["notes"])
     nowhere = Language("xx", "Nowhere", "qaa", "", "", (), None, None, None)
     monkeypatch.setattr("glotlab.transfer.tables.reading.resolve", lambda text: Resolved(nowhere, ""))
     with pytest.raises(glotlab.InputError, match="nothing is known about Nowhere"):
-        advise(table, "xx")
+        glotlab.rank("xx")
 
 
 def test_noise_tells_no_sources_apart():
@@ -187,7 +237,7 @@ def test_the_command_works_outside_a_project(tmp_path):
     assert "macrolanguage" in done.stderr
     assert "far from" in done.stderr
     text = command("rank", "de", "--add", "nl", cwd=tmp_path).stdout
-    for words in "bilingual pretraining", "Missing: Grambank", "cannot be told apart", "measured:", "estimated:":
+    for words in "bilingual pretraining", "Missing: Grambank", "90% chance", "measured:", "estimated:":
         assert words in text
     refused = command("rank", "Swahilli", cwd=tmp_path)
     assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (1, "", 1)
@@ -213,6 +263,10 @@ def test_a_missing_interval_is_null(tmp_path, capsys):
         (["rank", "de", "--only", "[/x]"], "--only: '[/x]' is not a known language"),
         (["rank", "de", "--only", "de"], "no candidate but German"),
         (["rank", "de", "--matrix", "absent.csv"], "absent.csv"),
+        (["rank", "de", "--matrix", "a.csv", "--matrix", "b.csv"], "--matrix is given 2 times (a.csv, b.csv)"),
+        (["rank", "de", "--task", "qa"], "--task is 'qa', but must be one of pretraining, ner"),
+        (["rank", "de", "--task", "ner", "--matrix", "a.csv"], "with --pilots"),
+        (["rank", "de", "--pilots", "absent.csv"], "absent.csv"),
         (["evaluate", "--lower-is-better"], "name its file"),
     ],
 )

@@ -3,23 +3,37 @@
 import os
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError
+from glotlab.messages import Option, fold_routine
 from glotlab.transfer.tables.reading import TableLayout
 
-File = str | os.PathLike[str] | None
+Table = pd.DataFrame | str | os.PathLike[str] | None
 Texts = str | Iterable[str] | None
 Rows = Literal["source", "target"] | None
+MATRIX = Option("--matrix", "matrix")
 
 
-def check_matrix(matrix: File, layout: TableLayout) -> None:
-    if not isinstance(matrix, str | os.PathLike | None):
-        raise InputError(f"matrix is a {type(matrix).__name__}, but must be the path of a CSV, TSV or xlsx file")
+def readable(option: Option, table: Table) -> pd.DataFrame | Path:
+    if not isinstance(table, pd.DataFrame | str | os.PathLike):
+        raise InputError(
+            f"{option.name} is a {type(table).__name__}, but must be one DataFrame, or one CSV, TSV or xlsx file"
+        )
+    return table if isinstance(table, pd.DataFrame) else Path(table)
+
+
+def check_matrix(matrix: Table, layout: TableLayout) -> None:
     if matrix is None and any(vars(layout).values()):
         raise InputError("columns, rows, pair features and lower-is-better describe your own table: name its file too")
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(value >= 1)
 
 
 def table_layout(
@@ -45,7 +59,8 @@ def listed(name: str, texts: Texts) -> tuple[str, ...]:
 
 
 def with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
-    frame.attrs["notes"] = notes
+    """The routine notes share one warning."""
+    for note in fold_routine(notes):
+        warnings.warn(str(note), stacklevel=3)
+    frame.attrs["notes"] = list(map(str, notes))
     return frame

@@ -1,78 +1,153 @@
-"""What `glotlab rank` prints."""
+"""`glotlab rank` and `glotlab choose`."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from glotlab.api.rank import advice_from
+from glotlab.api.choose import choice_for
+from glotlab.api.question import Question, split_languages
+from glotlab.api.rank import ranking_for
 from glotlab.cli.printing import decimals, interval, number, print_json, print_notes, print_table, say
+from glotlab.errors import InputError
+from glotlab.transfer.ranker.scoring import PILOT_ORIGIN
+from glotlab.transfer.ranker.tasks import PRETRAINING, TASKS
 from glotlab.transfer.tables.reading import TableLayout
 
-ATLAS_BASES = {
-    "measured": "ATLAS trained this pair; the interval is its rounding",
-    "estimated": "ATLAS's own model filled this pair in; the 90% interval is our error on such cells",
-    "predicted": "our prediction, with a 90% interval",
-}
-TABLE_BASES = ATLAS_BASES | {"measured": "the table's own score, whose noise is unknown"}
+T = TypeVar("T")
 
 
-def print_ranking(
-    target: str,
-    matrix: Path | None,
+def question_from(
+    tasks: list[str] | None,
+    matrices: list[Path] | None,
     layout: TableLayout,
-    *,
-    top: int,
-    only: Sequence[str],
-    add: Sequence[str],
-    as_json: bool,
-) -> None:
-    advice = advice_from(matrix, layout, target, _split(only), _split(add))
+    pilots: list[Path] | None,
+    only: list[str] | None,
+    add: list[str] | None,
+) -> Question:
+    return Question(
+        _once("--task", tasks, "Ask about one task at a time"),
+        _once("--matrix", matrices, "Join tables of one scale into one file, or give your own runs with --pilots"),
+        layout,
+        _once("--pilots", pilots, "Put all the runs in one file"),
+        split_languages("only", only),
+        split_languages("add", add),
+    )
+
+
+def _once(flag: str, values: list[T] | None, fix: str) -> T | None:
+    if values and len(values) > 1:
+        raise InputError(f"{flag} is given {len(values)} times ({', '.join(map(str, values))}), but takes one. {fix}")
+    return values[0] if values else None
+
+
+def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -> None:
+    advice, summary = ranking_for(target, question)
     sources = advice.sources.head(top)
     print_notes(advice.notes)
     if as_json:
-        print_json(advice.summary() | {"sources": sources.to_dict("records"), "notes": advice.notes})
+        print_json(summary | {"sources": sources.to_dict("records"), "notes": advice.notes})
         return
 
-    say(f"Sources for {advice.target.name} ({advice.code}). {advice.scope}")
-    had = "; ".join(f"{kind}: {text}" for kind, text in advice.evidence.items() if text)
-    lacked = ", ".join(kind for kind, text in advice.evidence.items() if not text)
+    say(f"Sources for {advice.target.name} ({advice.code}). {summary['scope']}")
+    say(f"The advice rests on {summary['rests_on']}")
+    had = "; ".join(f"{kind}: {text}" for kind, text in summary["evidence"].items() if text)
+    lacked = ", ".join(kind for kind, text in summary["evidence"].items() if not text)
     say(f"Evidence. {had or 'None'}." + (f" Missing: {lacked}." if lacked else ""))
-    digits = decimals(advice.sources["score"])
+
+    digits = _digits(advice.sources["score"], summary["task"])
+    origins = list(dict.fromkeys(origin for published in sources["published"] for origin in published))
     rows = [
         [
             str(place),
             f"{row['name']} ({row['code']})",
-            number(row["score"], digits),
-            interval(row["low"], row["high"], digits) if row["low"] < row["high"] else "",
-            row["basis"],
-            str(row["group"]),
+            *_score_cells(row, digits),
+            *(number(row["published"][one], digits) if one in row["published"] else "" for one in origins),
             row["reasons"],
         ]
         for place, row in enumerate(sources.to_dict("records"), start=1)
     ]
-    print_table(["", "source", "score", "interval", "basis", "group", "the model's reasons"], rows, "><>><><")
-    say(_verdict(advice.sources, top))
-    for basis, meaning in (TABLE_BASES if matrix else ATLAS_BASES).items():
-        if (sources["basis"] == basis).any():
+    headings = ["", "source", "score", "interval", "basis", *origins, "the model's reasons"]
+    print_table(headings, rows, f"><>><{'>' * len(origins)}<")
+    for sentence in summary["guidance"]:
+        say(sentence)
+    print()
+    _explain(sources, summary["task"])
+    say("Reasons set a source against the average one. They are patterns in the scores, and not causes.")
+    _credit(summary["credits"])
+
+
+def print_choice(targets: Sequence[str], count: int, question: Question, *, as_json: bool) -> None:
+    choice, summary = choice_for(split_languages("targets", targets), count, question)
+    print_notes(choice.notes)
+    if as_json:
+        print_json(summary | {"sources": choice.sources.to_dict("records"), "notes": choice.notes})
+        return
+
+    chosen = {row["code"]: f"{row['name']} ({row['code']})" for row in choice.sources.to_dict("records")}
+    say(f"Choose {', '.join(chosen.values())}. {summary['scope']}")
+    say(f"The advice rests on {summary['rests_on']}")
+    digits = _digits(choice.targets["score"], summary["task"])
+    rows = [
+        [
+            chosen[source],
+            f"{row['name']} ({row['code']})",
+            *_score_cells(row, digits),
+            f"{number(row['loss'], digits)} against {row['best']}" if row["best"] != source else "",
+        ]
+        for source in chosen
+        for row in choice.targets[choice.targets["source"] == source].to_dict("records")
+    ]
+    print_table(["source", "serves", "score", "interval", "basis", "loss against its best source"], rows, "<<>><<")
+    if idle := [name for code, name in chosen.items() if code not in set(choice.targets["source"])]:
+        say(f"Fewer sources would do: no target needs {' or '.join(idle)}.")
+    say("Each target is scored with one source. Nothing here predicts training on several at once.")
+    if not choice.is_optimal:
+        say("There are too many sets to try them all. No swap of one source improves this one.")
+    for sentence in summary["guidance"]:
+        say(sentence)
+    print()
+    _explain(choice.targets, summary["task"])
+    _credit(summary["credits"])
+
+
+def _digits(scores: "pd.Series[float]", task: str | None) -> int:
+    """A task's scores are shown to a tenth of a percentage point."""
+    if task in TASKS:
+        return 1 if scores.max() > 1 else 3
+    return 2 if task == PRETRAINING else decimals(scores)
+
+
+def _score_cells(row: Mapping[Any, Any], digits: int) -> list[str]:
+    has_interval = row["low"] < row["high"] or math.isnan(row["low"])
+    basis = row["origin"] if row["origin"].startswith(PILOT_ORIGIN) else row["basis"]
+    return [number(row["score"], digits), interval(row["low"], row["high"], digits) if has_interval else "", basis]
+
+
+def _explain(rows: pd.DataFrame, task: str | None) -> None:
+    """Say what each basis in the table means."""
+    if task == PRETRAINING:
+        measured = "ATLAS trained this pair; the interval is its rounding"
+    elif task and len(TASKS[task].tables) > 1:
+        measured = "the mean of the published scores, adjusted where a table has the target but lacks the source"
+    elif task:
+        measured = "the published score"
+    else:
+        measured = "the table's own score, whose noise is unknown"
+    meanings = {
+        PILOT_ORIGIN: "your own score; with repeated runs, their mean and its 90% interval",
+        "measured": measured,
+        "estimated": "ATLAS only estimated this pair, so the score is our prediction, with a 90% interval",
+        "predicted": "our prediction, with a 90% interval",
+    }
+    shown = set(rows["basis"].mask(rows["origin"].str.startswith(PILOT_ORIGIN), PILOT_ORIGIN))
+    for basis, meaning in meanings.items():
+        if basis in shown:
             say(f"{basis}: {meaning}.")
-    say("Reasons set a source against the average one. They are patterns in the table, and not causes.")
 
 
-def _verdict(sources: pd.DataFrame, top: int) -> str:
-    tied = sources.loc[sources["group"] == 1, "code"].tolist()
-    first = sources.iloc[0]
-    if len(sources) == 1:
-        return f"{first['name']} is the only candidate."
-    if len(tied) == 1:
-        if first["low"] < first["high"]:
-            return f"{first['name']} stands out from the rest."
-        return f"{first['name']} comes first. Its score has no interval, so the lead may be chance."
-    shown = [code for code in sources["code"].head(top) if code in tied]  # a group need not be a run of the list
-    beyond = f", and {len(tied) - len(shown)} more beyond --top" if len(tied) > len(shown) else ""
-    return f"Group 1 cannot be told apart from its first: {', '.join(shown)}{beyond}."
-
-
-def _split(options: Sequence[str]) -> list[str]:
-    """An option with nothing in it is kept, to be refused as an unknown language."""
-    return [text for option in options for text in list(filter(str.strip, option.split(","))) or [option]]
+def _credit(credits: Sequence[str]) -> None:
+    if credits:
+        say(f"The published scores are from {'; '.join(credits)}.")

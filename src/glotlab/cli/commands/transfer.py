@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from glotlab.transfer.ranker.tasks import TASK_NAMES
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -28,15 +30,25 @@ PairFeatures = Annotated[
 ]
 LowerIsBetter = Annotated[bool, _table_option("--lower-is-better", "As for a loss or an error rate.", None)]
 
+# These three are lists only so that giving one twice can be refused: Typer would silently keep the last.
+Matrix = Annotated[list[Path] | None, _table_option("--matrix", "CSV, TSV or xlsx, in place of a task.", "FILE")]
+Task = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help=f"{', '.join(TASK_NAMES)}. The first is the default.")
+]
+Pilots = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your own runs, as source,target,score.")]
+Only = Annotated[list[str] | None, typer.Option(help="Choose among these, as in de,fr,ru. Repeatable.")]
+Add = Annotated[list[str] | None, typer.Option(help="Also consider these, which the table may lack.")]
+LANGUAGE_HELP = "A name, an ISO 639 code, a Glottocode or a tag such as swh_Latn."
+
 
 def rank(
-    language: Annotated[
-        str, typer.Argument(metavar="TARGET", help="A name, an ISO 639 code, a Glottocode or a tag such as swh_Latn.")
-    ],
+    language: Annotated[str, typer.Argument(metavar="TARGET", help=LANGUAGE_HELP)],
+    task: Task = None,
+    pilots: Pilots = None,
     top: Annotated[int, typer.Option(min=1, help="How many sources to show.")] = 10,
-    only: Annotated[list[str] | None, typer.Option(help="Choose among these, as in de,fr,ru. Repeatable.")] = None,
-    add: Annotated[list[str] | None, typer.Option(help="Also consider these, which the table may lack.")] = None,
-    matrix: Annotated[Path | None, _table_option("--matrix", "CSV, TSV or xlsx, in place of ATLAS.", "FILE")] = None,
+    only: Only = None,
+    add: Add = None,
+    matrix: Matrix = None,
     source: SourceColumn = None,
     target: TargetColumn = None,
     score: ScoreColumn = None,
@@ -46,11 +58,35 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """The best source languages for a target, with reasons."""
-    from glotlab.cli.rank import print_ranking
-    from glotlab.transfer.tables.reading import TableLayout
+    from glotlab.api.arguments import table_layout
+    from glotlab.cli.rank import print_ranking, question_from
 
-    layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
-    print_ranking(language, matrix, layout, top=top, only=only or (), add=add or (), as_json=as_json)
+    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    print_ranking(language, question_from(task, matrix, layout, pilots, only, add), top=top, as_json=as_json)
+
+
+def choose(
+    languages: Annotated[list[str], typer.Argument(metavar="TARGET...", help=LANGUAGE_HELP)],
+    count: Annotated[int, typer.Option(min=1, metavar="K", help="How many sources to choose.")],
+    task: Task = None,
+    pilots: Pilots = None,
+    only: Only = None,
+    add: Add = None,
+    matrix: Matrix = None,
+    source: SourceColumn = None,
+    target: TargetColumn = None,
+    score: ScoreColumn = None,
+    rows: WideRows = None,
+    pair_feature: PairFeatures = None,
+    lower_is_better: LowerIsBetter = False,
+    as_json: Json = False,
+) -> None:
+    """A few source languages for several targets, and which serves which."""
+    from glotlab.api.arguments import table_layout
+    from glotlab.cli.rank import print_choice, question_from
+
+    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    print_choice(languages, count, question_from(task, matrix, layout, pilots, only, add), as_json=as_json)
 
 
 def evaluate(
@@ -71,4 +107,4 @@ def evaluate(
     print_comparison(file, layout, as_json=as_json)
 
 
-COMMANDS: list[Callable[..., None]] = [rank, evaluate]
+COMMANDS: list[Callable[..., None]] = [rank, choose, evaluate]

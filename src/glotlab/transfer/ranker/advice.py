@@ -1,4 +1,4 @@
-"""The best sources for one target: the table's own scores where it has them, and predictions elsewhere."""
+"""The best sources for a target: measured scores where there are any, and predictions elsewhere."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,169 +8,155 @@ import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError, naming
-from glotlab.languages.names import Language, has_script
-from glotlab.messages import Option
-from glotlab.transfer.evidence.metadata import in_pseudo_family
-from glotlab.transfer.evidence.registry import (
-    Evidence,
-    blank_notes,
-    describe_evidence,
-    has_typology,
-    is_blank,
-)
-from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, source_groups
+from glotlab.languages.names import Language
+from glotlab.messages import Routine
+from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_evidence
+from glotlab.transfer.ranker.calibration import COVERAGE, Shortlist, calibration_notes, source_groups
+from glotlab.transfer.ranker.candidates import ADD, ONLY, is_same_language, pairs_to_ask, place, usable_features
+from glotlab.transfer.ranker.cautions import cautions
+from glotlab.transfer.ranker.pilots import Scale, summarise_runs
 from glotlab.transfer.ranker.predictor import Predictor
+from glotlab.transfer.ranker.ranker import DEFAULT, FOR_ANOTHER_STUDY
 from glotlab.transfer.ranker.reasons import reasons
+from glotlab.transfer.ranker.reference import Reference
+from glotlab.transfer.ranker.relatives import missing_relatives
+from glotlab.transfer.ranker.scoring import score_sources
+from glotlab.transfer.ranker.tasks import TASKS
 from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable
 
-ONLY, ADD = Option("--only", "only"), Option("--add", "add")
-COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons"]
-FAR_SHARE = 0.25  # far is as remote from the training targets as their most isolated quarter are from each other
+COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin", "published"]
 
 
 @dataclass(frozen=True)
 class Advice:
     code: str
     target: Language
-    sources: pd.DataFrame  # COLUMNS, best first. Sources in one group cannot be told from its first
-    evidence: dict[str, str]  # about the target, by kind; empty where there is none
+    sources: pd.DataFrame  # COLUMNS, best first
+    shortlist: Shortlist | None
+    relatives: list[Language]  # close ones with text to train on, which are not candidates
     notes: list[str]  # how the input was read, and warnings
-    scope: str = ""  # what the scores mean, which only the table's reader knows
 
     def summary(self) -> dict[str, Any]:
         """All but the sources and the notes, as plain values."""
-        return {"target": self.code, "name": self.target.name, "evidence": self.evidence, "scope": self.scope}
+        return {
+            "target": self.code,
+            "name": self.target.name,
+            "evidence": describe_evidence(self.target),
+            "shortlist": self.shortlist._asdict() | {"chance": COVERAGE} if self.shortlist else None,
+            "relatives": [
+                {"code": one.code, "name": one.name, "wikipedia_articles": one.wikipedia_articles}
+                for one in self.relatives
+            ],
+        }
 
 
-def advise(
-    table: ScoreTable, target: str, only: Sequence[str] = (), add: Sequence[str] = (), rounding: float = 0.0
-) -> Advice:
-    """`only` replaces the table's sources as candidates, and `add` joins them. Neither changes another's score.
+class Adviser:
+    """Advises on several targets from one model.
 
-    Pairs are `measured` unless the table has a column that says otherwise. Their interval is the `rounding`.
+    `only` replaces the table's sources as candidates, and `add` joins them. Neither changes another's score. `pilots`
+    has a row for each of the user's own runs, and their sources join the candidates unless `only` is given.
     """
-    languages, notes = dict(table.languages), list[str]()
-    code = _place(target, table, languages, notes)
-    with naming(ONLY.name):
-        chosen = [_place(text, table, languages, notes) for text in only]
-    with naming(ADD.name):
-        added = [_place(text, table, languages, notes) for text in add]
-    pairs = oriented_pairs(table)
-    learned = list(pairs["source"].unique())
-    wanted = dict.fromkeys([*(chosen or learned), *added])
-    candidates = [other for other in wanted if not _same(languages[other], languages[code])]
-    if not candidates:
-        raise InputError(f"there is no candidate but {languages[code]} itself. Name some with {ADD}")
-    if len(candidates) < len(wanted) and (code in [*chosen, *added] or code not in wanted):
-        notes.append(f"{languages[code].name} is left out as a source for itself, in any script.")
 
-    sources = [other for other in dict.fromkeys([*learned, *candidates]) if other != code]
-    described = (
-        pd.concat([pairs, table.unscored]).drop_duplicates(["source", "target"]) if len(table.unscored) else pairs
-    )
-    asked = pd.DataFrame({"source": sources, "target": code}).merge(described, how="left", on=["source", "target"])
-    own = [other for other in learned if not _same(languages[other], languages[code])]
-    features = _usable_features(table, asked[asked["score"].isna()], own, candidates, notes)
-    evidence = Evidence(languages)
-    predictor = Predictor(evidence, pairs, features)
-    rows = asked[["source", "score"]].join(predictor.predict(asked)).assign(reasons=reasons(predictor.ranker, asked))
+    def __init__(
+        self,
+        reference: Reference,
+        targets: Sequence[str],
+        only: Sequence[str] = (),
+        add: Sequence[str] = (),
+        pilots: ScoreTable | None = None,
+    ) -> None:
+        self.reference, table = reference, reference.table
+        self._languages, self._notes = dict(table.languages), [*table.notes, *(pilots.notes if pilots else ())]
+        self._pairs, self._sign = oriented_pairs(table), -1 if table.lower_is_better else 1
+        self._learned = list(self._pairs["source"].unique())
+        self.targets = self._place(targets)
+        with naming(ONLY.name):
+            self._only = self._place(only)
+        with naming(ADD.name):
+            self._added = self._place(add)
+        self._runs = self._place_runs(pilots)
+        self._evidence, self._predictors = Evidence(self._languages), dict[tuple[str, ...], Predictor]()
+        self._notes += blank_notes(self._evidence)
+        self._calibration_notes = calibration_notes(self._pairs)
 
-    order = rows[rows["source"].isin(own)]
-    if len(order) > 1 and not np.ptp(order["predicted"]) > order["gap"].min():
-        notes.append(
-            f"For {languages[code].name} the model cannot tell the table's best source from its worst, so its reasons "
-            "and the order of its predictions may be chance. `glotlab evaluate` tests it on the whole table."
+    def advise(self, target: str, scores_only: bool = False) -> Advice:
+        """For one of `targets`. With `scores_only`, the reasons and the shortlist are left empty, which is quicker."""
+        languages, table, notes = self._languages, self.reference.table, list(self._notes)
+        pilots = summarise_runs(self._runs[self._runs["target"] == target])
+        candidates = self._candidates(target, [*self._learned, *pilots.index], notes)
+        own = [source for source in self._learned if not is_same_language(languages[source], languages[target])]
+        asked = pairs_to_ask(table, self._pairs, [*self._learned, *pilots.index, *candidates], target)
+        predictor = self._predictor(usable_features(table, asked, own, candidates, notes))
+
+        scored = score_sources(self.reference, predictor, asked, pilots)
+        rows = scored.rows.assign(reasons="" if scores_only else reasons(predictor.ranker, asked))
+        learned = rows[rows["code"].isin(own)]
+        if len(learned) > 1 and not np.ptp(learned["expected"]) > learned["gap"].min():
+            notes.append(
+                f"For {languages[target].name} the model cannot tell the table's best source from its worst, so its "
+                "reasons and the order of its predictions may be chance. `glotlab evaluate` tests it on the table."
+            )
+        rows = rows[rows["code"].isin(candidates)].sort_values(["score", "expected"], ascending=False)
+        rows["group"] = source_groups(rows)
+        notes += scored.notes
+        if (rows["basis"] == "predicted").any():
+            notes += [*cautions(predictor.ranker, asked), *self._calibration_notes]
+
+        shortlist = None if scores_only else scored.shortlist(rows.index.to_numpy())
+        relatives = missing_relatives(languages[target], [languages[source] for source in candidates])
+        sources = self._for_the_user(rows, scored.scale)
+        return Advice(target, languages[target], sources, shortlist, relatives, list(dict.fromkeys(notes)))
+
+    def _place(self, texts: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(place(text, self.reference.table, self._languages, self._notes) for text in texts))
+
+    def _place_runs(self, pilots: ScoreTable | None) -> pd.DataFrame:
+        """The runs of the targets that were asked about, with the table's codes, and with higher scores better."""
+        if pilots is None:
+            return pd.DataFrame({"source": [], "target": [], "score": []})
+        # A label is read as the user would be who typed it as an argument. The pilots' notes have said how.
+        labels = {
+            language.code: label for label, language in pilots.labels.items() if language.code in pilots.languages
+        }
+        codes = {code: place(label, self.reference.table, self._languages, []) for code, label in labels.items()}
+        runs = pilots.pairs[["source", "target"]].map(codes.get).assign(score=self._sign * pilots.pairs["score"])
+        if not (wanted := runs["target"].isin(self.targets)).any():
+            raise InputError(
+                f"no pilot has {' or '.join(str(self._languages[code]) for code in self.targets)} as its target. "
+                f"The pilots' targets are {', '.join(runs['target'].unique())}"
+            )
+        if not wanted.all():
+            others = ", ".join(runs["target"][~wanted].unique())
+            self._notes.append(Routine(f"Left out the pilots of other targets ({others})."))
+        return runs[wanted]
+
+    def _candidates(self, target: str, usual: Sequence[str], notes: list[str]) -> list[str]:
+        language, wanted = self._languages[target], dict.fromkeys([*(self._only or usual), *self._added])
+        candidates = [source for source in wanted if not is_same_language(self._languages[source], language)]
+        if not candidates:
+            raise InputError(f"there is no candidate but {language} itself. Name some with {ADD}")
+        if len(candidates) < len(wanted) and (target in [*self._only, *self._added] or target not in wanted):
+            notes.append(Routine(f"{language.name} is left out as a source for itself, in any script."))
+        return candidates
+
+    def _predictor(self, features: tuple[str, ...]) -> Predictor:
+        if features not in self._predictors:
+            method = FOR_ANOTHER_STUDY if self.reference.task else DEFAULT
+            tables = self.reference.published if self.reference.task in TASKS else None
+            self._predictors[features] = Predictor(self._evidence, self._pairs, features, method, tables)
+        return self._predictors[features]
+
+    def _for_the_user(self, rows: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+        """In the user's own direction and on the pilots' scale, with no score beyond what is possible."""
+
+        def shown(scores: "pd.Series[float]") -> "pd.Series[float]":
+            bounded = scores.clip(*self.reference.bounds)
+            return self._sign * (scale.factor * bounded + scale.offset) + 0.0  # the sum turns -0.0 into 0.0
+
+        step = self._sign * rows["margin"]
+        rows = rows.assign(
+            low=shown(rows["score"] - step), high=shown(rows["score"] + step), score=shown(rows["score"])
         )
-
-    known = rows["score"].notna()
-    measured = known & (asked["measured"].eq(True) if "measured" in asked and "measured" not in features else True)
-    rows["basis"] = np.select([measured, known], ["measured", "estimated"], "predicted")
-    rows["margin"] = rows["margin"].mask(measured, rounding)
-    rows["score"] = rows["score"].fillna(rows["predicted"])
-    rows = rows[rows["source"].isin(candidates)].sort_values(["score", "predicted"], ascending=False, ignore_index=True)
-    rows["group"] = source_groups(rows)
-    score = (-rows["score"] if table.lower_is_better else rows["score"]) + 0.0  # the sum turns -0.0 into 0.0
-    names = [languages[source].name for source in rows["source"]]
-    rows = rows.assign(code=rows["source"], name=names, score=score, low=score - rows["margin"])
-    rows["high"] = score + rows["margin"]
-
-    notes += blank_notes(evidence)
-    if (rows["basis"] == "predicted").any():
-        notes += [*_cautions(predictor, asked, rows), *calibration_notes(pairs)]
-    return Advice(code, languages[code], rows[COLUMNS], describe_evidence(languages[code]), list(dict.fromkeys(notes)))
-
-
-def _place(text: str, table: ScoreTable, languages: dict[str, Language], notes: list[str]) -> str:
-    """The language's key in `languages`, which gains it if it is new."""
-    language, note = table.resolve(text)
-    notes += filter(None, [note])
-    if languages.get(language.code) == language:
-        return language.code
-    forms = {other.script: code for code, other in languages.items() if _same(other, language)}
-    if language.script in forms:
-        return forms[language.script]
-    if forms and not has_script(text):  # the table knows best how its language is written
-        return next(iter(forms.values()))
-    if is_blank(language):
-        raise InputError(
-            f"nothing is known about {language}: no typology, lineage, script or location. "
-            f"Name a close relative, or give its script, as in {language.code}_Latn"
-        )
-    code = f"{language.code}-{language.script}" if language.code in languages else language.code
-    languages[code] = language
-    return code
-
-
-def _same(one: Language, other: Language) -> bool:
-    return (one.iso639_3, one.glottocode) == (other.iso639_3, other.glottocode)
-
-
-def _usable_features(
-    table: ScoreTable, open_pairs: pd.DataFrame, own: Sequence[str], candidates: Sequence[str], notes: list[str]
-) -> tuple[str, ...]:
-    """A model that leans on a pair feature is lost without it. So they are used only if most predictions have them.
-
-    The table's `own` sources decide, so that the choice of candidates changes no score.
-    """
-    lacks = open_pairs[list(table.pair_features)].isna().any(axis=1)
-    deciding, shown = (lacks[open_pairs["source"].isin(sources)] for sources in (own, candidates))
-    dropped = 2 * deciding.sum() > len(deciding)
-    if (counted := deciding if dropped else shown).any():
-        notes.append(
-            f"The table lacks pair features for {counted.sum()} of the {len(counted)} pairs to predict, so "
-            f"{'none are used' if dropped else 'those count as average'}. Give them in rows with an empty score."
-        )
-    return () if dropped else table.pair_features
-
-
-def _cautions(predictor: Predictor, asked: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
-    ranker, design, notes = predictor.ranker, predictor.ranker.design, []
-    languages, count = list(design.evidence.languages.values()), len(design.targets)
-    target = design.evidence.target_of(asked)
-    if rows["low"].isna().any():
-        notes.append("The table has too few targets to hold one out, so predictions have no interval.")
-    elif count < FEW_TARGETS:
-        notes.append(f"The table has only {count} targets, so predictions and their intervals are rough.")
-    if target in design.targets:
-        return notes
-
-    known = describe_evidence(languages[target])
-    if not has_typology(languages[target]):
-        basis = ", ".join(kind for kind in ("lineage", "script", "location") if known[kind])
-        basis += f" (that of {languages[target].located_as})" if languages[target].located_as else ""
-        imputed = ", and URIEL's guesses from its neighbours" if known["URIEL"] else ""
-        notes.append(f"No typology is on record for {languages[target]}. The ranking rests on its {basis}{imputed}.")
-    if not known["script"]:
-        notes.append(f"The script of {languages[target]} is unknown. Give it as in {languages[target].code}_Latn.")
-    likeness = design.kernels_of(asked).mean(axis=0)
-    nearest_other = (ranker.likeness - np.eye(count)).max(axis=1)
-    kinship = design.evidence.similarities["lineage"][target, design.targets]
-    related = (kinship > 0).any() and not in_pseudo_family(languages[target])
-    if likeness.max() < np.quantile(nearest_other, 0 if related else FAR_SHARE) or (count == 1 and not related):
-        nearest = languages[design.targets[likeness.argmax()]]
-        notes.append(
-            f"{languages[target]} is far from every target that the model learned from; the nearest is {nearest}. "
-            "The ranking is an extrapolation, and its intervals may be too narrow."
-        )
-    return notes
+        names = [self._languages[source].name for source in rows["code"]]
+        return rows.assign(name=names)[COLUMNS].reset_index(drop=True)

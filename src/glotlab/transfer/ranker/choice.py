@@ -1,0 +1,94 @@
+"""A few sources for several targets, each of which is then served by the best of the few."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Floats, Numbers
+from glotlab.errors import InputError
+from glotlab.transfer.ranker.advice import Advice
+
+MOST_COMPARISONS = 30_000_000  # sets × their size × targets. Past this, a local search replaces trying every set
+SETS_AT_A_TIME = 2000
+TIE_BREAK = 1e-6  # among sets that serve the targets equally, the one whose sources are best on average wins
+
+
+@dataclass(frozen=True)
+class Choice:
+    sources: pd.DataFrame  # code, name, and `serves`: the codes of the targets whose best chosen source it is
+    targets: pd.DataFrame  # code, name, source, its score, low, high, basis and origin; the `best` source, and `loss`
+    is_optimal: bool  # every set was tried
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        """All but the sources and the notes, as plain values."""
+        return {"targets": self.targets.to_dict("records"), "optimal": self.is_optimal}
+
+
+def choose_sources(advice: list[Advice], count: int, lower_is_better: bool) -> Choice:
+    """The `count` candidates that give the targets the best mean score."""
+    rows = pd.concat({one.code: one.sources.set_index("code") for one in advice}, names=["target", "source"])
+    scores = rows["score"].unstack("target")[[one.code for one in advice]]  # NaN where a source is the target itself
+    if count > len(scores):
+        raise InputError(f"{count} sources cannot be chosen from {len(scores)} candidates")
+    scores = -scores if lower_is_better else scores
+    chosen, is_optimal = best_set((scores.max() - scores).to_numpy(), count)
+    codes, targets = scores.index[chosen], []
+    for one in advice:
+        if (serving := one.sources[one.sources["code"].isin(codes)]).empty:
+            raise InputError(
+                f"every candidate is one of the targets, and {one.target.name} cannot be its own source. "
+                "Choose more sources, or add candidates"
+            )
+        first, best = serving.iloc[0], one.sources.iloc[0]
+        targets.append(
+            {"code": one.code, "name": one.target.name, "source": first["code"]}
+            | {key: first[key] for key in ("score", "low", "high", "basis", "origin")}
+            | {"best": best["code"], "loss": abs(best["score"] - first["score"])}
+        )
+    names = rows["name"].groupby("source").first()
+    sources = [
+        {"code": code, "name": names[code], "serves": [row["code"] for row in targets if row["source"] == code]}
+        for code in codes
+    ]
+    sources.sort(key=lambda source: -len(source["serves"]))
+    notes = [note for one in advice for note in one.notes]
+    return Choice(pd.DataFrame(sources), pd.DataFrame(targets), is_optimal, list(dict.fromkeys(notes)))
+
+
+def best_set(losses: Floats, count: int) -> tuple[Numbers, bool]:
+    """The rows of [sources, targets] whose smallest losses have the least sum, and whether every set was tried.
+
+    A loss is at least 0, and NaN where the source cannot serve the target. This is the k-medians problem.
+    """
+    losses = np.nan_to_num(losses / (np.nanmax(losses) or 1), nan=losses.shape[1] + 1.0)
+    sources = np.arange(len(losses))
+
+    def costs(sets: Numbers) -> Floats:
+        return np.asarray(losses[sets].min(axis=1).sum(axis=1) + TIE_BREAK * losses.mean(axis=1)[sets].mean(axis=1))
+
+    def cheapest(sets: Numbers) -> Numbers:
+        return np.asarray(sets[costs(sets).argmin()])
+
+    def with_best_addition(kept: Numbers) -> Numbers:
+        others = np.setdiff1d(sources, kept)
+        return cheapest(np.column_stack([np.tile(kept, (len(others), 1)), others]))
+
+    if math.comb(len(losses), count) * count * max(losses.shape[1], 10) <= MOST_COMPARISONS:
+        every = np.array(list(itertools.combinations(sources, count)))
+        batches = np.array_split(every, math.ceil(len(every) / SETS_AT_A_TIME))
+        return cheapest(np.array([cheapest(batch) for batch in batches])), True
+
+    # Add the most useful source each time, then swap one at a time for as long as that helps.
+    chosen = sources[:0]
+    for _ in range(count):
+        chosen = with_best_addition(chosen)
+    while True:
+        swapped = cheapest(np.array([with_best_addition(np.delete(chosen, place)) for place in range(count)]))
+        if not costs(swapped[None])[0] < costs(chosen[None])[0] - 1e-12:
+            return chosen, False
+        chosen = swapped

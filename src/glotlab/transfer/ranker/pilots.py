@@ -1,0 +1,69 @@
+"""The user's own runs for a target: their means over seeds, their noise, and their scale beside the table's."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Floats
+from glotlab.errors import InputError
+from glotlab.transfer.ranker.calibration import COVERAGE
+from glotlab.transfer.ranker.conditioning import Belief
+
+IMPLAUSIBLE = 6  # pilots whose mean is this many standard deviations from its prediction are on another scale
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A pilot's score is factor · the table's + offset. Advice is given on the pilots' scale."""
+
+    factor: float = 1.0
+    offset: float = 0.0
+    is_guessed: bool = False  # if so, no interval can be trusted
+
+
+def summarise_runs(runs: pd.DataFrame) -> pd.DataFrame:
+    """From a row a run of one target, a row a source: `score`, `runs`, and the mean's `variance` and 90% `margin`.
+
+    The variance between seeds is pooled over the sources. It is taken as 0 when no source was run twice.
+    """
+    by_source = runs.groupby("source")["score"]
+    sources = pd.DataFrame({"score": by_source.mean(), "runs": by_source.size()})
+    if not (freedom := len(runs) - len(sources)):
+        return sources.assign(variance=0.0, margin=0.0)
+    variance = ((runs["score"] - by_source.transform("mean")) ** 2).sum() / freedom / sources["runs"]
+    return sources.assign(variance=variance, margin=student_margin(freedom) * np.sqrt(variance))
+
+
+def student_margin(freedom: int) -> float:
+    """The t that Student's distribution stays within 90% of the time. SciPy would take longer to load than `rank` runs.
+
+    With t = √freedom · tan(angle), the density of the angle is proportional to its cosine to the power freedom − 1.
+    """
+    edges = np.linspace(0, math.pi / 2, 10_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(COVERAGE, mass / mass[-1], edges[1:]))
+
+
+def task_scale(scores: Floats, ceiling: float) -> Scale:
+    """A task's scores are shares or percentages, and the pilots may be either."""
+    if scores.min() < 0 or scores.max() > 100:
+        extreme = scores.min() if scores.min() < 0 else scores.max()
+        raise InputError(f"a pilot scores {extreme:g}, but this task's scores run from 0 to 1, or from 0 to 100")
+    return Scale((100 if scores.max() > 1 else 1) / ceiling)
+
+
+def guessed_scale(scores: Floats, belief: Belief) -> Scale:
+    """The table's own scale, unless the pilots are far from anything that it expects.
+
+    `scores` has NaN for the sources with no pilot. Pilots on another scale are matched in mean, and in how much they
+    differ from each other.
+    """
+    rows = np.flatnonzero(~np.isnan(scores))
+    scores, mean, factors = scores[rows], belief.mean[rows], belief.factors[rows]
+    if abs(scores.mean() - mean.mean()) <= IMPLAUSIBLE * belief.deviation[rows].mean():
+        return Scale()
+    expected_variance = mean.var() + factors.var(axis=0).sum() + belief.variance[rows].mean() * (1 - 1 / len(rows))
+    factor = scores.std() / math.sqrt(expected_variance) if np.ptp(scores) > 0 else 1.0
+    return Scale(factor, scores.mean() - factor * mean.mean(), is_guessed=True)

@@ -1,0 +1,95 @@
+"""One target's scores as the user should see them: their own pilots, the table's scores, and predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glotlab.arrays import Floats, Numbers
+from glotlab.messages import Routine
+from glotlab.transfer.ranker.calibration import Shortlist
+from glotlab.transfer.ranker.pilots import Scale, guessed_scale, task_scale
+from glotlab.transfer.ranker.predictor import Forecast, Predictor
+from glotlab.transfer.ranker.reference import Reference
+from glotlab.transfer.ranker.tasks import TASKS
+
+PILOT_ORIGIN, TABLE_ORIGIN = "your pilot", "your table"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Scores are on the table's scale, and higher is better."""
+
+    rows: pd.DataFrame  # a row for each asked pair: code, score, margin, gap, expected, basis, origin, published
+    forecast: Forecast  # of the scores that the user would get
+    scale: Scale
+    notes: list[str]
+
+    def shortlist(self, order: Numbers) -> Shortlist | None:
+        """For these rows in this order, with its tolerance on the pilots' scale."""
+        found = None if self.scale.is_guessed else self.forecast.shortlist(order)
+        return found._replace(tolerance=self.scale.factor * found.tolerance) if found else None
+
+
+def score_sources(reference: Reference, predictor: Predictor, asked: pd.DataFrame, pilots: pd.DataFrame) -> Scored:
+    """`asked` has one target's pairs with the table's scores, and `pilots` is as `summarise_runs` gives it."""
+    pilots, from_table = pilots.reindex(asked["source"]), predictor.forecast(asked)
+    is_pilot, in_table = pilots["score"].notna().to_numpy(), from_table.belief.deviation == 0
+    scale, notes = _scale(reference, predictor, asked, pilots["score"].to_numpy(float))
+    scores = (pilots["score"].to_numpy(float) - scale.offset) / scale.factor
+    noise = pilots["variance"].fillna(0).to_numpy(float) / scale.factor**2
+
+    # The user's own table is taken to be from the pilots' setup, unless a pilot contradicts one of its scores.
+    repeated = is_pilot & in_table
+    contradicted = not np.allclose(scores[repeated], from_table.belief.mean[repeated], rtol=1e-9, atol=0)
+    same_setup = not (reference.task or contradicted or scale.is_guessed)
+    forecast = predictor.forecast_pilots(asked, scores, noise, same_setup)
+    shown = forecast if is_pilot.any() else from_table
+    is_estimate = asked["score"].notna().to_numpy() & ~in_table
+    if is_pilot.any() and not same_setup and in_table.any():
+        notes.append(Routine("The table's scores for the target are adjusted to your pilots, and shown as predicted."))
+        in_table = np.zeros_like(in_table)
+
+    published = _published(reference, asked, scale)
+    pilot_origins = [PILOT_ORIGIN if runs == 1 else f"{PILOT_ORIGIN}, {runs:.0f} runs" for runs in pilots["runs"]]
+    table_origins = [", ".join(own) or TABLE_ORIGIN for own in published]
+    margin = np.nan if scale.is_guessed else shown.margin
+    rows = {
+        "code": asked["source"],
+        "score": np.where(is_pilot, scores, shown.belief.mean),
+        "margin": np.select([is_pilot, in_table], [pilots["margin"] / scale.factor, reference.rounding], margin),
+        "gap": shown.gap,
+        "expected": from_table.expected,
+        "basis": np.select([is_pilot | in_table, is_estimate], ["measured", "estimated"], "predicted"),
+        "origin": np.select([is_pilot, in_table | is_estimate], [pilot_origins, table_origins], ""),
+        "published": published,
+    }
+    return Scored(pd.DataFrame(rows), forecast, scale, notes)
+
+
+def _scale(reference: Reference, predictor: Predictor, asked: pd.DataFrame, scores: Floats) -> tuple[Scale, list[str]]:
+    """The pilots' scale, and notes on it. `scores` has NaN for the sources with no pilot."""
+    if np.isnan(scores).all():
+        return Scale(), []
+    if reference.task in TASKS:
+        scale = task_scale(scores[~np.isnan(scores)], reference.bounds[1])
+        units = "percentages" if scale.factor > 1 else "shares from 0 to 1"
+        return scale, [f"The pilots are read as {units}, so all scores are given as {units}."] * (scale.factor != 1)
+    without_pilots = predictor.forecast_pilots(asked, np.full(len(asked), np.nan), np.zeros(len(asked)), False)
+    scale = guessed_scale(scores, without_pilots.belief)
+    warning = (
+        "The pilots are far from any score that the table expects, so they are taken to be on another scale. "
+        "Predictions are roughly matched to them, and have no interval. Check that the task and the units agree."
+    )
+    return scale, [warning] if scale.is_guessed else []
+
+
+def _published(reference: Reference, asked: pd.DataFrame, scale: Scale) -> list[dict[str, float]]:
+    """For each pair, its score in each published table that has one."""
+    found: dict[str, dict[str, float]] = {source: {} for source in asked["source"]}
+    if len(reference.published):
+        own = reference.published[reference.published["target"] == asked["target"][0]]
+        factor = 1 if scale.is_guessed else scale.factor
+        for source, origin, score in zip(own["source"], own["origin"], own["score"], strict=True):
+            found[source][origin] = factor * score
+    return list(found.values())

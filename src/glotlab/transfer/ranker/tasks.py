@@ -1,0 +1,182 @@
+"""The tasks that `--task` knows, each with its published tables of transfer scores. To add a task, add an entry.
+
+The tables are not part of glotlab: they are fetched on first use. This module imports nothing slow, since the
+command's help lists the tasks.
+"""
+
+from dataclasses import dataclass, replace
+
+PRETRAINING = "pretraining"  # the default task, whose table is ATLAS's and comes with glotlab
+
+
+@dataclass(frozen=True)
+class Study:
+    credit: str
+    repository: str  # on GitHub
+    commit: str
+    source: str  # the column that names the training set, which starts with its language's code
+    target: str  # likewise for the test set
+    left_out: str = ""  # a regular expression for the data sets whose rows are not used
+
+
+@dataclass(frozen=True)
+class PublishedTable:
+    origin: str  # as the output calls it
+    study: Study
+    name: str  # of the file in a mirror and in the cache
+    path: str  # in the repository
+    size: int
+    sha256: str
+    score: str  # the column
+    factor: float = 1  # puts the scores in the task's units
+
+
+@dataclass(frozen=True)
+class Task:
+    measure: str  # completes "Scores are …"
+    ceiling: float  # the best possible score, which is 1 for shares and 100 for percentages
+    tables: tuple[PublishedTable, ...]
+
+
+NN_RANK = Study(
+    "Ebrahimi et al. 2025 (NN-Rank; CC BY-SA 4.0)",
+    "abteen/nn-rank",
+    "63a4294e083234a3db63bfc670a5e30c59b6cf77",
+    source="train_file",
+    target="eval_file",
+    left_out="ar_nyuad|en_gumreddit|ja_bccwj",  # these treebanks are distributed without their words
+)
+DOLICKI = Study(
+    "Dolicki and Spanakis 2021",
+    "blazejdolicki/multilingual-analysis",
+    "8ba74a8405054bef0b825b8fd208cc35e255b208",
+    source="train_lang",
+    target="test_lang",
+)
+LANGRANK_PARSING = Study(
+    "Lin et al. 2019 (LangRank)",
+    "xiamengzhou/NLPerf",
+    "aeb4e9dfde041a91a57d4f096c011efa2162e52d",
+    source="Transfer lang",
+    target="Target lang",
+)
+# Every system translates into English, so the language that is helped is the one translated from.
+LANGRANK_TRANSLATION = replace(LANGRANK_PARSING, target=" Source lang")
+
+TASKS = {
+    "ner": Task(
+        "F1 in percent on named entities, for a multilingual encoder fine-tuned on the source alone",
+        ceiling=100,
+        tables=(
+            PublishedTable(
+                "NN-Rank mBERT",
+                NN_RANK,
+                name="matrices/nnrank-ner-mbert.csv",
+                path="ner/outputs/ner_evaluation_outputs/bert-base-multilingual-cased/"
+                "test/results_bert-base-multilingual-cased_test.csv",
+                size=745_973,
+                sha256="36191a87f7612c0a49acd210cddf66c78007ecaa1e441b2d1ad90a617a4caa83",
+                score="f1",
+            ),
+            PublishedTable(
+                "NN-Rank XLM-R",
+                NN_RANK,
+                name="matrices/nnrank-ner-xlmr.csv",
+                path="ner/outputs/ner_evaluation_outputs/xlm-roberta-base/test/results_xlm-roberta-base_test.csv",
+                size=659_195,
+                sha256="ea2bfaa1f5f3438a61f9bb1bbb9bd4803fd9d62899571564490551fef9b9d003",
+                score="f1",
+            ),
+            PublishedTable(
+                "Dolicki",
+                DOLICKI,
+                name="matrices/dolicki-ner.csv",
+                path="code/analysing_features/ner/ner_lang_pair_scores.csv",
+                size=65_045,
+                sha256="dcfbde122c4efb837569c67ab54165b47f5a701b8e6c0af4cc13dde78ccfdf2d",
+                score="f1",
+                factor=100,
+            ),
+        ),
+    ),
+    "pos": Task(
+        "accuracy on parts of speech, for a multilingual encoder fine-tuned on the source alone",
+        ceiling=1,
+        tables=(
+            PublishedTable(
+                "NN-Rank mBERT",
+                NN_RANK,
+                name="matrices/nnrank-pos-mbert.csv",
+                path="pos/outputs/pos_evaluation_outputs/bert-base-multilingual-cased/"
+                "test/results_bert-base-multilingual-cased_test.csv",
+                size=3_895_485,
+                sha256="c833d3fedad1abd9bacc966d25379a537e6106dbaf1790fd400d24bc065443a1",
+                score="accuracy",
+            ),
+            PublishedTable(
+                "NN-Rank XLM-R",
+                NN_RANK,
+                name="matrices/nnrank-pos-xlmr.csv",
+                path="pos/outputs/pos_evaluation_outputs/xlm-roberta-base/test/results_xlm-roberta-base_test.csv",
+                size=3_471_057,
+                sha256="ac8a0d96a5f62f8aceabe005b71c0bebbed4fb24c0e6bd5b370196291af97861",
+                score="accuracy",
+            ),
+            PublishedTable(
+                "Dolicki",
+                DOLICKI,
+                name="matrices/dolicki-pos.csv",
+                path="code/analysing_features/udpos/lang_pair_scores.csv",
+                size=36_612,
+                sha256="fd13032710a5c8eb763411c707deffe9e82bc3472b131d120f0a5a326056bf09",
+                score="acc",
+            ),
+        ),
+    ),
+    "parsing": Task(
+        "attachment accuracy in percent, for a dependency parser trained on the source alone",
+        ceiling=100,
+        tables=(
+            PublishedTable(
+                "LangRank",
+                LANGRANK_PARSING,
+                name="matrices/langrank-parsing.csv",
+                path="data/data_tsfparsing.csv",
+                size=128_573,
+                sha256="52d59df6b1814be78f8a16bf6313cd83ad14b2a56c89e4cff506d01d1322e4ae",
+                score="Accuracy",
+            ),
+        ),
+    ),
+    "translation": Task(
+        "BLEU from 0 to 1 for translating the target into English, with the source's parallel text added",
+        ceiling=1,
+        tables=(
+            PublishedTable(
+                "LangRank",
+                LANGRANK_TRANSLATION,
+                name="matrices/langrank-mt.csv",
+                path="data/data_tsfmt.csv",
+                size=668_094,
+                sha256="e0ffa787a34db11a3a3071ba22e191e74e51f2a9f4bc940e6a55a4b6521b7699",
+                score="BLEU",
+            ),
+        ),
+    ),
+    "nli": Task(
+        "accuracy on XNLI, for a multilingual encoder fine-tuned on the source alone",
+        ceiling=1,
+        tables=(
+            PublishedTable(
+                "Dolicki",
+                DOLICKI,
+                name="matrices/dolicki-xnli.csv",
+                path="code/analysing_features/xnli/xnli_lang_pair_scores.csv",
+                size=5_616,
+                sha256="c54dee6b1f99f4b9835c524abd42d8330fd934bb18ad6e0ebb4c29b16191bbc9",
+                score="acc",
+            ),
+        ),
+    ),
+}
+TASK_NAMES = (PRETRAINING, *TASKS)

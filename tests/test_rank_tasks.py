@@ -1,0 +1,140 @@
+"""`--task`: the published tables, their cache, and the advice from them. No test here leaves this machine."""
+
+import csv
+import hashlib
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glotlab
+from glotlab.cli.main import app
+from glotlab.pipeline.fetch import download, published
+from glotlab.transfer.ranker.reference import published_scores
+from glotlab.transfer.ranker.tasks import NN_RANK, TASKS
+from loopback import Quiet, serving
+from score_tables import related_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+class Host(Quiet):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        content = self.server.files.get(self.path.rpartition("/")[2])
+        self.answer(200, content) if content else self.answer(404)
+
+
+@pytest.fixture(autouse=True)
+def host(monkeypatch, tmp_path):
+    """Stands in for GitHub, and starts with no file."""
+    monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(published, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
+    with serving(Host, monkeypatch) as server:
+        monkeypatch.setattr(published, "HOST", server.url)
+        server.files = {}
+        yield server
+
+
+@pytest.fixture
+def made_up(host, monkeypatch):
+    """In place of NER's tables, two in Dolicki's format. The second scores 10 points higher, and lacks a source."""
+    pairs = related_table().pairs.round(2).set_axis(["train_lang", "test_lang", "f1"], axis=1)
+    first = pairs.assign(f1=40 + 3 * pairs["f1"])
+    frames = {"first": first, "second": first.assign(f1=first["f1"] + 10).query("train_lang != 'it'")}
+    tables = []
+    for name, frame in frames.items():
+        content = host.files[f"{name}.csv"] = frame.to_csv(index=False).encode()
+        facts = {"size": len(content), "sha256": hashlib.sha256(content).hexdigest(), "factor": 1}
+        tables.append(replace(TASKS["ner"].tables[-1], origin=name, name=f"m/{name}.csv", path=f"{name}.csv", **facts))
+    monkeypatch.setitem(TASKS, "ner", replace(TASKS["ner"], tables=tuple(tables)))
+    return first.query("test_lang == 'es'").set_index("train_lang")["f1"]
+
+
+def test_tables_are_fetched_once_combined_and_shown_with_their_origins(host, made_up):
+    ranked = glotlab.rank("es", task="ner", top=None, add="ca").set_index("code")
+    assert ranked["score"].drop("ca").to_dict() == pytest.approx((made_up + 5).to_dict())
+    assert ranked.loc["pt", "published"] == pytest.approx({"first": made_up["pt"], "second": made_up["pt"] + 10})
+    assert ranked.loc[["pt", "it", "ca"], "origin"].tolist() == ["first, second", "first", ""]
+    assert ranked.loc[["pt", "it", "ca"], "basis"].tolist() == ["measured", "measured", "predicted"]
+    assert "Dolicki" in ranked.attrs["credits"][0]
+    host.files.clear()
+    assert glotlab.rank("ca", task="NER")["code"][0] in ("es", "pt")
+    assert len(host.asked) == 2
+
+
+def test_with_no_network_it_says_which_files_to_put_where_and_then_works(host, made_up, tmp_path):
+    files, host.files = host.files, {}
+    with pytest.raises(glotlab.InputError, match=r"GLOTLAB_MIRROR to .* m/first\.csv, m/second\.csv") as refused:
+        glotlab.rank("es", task="ner")
+    for name, content in files.items():
+        assert f"/{name} as {tmp_path / 'cache/m' / name}" in str(refused.value)
+        (tmp_path / "cache/m" / name).write_bytes(content)
+    assert glotlab.rank("es", task="ner")["code"][0] == "pt"
+
+
+def test_a_changed_table_is_refused(host, made_up):
+    host.files["first.csv"] = host.files["first.csv"].replace(b"4", b"5")
+    with pytest.raises(glotlab.InputError, match="has the SHA-256"):
+        glotlab.rank("es", task="ner")
+
+
+def test_pilots_shift_the_published_scores_and_may_be_shares_or_percentages(made_up):
+    pilots = pd.DataFrame({"source": ["pt", "it"], "target": "es", "score": made_up[["pt", "it"]].to_numpy() - 3})
+    percent = glotlab.rank("es", task="ner", pilots=pilots, top=None).set_index("code")
+    assert (percent["score"] - made_up).mean() == pytest.approx(-3, abs=1.5)
+    assert percent["basis"].value_counts().to_dict() == {"predicted": 11, "measured": 2}
+    with pytest.warns(UserWarning, match="read as shares"):
+        shares = glotlab.rank("es", task="ner", pilots=pilots.assign(score=pilots["score"] / 100), top=None)
+    np.testing.assert_allclose(100 * shares[["score", "low", "high"]], percent[["score", "low", "high"]])
+    with pytest.raises(glotlab.InputError, match="a pilot scores -4"):
+        glotlab.rank("es", task="ner", pilots=pilots.assign(score=[50, -4]))
+
+
+def test_the_command_prints_each_tables_score_and_the_credit(made_up, capsys):
+    app(["rank", "es", "--task", "ner", "--top", "1"], standalone_mode=False)
+    printed = capsys.readouterr().out
+    assert [f"{made_up['pt'] + more:.1f}" in printed for more in (0, 5, 10)] == [True] * 3
+    assert "Dolicki and Spanakis 2021, github.com/" in printed
+    app(["rank", "es", "--task", "ner", "--json"], standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["task"] == "ner"
+
+
+def test_a_source_counts_with_its_best_treebank_and_a_target_with_the_mean_of_its_own():
+    rows = [
+        ("en_big", "de_a", 0.8),
+        ("en_big", "de_b", 0.6),
+        ("en_small", "de_a", 0.3),
+        ("en_small", "de_b", 0.9),
+        ("en_big", "en_small", 0.9),
+        ("en_big", "ja_bccwj", 0.1),
+    ]
+    table = next(table for table in TASKS["pos"].tables if table.study == NN_RANK)
+    scores = published_scores(table, pd.DataFrame(rows, columns=["train_file", "eval_file", "accuracy"]))
+    assert scores.to_numpy().tolist() == [["en", "de", pytest.approx(0.7), table.origin]]
+
+
+def test_the_pinned_facts_are_those_of_the_reference_data(reference_data):
+    with (reference_data / "origins.tsv").open(encoding="utf-8") as file:
+        origins = {row[0].removesuffix(".gz"): row[1:6] for row in csv.reader(file, delimiter="\t")}
+    for table in (table for task in TASKS.values() for table in task.tables):
+        assert origins[table.name] == [
+            table.study.repository,
+            table.study.commit,
+            table.path,
+            str(table.size),
+            table.sha256,
+        ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", TASKS)
+def test_each_real_task_answers_from_a_mirror_within_its_bounds(reference_data, monkeypatch, host, task):
+    monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
+    ranked = glotlab.rank("Asturian", task=task, top=None)
+    assert {"es", "pt"} & set(ranked["code"][:2])
+    assert ranked[["low", "high"]].stack().between(0, TASKS[task].ceiling).all()
+    assert host.asked == []
