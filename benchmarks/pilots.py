@@ -1,0 +1,88 @@
+"""Pilots, intervals and shortlists on the published tables, which it fetches as `--task` does.
+
+python benchmarks/pilots.py
+
+Each target in turn gets the true scores of the model's own first 1, 2 and 5 sources as pilots. The errors are root mean
+squares over its other sources, without and with the pilots, in percentage points.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from across_studies import NN_RANK, scores_of, without
+from threadpoolctl import threadpool_limits
+
+from glotlab.errors import exit_on_bad_input
+from glotlab.languages.names import resolve
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.ranker.calibration import tolerances
+from glotlab.transfer.ranker.combining import combined
+from glotlab.transfer.ranker.predictor import Predictor
+from glotlab.transfer.ranker.ranker import FOR_ANOTHER_STUDY
+from glotlab.transfer.ranker.tasks import TASKS
+
+PILOTS = (0, 1, 2, 5)
+
+
+def try_pilots(predictor: Predictor, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """For the pairs of one target, a row for each number of pilots."""
+    truth, asked, exact = test["score"].to_numpy(), test.drop(columns="score"), np.zeros(len(test))
+    before = predictor.forecast_pilots(asked, np.full(len(test), np.nan), exact, same_setup=False)
+    order = np.argsort(-before.belief.mean)
+    shortlist = before.shortlist(order)
+    assert shortlist
+    found = truth[order[: shortlist.length]].max() >= truth.max() - tolerances(truth[None])[0]
+    for count in PILOTS:
+        pilots, others = np.where(np.isin(np.arange(len(test)), order[:count]), truth, np.nan), order[count:]
+        after = predictor.forecast_pilots(asked, pilots, exact, same_setup=False)
+        errors = (truth - after.belief.mean)[others]
+        yield {
+            "pilots": count,
+            "without": np.mean((truth - before.belief.mean)[others] ** 2),
+            "with": np.mean(errors**2),
+            "covered": np.mean(np.abs(errors) <= after.margin[others]),
+            "length": shortlist.length,
+            "found": found,
+        }
+
+
+def trials() -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame, bool]]:
+    """A name, the task, the tables to learn from, the table to test on, and whether the target is hidden."""
+    for name, task in TASKS.items():
+        for table in task.tables:
+            scores = scores_of(name, (table.origin,))
+            yield f"{name}: {table.origin}", name, scores, scores, True
+    for name in "ner", "pos":
+        for hidden in True, False:
+            title = f"{name}: Dolicki from NN-Rank{', hidden' * hidden}"
+            yield title, name, scores_of(name, NN_RANK), scores_of(name, ("Dolicki",)), hidden
+
+
+def main() -> None:
+    print(f"{'':34}", *(f"{count} pilots: error, covered  " for count in PILOTS), "shortlist: length, found")
+    for title, task, train, test, hidden in trials():
+        both = pd.concat([train, test])
+        evidence = Evidence({code: resolve(code).language for code in {*both["source"], *both["target"]}})
+        rows: list[dict[str, Any]] = []
+        predictor = None
+        for target, own in test.groupby("target"):
+            known = without(train, str(target)) if hidden else train
+            if train is test:  # as with --matrix
+                predictor = Predictor(evidence, known)
+            elif hidden or not predictor:  # as with --task
+                predictor = Predictor(evidence, combined(known), (), FOR_ANOTHER_STUDY, known)
+            rows += try_pilots(predictor, own)
+        means = pd.DataFrame(rows).groupby("pilots").mean()
+        errors = np.sqrt(means[["without", "with"]]) * 100 / TASKS[task].ceiling
+        cells = (
+            f"{errors['without'][count]:5.1f} → {errors['with'][count]:4.1f}, {means['covered'][count]:4.0%}      "
+            for count in PILOTS
+        )
+        print(f"{title:34}", *cells, f"{means['length'][0]:4.1f}, {means['found'][0]:4.0%}", flush=True)
+
+
+if __name__ == "__main__":
+    with exit_on_bad_input(), threadpool_limits(1):
+        main()
