@@ -24,7 +24,7 @@ from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.tasks import TASK_NAMES
 
-SHAPES = [(65, 105), (200, 200), (33, 800), (100, 1000), (1000, 100), (250, 1000), (500, 500), (900, 900)]
+SHAPES = [(65, 105), (200, 200), (33, 800), (100, 1000), (1000, 100), (400, 1000), (900, 900)]
 
 
 def run(title: str, *arguments: str | Path) -> None:

@@ -89,6 +89,7 @@ def test_repeated_seeds_get_an_interval_and_a_piloted_source_is_a_candidate():
     low, high = stats.t.interval(0.9, 2, 0.2, stats.sem([0.1, 0.2, 0.3]))
     assert found.loc["no", ["low", "score", "high"]].tolist() == pytest.approx([low, 0.2, high], rel=1e-4)
     assert (found.index[0], found.loc["no", "origin"]) == ("is", "your pilot, 3 runs")
+    assert found.attrs["guidance"][0].startswith("Your pilots already give a 90% chance")
     assert "is" not in [relative["code"] for relative in found.attrs["relatives"]]
 
 
@@ -116,6 +117,8 @@ def test_pilots_on_another_scale_are_warned_of_and_give_no_interval():
     assert found.index[0] == "no"
     assert found["score"].between(20, 81).all()
     assert found.query("basis == 'predicted'")["low"].isna().all()
+    with pytest.raises(glotlab.InputError, match="cannot be weighed against other targets"):
+        glotlab.choose(["fo", "ne"], 1, pilots=pilots_of("fo", no=80))
 
 
 def test_pilots_of_other_targets_are_named_and_never_used():

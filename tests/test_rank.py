@@ -66,7 +66,7 @@ def test_a_close_relative_that_is_no_candidate_is_named_until_it_is_added(target
 
 def test_the_guidance_is_in_the_words_of_the_interface_and_fits_the_scores(capsys):
     in_python = " ".join(glotlab.rank("ne").attrs["guidance"])
-    assert [words in in_python for words in ("Every score is below 0", 'add="hi,', "task=")] == [True] * 3
+    assert [words in in_python for words in ("Every score is below 0", 'add="hi"', "task=")] == [True] * 3
     app(["rank", "ceb"], standalone_mode=False)
     printed = capsys.readouterr().out
     assert [words in printed for words in ("Every score is below 0", "--add war", "--task")] == [False, True, True]

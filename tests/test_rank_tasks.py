@@ -94,6 +94,19 @@ def test_pilots_shift_the_published_scores_and_may_be_shares_or_percentages(made
         glotlab.rank("es", task="ner", pilots=pilots.assign(score=[50, -4]))
 
 
+def test_pilots_far_below_the_published_scores_do_not_overturn_their_order(made_up):
+    pilots = pd.DataFrame({"source": ["es", "pt"], "target": "ca", "score": [2.1, 2.0]})
+    with pytest.warns(UserWarning, match="far from any score"):
+        ranked = glotlab.rank("ca", task="ner", pilots=pilots, top=None)
+    assert set(ranked["code"][:3]) == {"es", "pt", "it"}
+
+
+def test_one_targets_pilots_set_the_units_of_all_targets(made_up):
+    pilots = pd.DataFrame({"source": ["pt"], "target": "es", "score": made_up["pt"] / 100})
+    chosen = glotlab.choose(["es", "ru"], 2, task="ner", pilots=pilots)
+    assert [0.3 < row["score"] <= 1 for row in chosen.attrs["targets"]] == [True, True]
+
+
 def test_the_command_prints_each_tables_score_and_the_credit(made_up, capsys):
     app(["rank", "es", "--task", "ner", "--top", "1"], standalone_mode=False)
     printed = capsys.readouterr().out

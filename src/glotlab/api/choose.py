@@ -36,7 +36,7 @@ def choose(
     of all candidates. Notes are also warnings. Bad input raises `InputError`.
 
     >>> choose(["fo", "da", "ne", "hi"], 2)["serves"].tolist()  # doctest: +SKIP
-    [['ne', 'hi'], ['fo', 'da']]
+    [['fo', 'da'], ['ne', 'hi']]
     """
     if not (targets := split_languages("targets", targets)):
         raise InputError("targets is empty. Name some languages")

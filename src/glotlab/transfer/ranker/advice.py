@@ -14,7 +14,7 @@ from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_e
 from glotlab.transfer.ranker.calibration import COVERAGE, Shortlist, calibration_notes, source_groups
 from glotlab.transfer.ranker.candidates import ADD, ONLY, is_same_language, pairs_to_ask, place, usable_features
 from glotlab.transfer.ranker.cautions import cautions
-from glotlab.transfer.ranker.pilots import Scale, summarise_runs
+from glotlab.transfer.ranker.pilots import Scale, summarise_runs, task_scale
 from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.ranker import DEFAULT, FOR_ANOTHER_STUDY
 from glotlab.transfer.ranker.reasons import reasons
@@ -35,6 +35,7 @@ class Advice:
     sources: pd.DataFrame  # COLUMNS, best first
     shortlist: Shortlist | None
     relatives: list[Language]  # close ones with text to train on, which are not candidates
+    has_pilots: bool
     notes: list[str]  # how the input was read, and warnings
 
     def summary(self) -> dict[str, Any]:
@@ -75,7 +76,10 @@ class Adviser:
             self._only = self._place(only)
         with naming(ADD.name):
             self._added = self._place(add)
-        self._runs = self._place_runs(pilots)
+        self._runs, self._units = self._place_runs(pilots), Scale()
+        if pilots and reference.task in TASKS:
+            self._units, notes = task_scale(self._runs["score"].to_numpy(float), reference.bounds[1])
+            self._notes += notes
         self._evidence, self._predictors = Evidence(self._languages), dict[tuple[str, ...], Predictor]()
         self._notes += blank_notes(self._evidence)
         self._calibration_notes = calibration_notes(self._pairs)
@@ -89,7 +93,12 @@ class Adviser:
         asked = pairs_to_ask(table, self._pairs, [*self._learned, *pilots.index, *candidates], target)
         predictor = self._predictor(usable_features(table, asked, own, candidates, notes))
 
-        scored = score_sources(self.reference, predictor, asked, pilots)
+        scored = score_sources(self.reference, predictor, asked, pilots, self._units)
+        if scored.scale.is_guessed and len(self.targets) > 1:
+            raise InputError(
+                f"the pilots for {languages[target]} are on another scale than the table, so its scores cannot be "
+                "weighed against other targets'. Give the pilots in the table's units, or choose another task"
+            )
         rows = scored.rows.assign(reasons="" if scores_only else reasons(predictor.ranker, asked))
         learned = rows[rows["code"].isin(own)]
         if len(learned) > 1 and not np.ptp(learned["expected"]) > learned["gap"].min():
@@ -106,7 +115,9 @@ class Adviser:
         shortlist = None if scores_only else scored.shortlist(rows.index.to_numpy())
         relatives = missing_relatives(languages[target], [languages[source] for source in candidates])
         sources = self._for_the_user(rows, scored.scale)
-        return Advice(target, languages[target], sources, shortlist, relatives, list(dict.fromkeys(notes)))
+        return Advice(
+            target, languages[target], sources, shortlist, relatives, len(pilots) > 0, list(dict.fromkeys(notes))
+        )
 
     def _place(self, texts: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(place(text, self.reference.table, self._languages, self._notes) for text in texts))

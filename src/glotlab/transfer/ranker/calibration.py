@@ -76,7 +76,7 @@ class Calibration:
             hidden[ranked[_nearest_ranks(places, len(rows))]] = False
             if hidden.mean() < 0.2:  # nearly all is measured, so every fifth score is kept back to test on
                 hidden[ranked[number % min(5, len(rows)) :: 5]] = True
-            yield self.errors.belief(expected).given(np.flatnonzero(~hidden), scores[~hidden]), scores, hidden
+            yield self.errors.belief_given(expected, np.flatnonzero(~hidden), scores[~hidden]), scores, hidden
 
 
 def _nearest_ranks(places: Floats, count: int) -> Numbers:

@@ -7,7 +7,7 @@ few sources beat their predictions, the poor ones rise only as far as they did f
 Gaussian, and is not misled by pilots that were chosen for their high predictions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from glotlab.arrays import Floats, Numbers
 from glotlab.transfer.ranker.grouping import centred, group_means
 
 SHARED = 0.5  # the share of the remaining variance that similar sources have in common
+USUAL_SHIFT = 3  # standard deviations. A larger shift comes from another setup, and says nothing about the stretch
 PRIOR_TARGETS = 5  # a source's own noise is shrunk to the average as if by this many targets
 
 
@@ -48,8 +49,6 @@ class Belief:
 
     def given(self, rows: Numbers, scores: Floats, noise: Floats | float = 0.0) -> "Belief":
         """The belief after these rows were measured, with errors of variance `noise`."""
-        if not len(rows):
-            return self
         seen, total = self.factors[rows], self.variance[rows] + noise
         root = np.linalg.inv(np.linalg.cholesky(np.eye(seen.shape[1]) + seen.T @ (seen / total[:, None]))).T
         factors, variance = self.factors @ root, self.variance.copy()
@@ -92,6 +91,14 @@ class ErrorModel:
         shared = expected.traits * (scale * np.sqrt(SHARED * own))[:, None]
         variance = scale**2 * (1 - SHARED) * own + expected.spread**2 * expected.doubt
         return Belief(expected.score, np.hstack([line, shared]), variance)
+
+    def belief_given(self, expected: Expected, rows: Numbers, scores: Floats, noise: Floats | float = 0.0) -> Belief:
+        """As `Belief.given`. An unusual part of the shift moves all scores alike, so it cannot overturn their order."""
+        belief = self.belief(expected)
+        if not len(rows):
+            return belief
+        shift, usual = (scores - belief.mean[rows]).mean(), USUAL_SHIFT * belief.deviation[rows].mean()
+        return replace(belief, mean=belief.mean + shift - np.clip(shift, -usual, usual)).given(rows, scores, noise)
 
     def _scale(self, expected: Expected) -> Floats:
         """Errors grow with the target's spread, which is itself only a prediction, and so is shrunk to the mean."""

@@ -5,13 +5,14 @@ from glotlab.transfer.ranker.advice import Advice
 from glotlab.transfer.ranker.calibration import COVERAGE, FEW_TARGETS
 from glotlab.transfer.ranker.candidates import ADD
 from glotlab.transfer.ranker.reference import Reference
+from glotlab.transfer.ranker.scoring import PILOT_ORIGIN, TABLE_ORIGIN
 from glotlab.transfer.ranker.tasks import PRETRAINING, TASKS
 
 TASK, PILOTS = Option("--task", "task"), Option("--pilots", "pilots")
 
 
 def guidance(advice: Advice, reference: Reference) -> list[str]:
-    sentences = [_how_many(advice, reference)]
+    sentences = [_how_many(advice)]
     if reference.task == PRETRAINING and (advice.sources["score"] < 0).all():
         sentences.append(
             f"Every score is below 0, so each source is expected to slow the learning of {advice.target.name}, "
@@ -35,19 +36,23 @@ def other_tasks(reference: Reference) -> list[str]:
     return [f"For fine-tuning on a task, the best sources differ: give {TASK} with {', '.join(others)} or {last}."]
 
 
-def _how_many(advice: Advice, reference: Reference) -> str:
+def _how_many(advice: Advice) -> str:
     first, shortlist = advice.sources.iloc[0], advice.shortlist
     if len(advice.sources) == 1:
         return f"{first['name']} is the only candidate."
     if not shortlist:
         return "There is too little to go on to say how many sources to try."
-    if shortlist.length == 1 and first["basis"] == "measured" and not reference.task and first["low"] == first["high"]:
+    if shortlist.length == 1 and first["origin"] == TABLE_ORIGIN:
         return f"{first['name']} comes first. Its score has no interval, so the lead may be chance."
-    which = f"the first {shortlist.length} sources" if shortlist.length > 1 else f"{first['name']} alone"
     tolerance = float(f"{shortlist.tolerance:.2g}")
+    promise = f"a {COVERAGE:.0%} chance of a score within {tolerance:g} of the best candidate's"
+    is_pilot = advice.sources["origin"].str.startswith(PILOT_ORIGIN)
+    if (tried := is_pilot[: shortlist.length].sum()) == shortlist.length:
+        action = f"Your pilots already give {promise}."
+    elif shortlist.length == 1:
+        action = f"Try {first['name']} alone for {promise}."
+    else:
+        action = f"Try the first {shortlist.length} sources{f' (you have run {tried})' if tried else ''} for {promise}."
     rough = ", so it is rough" if shortlist.targets < FEW_TARGETS else ""
-    return (
-        f"Try {which} for a {COVERAGE:.0%} chance of a score within {tolerance:g} of the best candidate's. "
-        f"This is calibrated on {shortlist.targets} held-out targets{rough}. "
-        f"Your own results, given with {PILOTS}, sharpen the rest."
-    )
+    invitation = "" if advice.has_pilots else f" Your own results, given with {PILOTS}, improve the predictions."
+    return f"{action} This is calibrated on {shortlist.targets} held-out targets{rough}.{invitation}"

@@ -46,24 +46,26 @@ def student_margin(freedom: int) -> float:
     return math.sqrt(freedom) * math.tan(np.interp(COVERAGE, mass / mass[-1], edges[1:]))
 
 
-def task_scale(scores: Floats, ceiling: float) -> Scale:
-    """A task's scores are shares or percentages, and the pilots may be either."""
+def task_scale(scores: Floats, ceiling: float) -> tuple[Scale, list[str]]:
+    """A task's scores are shares or percentages, and the pilots may be either. There is a note if they differ."""
     if scores.min() < 0 or scores.max() > 100:
         extreme = scores.min() if scores.min() < 0 else scores.max()
         raise InputError(f"a pilot scores {extreme:g}, but this task's scores run from 0 to 1, or from 0 to 100")
-    return Scale((100 if scores.max() > 1 else 1) / ceiling)
+    own, units = (100, "percentages") if scores.max() > 1 else (1, "shares from 0 to 1")
+    notes = [] if own == ceiling else [f"The pilots are read as {units}, and all scores are given in those units."]
+    return Scale(own / ceiling), notes
+
+
+def are_implausible(scores: Floats, belief: Belief) -> bool:
+    """The pilots are far from anything that the table expects. `scores` has NaN for the sources with no pilot."""
+    rows = ~np.isnan(scores)
+    return bool(abs((scores - belief.mean)[rows].mean()) > IMPLAUSIBLE * belief.deviation[rows].mean())
 
 
 def guessed_scale(scores: Floats, belief: Belief) -> Scale:
-    """The table's own scale, unless the pilots are far from anything that it expects.
-
-    `scores` has NaN for the sources with no pilot. Pilots on another scale are matched in mean, and in how much they
-    differ from each other.
-    """
+    """The scale on which the belief matches the pilots in their mean, and in how much they differ from each other."""
     rows = np.flatnonzero(~np.isnan(scores))
     scores, mean, factors = scores[rows], belief.mean[rows], belief.factors[rows]
-    if abs(scores.mean() - mean.mean()) <= IMPLAUSIBLE * belief.deviation[rows].mean():
-        return Scale()
     expected_variance = mean.var() + factors.var(axis=0).sum() + belief.variance[rows].mean() * (1 - 1 / len(rows))
     factor = scores.std() / math.sqrt(expected_variance) if np.ptp(scores) > 0 else 1.0
     return Scale(factor, scores.mean() - factor * mean.mean(), is_guessed=True)

@@ -157,7 +157,7 @@ class Predictor:
         self, pairs: pd.DataFrame, expected: Expected, calibration: Calibration, scores: Floats, noise: Floats
     ) -> Forecast:
         design, rows = self.ranker.design, np.flatnonzero(~np.isnan(scores))
-        belief = calibration.errors.belief(expected).given(rows, scores[rows], noise[rows])
+        belief = calibration.errors.belief_given(expected, rows, scores[rows], noise[rows])
         reference = expected.score[design.reference(pairs)]
         places = (reference > expected.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
         gap = expected.spread * self._leads[design.is_new_source(pairs).astype(int)]

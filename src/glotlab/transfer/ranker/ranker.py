@@ -14,7 +14,7 @@ from glotlab.transfer.ranker.gaussian_process import projection, solve
 from glotlab.transfer.ranker.grouping import rows_by_number, standardised
 
 TARGET_COORDINATES = 64  # the kernel between targets is cut to this many eigenvectors
-MOST_CELLS = 18_000_000  # pairs × columns. With no pair features, this is 300,000 pairs
+MOST_CELLS = 24_000_000  # pairs × columns. With no pair features, this is 400,000 pairs
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Ranker:
     """
 
     def __init__(self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str], method: Method) -> None:
+        _check_size(len(pairs), len(evidence.similarities) + len(pair_features))
         self.method, self.design = method, Design(evidence, pairs, pair_features, method.variances)
         design, (language, target) = self.design, evidence.ends(pairs)
-        _check_size(len(pairs), len(design.names))
         source, self.target = np.searchsorted(design.sources, language), np.searchsorted(design.targets, target)
         self.by_target, self.likeness = rows_by_number(self.target), design.kernels.mean(axis=0)
         self.measures = design.measures(pairs)
@@ -103,7 +103,7 @@ def _check_size(pairs: int, measures: int) -> None:
     columns = measures + count * (count + 1) // 2 + SOURCE_COORDINATES + 1
     if pairs > (most := int(round(MOST_CELLS / columns, -3))):
         raise InputError(
-            f"the table has {pairs:,} pairs, over the limit of {most:,}, past which the model needs more than 2 GB. "
+            f"the table has {pairs:,} pairs, over the limit of {most:,}, which keeps memory under 2 GB. "
             "Keep the sources that you could train on, and the targets that are most like yours"
         )
 

@@ -15,14 +15,13 @@ FEWEST_ARTICLES = 10_000  # in a relative's Wikipedia, which stands in for how m
 AMPLE_ARTICLES = 100_000  # below this, a relative must also have more articles than the target
 LARGEST_GROUP = 300  # languages. To share only a larger group, such as Indo-European, is not to be close
 LEAST_KINSHIP = 0.4
-NEARLY = 0.85  # a relative must have this share of the kinship of the closest candidate
 
 
 def missing_relatives(target: Language, candidates: Collection[Language]) -> list[Language]:
-    """The closest first."""
+    """Those that share as many of the target's ancestors as any candidate does, the closest first."""
     if in_pseudo_family(target):
         return []
-    least = max(LEAST_KINSHIP, NEARLY * max(_kinship(target, candidate) for candidate in candidates))
+    ancestors = max(len(_shared_path(target, candidate)) for candidate in candidates)
     fewest = min(target.wikipedia_articles or 0, AMPLE_ARTICLES)
     listed = {language.iso639_3 for language in (target, *candidates)}
     close = [
@@ -30,8 +29,9 @@ def missing_relatives(target: Language, candidates: Collection[Language]) -> lis
         for language in _written_languages()
         if language.iso639_3 not in listed
         and (language.wikipedia_articles or 0) >= fewest
-        and _kinship(target, language) >= least
-        and _group_sizes()[", ".join(_shared_path(target, language))] <= LARGEST_GROUP
+        and len(shared := _shared_path(target, language)) >= ancestors
+        and _kinship(target, language) >= LEAST_KINSHIP
+        and _group_sizes()[", ".join(shared)] <= LARGEST_GROUP
     ]
     close.sort(key=lambda language: (-_kinship(target, language), -(language.wikipedia_articles or 0)))
     return close[:MOST_RELATIVES]

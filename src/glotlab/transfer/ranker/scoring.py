@@ -8,7 +8,7 @@ import pandas as pd
 from glotlab.arrays import Floats, Numbers
 from glotlab.messages import Routine
 from glotlab.transfer.ranker.calibration import Shortlist
-from glotlab.transfer.ranker.pilots import Scale, guessed_scale, task_scale
+from glotlab.transfer.ranker.pilots import Scale, are_implausible, guessed_scale
 from glotlab.transfer.ranker.predictor import Forecast, Predictor
 from glotlab.transfer.ranker.reference import Reference
 from glotlab.transfer.ranker.tasks import TASKS
@@ -31,11 +31,13 @@ class Scored:
         return found._replace(tolerance=self.scale.factor * found.tolerance) if found else None
 
 
-def score_sources(reference: Reference, predictor: Predictor, asked: pd.DataFrame, pilots: pd.DataFrame) -> Scored:
-    """`asked` has one target's pairs with the table's scores, and `pilots` is as `summarise_runs` gives it."""
+def score_sources(
+    reference: Reference, predictor: Predictor, asked: pd.DataFrame, pilots: pd.DataFrame, units: Scale
+) -> Scored:
+    """`asked` has one target's pairs with the table's scores. `pilots` is from `summarise_runs`, in these `units`."""
     pilots, from_table = pilots.reindex(asked["source"]), predictor.forecast(asked)
     is_pilot, in_table = pilots["score"].notna().to_numpy(), from_table.belief.deviation == 0
-    scale, notes = _scale(reference, predictor, asked, pilots["score"].to_numpy(float))
+    scale, notes = _check_scale(reference, predictor, asked, pilots["score"].to_numpy(float), units)
     scores = (pilots["score"].to_numpy(float) - scale.offset) / scale.factor
     noise = pilots["variance"].fillna(0).to_numpy(float) / scale.factor**2
 
@@ -67,21 +69,22 @@ def score_sources(reference: Reference, predictor: Predictor, asked: pd.DataFram
     return Scored(pd.DataFrame(rows), forecast, scale, notes)
 
 
-def _scale(reference: Reference, predictor: Predictor, asked: pd.DataFrame, scores: Floats) -> tuple[Scale, list[str]]:
-    """The pilots' scale, and notes on it. `scores` has NaN for the sources with no pilot."""
+def _check_scale(
+    reference: Reference, predictor: Predictor, asked: pd.DataFrame, scores: Floats, units: Scale
+) -> tuple[Scale, list[str]]:
+    """The pilots' scale, and a warning if they do not fit it. `scores` has NaN for the sources with no pilot."""
     if np.isnan(scores).all():
-        return Scale(), []
+        return units, []
+    before = predictor.forecast_pilots(asked, np.full(len(asked), np.nan), np.zeros(len(asked)), same_setup=False)
+    if not are_implausible(scores / units.factor, before.belief):
+        return units, []
+    far = f"The pilots for {asked['target'][0]} are far from any score that the table expects"
     if reference.task in TASKS:
-        scale = task_scale(scores[~np.isnan(scores)], reference.bounds[1])
-        units = "percentages" if scale.factor > 1 else "shares from 0 to 1"
-        return scale, [f"The pilots are read as {units}, so all scores are given as {units}."] * (scale.factor != 1)
-    without_pilots = predictor.forecast_pilots(asked, np.full(len(asked), np.nan), np.zeros(len(asked)), False)
-    scale = guessed_scale(scores, without_pilots.belief)
-    warning = (
-        "The pilots are far from any score that the table expects, so they are taken to be on another scale. "
-        "Predictions are roughly matched to them, and have no interval. Check that the task and the units agree."
-    )
-    return scale, [warning] if scale.is_guessed else []
+        return units, [f"{far}, so the intervals may be too narrow. Check that the task and the measure agree."]
+    return guessed_scale(scores, before.belief), [
+        f"{far}, so they are taken to be on another scale. Predictions are roughly matched to them, and have no "
+        "interval. Check that the task and the units agree."
+    ]
 
 
 def _published(reference: Reference, asked: pd.DataFrame, scale: Scale) -> list[dict[str, float]]:
