@@ -60,6 +60,8 @@ def test_tables_are_fetched_once_combined_and_shown_with_their_origins(host, mad
     assert ranked.loc["pt", "published"] == pytest.approx({"first": made_up["pt"], "second": made_up["pt"] + 10})
     assert ranked.loc[["pt", "it", "ca"], "origin"].tolist() == ["first, second", "first", ""]
     assert ranked.loc[["pt", "it", "ca"], "basis"].tolist() == ["measured", "measured", "predicted"]
+    place = ranked.index.get_loc("ca") + 1
+    assert f"no score from Catalan (place {place})" in " ".join(ranked.attrs["guidance"])
     assert "Dolicki" in ranked.attrs["credits"][0]
     host.files.clear()
     assert glotlab.rank("ca", task="NER")["code"][0] in ("es", "pt")

@@ -35,6 +35,7 @@ class Advice:
     sources: pd.DataFrame  # COLUMNS, best first
     shortlist: Shortlist | None
     relatives: list[Language]  # close ones with text to train on, which are not candidates
+    new_sources: list[str]  # the added candidates that have neither a score in the table nor a pilot
     has_pilots: bool
     notes: list[str]  # how the input was read, and warnings
 
@@ -114,9 +115,10 @@ class Adviser:
 
         shortlist = None if scores_only else scored.shortlist(rows.index.to_numpy())
         relatives = missing_relatives(languages[target], [languages[source] for source in candidates])
+        new = [source for source in self._added if source not in (*self._learned, *pilots.index)]
         sources = self._for_the_user(rows, scored.scale)
         return Advice(
-            target, languages[target], sources, shortlist, relatives, len(pilots) > 0, list(dict.fromkeys(notes))
+            target, languages[target], sources, shortlist, relatives, new, len(pilots) > 0, list(dict.fromkeys(notes))
         )
 
     def _place(self, texts: Sequence[str]) -> list[str]:

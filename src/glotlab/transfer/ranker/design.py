@@ -22,7 +22,7 @@ class Variances(NamedTuple):
 
     similarities: float = 0.03  # of all their weights together, around those of the fusion
     pair_features: float = 0.3
-    products: float = 0.02  # of every two similarities or pair features
+    products: float = 0.1  # of every two similarities or pair features
     source_size: float = 0.04  # of the weight of the source's Wikipedia size
     similar_sources: float = 0.05  # of the effect that a source shares with sources like it
     source: float = 0.1  # of a source's own effect on every target
@@ -61,14 +61,13 @@ class Design:
         likeness = self._language_kernels(self.sources).mean(axis=0)
         self.source_coordinates = likeness @ projection(likeness[self.sources], SOURCE_COORDINATES)
         sizes = evidence.resources[self.sources]
-        self._source_sizes = (np.clip(evidence.resources, sizes.min(), sizes.max()) - sizes.mean()) / max(
-            sizes.std(), RESOURCE_WIDTH
-        )
+        within = np.clip(evidence.resources, sizes.min(), sizes.max())
+        self._source_sizes = (within - sizes.mean()) / max(sizes.std(), RESOURCE_WIDTH)
 
     def is_new_source(self, pairs: pd.DataFrame) -> Flags:
         return ~np.isin(self.evidence.ends(pairs)[0], self.sources)
 
-    def reference(self, pairs: pd.DataFrame) -> Flags:
+    def averaged_over(self, pairs: pd.DataFrame) -> Flags:
         """The rows that a target's averages are taken over: those of training sources, or all if there is none."""
         is_new = self.is_new_source(pairs)
         return is_new if is_new.all() else ~is_new
@@ -103,7 +102,7 @@ class Design:
         if target in self.targets:
             return np.asarray(self.kernels[:, np.searchsorted(self.targets, target)])
         # Neither a further candidate nor a row that lacks a trait may change what the target is like.
-        given = self._standardised(pairs[self.reference(pairs)])[:, self._traits]
+        given = self._standardised(pairs[self.averaged_over(pairs)])[:, self._traits]
         traits = np.nansum(given, axis=0, keepdims=True) / np.maximum(np.isfinite(given).sum(axis=0), 1)
         return self._with_traits(self._target_kernels[:, [target]], traits)[:, 0]
 
@@ -132,13 +131,13 @@ class Design:
             if name in TYPOLOGY:  # a Gaussian kernel, as wide as the median distance
                 apart = 1 - kernel[seen][kernel[seen] < 1 - 1e-9]
                 kernel = np.exp((kernel - 1) / (np.median(apart) if len(apart) else 1))
-            kernels.append(_fill(kernel, seen))
+            kernels.append(_fill_unknown(kernel, seen))
         resources = self.evidence.resources
-        within = np.clip(resources, resources[seen].min(), resources[seen].max())  # smaller is like the smallest
+        within = np.clip(resources, resources[seen].min(), resources[seen].max())  # no size is beyond those seen
         return np.stack([*kernels, np.exp(-0.5 * ((within[:, None] - resources[seen]) / RESOURCE_WIDTH) ** 2)])
 
 
-def _fill(kernel: Floats, seen: Numbers) -> Floats:
+def _fill_unknown(kernel: Floats, seen: Numbers) -> Floats:
     """Treat an unknown language as the mean of the seen ones that are known. That keeps a kernel a kernel."""
     known = ~np.isnan(kernel[seen].diagonal())
     if not known.any():

@@ -19,6 +19,12 @@ def guidance(advice: Advice, reference: Reference) -> list[str]:
             "compared with training on it alone. If you need a second language anyway, for lack of text or "
             "for a bilingual model, the first ones cost least. Their order is surer than the sign."
         )
+    if reference.task != PRETRAINING and len(new := advice.sources[advice.sources["code"].isin(advice.new_sources)]):
+        places = ", ".join(f"{name} (place {place + 1})" for place, name in zip(new.index, new["name"], strict=True))
+        sentences.append(
+            f"The table has no score from {places}. Such a source is predicted as if its training data were of "
+            "average quality, and is easily underrated. If it is a close relative and you have good data, try it."
+        )
     if advice.relatives:
         relatives = "; ".join(f"{one}, {one.wikipedia_articles:,} Wikipedia articles" for one in advice.relatives)
         sentences.append(

@@ -140,7 +140,7 @@ class Predictor:
         else:
             kernels = design.kernels_of(pairs)
             level, spread = self._levels.predict(kernels), max(self._spreads.predict(kernels), self._least_spread)
-        standardised = self._link.against(relative, relative[design.reference(pairs)])
+        standardised = self._link.against(relative, relative[design.averaged_over(pairs)])
         ones = np.ones(len(pairs))
         return self._expected(pairs, design.measures(pairs), level * ones, spread * ones, standardised)
 
@@ -158,7 +158,7 @@ class Predictor:
     ) -> Forecast:
         design, rows = self.ranker.design, np.flatnonzero(~np.isnan(scores))
         belief = calibration.errors.belief_given(expected, rows, scores[rows], noise[rows])
-        reference = expected.score[design.reference(pairs)]
+        reference = expected.score[design.averaged_over(pairs)]
         places = (reference > expected.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
         gap = expected.spread * self._leads[design.is_new_source(pairs).astype(int)]
         return Forecast(expected.score, belief, calibration, np.minimum(places, 1), gap)

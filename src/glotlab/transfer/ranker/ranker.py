@@ -19,7 +19,7 @@ MOST_CELLS = 24_000_000  # pairs × columns. With no pair features, this is 400,
 
 @dataclass(frozen=True)
 class Method:
-    """The model's settings. They are the same for every table, and benchmarks/rankers.py varies each."""
+    """The model's settings. None is fitted to a table, and benchmarks/rankers.py varies each."""
 
     variances: Variances = field(default_factory=Variances)
     fusion_weight: float = 0.85  # of the mean standardised similarity, in the prior mean
@@ -29,7 +29,7 @@ class Method:
 
 DEFAULT = Method()
 # Some of what a published table shows is due to its own data sets and encoder, and will not hold for the user's.
-FOR_ANOTHER_STUDY = Method(learned_share=0.6)
+FOR_ANOTHER_STUDY = Method(Variances(products=0.02), learned_share=0.6)
 
 
 class Ranker:

@@ -25,7 +25,7 @@ def prediction_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
     parts = list(np.array(slopes) * (measures - mean).T)
 
     source = ranker.from_source(pairs, ranker.affinities @ ranker.likeness.mean(axis=0))
-    parts.append(source - source[design.reference(pairs)].mean())
+    parts.append(source - source[design.averaged_over(pairs)].mean())
     parts.append(_target_effects(ranker, pairs).sum(axis=1))
     return pd.DataFrame(np.column_stack(parts), pairs.index, [*design.names, "source", "similar targets"])
 
@@ -67,7 +67,7 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
 
 def _mean_measures(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
     """The mean of each measure over the target's training sources."""
-    return np.asarray(ranker.design.measures(pairs)[ranker.design.reference(pairs)].mean(axis=0))
+    return np.asarray(ranker.design.measures(pairs)[ranker.design.averaged_over(pairs)].mean(axis=0))
 
 
 def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
