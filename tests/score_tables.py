@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from glotlab.languages.names import resolve
+from glotlab.transfer.ranker.advice import Adviser
+from glotlab.transfer.ranker.reference import own_reference
 from glotlab.transfer.tables.reading import ScoreTable
 
 CODES = ["es", "pt", "it", "de", "nl", "sv", "ru", "uk", "pl", "hi", "mr", "bn", "fi", "et"]
@@ -31,6 +33,11 @@ def noise_table(seed):
 def table_of(pairs, features=(), lower_is_better=False):
     languages = {code: resolve(code).language for code in dict.fromkeys([*pairs["source"], *pairs["target"]])}
     return ScoreTable(pairs.reset_index(drop=True), languages, features, lower_is_better, [])
+
+
+def advise(table, target, **candidates):
+    adviser = Adviser(own_reference(table), [target], **candidates)
+    return adviser.advise(adviser.targets[0])
 
 
 def odd_tables():

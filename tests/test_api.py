@@ -26,10 +26,20 @@ def printed(capsys, *arguments):
 
 
 def test_the_names_and_their_arguments():
-    assert set(glotlab.__all__) >= {"InputError", "evaluate", "rank", "perturb", "curve", "explain", "train", "score"}
+    assert set(glotlab.__all__) >= {
+        "InputError",
+        "evaluate",
+        "rank",
+        "choose",
+        "perturb",
+        "curve",
+        "explain",
+        "train",
+        "score",
+    }
     assert all(getattr(glotlab, name).__doc__ for name in glotlab.__all__)
     assert issubclass(glotlab.InputError, ValueError)
-    choice = "top=10, only=None, add=None, matrix=None"
+    choice = "task=None, pilots=None, top=10, only=None, add=None, matrix=None"
     assert signature(glotlab.rank) == f"(target, *, {choice}, {LAYOUT}, lower_is_better=False)"
     assert signature(glotlab.evaluate) == f"(matrix=None, *, {LAYOUT}, lower_is_better=False)"
 
@@ -38,14 +48,16 @@ def test_rank_returns_what_the_command_prints(capsys):
     with pytest.warns(UserWarning, match="macrolanguage") as warned:
         sources = glotlab.rank("swa", top=np.int64(3), add="am")
     assert [(str(one.message), one.filename) for one in warned] == [(note, __file__) for note in sources.attrs["notes"]]
-    assert list(sources) == ["code", "name", "score", "low", "high", "basis", "group", "reasons"]
-    assert [dtype.kind for dtype in sources.dtypes] == list("OOfffOiO")
+    assert list(sources) == ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin", "published"]
+    assert [dtype.kind for dtype in sources.dtypes] == list("OOfffOiOOO")
     assert list(sources.index) == [0, 1, 2]
-    assert list(sources.attrs) == ["target", "name", "evidence", "scope", "notes"]
+    assert set(sources.attrs) > {"target", "name", "evidence", "scope", "notes"}
     assert list(sources.attrs["evidence"]) == ["Grambank", "URIEL", "lineage", "script", "location", "Wikipedia"]
 
     command = printed(capsys, "rank", "swa", "--top", 3, "--add", "am")
     pd.testing.assert_frame_equal(pd.DataFrame(command.pop("sources")), sources)
+    assert command.pop("shortlist") == pytest.approx(sources.attrs.pop("shortlist"))
+    assert len(command.pop("guidance")) == len(sources.attrs.pop("guidance"))  # each names its own options
     assert command == sources.attrs
 
 
@@ -76,7 +88,7 @@ def test_evaluate_returns_what_the_command_prints(tmp_path, capsys):
         ({"top": 2.5}, "top is 2.5"),
         ({"only": []}, "only is empty"),
         ({"add": ["fr", np.nan]}, "add has nan"),
-        ({"matrix": pd.DataFrame()}, "matrix is a DataFrame"),
+        ({"matrix": ["a.csv", "b.csv"]}, "matrix is a list"),
         ({"matrix": "absent.csv"}, "absent.csv"),
         ({"score_column": 2}, "score_column is 2"),
         ({"rows": "both"}, "rows is 'both'"),

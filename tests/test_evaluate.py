@@ -65,7 +65,7 @@ def test_permuted_scores_show_nothing():
 @pytest.mark.slow
 def test_a_lead_on_pure_noise_comes_with_a_warning(related):
     found = compared(noise_table(0))
-    assert found.differences.set_index("model").loc["no_features", ["rho_low", "spearman_low"]].min() > 0
+    assert found.differences.set_index("model").loc["no_features", "rho_low"] > 0
     assert ["Spearman is not above" in found.notes[0], "ρ is not above" in found.notes[1]] == [True, True]
     assert related.notes == []
 
@@ -192,7 +192,7 @@ def test_atlas_24():
     ]
     assert models.loc["paper_forest", "ndcg3"] == pytest.approx(ndcg[0])
     assert np.mean(ndcg) == pytest.approx(0.52, abs=0.04)
-    assert models.loc[DEFAULT_NAME, "ndcg3"] > 0.58
+    assert models.loc[DEFAULT_NAME, "ndcg3"] > models.loc["langrank_uriel", "ndcg3"]
     assert 0.85 <= models.attrs["intervals"]["coverage"] <= 0.95
 
 

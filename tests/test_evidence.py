@@ -9,8 +9,7 @@ from glotlab.languages.names import Language, resolve
 from glotlab.transfer.evidence import registry
 from glotlab.transfer.evidence.registry import SOURCES, Evidence
 from glotlab.transfer.evidence.source import EvidenceSource
-from glotlab.transfer.ranker.advice import advise
-from score_tables import CODES, table_of
+from score_tables import CODES, advise, table_of
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
 KNOWN = [resolve(code).language for code in ("tr", "en", "fi", "ru", "eu", "fr")]
@@ -67,6 +66,6 @@ def test_a_listed_source_is_learned_from_given_as_a_reason_and_described(monkeyp
     monkeypatch.setattr(registry, "SOURCES", [*SOURCES, Initials()])
     rows = [(one, other, float((one < "m") == (other < "m"))) for one in CODES for other in CODES if one != other]
     advice = advise(table_of(pd.DataFrame(rows, columns=["source", "target", "score"])), "tr")
-    assert advice.evidence["alphabet"] == "late"
+    assert advice.summary()["evidence"]["alphabet"] == "late"
     assert (advice.sources["code"][:5] > "m").all()
     assert advice.sources["reasons"][:5].str.contains("closer initial (alphabet)", regex=False).all()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
+    from glotlab.api.choose import choose
     from glotlab.api.curve import curve
     from glotlab.api.evaluate import evaluate
     from glotlab.api.explain import explain
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from glotlab.api.score import score
     from glotlab.api.train import train
 
-__all__ = ["InputError", "curve", "evaluate", "explain", "freedom", "perturb", "rank", "score", "train"]
+__all__ = ["InputError", "choose", "curve", "evaluate", "explain", "freedom", "perturb", "rank", "score", "train"]
 
 
 def __getattr__(name: str) -> object:

@@ -3,13 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import File, Rows, Texts, check_matrix, table_layout, with_notes
+from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, readable, table_layout, with_notes
 from glotlab.errors import naming
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
 from glotlab.transfer.ranker.comparison import Comparison, compare
@@ -18,7 +17,7 @@ from glotlab.transfer.tables.reading import TableLayout, read_scores
 
 
 def evaluate(
-    matrix: File = None,
+    matrix: Table = None,
     *,
     source_column: str | None = None,
     target_column: str | None = None,
@@ -41,7 +40,7 @@ def evaluate(
 
 
 def comparison_from(
-    matrix: File,
+    matrix: Table,
     layout: TableLayout,
     threads: int | None = None,
     orientation: Orientation = "figure",
@@ -49,10 +48,10 @@ def comparison_from(
 ) -> Comparison:
     """Compare the models on the user's table, or on ATLAS-24 in this orientation."""
     check_matrix(matrix, layout)
-    table = atlas_24(orientation) if matrix is None else read_scores(Path(matrix), layout)
+    table = atlas_24(orientation) if matrix is None else read_scores(readable(MATRIX, matrix), layout)
     pool = ThreadPoolExecutor(threads or cpu_count())  # every model releases the GIL
     try:
-        with threadpool_limits(1), nullcontext() if matrix is None else naming(matrix):
+        with threadpool_limits(1), nullcontext() if isinstance(matrix, pd.DataFrame | None) else naming(matrix):
             comparison = compare(table, pool, forest)
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the remaining folds

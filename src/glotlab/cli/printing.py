@@ -10,10 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from glotlab.messages import Routine, fold_routine
+
 
 def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+    """One line for all the routine notes, and one for each warning."""
+    for note in fold_routine(notes):
+        print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)
 
 
 def say(text: str) -> None:
