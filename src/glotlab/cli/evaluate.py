@@ -1,16 +1,19 @@
 """What `glotlab evaluate` prints."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from glotlab.api.evaluate import comparison_from
 from glotlab.cli.printing import decimals, interval, number, print_json, print_notes, print_table, say
+from glotlab.transfer.ranker.comparison import Comparison
+from glotlab.transfer.ranker.models import DEFAULT_NAME
 from glotlab.transfer.tables.reading import TableLayout
 
 HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
 
 
-def print_comparison(file: Path | None, layout: TableLayout, *, as_json: bool) -> None:
-    comparison = comparison_from(file, layout)
+def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[str], *, as_json: bool) -> None:
+    comparison = comparison_from(file, layout, names=models)
     print_notes(comparison.notes)
     summary = comparison.summary()
     if as_json:
@@ -27,8 +30,15 @@ def print_comparison(file: Path | None, layout: TableLayout, *, as_json: bool) -
         for name, row in summary["models"].items()
     ]
     print_table(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
+    if summary["differences"]:
+        _print_differences(comparison, places)
+    if comparison.reference == DEFAULT_NAME:
+        _print_coverage(comparison, digits)
 
-    say(f"The default, {summary['default']}, minus each other model, with paired 95% intervals over targets:")
+
+def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
+    subject = f"The default, {DEFAULT_NAME}," if comparison.reference == DEFAULT_NAME else comparison.reference
+    say(f"{subject} minus each other model, with paired 95% intervals over targets:")
     shown = ["ndcg3", "regret", "rho"]
     rows = [
         [
@@ -38,10 +48,12 @@ def print_comparison(file: Path | None, layout: TableLayout, *, as_json: bool) -
                 for key in shown
             ),
         ]
-        for name, row in summary["differences"].items()
+        for name, row in comparison.summary()["differences"].items()
     ]
     print_table(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
 
+
+def _print_coverage(comparison: Comparison, digits: int) -> None:
     coverage, width = comparison.intervals["coverage"], number(comparison.intervals["width"], digits)
     say(f"The default's 90% intervals cover {coverage:.1%} of the held-out scores, and are {width} wide. By target:")
     rows = [

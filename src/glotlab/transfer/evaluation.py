@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 
 from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, SingleFold, Splitter, number_languages
+from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, Splitter, number_languages
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -43,14 +44,14 @@ class Evaluation:
         arguments = self.design, self.groups, self.scores, self.columns
         return executor.submit(predict_folds, self.model, self.protocol, *arguments)
 
-    def submit_each_fold(self, executor: Executor) -> list[Future[Floats]]:
+    def submit_each_fold(self, executor: Executor) -> Iterator[Future[Floats]]:
         """The same predictions from a task for each fold, so that a single slow model keeps all workers busy."""
-        groups, scores, tasks = self.groups, self.scores, []
-        for fold in range(self.protocol.get_n_splits(None, None, groups)):
-            protocol = SingleFold(self.protocol, fold)
-            columns = None if self.columns is None else self.columns[[fold]]
-            tasks.append(executor.submit(predict_folds, self.model, protocol, self.design, groups, scores, columns))
-        return tasks
+        scores = self.scores
+        for fold, (train, test) in enumerate(self.folds()):
+            # A waiting task holds the few pairs that it hides, since all the folds' training pairs would fill memory.
+            hidden = np.delete(np.arange(len(scores)), train)
+            columns = None if self.columns is None else self.columns[fold]
+            yield executor.submit(_predict_fold, self.model, self.design, scores, hidden, test, columns)
 
     def tests(self) -> pd.DataFrame:
         """The pairs that the predictions are for, in the same order.
@@ -59,10 +60,9 @@ class Evaluation:
         predicts in that fold. Of a pair's predictions the paper keeps the last, which is marked `pooled`.
         """
         ends, languages = number_languages(self.groups)
-        folds = list(self.folds())
-        tested: Numbers = np.concatenate([test for _, test in folds])
-        fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
-        unseen = np.concatenate([~np.isin(ends[test], ends[train]) for train, test in folds])
+        folds = [(test, ~np.isin(ends[test], ends[train])) for train, test in self.folds()]
+        tested, unseen = map(np.concatenate, zip(*folds, strict=True))
+        fold = np.repeat(np.arange(len(folds)), [len(test) for test, _ in folds])
         return (
             self.pairs.iloc[tested]
             .reset_index(drop=True)
@@ -81,14 +81,16 @@ def predict_held_out(
     evaluations: Mapping[Name, Evaluation], executor: Executor, *, task_per_fold: bool = False
 ) -> dict[Name, pd.DataFrame]:
     """Each evaluation's `tests`, with the column `predicted`, and with any other field that its model predicts."""
-    tasks = {
-        name: evaluation.submit_each_fold(executor) if task_per_fold else [evaluation.submit(executor)]
-        for name, evaluation in evaluations.items()
-    }
+    submitting = [
+        evaluation.submit_each_fold(executor) if task_per_fold else [evaluation.submit(executor)]
+        for evaluation in evaluations.values()
+    ]
+    # The evaluations take turns, so that the share of the tasks that is done is also the share of the time.
+    turns = list(zip_longest(*submitting))
     tables = {}
-    for name, evaluation in evaluations.items():
+    for (name, evaluation), tasks in zip(evaluations.items(), zip(*turns, strict=True), strict=True):
         tests = evaluation.tests()
-        predicted = _joined([task.result() for task in tasks[name]])
+        predicted = _joined([task.result() for task in tasks if task is not None])
         tables[name] = tests.join(pd.DataFrame(predicted, columns=predicted.dtype.names or ["predicted"]))
     return tables
 
@@ -104,11 +106,27 @@ def predict_folds(
     """Fit a fresh copy of the model in each fold. It never receives the scores that it predicts."""
     predictions = []
     for fold, (train, test) in enumerate(protocol.split(None, None, groups)):
-        seen = design if columns is None else design.take(np.flatnonzero(columns[fold]), axis=1)
-        if len(test):
-            fitted = clone(model).fit(seen.take(train, axis=0), scores[train])
-            predictions.append(fitted.predict(seen.take(test, axis=0)))
+        hidden = np.delete(np.arange(len(scores)), train)
+        predictions.append(
+            _predict_fold(model, design, scores, hidden, test, None if columns is None else columns[fold])
+        )
     return _joined(predictions)
+
+
+def _predict_fold(
+    model: BaseEstimator,
+    design: NDArray[Any] | pd.DataFrame,
+    scores: Floats,
+    hidden: Numbers,
+    test: Numbers,
+    columns: Flags | None,
+) -> Floats:
+    """Train on all the pairs but the `hidden` ones, and predict those of `test`."""
+    if not len(test):
+        return np.zeros(0)
+    seen = design if columns is None else design.take(np.flatnonzero(columns), axis=1)
+    train = np.delete(np.arange(len(scores)), hidden)
+    return np.asarray(clone(model).fit(seen.take(train, axis=0), scores[train]).predict(seen.take(test, axis=0)))
 
 
 def _joined(predictions: list[Floats]) -> Floats:

@@ -1,6 +1,7 @@
 """The sources of evidence, and all that they say together about a set of languages."""
 
 from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,10 @@ class Evidence:
         self.km = great_circle_km(language_frame(listed))
         self.resources = resources(listed)  # [languages]
         self.traits = np.hstack([source.traits(listed) for source in SOURCES])  # [languages, columns], for trees
+
+    def __sklearn_clone__(self) -> Self:
+        """Evidence is never fitted or changed, so the copies of a model can share it."""
+        return self
 
     def ends(self, pairs: pd.DataFrame) -> tuple[Numbers, Numbers]:
         """The places in `codes` of each pair's source and target."""

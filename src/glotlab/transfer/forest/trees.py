@@ -19,6 +19,7 @@ TOO_SMALL, CONSTANT, UNBEATEN = -1, -2, 2**31 - 1
 Ints = NDArray[np.int32]
 Indices = NDArray[np.uint32]
 Bits = NDArray[np.uint8]
+Tallies = NDArray[np.int64]  # each has a sum of scores in its upper 32 bits and a size below, so one addition does both
 Floats = NDArray[np.float64]
 inlined = njit(error_model="numpy", forceinline=True)
 
@@ -49,10 +50,9 @@ class Scratch(NamedTuple):
     spare: Indices
     waiting: NDArray[np.int64]  # the nodes still to visit: both ranges, the depth and the random key
     weight: Ints  # [rows]: how often the bootstrap drew each
-    row_sum: Ints  # by place in `rows`
+    row_tally: Tallies  # by place in `rows`
     present: Indices  # the classes of one block in one node
-    class_sum: Ints
-    class_size: Ints
+    class_tally: Tallies
     slot_sum: Ints  # over the rows that have a 1
     slot_size: Ints
     merits: Ints
@@ -68,10 +68,9 @@ def predict(columns: Columns, y: Floats, queries: Bits, depths: list[int], rules
         spare=np.zeros(max(n, len(queries)), np.uint32),
         waiting=np.zeros((n + 1, 6), int64),
         weight=np.zeros(n, int32),
-        row_sum=np.zeros(n, int32),
+        row_tally=np.zeros(n, int64),
         present=np.zeros(n + 4, np.uint32),
-        class_sum=np.zeros(classes, int32),
-        class_size=np.zeros(classes, int32),
+        class_tally=np.zeros(classes, int64),
         slot_sum=np.zeros(widest, int32),
         slot_size=np.zeros(widest, int32),
         merits=np.zeros(len(columns.copies), int32),
@@ -114,9 +113,12 @@ def _grow(
                 # Scores become whole numbers, as fine as 32 bits allow for this node. Their sums are then exact, so
                 # columns that split the node alike tie, in whatever order they were added up.
                 scale = 2**30 / draws / max(high - mean, mean - low)
+                node_sum = 0
                 for i in range(uint64(start), uint64(end)):
-                    scratch.row_sum[i] = weight[rows[i]] * int32(np.rint((y[rows[i]] - mean) * scale))
-                _score_slots(columns, start, end, draws, rules.leaf, scratch)
+                    row_sum = weight[rows[i]] * int32(np.rint((y[rows[i]] - mean) * scale))
+                    scratch.row_tally[i] = (row_sum << 32) + (1 << 16) + weight[rows[i]]
+                    node_sum += row_sum
+                _score_slots(columns, start, end, draws, node_sum, rules.leaf, scratch)
                 merit = _best_drawn(
                     scratch.merits, columns.copies, columns.slot_of, scratch.drawn_for, rules.tried, key
                 )
@@ -149,21 +151,21 @@ def _bootstrap(draws: int, key: uint64, weight: Ints, rows: Indices) -> int:
 
 
 @inlined
-def _score_slots(columns: Columns, start: int, end: int, draws: int, leaf: int, scratch: Scratch) -> None:
+def _score_slots(
+    columns: Columns, start: int, end: int, draws: int, node_sum: int, leaf: int, scratch: Scratch
+) -> None:
     """Fill `merits`. With centred scores the gain is proportional to (left sum - right sum)² / (left × right)."""
-    rows, present, class_sum, class_size = scratch.rows, scratch.present, scratch.class_sum, scratch.class_size
+    rows, present, class_tally = scratch.rows, scratch.present, scratch.class_tally
     sums, sizes, merits = scratch.slot_sum, scratch.slot_size, scratch.merits
     for block in range(len(columns.class_of)):
         offset, width = uint64(columns.bounds[block]), uint64(columns.bounds[block + 1] - columns.bounds[block])
-        count = node_sum = 0
+        count = 0
         for i in range(uint64(start), uint64(end)):
             kind = present[uint64(count)] = columns.class_of[block, rows[i]]
-            count += class_size[kind] == 0
-            class_sum[kind] += scratch.row_sum[i]
-            class_size[kind] += scratch.weight[rows[i]] + (1 << 16)
-            node_sum += scratch.row_sum[i]
+            count += class_tally[kind] == 0
+            class_tally[kind] += scratch.row_tally[i]
         if count > 1:
-            _add_up(columns.masks, width, present, count, class_sum, class_size, sums, sizes)
+            _add_up(columns.masks, width, present, count, class_tally, sums, sizes)
             for slot in range(width):
                 left, left_rows = int32(sizes[slot] & 0xFFFF), int32(sizes[slot] >> 16 & 0xFFFF)
                 contrast = float32(int32(2 * sums[slot] - node_sum))
@@ -175,7 +177,7 @@ def _score_slots(columns: Columns, start: int, end: int, draws: int, leaf: int, 
             for slot in range(width):
                 merits[offset + slot] = CONSTANT
         for i in range(uint64(count)):
-            class_sum[present[i]] = class_size[present[i]] = 0
+            class_tally[present[i]] = 0
 
 
 @inlined
@@ -184,8 +186,7 @@ def _add_up(
     width: uint64,
     present: Indices,
     count: int,
-    total: Ints,
-    size: Ints,
+    tally: Tallies,
     sums: Ints,
     sizes: Ints,
 ) -> None:
@@ -196,8 +197,8 @@ def _add_up(
         present[i] = 0  # the empty class
     for i in range(0, count, 4):
         a, b, c, d = present[i], present[i + 1], present[i + 2], present[i + 3]
-        sum_a, sum_b, sum_c, sum_d = total[a], total[b], total[c], total[d]
-        size_a, size_b, size_c, size_d = size[a], size[b], size[c], size[d]
+        sum_a, sum_b, sum_c, sum_d = tally[a] >> 32, tally[b] >> 32, tally[c] >> 32, tally[d] >> 32
+        size_a, size_b, size_c, size_d = int32(tally[a]), int32(tally[b]), int32(tally[c]), int32(tally[d])
         for slot in range(width):
             in_a, in_b, in_c, in_d = masks[a, slot], masks[b, slot], masks[c, slot], masks[d, slot]
             sums[slot] += int32(in_a & sum_a) + int32(in_b & sum_b) + int32(in_c & sum_c) + int32(in_d & sum_d)

@@ -1,6 +1,7 @@
 """Held-out accuracy of the default and the baselines on one score table, all on the same folds."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
@@ -29,15 +30,23 @@ FEWEST_TARGETS = 3
 
 @dataclass(frozen=True)
 class Comparison:
-    """`_low` and `_high` are 95% bootstrap intervals over targets. Scores are in the table's own direction."""
+    """`_low` and `_high` are 95% bootstrap intervals over targets. Scores are in the table's own direction.
+
+    The first model is the reference, from which the others are subtracted. It is the default, unless the user left that
+    out. Only the default has prediction intervals, so without it all that concerns them is NaN.
+    """
 
     models: pd.DataFrame  # a row for each model: model, then each of MEASURES with its _low and _high
-    differences: pd.DataFrame  # the same columns, for the default minus each other model on the same resamples
-    targets: pd.DataFrame  # a row for each target: target, pairs, and the default's coverage, width and QUALITIES
+    differences: pd.DataFrame  # the same columns, for the reference minus each other model on the same resamples
+    targets: pd.DataFrame  # a row for each target: target, pairs, and the reference's coverage, width and QUALITIES
     predictions: pd.DataFrame  # model, source, target, score, predicted; and the default's low and high
     intervals: dict[str, float]  # the default's coverage and width over all pairs, and `told_apart_correctly`
     notes: list[str]
     lower_is_better: bool
+
+    @property
+    def reference(self) -> str:
+        return str(self.models["model"].iloc[0])
 
     def summary(self) -> dict[str, Any]:
         """All but the predictions, as plain values. What is undefined is NaN."""
@@ -45,6 +54,7 @@ class Comparison:
             "pairs": int(self.targets["pairs"].sum()),
             "lower_is_better": self.lower_is_better,
             "default": DEFAULT_NAME,
+            "reference": self.reference,
             "models": self.models.set_index("model").to_dict("index"),
             "differences": self.differences.set_index("model").to_dict("index"),
             "intervals": self.intervals | {"targets": self.targets.set_index("target").to_dict("index")},
@@ -62,12 +72,14 @@ class Comparison:
         return Findings(metrics | self.intervals, tables)
 
 
-def compare(table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST) -> Comparison:
-    """The forest's seed also seeds the bootstrap, as in the study."""
+def compare(
+    table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST, names: Sequence[str] = ()
+) -> Comparison:
+    """Compare the named models, or all. The forest's seed also seeds the bootstrap, as in the study."""
     sign = -1 if table.lower_is_better else 1
     pairs, evidence = oriented_pairs(table), Evidence(table.languages)
     choices = _count_targets_with_a_choice(pairs)
-    evaluations = compared_models(evidence, pairs, table.pair_features, forest)
+    evaluations = compared_models(evidence, pairs, table.pair_features, forest, names)
     held_out = {
         name: rows.sort_values(["target", "source"], ignore_index=True)
         for name, rows in predict_held_out(evaluations, executor, task_per_fold=True).items()
@@ -75,12 +87,13 @@ def compare(table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS
 
     bootstrap = Bootstrap(RESAMPLES, forest.seed)
     measured = {name: _measures(rows, evidence, bootstrap) for name, rows in held_out.items()}
-    leads = {name: measured[DEFAULT_NAME] - values for name, values in measured.items() if name != DEFAULT_NAME}
+    reference, *others = measured
+    leads = {name: measured[reference] - measured[name] for name in others}
 
-    own = held_out[DEFAULT_NAME]
-    cover = pd.DataFrame(
-        {"coverage": (own["score"] - own["predicted"]).abs() <= own["margin"] * (1 + 1e-9), "width": 2 * own["margin"]}
-    )
+    own, has_intervals = held_out[reference], reference == DEFAULT_NAME
+    margin = own["margin"] if has_intervals else pd.Series(math.nan, own.index)
+    covered = (own["score"] - own["predicted"]).abs() <= margin * (1 + 1e-9)
+    cover = pd.DataFrame({"coverage": covered if has_intervals else math.nan, "width": 2 * margin})
     by_target = cover.groupby(own["target"], sort=False)
     per_target = by_target.mean().join(target_quality(own))
     per_target.insert(0, "pairs", by_target.size())
@@ -88,8 +101,9 @@ def compare(table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS
 
     rows = pd.concat([rows.assign(model=name) for name, rows in held_out.items()], ignore_index=True)
     rows[["score", "predicted"]] *= sign
-    rows = rows.assign(low=rows["predicted"] - rows["margin"], high=rows["predicted"] + rows["margin"])
-    notes = [*blank_notes(evidence), *calibration_notes(pairs)]
+    # The reference's rows come first, so its margins line up with them, and the other models get NaN.
+    rows = rows.assign(low=rows["predicted"] - margin, high=rows["predicted"] + margin)
+    notes = [*blank_notes(evidence), *(calibration_notes(pairs) if has_intervals else [])]
     if untested := len(pairs) - len(own):
         notes.append(
             f"Pairs of one language's two scripts ({untested:,}) are not tested, since a language is never its own "
@@ -98,13 +112,13 @@ def compare(table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS
     if choices < FEW_TARGETS:
         notes.append(f"With only {choices} targets to rank for, every figure and interval is rough.")
     models = _summary(measured)
-    notes += _skill_notes(models.set_index("model"))
+    notes += _skill_notes(models.iloc[0])
     return Comparison(
         models,
         _summary(leads),
         per_target.reset_index(),
         rows[["model", "source", "target", "score", "predicted", "low", "high"]],
-        intervals | {"told_apart_correctly": told_apart_correctly(own)},
+        intervals | {"told_apart_correctly": told_apart_correctly(own) if has_intervals else math.nan},
         notes,
         table.lower_is_better,
     )
@@ -119,7 +133,7 @@ def _count_targets_with_a_choice(pairs: pd.DataFrame) -> int:
     if choices < FEWEST_TARGETS:
         raise InputError(
             f"holding a target out needs at least {FEWEST_TARGETS} targets whose sources differ in score, "
-            f"and there {'is' if choices == 1 else 'are'} {choices}. `glotlab rank --matrix` can still use the table"
+            f"and there {'is' if choices == 1 else 'are'} {choices}. `rank` can still use the table"
         )
     for hidden in targets[tested.index].unique():
         if ((sources == hidden) | (targets == hidden)).all():
@@ -127,8 +141,8 @@ def _count_targets_with_a_choice(pairs: pd.DataFrame) -> int:
     return choices
 
 
-def _skill_notes(models: pd.DataFrame) -> list[str]:
-    """Warn when the default is not shown to beat chance, in which case a lead over a baseline may mean nothing.
+def _skill_notes(reference: "pd.Series[Any]") -> list[str]:
+    """Warn when the reference is not shown to beat chance, in which case a lead over a baseline may mean nothing.
 
     Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
     chance, and a paired interval can exclude zero.
@@ -139,7 +153,8 @@ def _skill_notes(models: pd.DataFrame) -> list[str]:
         "rho_low": "predict the scores: the 95% interval of its ρ is not above zero. So a lead in ρ or R² may mean "
         "nothing. On pure noise a baseline's held-out ρ is often negative, and easy to beat.",
     }
-    return [f"The default is not shown to {text}" for low, text in unshown.items() if not models[low][DEFAULT_NAME] > 0]
+    subject = "The default" if reference["model"] == DEFAULT_NAME else reference["model"]
+    return [f"{subject} is not shown to {text}" for low, text in unshown.items() if not reference[low] > 0]
 
 
 def _measures(rows: pd.DataFrame, evidence: Evidence, bootstrap: Bootstrap) -> Floats:
@@ -161,4 +176,5 @@ def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:
         for measure, draws in zip(MEASURES, values.T, strict=True):
             row |= zip((measure, f"{measure}_low", f"{measure}_high"), percentile_interval(draws), strict=True)
         rows.append(row)
-    return pd.DataFrame(rows)
+    ends = ("", "_low", "_high")
+    return pd.DataFrame(rows, columns=["model", *(measure + end for measure in MEASURES for end in ends)])
