@@ -1,6 +1,7 @@
 """Evidence that needs no description of a grammar: lineage, script, location, and the size of a Wikipedia."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from glotlab.arrays import Flags, Floats
 from glotlab.languages.conventions import PSEUDO_FAMILIES, UNCLASSIFIED
 from glotlab.languages.distances import cosines, great_circle_km, language_frame
 from glotlab.languages.names import Language
-from glotlab.transfer.evidence.source import EvidenceSource, MeasuredPair
+from glotlab.transfer.evidence.source import EvidenceSource, Explanation, MeasuredPair
 
 NEIGHBOURHOOD_KM = 3000  # nearness falls to 1/e at this distance
+HAN_SCRIPTS = {"Hani", "Hant", "Jpan"}
 
 
 class Lineage(EvidenceSource):
@@ -31,9 +33,27 @@ class Lineage(EvidenceSource):
             return ""
         if not pair.similarity:
             return "unrelated"
-        shared = [own for own, other in zip(pair.source.lineage, pair.target.lineage, strict=False) if own == other]
+        shared = _shared_ancestors(pair.source, pair.target)
         closeness = "related" if pair.above_average else "only distantly related"
         return f"{closeness} ({shared[-1] if shared else pair.target.name})"
+
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        if first.glottocode == second.glottocode:
+            return Explanation("the same language")
+        for language, dialect in (first, second), (second, first):
+            if language.name in dialect.lineage[len(language.lineage) :]:
+                return Explanation(f"{dialect.code} is classified under {language.name}")
+        shared = _shared_ancestors(first, second)
+        if kinds := [one for one in (first, second) if in_pseudo_family(one)]:
+            # Glottolog files these by their kind, and so says nothing of their descent. Esperanto is not unrelated to
+            # French, and two pidgins are not relatives.
+            filed = f"both are filed under {shared[-1]}" if shared else f"{kinds[0].code} is filed by its kind"
+            return Explanation(f"{filed}; {kinds[0].lineage[0]} is not a family", is_known=False)
+        if not shared:
+            return Explanation(f"no known relation: {self.describe(first)} and {self.describe(second)}")
+        if len(shared) == 1:
+            return Explanation(f"different branches of {shared[0]}")
+        return Explanation(f"both are {shared[-1]}, within {shared[0]}")
 
     def relates(self, language: Language) -> bool:
         return len(_ancestry(language)) > 1
@@ -52,10 +72,17 @@ class Script(EvidenceSource):
     def reason(self, measure: str, pair: MeasuredPair) -> str:
         return f"{'same' if pair.similarity else 'another'} script ({pair.source.script})"
 
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        if first.script == second.script:
+            return Explanation(f"both {first.script}")
+        overlap = ", though they share many Han characters" if {first.script, second.script} <= HAN_SCRIPTS else ""
+        return Explanation(f"{first.script} and {second.script}{overlap}")
+
 
 class Location(EvidenceSource):
     name = "location"
     measures = ("geography",)
+    figures = ("km",)
 
     def describe(self, language: Language) -> str:
         if language.latitude is None or language.longitude is None:
@@ -72,6 +99,12 @@ class Location(EvidenceSource):
             return f"{direction} (by the location of {ancestor})"
         km = great_circle_km(language_frame([pair.source, pair.target]))[0, 1]
         return f"{direction} ({round(km, -1):,.0f} km)"
+
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        km = float(great_circle_km(language_frame([first, second]))[0, 1])
+        ancestors = " and ".join(dict.fromkeys(filter(None, [first.located_as, second.located_as])))
+        inherited = f", by the location of {ancestors}" if ancestors else ""
+        return Explanation(f"{round(km, -1):,.0f} km apart{inherited}", {"km": km})
 
 
 class Wikipedia(EvidenceSource):
@@ -100,6 +133,12 @@ def _ancestry(language: Language) -> set[str]:
         return set()
     path = [*language.lineage, language.glottocode]
     return {"/".join(path[: depth + 1]) for depth in range(len(path))}
+
+
+def _shared_ancestors(first: Language, second: Language) -> list[str]:
+    """From the root down. Two families may each have a branch of the same name, which is not shared."""
+    levels = zip(first.lineage, second.lineage, strict=False)
+    return [own for own, _ in takewhile(lambda names: names[0] == names[1], levels)]
 
 
 def _overlaps(sets: list[set[str]]) -> Floats:

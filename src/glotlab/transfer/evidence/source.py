@@ -1,7 +1,7 @@
 """The interface of a source of evidence about languages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -19,16 +19,25 @@ class MeasuredPair(NamedTuple):
     above_average: bool  # against the target's average source; a score table may favour unlike languages too
 
 
+class Explanation(NamedTuple):
+    """The evidence behind one similarity of two languages."""
+
+    text: str
+    figures: Mapping[str, float] = {}  # the numbers in the text, under the names of `EvidenceSource.figures`
+    is_known: bool = True  # False if the similarity, though it can be computed, rests on nothing
+
+
 class EvidenceSource(ABC):
     """A database, or a kind of fact, that says something about a language before any score is seen.
 
     To add one, write a subclass in a file of its own, and list it in `registry.SOURCES`. The ranker then learns from
-    its similarities, gives them as reasons, and shows its description of the target.
+    its similarities, gives them as reasons, and shows its description of the target. `glotlab compare` lists them too.
     """
 
     name: ClassVar[str]  # as the output shows it
     measures: ClassVar[tuple[str, ...]] = ()  # the names of its similarities, which no other source may use
     is_typology: ClassVar[bool] = False  # whether the similarities are cosines of typological features
+    figures: ClassVar[tuple[str, ...]] = ()  # the numbers that `explain` gives, each a column of `glotlab.compare`
 
     @abstractmethod
     def describe(self, language: Language) -> str:
@@ -45,6 +54,10 @@ class EvidenceSource(ABC):
     def reason(self, measure: str, pair: MeasuredPair) -> str:
         """The pair's similarity in words, as a reason for ranking its source high. An empty text gives no reason."""
         return f"{'closer' if pair.above_average else 'more distant'} {measure} ({self.name})"
+
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        """What the similarity of two languages rests on. This is asked only where the similarity is not NaN."""
+        return Explanation("; ".join(f"{language.code}: {self.describe(language)}" for language in (first, second)))
 
     def relates(self, language: Language) -> bool:
         """Whether this source knows enough to relate the language to others."""

@@ -10,7 +10,8 @@ from glotlab.arrays import Flags, Floats
 from glotlab.languages.distances import ATTESTED, IMPUTED, URIEL_PARTS, cosines, uriel_cosines, uriel_vectors
 from glotlab.languages.names import Language
 from glotlab.languages.packaged import grambank_binary, lang2vec_table
-from glotlab.transfer.evidence.source import EvidenceSource, MeasuredPair
+from glotlab.languages.uriel import packaged_grambank
+from glotlab.transfer.evidence.source import EvidenceSource, Explanation, MeasuredPair
 
 FEWEST_GRAMBANK_VALUES = 20  # a cosine over fewer is noise
 
@@ -19,6 +20,7 @@ class Grambank(EvidenceSource):
     name = "Grambank"
     measures = ("grammar",)
     is_typology = True
+    figures = ("known_for_both", "agreeing")
 
     def describe(self, language: Language) -> str:
         table = _centred_grambank()
@@ -28,6 +30,16 @@ class Grambank(EvidenceSource):
 
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return cosines(self._vectors(languages))
+
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        """The counts are of Grambank's own features, some of which make two of the cosine's binary columns."""
+        own, other = packaged_grambank().codes.loc[[first.glottocode, second.glottocode]].to_numpy()
+        both = (own != "") & (other != "")
+        known, agreeing = int(both.sum()), int((own == other)[both].sum())
+        figures = {"known_for_both": known, "agreeing": agreeing}
+        if known < FEWEST_GRAMBANK_VALUES:
+            return Explanation(f"too few features are known for both ({known})", figures, is_known=False)
+        return Explanation(f"{agreeing} agree of the {known} features known for both", figures)
 
     def traits(self, languages: Sequence[Language]) -> Flags:
         """An unknown feature is neither present nor absent."""
@@ -43,6 +55,7 @@ class Uriel(EvidenceSource):
     name = "URIEL"
     measures = tuple(URIEL_PARTS)
     is_typology = True
+    figures = ("known_for_both", "agreeing", "imputed")
 
     def describe(self, language: Language) -> str:
         codes, features, _ = lang2vec_table(ATTESTED)
@@ -58,6 +71,17 @@ class Uriel(EvidenceSource):
         direction = "closer" if pair.above_average else "more distant"
         shown = "sound inventory" if measure == "inventory" else measure
         return f"{direction} {shown} ({'URIEL' if on_record else 'URIEL, imputed'})"
+
+    def explain(self, measure: str, first: Language, second: Language) -> Explanation:
+        on_record = uriel_vectors([first.iso639_3, second.iso639_3], ATTESTED, URIEL_PARTS[measure])
+        is_attested = on_record >= 0
+        both, total = is_attested.all(axis=0), on_record.shape[1]
+        known, agreeing = int(both.sum()), int((on_record[0] == on_record[1])[both].sum())
+        figures = {"known_for_both": known, "agreeing": agreeing, "imputed": total - known}
+        if blank := [one.code for one, own in zip((first, second), is_attested, strict=True) if not own.any()]:
+            return Explanation(f"a guess: all {total} features are imputed for {' and '.join(blank)}", figures)
+        imputed = f"; {total - known} imputed" if known < total else ""
+        return Explanation(f"{agreeing} agree of the {known} attested for both{imputed}", figures)
 
     def relates(self, language: Language) -> bool:
         """A vector that URIEL imputed from nothing but the language's neighbours does not count."""
