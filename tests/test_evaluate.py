@@ -4,37 +4,44 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMRanker
+from scipy.stats import rankdata
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
+from glotlab.pipeline.compute import progress
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
+from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
-from glotlab.transfer.measures.quality import target_quality
+from glotlab.transfer.measures.quality import relevance, target_quality
 from glotlab.transfer.protocols import LeaveOneTargetOut
+from glotlab.transfer.ranker import workload
 from glotlab.transfer.ranker.comparison import MEASURES, compare
-from glotlab.transfer.ranker.models import DEFAULT_NAME, LangRank, compared_models, langrank_design
+from glotlab.transfer.ranker.models import DEFAULT_NAME, LANGRANK, LangRank, compared_models, langrank_design
+from glotlab.transfer.ranker.workload import plan_workload
 from glotlab.transfer.tables.atlas import atlas_24, estimates_note
 from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import INLINE, packaged_study, params_of, study_of
 from support import glotlab as command
 
+BASELINES = ["paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion"]
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
 
 
-def compared(table):
+def compared(table, *names):
     with ThreadPoolExecutor(1) as pool:
-        return compare(table, pool)
+        return compare(table, pool, names=names)
 
 
 @pytest.fixture(scope="module")
@@ -130,9 +137,9 @@ def test_the_baseline_orders_sources_as_langranks_own_call_does():
     train, test = pairs[pairs["target"] != "de"], pairs[pairs["target"] == "de"]
     design = langrank_design(Evidence(table.languages), pairs)
     ours = LangRank().fit(design[train.index], train["score"].to_numpy()).predict(design[test.index])
-    relevance = train.groupby("target")["score"].transform(lambda own: np.maximum(own.argsort().argsort() - 2, 0))
-    theirs = LGBMRanker(num_leaves=16, learning_rate=0.1, n_estimators=100, min_child_samples=5, verbose=-1, n_jobs=1)
-    theirs.fit(design[train.index, 1:], relevance, group=[13] * 13)
+    labels = train.groupby("target")["score"].transform(lambda own: np.maximum(own.argsort().argsort() - 2, 0))
+    theirs = lightgbm.LGBMRanker(num_leaves=16, n_estimators=100, min_child_samples=5, verbose=-1, n_jobs=1)
+    theirs.fit(design[train.index, 1:], labels, group=[13] * 13)
     assert design.shape[1] == 1 + 6
     assert np.corrcoef(ours, theirs.booster_.predict(design[test.index, 1:]))[0, 1] == pytest.approx(1)
 
@@ -162,7 +169,7 @@ def test_the_command_and_the_call_agree_and_pair_features_bring_their_own_baseli
     done = command("evaluate", tmp_path / "[b]s.csv", "--score", "score", "--pair-feature", "size", "--json")
     printed = json.loads(done.stdout)
     assert (printed["pairs"], printed["default"]) == (30, DEFAULT_NAME)
-    assert list(printed["models"])[1:] == ["paper_forest", "no_features", "langrank_uriel", "langrank_features"]
+    assert list(printed["models"])[1:] == BASELINES
     assert "only 6 targets" in done.stderr
     with pytest.warns(UserWarning, match="only 6 targets|are read from"):
         models = glotlab.evaluate(tmp_path / "[b]s.csv", score_column="score", pair_features="size")
@@ -232,5 +239,96 @@ def test_a_table_with_one_language_in_every_pair_is_refused():
 def test_it_beats_the_baselines_on_langranks_parsing_table(reference_data):
     columns = {"source_column": "Transfer lang", "target_column": "Target lang", "score_column": "Accuracy"}
     models = glotlab.evaluate(reference_data / "matrices/langrank-parsing.csv", **columns)
-    assert all(lead["ndcg3_low"] > 0 for lead in models.attrs["differences"].values())
+    assert all(lead["ndcg3_low"] > 0 for name, lead in models.attrs["differences"].items() if name != "fusion")
+    assert models.attrs["differences"]["fusion"]["ndcg3"] > 0
     assert 0.85 <= models.attrs["intervals"]["coverage"] <= 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_our_gradients_grow_the_trees_of_lightgbms_own_objective(seed):
+    """The targets have from one source to more than the truncation level, and the scores and features have ties."""
+    random = np.random.default_rng(seed)
+    sizes = np.array([1, 2, 70, *random.integers(3, 45, 8)])
+    features = random.normal(size=(sizes.sum(), 4)).round(seed)
+    scores = (features[:, 0] + random.normal(size=len(features))).round(seed)
+    features[random.random(features.shape) < 0.05] = np.nan
+    labels = np.concatenate([relevance(own) for own in np.split(scores, np.cumsum(sizes)[:-1])])
+    settings = LANGRANK | {"objective": "lambdarank", "num_threads": 1, "verbosity": -1, "force_col_wise": True}
+    theirs = lightgbm.train(settings, lightgbm.Dataset(features, labels, group=sizes), 100)
+    ours = LangRank().fit(np.column_stack([np.repeat(np.arange(len(sizes)), sizes), features]), scores).booster_
+    assert ours.predict(features) == pytest.approx(theirs.predict(features), abs=1e-9)
+
+
+def test_the_fusion_is_the_mean_percentile_on_the_scale_of_the_training_scores(related):
+    table = related_table()
+    evidence, pairs = Evidence(table.languages), table.pairs
+    for target, own in pairs.groupby("target"):
+        places = evidence.codes.get_indexer(own["source"]), evidence.codes.get_loc(target)
+        values = np.array([between[places] for between in evidence.similarities.values()]).round(12)
+        known = np.maximum(np.isfinite(values).sum(axis=1, keepdims=True), 1)
+        percentiles = (rankdata(values, axis=1, nan_policy="omit") - 0.5) / known
+        pairs.loc[own.index, "fusion"] = np.nan_to_num(percentiles, nan=0.5).mean(axis=0)
+    train, test = pairs.query("source != 'fi' and target != 'fi'"), pairs.query("target == 'fi'").sort_values("source")
+    centred = train[["fusion", "score"]] - train.groupby("target")[["fusion", "score"]].transform("mean")
+    (slope,) = LinearRegression().fit(centred[["fusion"]], centred["score"]).coef_
+    expected = train["score"].mean() + slope * (test["fusion"] - test["fusion"].mean())
+    found = related.predictions.query("model == 'fusion' and target == 'fi'")["predicted"]
+    assert found.tolist() == pytest.approx(expected.tolist())
+
+
+def test_chosen_models_get_the_same_figures_and_the_first_is_the_reference(related):
+    found, full = compared(related_table(), "fusion", "no_features", "fusion"), related.models.set_index("model")
+    pd.testing.assert_frame_equal(found.models.set_index("model"), full.loc[["fusion", "no_features"]])
+    assert found.differences["ndcg3"].tolist() == pytest.approx(
+        [full["ndcg3"]["fusion"] - full["ndcg3"]["no_features"]]
+    )
+    assert np.isnan([*found.intervals.values(), *found.predictions["low"], *found.targets["coverage"]]).all()
+    assert compared(related_table(CODES[:4]), "fusion", DEFAULT_NAME).reference == DEFAULT_NAME
+
+
+@pytest.mark.parametrize(
+    ("models", "message"),
+    [
+        ("forest", "models has 'forest', but the models are kernel_ranker, paper_forest, .*, fusion"),
+        (["langrank_features"], "Name their columns with pair_features="),
+        ([], "models is empty"),
+        ([3], "takes only text"),
+    ],
+)
+def test_a_bad_choice_of_models_is_refused_in_pythons_words(models, message):
+    with pytest.raises(InputError, match=message):
+        glotlab.evaluate(models=models)
+
+
+def test_the_command_announces_a_long_run_and_shows_progress_while_python_only_warns(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
+    monkeypatch.setattr(workload, "LONG_SECONDS", 0)
+    pairs = related_table().pairs
+    pairs.to_csv(file := tmp_path / "scores.csv", index=False)
+    app(["evaluate", str(file), "--model", "fusion"], standalone_mode=False)
+    printed = capsys.readouterr()
+    assert printed.err.startswith("note: Holding out 14 targets")
+    assert "folds: 14 of 14" in printed.err
+    with pytest.warns(UserWarning, match="Holding out 14 targets|are read from"):
+        models = glotlab.evaluate(pairs, models="fusion")
+    assert capsys.readouterr() == ("", "")
+    assert printed.out.splitlines()[3].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
+    assert "minus" not in printed.out
+    assert "cover" not in printed.out
+
+
+def test_a_large_table_gets_fewer_threads_or_a_refusal_with_the_fix():
+    def plan(sources, names, gigabytes):
+        pairs = pd.MultiIndex.from_product([range(sources), [f"t{n}" for n in range(200)]], names=["source", "target"])
+        table = replace(related_table(CODES[:2]), pairs=pairs.to_frame(index=False))
+        return plan_workload(table, names, PAPERS_FOREST, 8, gigabytes * 10**9)
+
+    names = [DEFAULT_NAME, "paper_forest", "fusion"]
+    assert plan(10, names, 16) == (8, "")
+    tight = plan(300, names, 0.6)
+    assert tight.threads == 1
+    assert "minutes on 1 core. Most of that is for kernel_ranker, paper_forest." in tight.notice
+    with pytest.raises(InputError, match=r"0\.3 GB is free.* choose among fusion with models="):
+        plan(300, names, 0.3)
+    with pytest.raises(InputError, match=r"80,000 pairs.* choose among kernel_ranker, fusion with models="):
+        plan(400, names, 16)

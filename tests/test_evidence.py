@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import glotlab
 from glotlab.languages.distances import cosines
 from glotlab.languages.names import Language, resolve
 from glotlab.transfer.evidence import registry
@@ -69,3 +70,11 @@ def test_a_listed_source_is_learned_from_given_as_a_reason_and_described(monkeyp
     assert advice.summary()["evidence"]["alphabet"] == "late"
     assert (advice.sources["code"][:5] > "m").all()
     assert advice.sources["reasons"][:5].str.contains("closer initial (alphabet)", regex=False).all()
+
+
+def test_a_listed_source_appears_in_compare(monkeypatch):
+    monkeypatch.setattr(registry, "SOURCES", [*SOURCES, Initials()])
+    rows = glotlab.compare("de", "fi", "tr").query("database == 'alphabet'")
+    assert rows["similarity"].tolist() == [1, 0, 0]
+    assert rows["evidence"].iloc[1] == "de: early; tr: late"
+    assert rows["closer_than"].tolist() == pytest.approx([0.5, 0, 0], abs=0.05)

@@ -38,7 +38,7 @@ def evaluate(
 
     `models` names those to compare, and by default all are. A row is a model, the default first. The columns are rho,
     r2, ndcg3, spearman and regret, each with `_low` and `_high`, its 95% interval. `attrs` has the rest of the
-    command's JSON: pairs, lower_is_better, default, reference, differences, intervals and notes. The notes are also
+    command's JSON: pairs, lower_is_better, default, differences, intervals and notes. The notes are also
     warnings, and one comes beforehand if the call will take minutes. Bad input raises `InputError`.
     """
     layout = table_layout(source_column, target_column, score_column, rows, pair_features, lower_is_better)

@@ -50,6 +50,6 @@ def _rows(pair: pd.DataFrame) -> list[list[str]]:
         similarity = "unknown" if math.isnan(row["similarity"]) else number(row["similarity"], 2)
         # The share is rounded down, so that 100% means all pairs.
         share = "" if math.isnan(row["closer_than"]) else f"{math.floor(100 * row['closer_than'])}%"
-        first, *rest = textwrap.wrap(row["evidence"], room) or [""]
+        first, *rest = textwrap.wrap(row["evidence"], room, break_on_hyphens=False) or [""]
         rows += [[label, similarity, share, first], *(["", "", "", line] for line in rest)]
     return rows

@@ -47,8 +47,8 @@ class Lineage(EvidenceSource):
         if kinds := [one for one in (first, second) if in_pseudo_family(one)]:
             # Glottolog files these by their kind, and so says nothing of their descent. Esperanto is not unrelated to
             # French, and two pidgins are not relatives.
-            filed = f"both are filed under {shared[-1]}" if shared else f"{kinds[0].code} is filed by its kind"
-            return Explanation(f"{filed}; {kinds[0].lineage[0]} is not a family", is_known=False)
+            filed = f"both are filed under {shared[-1]}, but " if shared else ""
+            return Explanation(f"{filed}{kinds[0].lineage[0]} is a kind, not a family", is_known=False)
         if not shared:
             return Explanation(f"no known relation: {self.describe(first)} and {self.describe(second)}")
         if len(shared) == 1:
@@ -88,7 +88,7 @@ class Location(EvidenceSource):
         if language.latitude is None or language.longitude is None:
             return ""
         inherited = f", inherited from {language.located_as}" if language.located_as else ""
-        return f"{language.latitude:.0f}°, {language.longitude:.0f}°{inherited}"
+        return f"{language.latitude:z.0f}°, {language.longitude:z.0f}°{inherited}"
 
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return np.exp(-great_circle_km(language_frame(languages)) / NEIGHBOURHOOD_KM)

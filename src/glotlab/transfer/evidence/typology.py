@@ -39,7 +39,7 @@ class Grambank(EvidenceSource):
         figures = {"known_for_both": known, "agreeing": agreeing}
         if known < FEWEST_GRAMBANK_VALUES:
             return Explanation(f"too few features are known for both ({known})", figures, is_known=False)
-        return Explanation(f"{agreeing} agree of the {known} features known for both", figures)
+        return Explanation(f"agree on {agreeing} of {known} features known for both", figures)
 
     def traits(self, languages: Sequence[Language]) -> Flags:
         """An unknown feature is neither present nor absent."""
@@ -78,10 +78,16 @@ class Uriel(EvidenceSource):
         both, total = is_attested.all(axis=0), on_record.shape[1]
         known, agreeing = int(both.sum()), int((on_record[0] == on_record[1])[both].sum())
         figures = {"known_for_both": known, "agreeing": agreeing, "imputed": total - known}
-        if blank := [one.code for one, own in zip((first, second), is_attested, strict=True) if not own.any()]:
-            return Explanation(f"a guess: all {total} features are imputed for {' and '.join(blank)}", figures)
+        blank = [language for language, own in zip((first, second), is_attested, strict=True) if not own.any()]
+        if measure != "syntax" and any(language.lineage[:1] == ("Sign Language",) for language in blank):
+            return Explanation("URIEL describes speech sounds, not signs", figures, is_known=False)
+        if blank:
+            codes = " and ".join(language.code for language in blank)
+            return Explanation(f"a guess: all {total} features are imputed for {codes}", figures)
+        if not known:
+            return Explanation(f"a guess: none of the {total} features is attested for both", figures)
         imputed = f"; {total - known} imputed" if known < total else ""
-        return Explanation(f"{agreeing} agree of the {known} attested for both{imputed}", figures)
+        return Explanation(f"agree on {agreeing} of {known} attested for both{imputed}", figures)
 
     def relates(self, language: Language) -> bool:
         """A vector that URIEL imputed from nothing but the language's neighbours does not count."""

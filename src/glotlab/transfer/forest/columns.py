@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 from numba import njit
+from numpy import uint64
 from numpy.typing import NDArray
 
 from glotlab.transfer.forest.trees import LANES, Columns
@@ -17,7 +18,7 @@ NARROWEST_BLOCK = 16
 
 
 def arrange(design: NDArray[np.uint8]) -> Columns:
-    values = np.ascontiguousarray(design.T)
+    values = _transposed(design)
     splits = values ^ values[:, :1]  # a column and its complement become the same
     first, split_of = _distinct_rows(splits)
     splits = splits[first]
@@ -35,7 +36,7 @@ def arrange(design: NDArray[np.uint8]) -> Columns:
     used = 1
     for number, block in enumerate(blocks):
         slots[block] = bounds[number] + np.arange(len(block))
-        patterns = np.ascontiguousarray(splits[block].T)
+        patterns = _transposed(splits[block])
         examples, classes = _distinct_rows(patterns)
         class_of[number] = used + classes
         masks[used : used + len(examples), : len(block)] = -patterns[examples].view(np.int8)
@@ -53,16 +54,28 @@ def _distinct_rows(bits: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[n
     return np.sort(first), np.argsort(np.argsort(first))[kind]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
+def _transposed(bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A contiguous transpose. Going through a few rows at a time keeps them in the cache, which NumPy does not."""
+    height, width = bits.shape
+    result = np.empty((width, height), np.uint8)
+    for top in range(0, height, 64):
+        for column in range(uint64(width)):
+            for row in range(uint64(top), uint64(min(top + 64, height))):
+                result[column, row] = bits[row, column]
+    return result
+
+
+@njit(cache=True, nogil=True)
 def _runs(splits: NDArray[np.uint8], most_classes: int) -> NDArray[np.int64]:
     """Number the runs of adjacent columns on which the rows fall into at most `most_classes` classes."""
     run_of = np.zeros(len(splits), np.int64)
-    classes = np.zeros(splits.shape[1], np.int64)
+    classes = np.zeros(splits.shape[1], np.uint32)  # Unsigned indices need no check for negative ones.
     run = 0
     for column in range(len(splits)):
         renamed, count = np.zeros(2 * most_classes, np.int64), 0
-        for row in range(len(classes)):
-            key = 2 * classes[row] + splits[column, row]
+        for row in range(uint64(len(classes))):
+            key = uint64(2 * classes[row] + splits[column, row])
             if not renamed[key]:
                 count += 1
                 renamed[key] = count

@@ -53,6 +53,7 @@ class Scratch(NamedTuple):
     row_tally: Tallies  # by place in `rows`
     present: Indices  # the classes of one block in one node
     class_tally: Tallies
+    class_halves: Ints  # [classes, 2]: the same memory, as a size and a sum
     slot_sum: Ints  # over the rows that have a 1
     slot_size: Ints
     merits: Ints
@@ -62,6 +63,7 @@ class Scratch(NamedTuple):
 def predict(columns: Columns, y: Floats, queries: Bits, depths: list[int], rules: Rules) -> Floats:
     """[depths, queries]: the forest's predictions with its trees cut at each of these depths."""
     n, (classes, widest) = len(y), columns.masks.shape
+    tally = np.zeros(classes, int64)
     scratch = Scratch(
         rows=np.zeros(n, np.uint32),
         asked=np.arange(len(queries), dtype=np.uint32),
@@ -70,7 +72,8 @@ def predict(columns: Columns, y: Floats, queries: Bits, depths: list[int], rules
         weight=np.zeros(n, int32),
         row_tally=np.zeros(n, int64),
         present=np.zeros(n + 4, np.uint32),
-        class_tally=np.zeros(classes, int64),
+        class_tally=tally,
+        class_halves=tally.view(int32).reshape(classes, 2),
         slot_sum=np.zeros(widest, int32),
         slot_size=np.zeros(widest, int32),
         merits=np.zeros(len(columns.copies), int32),
@@ -165,7 +168,7 @@ def _score_slots(
             count += class_tally[kind] == 0
             class_tally[kind] += scratch.row_tally[i]
         if count > 1:
-            _add_up(columns.masks, width, present, count, class_tally, sums, sizes)
+            _add_up(columns.masks, width, present, count, scratch.class_halves, sums, sizes)
             for slot in range(width):
                 left, left_rows = int32(sizes[slot] & 0xFFFF), int32(sizes[slot] >> 16 & 0xFFFF)
                 contrast = float32(int32(2 * sums[slot] - node_sum))
@@ -186,7 +189,7 @@ def _add_up(
     width: uint64,
     present: Indices,
     count: int,
-    tally: Tallies,
+    halves: Ints,
     sums: Ints,
     sizes: Ints,
 ) -> None:
@@ -197,8 +200,8 @@ def _add_up(
         present[i] = 0  # the empty class
     for i in range(0, count, 4):
         a, b, c, d = present[i], present[i + 1], present[i + 2], present[i + 3]
-        sum_a, sum_b, sum_c, sum_d = tally[a] >> 32, tally[b] >> 32, tally[c] >> 32, tally[d] >> 32
-        size_a, size_b, size_c, size_d = int32(tally[a]), int32(tally[b]), int32(tally[c]), int32(tally[d])
+        sum_a, sum_b, sum_c, sum_d = halves[a, 1], halves[b, 1], halves[c, 1], halves[d, 1]
+        size_a, size_b, size_c, size_d = halves[a, 0], halves[b, 0], halves[c, 0], halves[d, 0]
         for slot in range(width):
             in_a, in_b, in_c, in_d = masks[a, slot], masks[b, slot], masks[c, slot], masks[d, slot]
             sums[slot] += int32(in_a & sum_a) + int32(in_b & sum_b) + int32(in_c & sum_c) + int32(in_d & sum_d)

@@ -54,7 +54,6 @@ class Comparison:
             "pairs": int(self.targets["pairs"].sum()),
             "lower_is_better": self.lower_is_better,
             "default": DEFAULT_NAME,
-            "reference": self.reference,
             "models": self.models.set_index("model").to_dict("index"),
             "differences": self.differences.set_index("model").to_dict("index"),
             "intervals": self.intervals | {"targets": self.targets.set_index("target").to_dict("index")},

@@ -19,7 +19,8 @@ TRUNCATION = 30  # A pair of sources counts only if one of them is ranked among 
 SIGMOID_REACH, SIGMOID_STEPS = 25.0, 2**20  # The sigmoid is read from a table, from minus to plus its reach.
 STEPS_PER_UNIT = SIGMOID_STEPS / (2 * SIGMOID_REACH)
 Singles = NDArray[np.float32]
-Indices = NDArray[np.uint64]
+Indices = NDArray[np.uint64]  # They are unsigned, which spares the inner loops a check for negative ones.
+inlined = njit(error_model="numpy", forceinline=True)
 
 
 class LambdaRankObjective:
@@ -48,8 +49,8 @@ def _sigmoid_table() -> Floats:
 
 @njit(cache=True, error_model="numpy", nogil=True)
 def _differentiate(
-    all_outputs: Floats,
-    all_gains: Floats,
+    output: Floats,
+    gains: Floats,
     bounds: Indices,
     order: Indices,
     discounts: Floats,
@@ -57,57 +58,82 @@ def _differentiate(
     sigmoid: Floats,
     derivatives: Singles,
 ) -> None:
-    """Indices are unsigned, which spares the inner loop a check for negative ones."""
-    widest, one = len(discounts), uint64(1)
-    output, gains = np.empty(widest), np.empty(widest)  # These and the next two are by rank within one target.
-    first, second = np.empty(widest, float32), np.empty(widest, float32)
-    every_rank, relevant_ranks = np.arange(widest).astype(uint64), np.empty(widest, uint64)
+    """Each step is a short loop over one target's pairs, so that it vectorises, or overlaps its reads of the table."""
+    most = TRUNCATION * len(discounts)
+    upper, lower, step = np.empty(most, uint64), np.empty(most, uint64), np.empty(most, uint64)
+    lead, stake, wrong = np.empty(most), np.empty(most), np.empty(most)
+    relevant = np.empty(len(discounts), uint64)
+    derivatives[:] = 0
     for target in range(len(inverse_dcg)):
-        start, count = bounds[target], bounds[target + 1] - bounds[target]
-        _sort_again(order, start, start + count, all_outputs)
-        relevant = relevant_passed = uint64(0)
-        for rank in range(count):
-            output[rank], gains[rank] = all_outputs[order[start + rank]], all_gains[order[start + rank]]
-            first[rank] = second[rank] = 0
-            relevant_ranks[relevant] = rank
-            relevant += uint64(gains[rank] > 0)
+        ranked = order[bounds[target] : bounds[target + 1]]
+        _sort_again(ranked, output)
+        pairs = _list_pairs(ranked, output, gains, discounts, relevant, upper, lower, lead, stake)
 
-        is_spread, total = output[0] != output[count - one], 0.0
-        for i in range(min(count, uint64(TRUNCATION))):
-            # A source with no relevance is paired only with the relevant ones below it.
-            relevant_passed += uint64(gains[i] > 0)
-            partners = every_rank if gains[i] > 0 else relevant_ranks
-            begin, end = (i + one, count) if gains[i] > 0 else (relevant_passed, relevant)
-            own_first, own_second = first[i], second[i]
-            for place in range(begin, end):
-                j = partners[place]
-                sign = math.copysign(1.0, gains[i] - gains[j])
-                lead = sign * (output[i] - output[j])  # of the more relevant source
-                stake = abs(gains[i] - gains[j]) * (discounts[i] - discounts[j]) * inverse_dcg[target]
-                if is_spread:
-                    stake /= float32(0.01) + abs(lead)
-                wrong = sigmoid[uint64(min(max(int((lead + SIGMOID_REACH) * STEPS_PER_UNIT), 0), SIGMOID_STEPS - 1))]
-                pull, curvature = float32(sign * wrong * stake), float32(wrong * (1 - wrong) * stake)
-                own_first, own_second = own_first - pull, own_second + curvature
-                first[j] += pull
-                second[j] += curvature
-                total += 2 * (wrong * stake)
-            first[i], second[i] = own_first, own_second
+        inverse, is_spread = inverse_dcg[target], output[ranked[0]] != output[ranked[-1]]
+        for pair in range(pairs):
+            own_lead = math.copysign(1.0, stake[pair]) * lead[pair]  # that of the more relevant source
+            stake[pair] = stake[pair] * inverse / (float32(0.01) + abs(own_lead) if is_spread else 1.0)
+            step[pair] = uint64(min(max((own_lead + SIGMOID_REACH) * STEPS_PER_UNIT, 0.0), SIGMOID_STEPS - 1.0))
+        for pair in range(pairs):
+            wrong[pair] = sigmoid[step[pair]]
 
+        total = 0.0
+        for pair in range(pairs):
+            pull, curvature = wrong[pair] * stake[pair], wrong[pair] * (1 - wrong[pair]) * abs(stake[pair])
+            derivatives[0, upper[pair]] -= float32(pull)
+            derivatives[0, lower[pair]] += float32(pull)
+            derivatives[1, upper[pair]] += float32(curvature)
+            derivatives[1, lower[pair]] += float32(curvature)
+            total += 2 * abs(pull)
         scale = math.log2(1 + total) / total if total > 0 else 1.0
-        for rank in range(count):
-            row = order[start + rank]
-            derivatives[0, row], derivatives[1, row] = first[rank] * scale, second[rank] * scale
+        for row in range(bounds[target], bounds[target + 1]):
+            derivatives[0, row], derivatives[1, row] = derivatives[0, row] * scale, derivatives[1, row] * scale
 
 
-@njit(error_model="numpy", forceinline=True)
-def _sort_again(order: Indices, start: uint64, end: uint64, output: Floats) -> None:
-    """Sort a range of rows by falling output, and ties by row. An insertion sort is fast on a nearly sorted list."""
-    for unsorted in range(start, end):
-        row, place = order[unsorted], uint64(unsorted)
-        while place > start:
-            above = order[place - uint64(1)]
+@inlined
+def _list_pairs(
+    ranked: Indices,
+    output: Floats,
+    gains: Floats,
+    discounts: Floats,
+    relevant: Indices,
+    upper: Indices,
+    lower: Indices,
+    lead: Floats,
+    stake: Floats,
+) -> uint64:
+    """Fill the last four arrays for the pairs of one target that can matter, and return how many there are.
+
+    A pair has the rows of its upper and lower source, the upper's lead, and the DCG that swapping the two would lose.
+    A source with no relevance is paired only with the relevant ones, whose ranks go into `relevant`.
+    """
+    count, one = uint64(len(ranked)), uint64(1)
+    pairs = relevant_count = relevant_above = uint64(0)
+    for rank in range(count):
+        relevant[relevant_count] = rank
+        relevant_count += uint64(gains[ranked[rank]] > 0)
+    for rank in range(min(count, uint64(TRUNCATION))):
+        row = ranked[rank]
+        own_output, own_gain, own_discount = output[row], gains[row], discounts[rank]
+        relevant_above += uint64(own_gain > 0)
+        first, last = (rank + one, count) if own_gain > 0 else (relevant_above, relevant_count)
+        for place in range(first, last):
+            other_rank = uint64(place) if own_gain > 0 else relevant[place]
+            other = ranked[other_rank]
+            upper[pairs], lower[pairs], lead[pairs] = row, other, own_output - output[other]
+            stake[pairs] = (own_gain - gains[other]) * (own_discount - discounts[other_rank])
+            pairs += one
+    return pairs
+
+
+@inlined
+def _sort_again(rows: Indices, output: Floats) -> None:
+    """Sort rows by falling output, and ties by row. An insertion sort is fast on a list that is nearly sorted."""
+    for unsorted in range(uint64(len(rows))):
+        row, place = rows[unsorted], uint64(unsorted)
+        while place > 0:
+            above = rows[place - uint64(1)]
             if output[above] > output[row] or (output[above] == output[row] and above < row):
                 break
-            order[place], place = above, place - uint64(1)
-        order[place] = row
+            rows[place], place = above, place - uint64(1)
+        rows[place] = row
