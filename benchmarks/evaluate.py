@@ -14,6 +14,7 @@ import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 import lightgbm
 import numpy as np
@@ -22,32 +23,34 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
+from glotlab.arrays import Floats, Numbers
 from glotlab.languages.cache import load_catalogue
 from glotlab.languages.names import resolve
 from glotlab.seeds import stream
+from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.measures.quality import relevance
 from glotlab.transfer.ranker.fusion import fusion
 from glotlab.transfer.ranker.models import LANGRANK, LANGRANK_TREES, compared_models
 
 
-class PlainLangRank(BaseEstimator):
+class PlainLangRank(BaseEstimator):  # type: ignore[misc]
     """LangRank with LightGBM's own objective."""
 
-    def fit(self, X, y):
+    def fit(self, X: Floats, y: Floats) -> Self:
         order = np.argsort(X[:, 0], kind="stable")
         targets = pd.Series(y[order]).groupby(X[order, 0])
-        labels = np.concatenate([relevance(own.to_numpy()) for _, own in targets])
+        labels = np.concatenate([relevance(np.asarray(own, float)) for _, own in targets])
         data = lightgbm.Dataset(X[order, 1:], labels, group=targets.size().to_numpy())
         settings = LANGRANK | {"objective": "lambdarank", "num_threads": 1, "verbosity": -1, "force_col_wise": True}
         self.booster_ = lightgbm.train(settings, data, LANGRANK_TREES)
         return self
 
-    def predict(self, X):
-        return self.booster_.predict(X[:, 1:], num_threads=1)
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(self.booster_.predict(X[:, 1:], num_threads=1))
 
 
-def made_up_table(sources, targets):
+def made_up_table(sources: int, targets: int) -> tuple[Evidence, pd.DataFrame]:
     """The languages are those with the largest Wikipedias. A score is a level for each end, similarity and noise."""
     known = [resolve(code).language for code in load_catalogue()["languages"]]
     largest = sorted(known, key=lambda language: -(language.wikipedia_articles or 0))[: max(sources, targets)]
@@ -60,7 +63,7 @@ def made_up_table(sources, targets):
     return evidence, pairs.assign(score=(scores + random.normal(0, 3, len(pairs))).round(2))
 
 
-def time_command(pairs):
+def time_command(pairs: pd.DataFrame) -> None:
     with TemporaryDirectory() as folder:
         pairs.to_csv(file := Path(folder, "scores.csv"), index=False)
         subprocess.run([Path(sys.executable).with_name("glotlab"), "evaluate", file], check=True, capture_output=True)
@@ -69,13 +72,13 @@ def time_command(pairs):
     print(f"{len(pairs):,} pairs: {usage.ru_utime + usage.ru_stime:.1f} CPU seconds, {peak / 1e9:.2f} GB")
 
 
-def run_fold(evaluation, train, test):
+def run_fold(evaluation: Evaluation, train: Numbers, test: Numbers) -> float:
     started, design = time.process_time(), evaluation.design
     clone(evaluation.model).fit(design.take(train, axis=0), evaluation.scores[train]).predict(design.take(test, axis=0))
     return time.process_time() - started
 
 
-def time_models(evidence, pairs, folds, with_scikit_learn):
+def time_models(evidence: Evidence, pairs: pd.DataFrame, folds: int, with_scikit_learn: bool) -> None:
     """The costs are in the units of `models.MODELS`. Memory counts what Python and NumPy allocate."""
     models = compared_models(evidence, pairs)
     models["LightGBM's own objective"] = replace(models["langrank_uriel"], model=PlainLangRank())
@@ -95,7 +98,7 @@ def time_models(evidence, pairs, folds, with_scikit_learn):
         print(f"{name:<26}  {1e6 * seconds / len(pairs):12.1f}  {peak / 1e3 / len(pairs):9.1f}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sources", type=int, default=65)
     parser.add_argument("--targets", type=int, default=105)

@@ -15,7 +15,7 @@ HEADINGS = ["measure", "similarity", "closer than", "evidence"]
 
 def print_similarities(languages: Sequence[str], *, as_json: bool) -> None:
     table = similarities_of(languages)
-    about, table.attrs = table.attrs, {}
+    about, table.attrs = {str(key): value for key, value in table.attrs.items()}, {}
     print_notes(about["notes"])
     if as_json:
         print_json({"similarities": table.to_dict("records"), **about})

@@ -9,7 +9,6 @@ import pandas as pd
 from glotlab.arrays import Numbers
 from glotlab.languages.distances import great_circle_km, language_frame
 from glotlab.languages.names import Language
-from glotlab.transfer.design import ends
 from glotlab.transfer.evidence.metadata import Lineage, Location, Script, Wikipedia, resources
 from glotlab.transfer.evidence.source import EvidenceSource, MeasuredPair
 from glotlab.transfer.evidence.typology import Grambank, Uriel
@@ -32,6 +31,7 @@ class Evidence:
     def __init__(self, languages: Mapping[str, Language]) -> None:
         self.languages = dict(sorted(languages.items()))  # so that no result depends on a file's order
         self.codes = pd.Index(list(self.languages), dtype=object)
+        self._place_of = {code: place for place, code in enumerate(self.languages)}
         self._source_of = {measure: source for source in SOURCES for measure in source.measures}
         listed = list(self.languages.values())
         # Each is [languages, languages], higher for more alike, and NaN where either language is unknown.
@@ -46,7 +46,12 @@ class Evidence:
 
     def ends(self, pairs: pd.DataFrame) -> tuple[Numbers, Numbers]:
         """The places in `codes` of each pair's source and target."""
-        return ends(pairs, self.codes)
+        return self._places(pairs["source"]), self._places(pairs["target"])
+
+    def _places(self, codes: "pd.Series[str]") -> Numbers:
+        """Each distinct code is looked up once, since every fit of the ranker asks about all its pairs many times."""
+        numbers, distinct = codes.array.factorize(use_na_sentinel=False)
+        return np.take(np.array([self._place_of[code] for code in np.asarray(distinct)], np.intp), numbers)
 
     def target_of(self, pairs: pd.DataFrame) -> int:
         """The place of the one target that these pairs share."""

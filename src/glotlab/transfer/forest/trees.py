@@ -19,7 +19,7 @@ TOO_SMALL, CONSTANT, UNBEATEN = -1, -2, 2**31 - 1
 Ints = NDArray[np.int32]
 Indices = NDArray[np.uint32]
 Bits = NDArray[np.uint8]
-Tallies = NDArray[np.int64]  # each has a sum of scores in its upper 32 bits and a size below, so one addition does both
+Tallies = NDArray[np.int64]  # Each has a sum of scores in its upper half and a size in its lower, to add both at once.
 Floats = NDArray[np.float64]
 inlined = njit(error_model="numpy", forceinline=True)
 
@@ -53,7 +53,7 @@ class Scratch(NamedTuple):
     row_tally: Tallies  # by place in `rows`
     present: Indices  # the classes of one block in one node
     class_tally: Tallies
-    class_halves: Ints  # [classes, 2]: the same memory, as a size and a sum
+    class_halves: Ints  # [classes, 2]: the same memory as a size and a sum, since Numba is little-endian
     slot_sum: Ints  # over the rows that have a 1
     slot_size: Ints
     merits: Ints

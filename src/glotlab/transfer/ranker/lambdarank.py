@@ -42,8 +42,9 @@ class LambdaRankObjective:
 
 
 @cache
+@njit(cache=True)
 def _sigmoid_table() -> Floats:
-    """The chance of the wrong order at each lead. NumPy's `exp` may differ from the C library's in the last bit."""
+    """The chance of the wrong order at each lead. This uses the C library's `exp`, as LightGBM does, not NumPy's."""
     return np.array([1 / (1 + math.exp(step / STEPS_PER_UNIT - SIGMOID_REACH)) for step in range(SIGMOID_STEPS)])
 
 

@@ -86,10 +86,10 @@ def _fusion(given: Inputs) -> Evaluation:
 
 
 MODELS = {
-    DEFAULT_NAME: Model(_kernel_ranker, microseconds=15, kilobytes=6),
+    DEFAULT_NAME: Model(_kernel_ranker, microseconds=15, kilobytes=5),
     "paper_forest": Model(_paper_forest, microseconds=15, kilobytes=6),
     "no_features": Model(_no_features),
-    "langrank_uriel": Model(_langrank_uriel, microseconds=12),
+    "langrank_uriel": Model(_langrank_uriel, microseconds=15),
     "langrank_features": Model(_langrank_features, microseconds=20, needs_pair_features=True),
     "fusion": Model(_fusion),
 }
