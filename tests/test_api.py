@@ -31,6 +31,7 @@ def test_the_names_and_their_arguments():
         "evaluate",
         "rank",
         "choose",
+        "compare",
         "perturb",
         "curve",
         "explain",
@@ -41,7 +42,7 @@ def test_the_names_and_their_arguments():
     assert issubclass(glotlab.InputError, ValueError)
     choice = "task=None, pilots=None, top=10, only=None, add=None, matrix=None"
     assert signature(glotlab.rank) == f"(target, *, {choice}, {LAYOUT}, lower_is_better=False)"
-    assert signature(glotlab.evaluate) == f"(matrix=None, *, {LAYOUT}, lower_is_better=False)"
+    assert signature(glotlab.evaluate) == f"(matrix=None, *, {LAYOUT}, lower_is_better=False, models=None)"
 
 
 def test_rank_returns_what_the_command_prints(capsys):

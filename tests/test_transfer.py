@@ -24,7 +24,7 @@ from glotlab.transfer.measures.bootstrap import moments, weighted_fit
 from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
 from glotlab.transfer.measures.quality import ndcg, quality
 from glotlab.transfer.models import NoFeatures
-from glotlab.transfer.protocols import LeaveOneLanguageOut, SingleFold
+from glotlab.transfer.protocols import LeaveGroupsOut, LeaveOneLanguageOut
 from glotlab.transfer.tables.atlas import atlas_table
 from support import INLINE, ROOT, SAMPLE, packaged_study, study_of
 
@@ -219,7 +219,8 @@ def papers_forests(study, engine):
 @pytest.mark.parametrize(("name", "fold"), [("tuned_forest", 5), ("grambank_forest", 11), ("wals_forest", 17)])
 def test_scikit_learns_engine_still_gives_its_stored_predictions(paper, name, fold):
     forest = papers_forests(paper, "sklearn")[name]
-    refitted = replace(forest, protocol=SingleFold(forest.protocol, fold)).submit(INLINE).result()
+    hidden = forest.tests().query("fold == @fold")["hidden"].iloc[0]
+    refitted = replace(forest, protocol=LeaveGroupsOut(((hidden,),))).submit(INLINE).result()
     np.testing.assert_allclose(refitted, np.load(SKLEARN_FORESTS)[name][forest.tests()["fold"] == fold], atol=1e-12)
 
 

@@ -11,6 +11,7 @@ from glotlab.errors import InputError
 
 if TYPE_CHECKING:
     from glotlab.api.choose import choose
+    from glotlab.api.compare import compare
     from glotlab.api.curve import curve
     from glotlab.api.evaluate import evaluate
     from glotlab.api.explain import explain
@@ -20,7 +21,19 @@ if TYPE_CHECKING:
     from glotlab.api.score import score
     from glotlab.api.train import train
 
-__all__ = ["InputError", "choose", "curve", "evaluate", "explain", "freedom", "perturb", "rank", "score", "train"]
+__all__ = [
+    "InputError",
+    "choose",
+    "compare",
+    "curve",
+    "evaluate",
+    "explain",
+    "freedom",
+    "perturb",
+    "rank",
+    "score",
+    "train",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from glotlab.cli.commands import order, study, transfer
+from glotlab.cli.commands import comparing, order, study, transfer
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
 from glotlab.pipeline.new_study import PACKAGE, is_study
@@ -15,7 +15,7 @@ from glotlab.pipeline.new_study import PACKAGE, is_study
 STUDY_COMMANDS = {"preset", "plan", "prune"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (*study.COMMANDS, *order.COMMANDS, *transfer.COMMANDS):
+for command in (*study.COMMANDS, *order.COMMANDS, *transfer.COMMANDS, *comparing.COMMANDS):
     app.command()(command)
 
 

@@ -132,17 +132,3 @@ class NothingHidden(Splitter):
 
     def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
         return np.ones(len(ends), bool)
-
-
-@dataclass(frozen=True)
-class SingleFold(Splitter):
-    """One fold of another protocol."""
-
-    protocol: Splitter
-    fold: int
-
-    def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:
-        return [self.protocol.hidden(languages)[self.fold]]
-
-    def tested(self, is_hidden: Flags, ends: Numbers) -> Flags:
-        return self.protocol.tested(is_hidden, ends)

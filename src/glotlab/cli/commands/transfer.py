@@ -89,22 +89,4 @@ def choose(
     print_choice(languages, count, question_from(task, matrix, layout, pilots, only, add), as_json=as_json)
 
 
-def evaluate(
-    file: Annotated[Path | None, typer.Argument(help="A score table as CSV, TSV or xlsx. Default: ATLAS-24.")] = None,
-    source: SourceColumn = None,
-    target: TargetColumn = None,
-    score: ScoreColumn = None,
-    rows: WideRows = None,
-    pair_feature: PairFeatures = None,
-    lower_is_better: LowerIsBetter = False,
-    as_json: Json = False,
-) -> None:
-    """How well each model chooses sources for targets that it has not seen."""
-    from glotlab.cli.evaluate import print_comparison
-    from glotlab.transfer.tables.reading import TableLayout
-
-    layout = TableLayout(source, target, score, rows.value if rows else None, (*(pair_feature or ()),), lower_is_better)
-    print_comparison(file, layout, as_json=as_json)
-
-
-COMMANDS: list[Callable[..., None]] = [rank, choose, evaluate]
+COMMANDS: list[Callable[..., None]] = [rank, choose]

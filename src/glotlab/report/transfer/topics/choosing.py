@@ -19,6 +19,7 @@ RIVALS = {  # Any other model in the comparison is called by its own name.
     "langrank_uriel": "LangRank on URIEL",
     "langrank_features": "LangRank on the table's features",
     "paper_forest": "the paper's forest",
+    "fusion": "an untrained fusion of the similarities",
 }
 RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
 COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]
