@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, listed, readable, table_layout, with_notes
 from glotlab.errors import InputError, naming
-from glotlab.pipeline.compute.progress import Counted
+from glotlab.pipeline.compute.progress import WithProgress
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
 from glotlab.transfer.ranker.comparison import Comparison, compare
 from glotlab.transfer.ranker.models import chosen_models
@@ -72,7 +72,7 @@ def comparison_from(
         elif workload.notice:
             warnings.warn(workload.notice, stacklevel=3)
         pool: Executor = ThreadPoolExecutor(workload.threads)  # The models release the GIL for most of their work.
-        pool = Counted(pool, "folds") if show_progress else pool
+        pool = WithProgress(pool, "folds") if show_progress else pool
         try:
             comparison = compare(table, pool, forest, names)
         finally:

@@ -76,8 +76,10 @@ class Predictor:
         # A spread must be positive, even if each target has one score, or all scores are equal.
         self._least_spread = 0.1 * (spreads.mean() or levels.std() or 1e-9 * (abs(levels[0]) or 1))
 
+        # Estimates calibrate only where nothing else can, as in a fold of ATLAS that holds no measured pair.
+        is_measurement = is_measured(pairs, pair_features)
+        measured = np.flatnonzero(is_measurement | ~is_measurement.any())
         # Held-out predictions come in two kinds: for a source that the model knows, and for a new one.
-        measured = np.flatnonzero(is_measured(pairs, pair_features))
         standardised = centred(scores, target) / np.maximum(spreads, self._least_spread)[target]
         self._link = _Link.fit(ranker.held_out, standardised, target, measured)
         known, new = (self._link(relative, target) for relative in (ranker.held_out, ranker.held_out_new_source))
