@@ -223,7 +223,7 @@ stages:
     cmd: python -m stages distances
     meta: {study: transfer}
     deps:
-      - data/features/languages.csv
+      - data/features
       - ${distances.folder}
       - data/code/distances.txt
     params: [distances]

@@ -43,7 +43,7 @@ def answer(run: OrderRun) -> Answer:
 
 def _claim(learner: str, tables: dict[str, pd.DataFrame]) -> Claim:
     """It describes the random order, or reversal if the run has none."""
-    means, ends = (tables[name].query("learner == @learner") for name in ("means", "end_token"))
+    means, ends = (table[table["learner"] == learner] for table in (tables["means"], tables["end_token"]))
     shown = "mallows" if (means["perturbation"] == "mallows").any() else "reverse"
     own, total = means[means["perturbation"] == shown], 0.0
     largest = []
