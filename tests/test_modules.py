@@ -69,6 +69,8 @@ def test_a_users_module_is_loaded_only_when_the_user_names_it():
     with pytest.raises(glotlab.InputError, match=r"own code, 'model\.py:Bigram', and a checkpoint never makes"):
         glotlab.score(model.save("saved"), TEXT)
     assert glotlab.score("saved", TEXT, module="model.py:Bigram").equals(model.score(TEXT))
+    with pytest.raises(glotlab.InputError, match=r"is model\.py:Bigram, and the module given is model\.py:Peeking"):
+        glotlab.score("saved", TEXT, module="model.py:Peeking")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,14 @@ def test_an_edit_to_the_users_network_costs_its_models_and_a_comment_does_not(tm
         return model_key(tasks_of([Variant("original", None, 0)], OwnModule(source="model.py:Bigram")).popitem()[1])
 
     assert key(OWN_CODE) == key(f'"""My models."""\n{OWN_CODE}# The end.\n') != key(OWN_CODE.replace("=8", "=9"))
+
+    (tmp_path / "blocks").mkdir()
+    (tmp_path / "blocks/sizes.py").write_text("from widths import WIDTH\n")
+    keys = set()
+    for width in 8, 9:
+        (tmp_path / "widths.py").write_text(f"import model\nWIDTH = {width}\n")
+        keys.add(key(f"import blocks.sizes\n{OWN_CODE}"))
+    assert len(keys) == 2
 
 
 @pytest.mark.slow

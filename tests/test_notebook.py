@@ -141,6 +141,21 @@ def test_a_checkpoint_never_runs_its_authors_perturbation(folder, tmp_path):
     assert len(glotlab.score(saved, "toy.conllu", as_is=True)) == len(expected)
     assert not mark.exists()
     pd.testing.assert_frame_equal(glotlab.score(saved, "toy.conllu", perturbation="marked.py:verb_last"), expected)
+    for other in "head_first", "rules.py:reverse":
+        with pytest.raises(glotlab.InputError, match=f"learned the order marked.py:verb_last, and is given {other}"):
+            glotlab.score(saved, "toy.conllu", perturbation=other)
+
+
+@pytest.mark.parametrize("rule", ["head_last", "rules.py:verb_last"])
+def test_words_with_spaces_and_trees_survive_a_models_test_split_and_a_copy(folder, rule):
+    (folder / "spaced.conllu").write_text(treebank().replace("\tcat\t", "\tsea lion\t"))
+    (folder / "copy.txt").write_text("\n".join(glotlab.perturb("spaced.conllu", perturbation=rule)["text"]))
+    rows = glotlab.curve(["spaced.conllu"], perturbation=[rule, "copy:copy.txt"], **SMALL).set_index("perturbation")
+    model = glotlab.train("spaced.conllu", perturbation=rule, learner="ngram", **SMALL)
+    words = model.score(model.test, end_token=True)
+    assert "sea lion" in set(words["word"])
+    assert words["surprisal"].sum() / words["tokens"].sum() == pytest.approx(rows.loc[rule, "surprisal"])
+    assert rows.loc["copy:copy.txt", "surprisal"] == rows.loc[rule, "surprisal"]
 
 
 @pytest.mark.parametrize(
@@ -163,6 +178,11 @@ def test_a_checkpoint_never_runs_its_authors_perturbation(folder, tmp_path):
         ("explain", sample_lines("sv", 150), {"by": "upos"}, 'by="upos" needs a treebank'),
         ("perturb", ["a b"], {}, "give either theta=, or a perturbation= other than mallows"),
         ("perturb", ["a b"], {"perturbation": "head_last"}, "it needs a dependency tree"),
+        ("curve", "toy.conllu", {"vocab_size": [500, 1000]}, "vocab_size must be one whole number"),
+        ("curve", "toy.conllu", {"split": 0.8}, "must be three numbers"),
+        ("explain", "toy.conllu", {"theta": [0, 1]}, "theta must be one number here"),
+        ("perturb", ["a b"], {"theta": 0, "seed": [1, 2]}, "seed must be one number here"),
+        ("perturb", ["toy.conllu"], {"theta": 0}, "is a list of files"),
         ("freedom", ["a b"], {}, "has no dependency trees"),
         ("train", {"a": ["a b"], "b": ["a b"]}, {}, "train takes one text"),
     ],

@@ -93,10 +93,10 @@ class OneOrder:
         [(name, chosen)] = name_perturbations([perturbation]).items()
         if (name == "mallows") != (theta is not None):
             raise InputError(f"give either {THETA}, or a {PERTURBATION} other than mallows")
-        return cls(name, None if theta is None else numbers(THETA, theta, Real)[0] + 0.0, chosen)
+        return cls(name, None if theta is None else only(THETA, numbers(THETA, theta, Real)) + 0.0, chosen)
 
     def variant(self, seed: int) -> Variant:
-        return Variant(self.name, self.theta, seeds_of(seed)[0])
+        return Variant(self.name, self.theta, only(SEED, seeds_of(seed)))
 
 
 def listed(value: Any) -> list[Any]:
@@ -112,6 +112,12 @@ def numbers(option: Option, value: object, kind: type) -> list[Any]:
         if not isinstance(one, kind) or isinstance(one, bool) or math.isnan(one):  # type: ignore[arg-type]
             raise InputError(f"{option.name} must be a {'whole ' * (kind is Integral)}number, and is {one!r}")
     return list(dict.fromkeys(map(int if kind is Integral else float, values)))
+
+
+def only(option: Option, values: Sequence[T]) -> T:
+    if len(values) != 1:
+        raise InputError(f"{option.name} must be one number here, and is {list(values)}")
+    return values[0]
 
 
 def seeds_of(seed: object) -> tuple[int, ...]:

@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 
 from glotlab.api.choices import Perturbation, own_rules
 from glotlab.api.texts import Reading, Texts, open_texts
+from glotlab.errors import InputError
 from glotlab.order.learning import LanguageData
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
 from glotlab.text.corpus import corpus_warnings, load_corpus
@@ -19,6 +21,10 @@ class Preparation:
     vocab_size: int
     split: Sequence[int] | None = None
     aligned: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.vocab_size, Integral):
+            raise InputError(f"vocab_size must be one whole number, and is {self.vocab_size!r}")
 
     def languages(
         self, texts: Texts, perturbations: Mapping[str, Perturbation], *, keyed_by_name: bool = False

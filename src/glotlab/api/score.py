@@ -16,7 +16,7 @@ from glotlab.errors import InputError
 from glotlab.messages import Option, Routine
 from glotlab.order.checkpoints import Checkpoint
 from glotlab.order.permutations import Permuter
-from glotlab.order.rules import is_built_in
+from glotlab.order.rules import COPY, is_built_in
 from glotlab.text.corpus import CleanedFile
 from glotlab.text.tokenizer import EOS_TOKEN
 from glotlab.text.trees import Tree
@@ -103,11 +103,20 @@ def _permuter(
             f"run code. If you have that file and trust it, give it as {choices.PERTURBATION}. Or reorder the text "
             f"yourself, and give {AS_IS.turned_on()}"
         )
+    order = OneOrder.of(perturbation or variant.perturbation, variant.theta, None)
+    if not _is_same_rule(order.name, variant.perturbation):
+        raise InputError(f"the model learned the order {variant.perturbation}, and is given {order.name}")
     if variant.perturbation != "original":
         reading.note(Routine(f"Scored in the model's own order, {variant.name}; see {AS_IS}."))
-    order = OneOrder.of(perturbation or variant.perturbation, variant.theta, None)
     drawn = permuter_of(cleaned, "test", order, variant.seed, language, reading, checkpoint.cleaning)
     return replace(checkpoint.permuter, given=drawn.given)
+
+
+def _is_same_rule(given: str, learned: str) -> bool:
+    """A function may have moved to another file, and another text has another reordered copy."""
+    if is_built_in(given) != is_built_in(learned):
+        return False
+    return given.startswith(COPY) or learned.startswith(COPY) or given.split(":")[-1] == learned.split(":")[-1]
 
 
 def _treebank_rows(tree: Tree) -> list[tuple[str, ...]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from itertools import cycle
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from glotlab.text.sources import SUFFIXES, source_at
 from glotlab.text.spelling import language_of_file
 from glotlab.text.splitting import SplitConfig
 from glotlab.text.spool import Spool, spooled
+from glotlab.text.trees import Tree
 
 Text = str | os.PathLike[str] | Iterable[str]  # A path, or sentences.
 Texts = Text | Iterable[os.PathLike[str]] | Mapping[str, Text]
@@ -35,6 +37,19 @@ ENCODING, LANGUAGE, SPLIT = (
 )
 MIN_SENTENCES = 100
 MAX_TEST_SENTENCES = 5000
+
+
+class CleanedSentences(tuple[str, ...]):
+    """Sentences that keep their trees, so that a treebank's test split can be given back as a text."""
+
+    trees: Sequence[Tree]
+    cleaning: CleaningConfig
+
+    @classmethod
+    def of(cls, sentences: Iterable[str], trees: Sequence[Tree], cleaning: CleaningConfig) -> "CleanedSentences":
+        made = cls(sentences)
+        made.trees, made.cleaning = trees, cleaning
+        return made
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,8 @@ class Reading:
 
     def whole(self, text: Text | File, cleaning: CleaningConfig, language: str) -> CleanedFile:
         """One text with all of its sentences, and no splits."""
+        if isinstance(text, CleanedSentences) and text.cleaning == cleaning:
+            return CleanedFile(dict(enumerate(text, 1)), dict(enumerate(text.trees, 1)), {}, [])
         file = _file_of(text, "the text")
         cleaned = clean_file(file, self.encoding, cleaning, column=self.column, language=language)
         self.note_losses(file, cleaned.dropped, cleaned.skipped)
@@ -128,11 +145,11 @@ def open_texts(
 
 
 def _given_split(sizes: Sequence[int], aligned: bool) -> SplitConfig:
-    if len(sizes) != 3 or not all(isinstance(size, int) for size in sizes):
+    if not (isinstance(sizes, Sequence) and len(sizes) == 3 and all(isinstance(size, Integral) for size in sizes)):
         raise InputError(
             f"{SPLIT.name} is {sizes!r}, but must be three numbers: training, validation and test sentences"
         )
-    given: dict[str, Any] = dict(zip(["train", "validation", "test"], sizes, strict=True))
+    given: dict[str, Any] = dict(zip(["train", "validation", "test"], map(int, sizes), strict=True))
     given |= {"aligned": aligned, "allow_short": True}  # `check_size` refuses a short text, in this interface's words.
     with naming(SPLIT.name):
         return SplitConfig(**asdict(default("corpus.split", SplitConfig)) | given)
@@ -158,7 +175,7 @@ def by_name(texts: Texts) -> dict[str, File]:
         return {str(name): _file_of(text, str(name)) for name, text in texts.items()}
     if isinstance(texts, list | tuple | Iterator):
         texts = list(texts)
-    if isinstance(texts, list) and texts and all(isinstance(item, os.PathLike) for item in texts):
+    if isinstance(texts, list) and _are_paths(texts):
         paths = list(dict.fromkeys(map(Path, texts)))
     elif isinstance(one := _file_of(texts, "text"), InMemory):
         return {one.name: one}
@@ -166,6 +183,12 @@ def by_name(texts: Texts) -> dict[str, File]:
         paths = [one]
     stems = [_stem(path) for path in paths]
     return dict(zip(stems if len(set(stems)) == len(stems) and all(stems) else map(str, paths), paths, strict=True))
+
+
+def _are_paths(items: Sequence[object]) -> bool:
+    """Strings count as paths if each names a file, as those of `glob.glob` do."""
+    is_file = os.path.isfile  # `Path.is_file` raises on a sentence that is too long for a name.
+    return bool(items) and all(isinstance(x, os.PathLike) or (isinstance(x, str) and is_file(x)) for x in items)
 
 
 def _file_of(text: object, name: str) -> File:
@@ -177,7 +200,8 @@ def _file_of(text: object, name: str) -> File:
         return Path(text)
     if not isinstance(text, Iterable) or isinstance(text, bytes | Mapping) or hasattr(text, "columns"):
         raise InputError(f"{name} is a {type(text).__name__}, but must be a path or a list of sentences")
-    sentences = list(text)
+    if _are_paths(sentences := list(text)):
+        raise InputError(f"{name} is a list of files, but must be one path or a list of sentences")
     for number, sentence in enumerate(sentences, start=1):
         if not isinstance(sentence, str):
             raise InputError(f"sentence {number} of {name} is {sentence!r:.60}, but must be text")

@@ -13,7 +13,7 @@ import pandas as pd
 from glotlab.api import choices
 from glotlab.api.choices import OneOrder, Perturbation
 from glotlab.api.languages import Preparation
-from glotlab.api.texts import Reading, Text, Texts
+from glotlab.api.texts import CleanedSentences, Reading, Text, Texts
 from glotlab.errors import InputError
 from glotlab.learners.card import card_files
 from glotlab.learners.checkpoint import CONFIG, read_config
@@ -23,7 +23,6 @@ from glotlab.order.rules import is_built_in
 from glotlab.order.variants import Model
 from glotlab.pipeline.files import write
 from glotlab.pipeline.work.models import model_key
-from glotlab.text.words import with_spaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class TrainedModel:
     checkpoint: Checkpoint = field(repr=False)
     files: Mapping[str, bytes] = field(repr=False)
     own_perturbation: Perturbation | None = field(repr=False)
-    test: list[str] = field(repr=False)  # The cleaned test sentences, which the model has not seen.
+    test: Sequence[str] = field(repr=False)  # The cleaned test sentences, which the model has not seen.
 
     @property
     def history(self) -> pd.DataFrame:
@@ -80,6 +79,7 @@ def train(
     """Train one model on one text, in its original order unless `theta` or `perturbation` is given.
 
     The arguments are those of `curve`. With `language` and `split`, the model is the one that the pipeline trains.
+    Without `split`, random draws follow the text's name, so they differ from those of `curve`.
 
     >>> model = train("english.txt", learner="lstm")  # doctest: +SKIP
     >>> model.score(["The debate is closed."])  # doctest: +SKIP
@@ -101,4 +101,5 @@ def train(
     choices.warn_of(notes)
     description = f"{chosen.describe(task.corpus.vocab_size)}, on {name}, {model.variant.name}"
     own = None if is_built_in(order.name) else order.chosen
-    return TrainedModel(description, checkpoint, files, own, list(map(with_spaces, data.splits["test"])))
+    test = CleanedSentences.of(data.splits["test"], data.trees.get("test", ()), data.cleaning)
+    return TrainedModel(description, checkpoint, files, own, test)

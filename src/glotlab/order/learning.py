@@ -122,9 +122,9 @@ def permuter_for(
         given[split] = apply_rule(rule, name, words_of(sentences, trees.get(split)), rng)
     if all((np.diff(order) == 1).all() for order in given.values()) and name != "projective":
         note(f"the perturbation {name} moves no word of this text, so it gives the original order")
-    if name not in rules and (crossing := sum(not is_projective(tree.words) for own in trees.values() for tree in own)):
+    elif name not in rules and (crossing := sum(not is_projective(x.words) for own in trees.values() for x in own)):
         share = f"{crossing:,} of {sum(map(len, trees.values())):,} sentences are not projective"
-        note(Routine(f"{share}, and a tree perturbation first makes them so. `projective` does that alone."))
+        note(Routine(f"{share}. Any that a tree perturbation changes becomes so. `projective` does only that."))
     return Permuter(variant, language, given=given)
 
 

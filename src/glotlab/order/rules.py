@@ -91,10 +91,14 @@ def copy_rule(original: Sequence[str], copy: Sequence[tuple[str, str]]) -> Rule:
 
 
 def _order_between(sentence: str, reordered: str) -> list[int]:
-    words, moved = sentence.split(), reordered.split()
+    words = sentence.split()
+    # A treebank's word may hold a space, which a copy in plain text writes as any other.
+    for word in sorted((word for word in words if word != with_spaces(word)), key=len, reverse=True):
+        reordered = f" {reordered} ".replace(f" {with_spaces(word)} ", f" {word} ", 1).strip()
+    moved = reordered.split()
     if sorted(words) != sorted(moved):
         raise InputError(
-            f"{with_spaces(reordered)!r} does not have the words of {with_spaces(sentence)!r}. "
+            f"{reordered!r} does not have the words of {sentence!r}. "
             "A copy must have the original's sentences in the original's order, each with its own words"
         )
     order = np.empty(len(words), int)

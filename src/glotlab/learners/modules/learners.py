@@ -188,7 +188,7 @@ class OwnModule(ModuleLearner):
             raise InputError(f"{self.source} cannot be read as a JSON object: {error}") from error
 
     def own_files(self) -> list[Path]:
-        return [self.definition.path if isinstance(self.definition, UserCode) else Path(self.source)]
+        return self.definition.files() if isinstance(self.definition, UserCode) else [Path(self.source)]
 
     def build(self, vocab_size: int) -> Network:
         if isinstance(self.definition, UserCode):
@@ -207,6 +207,8 @@ class OwnModule(ModuleLearner):
                 f"its network is its author's own code, {config['own_code']!r}, and a checkpoint never makes glotlab "
                 "run code. If you have that file and trust it, name it as the module"
             )
+        if named.definition.name != config["own_code"].rpartition(":")[2]:
+            raise InputError(f"its network is {config['own_code']}, and the module given is {named.definition}")
         module = _call(named.definition.load(), config["vocab_size"], config["options"], named.source)
         return _with_weights(Network(module, config), saved)
 
