@@ -9,7 +9,10 @@ from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.agreement import agreement
 from glotlab.order.analysis import analyse
-from glotlab.order.curves import select, word_curves
+from glotlab.order.breakdown import END
+from glotlab.order.curves import Points, select, word_curves
+from glotlab.order.experiments.breakdown import Breakdown
+from glotlab.order.experiments.covariates import Covariates
 from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
@@ -36,6 +39,7 @@ def order_run(
     subword=lambda i: 0.5 + i / 100,
     level=lambda i, size: 4 + i / 10,
     fertility=lambda i: 2 + i / 10,
+    covariates=(),
     margin=0.01,
     seeds=3,
     thetas=(-1.0, 0.0, 1.0),
@@ -68,11 +72,15 @@ def order_run(
     config = replace(SAMPLE.analysis, alternative=alternative, pls=PLSConfig(2, 99))
     curves = word_curves(points[points["vocab_asked"] == 1000])
     coverage = pd.DataFrame([(name, rank) for name in languages for rank in (1, 10)], columns=["language", "rank"])
+    covariates = pd.DataFrame({name: list(map(value, places)) for name, value in covariates}, list(languages))
+    whole = Points(points, 1000, labels, alternative, measures, covariates, breakdown_of(curves))
     return OrderRun(
         learners={name: analyse(select(curves, name, [1000]), measures, labels, config) for name in learners},
         settings={name: SAMPLE.learners.get(name) or LEARNERS[name]() for name in learners},
         found={
             "agreement": agreement(curves),
+            "breakdown": Breakdown().analyse(whole),
+            "covariates": Covariates().analyse(whole),
             "subword": subword_against_word(select(points, experiments, [1000]), labels, alternative),
             "sweep": vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
             "impossible": impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
@@ -82,6 +90,15 @@ def order_run(
         losses=curves[curves["learner"].isin(with_losses)].assign(seed=0, tokens=1000, validation_loss=5.0),
         alternative=alternative,
     )
+
+
+def breakdown_of(curves):
+    """Of each ΔS, the first word bears half, the second a fifth and the end token the rest."""
+    shown = curves.query("theta == 0 or perturbation == 'reverse'")[
+        ["language", "learner", "perturbation", "theta", "delta"]
+    ]
+    parts = shown.merge(pd.DataFrame({"group": ["1", "2", END], "share": [0.5, 0.2, 0.3]}), how="cross")
+    return parts.eval("delta = delta * share").eval("low = delta").eval("high = delta").assign(by="position", words=200)
 
 
 def chapter_of(run, own_text=(), sentence="a b c"):

@@ -211,6 +211,7 @@ def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
         "evaluate": "the comparison of rankers",
     }
     skips = {part: skip for found in written for part, skip in found.skips.items()}
+    del skips["covariates"]  # No folder without ids has this part.
     assert len(skips) == 12
     skips |= {part: Skip(label, "of a reason") for part, label in transfer.items()}
     write_findings(tmp_path, Findings({}, skips=skips))
@@ -222,6 +223,8 @@ def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
 def test_a_language_has_one_colour_and_its_own_name_in_every_figure(odd):
     looks = looks_of(ODD, dict.fromkeys(ODD[:3], "free") | dict.fromkeys(ODD[3:], "fixed"))
     for name, drawing in drawings(odd).items():
+        if name.endswith("_breakdown"):  # It shows means over the languages.
+            continue
         texts = drawing.figure.findobj(Text)
         assert all(any(language in text.get_text() for text in texts) for language in ODD), name
         assert not any(text.get_parse_math() for text in texts)

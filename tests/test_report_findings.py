@@ -53,6 +53,21 @@ def test_planted_effects_are_reported_with_their_numbers():
     assert "from 500 entries on. At the largest, it is higher for free" in found["sweep"].finding
 
 
+def test_the_parts_of_delta_are_described_and_a_covariate_counts_only_beyond_fertility():
+    parts = claims()["breakdown"]
+    assert (
+        "costs 0.390 nats per token on average over 10 languages, of which the end token bears 0.117" in parts.finding
+    )
+    assert "by position 1 (0.195)" in parts.detail
+
+    def verdict(covariate):
+        planted = {"cost": lambda i: 0.3 + i / 50 + i % 3 / 100, "covariates": [("cases", covariate)]}
+        return claims(**planted)["covariates"].verdict
+
+    assert verdict(lambda i: i % 3 + i % 2 / 100) == YES
+    assert verdict(lambda i: i + i % 2 / 100) == OPEN
+
+
 def test_flipped_effects_flip_the_words():
     found = claims(
         cost=lambda i: -0.3 - i / 50,
@@ -180,6 +195,7 @@ def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
     disorder = found.pop("disorder")
     assert "θ = 1, the nearest to random" in disorder.finding
     assert "highest" not in disorder.detail
+    assert found.pop("breakdown").finding.startswith("Reversal costs")
     assert {claim.verdict for claim in found.values()} == {SKIPPED}
     assert "subword.learner is null" in found["subwords"].finding
     assert "4 or more languages" in found["prediction"].finding
@@ -255,13 +271,13 @@ def test_an_absent_metric_gets_the_reason_of_its_own_skip_whatever_the_label():
 
 
 def test_a_rival_that_the_report_does_not_know_is_compared_under_its_name():
-    ndcg = {"kernel_ranker": 0.6, "no_features": 0.3, "fusion": 0.7}
+    ndcg = {"kernel_ranker": 0.6, "no_features": 0.3, "lasso": 0.7}
     models = pd.DataFrame({"model": list(ndcg), "ndcg3": list(ndcg.values()), "spearman_low": 0.2})
     leads = models[1:].eval("ndcg3 = 0.6 - ndcg3").eval("ndcg3_low = ndcg3 - 0.05").eval("ndcg3_high = ndcg3 + 0.05")
     tables = {"models": models, "differences": leads, "targets": pd.DataFrame({"ndcg3": [0.6] * 9})}
     claim = choosing.ranker_claim("", Findings({}, tables))
     assert claim.verdict == YES
-    assert claim.detail.startswith("It falls short of the fusion baseline (0.70): the difference is −0.10")
+    assert claim.detail.startswith("It falls short of the lasso baseline (0.70): the difference is −0.10")
 
 
 @pytest.mark.parametrize("hardness", [0, 4])
