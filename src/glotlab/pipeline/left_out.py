@@ -13,7 +13,8 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
 
 NOTICE = "`studies` in params.yaml leaves this study out.\n"
-IN_A_FOLDER = "left-out.txt"
+EMPTY_JSON = "{}\n"
+IN_A_FOLDER = "left-out.json"  # `dvc plots show` fails on a text file among the figures.
 
 
 def left_out_listings(pipeline: Mapping[str, Any], studies: Collection[str]) -> dict[str, str]:
@@ -38,12 +39,10 @@ def write_placeholders(stage: str, arguments: Sequence[str]) -> bool:
         suffix = Path(output).suffix
         for argument in arguments:
             output = output.replace("${item}", argument).replace("${key}", argument)
-        if suffix:
-            write(output, "{}\n" if suffix == ".json" else NOTICE)
-        else:
-            write(Path(output, IN_A_FOLDER), NOTICE)
+        file = Path(output) if suffix else Path(output, IN_A_FOLDER)
+        write(file, EMPTY_JSON if file.suffix == ".json" else NOTICE)
     return True
 
 
 def is_placeholder(file: Path) -> bool:
-    return file.stat().st_size == len(NOTICE) and file.read_bytes() == NOTICE.encode()
+    return file.name == IN_A_FOLDER or (file.stat().st_size == len(NOTICE) and file.read_bytes() == NOTICE.encode())
