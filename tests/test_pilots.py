@@ -128,3 +128,13 @@ def test_pilots_of_other_targets_are_named_and_never_used():
     both = ranked("fo", pilots=pd.concat([own, pilots_of("da", sv=9)]))
     pd.testing.assert_frame_equal(both, ranked("fo", pilots=own))
     assert "Left out the pilots of other targets (da)." in both.attrs["notes"]
+
+
+@pytest.mark.parametrize("target", ["es", "ca"])
+def test_swapping_the_first_two_sources_does_not_reverse_the_others(target):
+    pairs = related_table(noise=0.05).pairs
+    pairs["score"] *= pairs["target"].map(lambda code: 1 + CODES.index(code) % 4)  # targets differ in their stretch
+    before = ranked(target, matrix=pairs)["score"]
+    swapped = {before.index[0]: before.iloc[1] - 3, before.index[1]: before.iloc[0] + 3}
+    after = ranked(target, matrix=pairs, pilots=pilots_of(target, **swapped))["score"]
+    assert before[2:].corr(after) > 0.5

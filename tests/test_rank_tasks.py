@@ -153,3 +153,24 @@ def test_each_real_task_answers_from_a_mirror_within_its_bounds(reference_data, 
     assert {"es", "pt"} & set(ranked["code"][:2])
     assert ranked[["low", "high"]].stack().between(0, TASKS[task].ceiling).all()
     assert host.asked == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "task", "scores"),
+    [
+        ("gl", "translation", {"pt": 28, "es": 24}),
+        ("be", "translation", {"ru": 22, "uk": 14}),
+        ("ur", "nli", {"zh": 60, "ru": 66}),
+    ],
+)
+def test_pilots_that_swap_the_first_two_sources_keep_the_others_order(
+    reference_data, monkeypatch, target, task, scores
+):
+    monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
+    pilots = pd.DataFrame({"source": list(scores), "target": target, "score": list(scores.values())})
+    before, after = (
+        glotlab.rank(target, task=task, pilots=own, top=None).set_index("code")["score"] for own in (None, pilots)
+    )
+    assert after.index[0] == max(scores, key=scores.get)
+    assert before.drop(list(scores)).corr(after, method="spearman") > 0.9

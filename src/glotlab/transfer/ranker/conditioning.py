@@ -4,7 +4,8 @@
 
 The shift and the stretch are the target's own, and vary together as they did on held-out targets. So when the best
 few sources beat their predictions, the poor ones rise only as far as they did for those targets. Conditioning is
-Gaussian, and is not misled by pilots that were chosen for their high predictions.
+Gaussian, and is not misled by pilots that were chosen for their high predictions. Two guards keep a few surprising
+scores from reversing the order: the noise grows to fit them, and the stretch has a floor.
 """
 
 from dataclasses import dataclass, replace
@@ -17,6 +18,9 @@ from glotlab.transfer.ranker.grouping import centred, group_means
 
 SHARED = 0.5  # the share of the remaining variance that similar sources have in common
 USUAL_SHIFT = 3  # standard deviations. A larger shift comes from another setup, and says nothing about the stretch
+LEAST_STRETCH = -0.7  # measured scores may flatten the predicted differences this far, and never reverse them
+NOISE_FREEDOM = 4  # the degrees of freedom of Student's distribution, which a target's noise follows
+NOISE_MULTIPLES = 2 ** np.arange(0, 12, 0.125)  # of the usual variance, among which a target's own is chosen
 PRIOR_TARGETS = 5  # a source's own noise is shrunk to the average as if by this many targets
 
 
@@ -59,6 +63,17 @@ class Belief:
         variance[rows] *= unexplained
         return Belief(mean, factors, variance)
 
+    def noise_multiple(self, rows: Numbers, scores: Floats, noise: Floats | float = 0.0) -> float:
+        """The likeliest multiple of the variance, given these scores. It is 1 unless they are improbable."""
+        root = np.sqrt(self.variance[rows] + noise)
+        axes, lengths, _ = np.linalg.svd(self.factors[rows] / root[:, None], full_matrices=False)
+        errors = (scores - self.mean[rows]) / root
+        along, totals = (axes.T @ errors) ** 2, lengths**2 + NOISE_MULTIPLES[:, None]
+        # The prior on the multiple counts as further errors of the usual size, which no factor explains.
+        count, squares = len(rows) - len(along) + NOISE_FREEDOM, errors @ errors - along.sum() + NOISE_FREEDOM
+        misfit = (np.log(totals) + along / totals).sum(axis=1)
+        return float(NOISE_MULTIPLES[np.argmin(misfit + count * np.log(NOISE_MULTIPLES) + squares / NOISE_MULTIPLES)])
+
     def draws(self, count: int, random: np.random.Generator) -> Floats:
         """[count, sources]."""
         shared = random.standard_normal((count, self.factors.shape[1])) @ self.factors.T
@@ -93,12 +108,21 @@ class ErrorModel:
         return Belief(expected.score, np.hstack([line, shared]), variance)
 
     def belief_given(self, expected: Expected, rows: Numbers, scores: Floats, noise: Floats | float = 0.0) -> Belief:
-        """As `Belief.given`. An unusual part of the shift moves all scores alike, so it cannot overturn their order."""
+        """As `Belief.given`, with the guards. An unusual part of the shift moves all scores alike."""
         belief = self.belief(expected)
         if not len(rows):
             return belief
         shift, usual = (scores - belief.mean[rows]).mean(), USUAL_SHIFT * belief.deviation[rows].mean()
-        return replace(belief, mean=belief.mean + shift - np.clip(shift, -usual, usual)).given(rows, scores, noise)
+        belief = replace(belief, mean=belief.mean + shift - np.clip(shift, -usual, usual))
+        variance = belief.variance * belief.noise_multiple(rows, scores, noise)
+
+        # The stretch joins the scores as a last row. If it ends below its floor, the mean is that at the floor.
+        stretch = np.pad(self._shift_and_stretch[1], (0, belief.factors.shape[1] - 2))
+        joint = Belief(np.append(belief.mean, 0), np.vstack([belief.factors, stretch]), np.append(variance, 0))
+        after = joint.given(rows, scores, noise)
+        covariance = after.factors @ after.factors[-1]
+        mean = after.mean + max(LEAST_STRETCH - after.mean[-1], 0) * covariance / covariance[-1]
+        return Belief(mean[:-1], after.factors[:-1], after.variance[:-1])
 
     def _scale(self, expected: Expected) -> Floats:
         """Errors grow with the target's spread, which is itself only a prediction, and so is shrunk to the mean."""
