@@ -276,3 +276,16 @@ def test_bad_input_is_one_line(arguments, message, monkeypatch, capsys):
         main()
     assert message in stopped.value.code
     assert ("\n" in stopped.value.code, *capsys.readouterr()) == (False, "", "")
+
+
+def test_one_score_a_target_gives_no_shortlist_and_a_warning():
+    pairs = pd.DataFrame({"source": "en", "target": ["fo", "de", "fr", "ja"], "score": [50, 70, 55, 20]})
+    with pytest.warns(UserWarning, match="order of the predictions is untested"):
+        assert glotlab.rank("is", matrix=pairs, add="sv,ja").attrs["shortlist"] is None
+
+
+def test_the_default_advice_claims_no_more_than_it_can_tell():
+    korean = glotlab.rank("ko")
+    assert {"zh", "ja"} <= set(korean["code"][: korean.attrs["shortlist"]["length"]])
+    assert "cannot tell whether any helps" in " ".join(glotlab.rank("prs").attrs["guidance"])
+    assert "each source probably slows" in " ".join(glotlab.rank("zh", only="en").attrs["guidance"])

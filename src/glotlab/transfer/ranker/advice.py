@@ -111,7 +111,7 @@ class Adviser:
         rows["group"] = source_groups(rows)
         notes += scored.notes
         if (rows["basis"] == "predicted").any():
-            notes += [*cautions(predictor.ranker, asked), *self._calibration_notes]
+            notes += [*cautions(predictor.ranker, asked, scored.forecast.calibration), *self._calibration_notes]
 
         shortlist = None if scores_only else scored.shortlist(rows.index.to_numpy())
         relatives = missing_relatives(languages[target], [languages[source] for source in candidates])

@@ -31,10 +31,11 @@ class Calibration:
 
     Measured sources are described by `places`: their ranks by prediction, from 0 for the first to 1 for the last. Each
     case is given its true scores at the same places, so pilots that are top picks are calibrated as top picks.
+    `targets` counts those whose scores differ by source, since no other says anything about the order.
     """
 
     def __init__(self, expected: Expected, scores: Floats, case: Numbers, languages: int, targets: int) -> None:
-        self.errors, self._targets = ErrorModel(expected, scores, case, languages), targets
+        self.errors, self.targets = ErrorModel(expected, scores, case, languages), targets
         self._expected, self._scores, self._case = expected, scores, case
 
     def interval_factor(self, places: Floats) -> float:
@@ -57,6 +58,8 @@ class Calibration:
         random = stream("shortlist")
         too_short = []  # for each case, the believed chance of the longest list that has no near-best source
         for rehearsed, scores, _ in self._rehearsals(places):
+            if not np.ptp(scores):  # any source is the best, so the case tests nothing
+                continue
             own_order = np.argsort(-rehearsed.mean, kind="stable")
             needed = _first_near_best(scores[None], own_order)[0]
             too_short.append(np.mean(_first_near_best(rehearsed.draws(DRAWS, random), own_order) < needed))
@@ -64,7 +67,7 @@ class Calibration:
             return None
         draws = belief.draws(5 * DRAWS, random)
         length = np.quantile(_first_near_best(draws, order), threshold, method="higher") + 1
-        return Shortlist(int(length), float(np.median(tolerances(draws))), self._targets)
+        return Shortlist(int(length), float(np.median(tolerances(draws))), self.targets)
 
     def _rehearsals(self, places: Floats) -> Iterator[tuple[Belief, Floats, Flags]]:
         """For each case, the belief given its scores at these places, its true scores, and which stayed hidden."""

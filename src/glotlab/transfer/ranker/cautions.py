@@ -5,13 +5,13 @@ import pandas as pd
 
 from glotlab.transfer.evidence.metadata import in_pseudo_family
 from glotlab.transfer.evidence.registry import describe_evidence, has_typology
-from glotlab.transfer.ranker.calibration import FEW_TARGETS
+from glotlab.transfer.ranker.calibration import FEW_TARGETS, Calibration
 from glotlab.transfer.ranker.ranker import Ranker
 
 FAR_SHARE = 0.25  # far is as remote from the training targets as their most isolated quarter are from each other
 
 
-def cautions(ranker: Ranker, asked: pd.DataFrame) -> list[str]:
+def cautions(ranker: Ranker, asked: pd.DataFrame, calibration: Calibration) -> list[str]:
     """For the one target of these pairs."""
     design, notes = ranker.design, []
     languages, count = list(design.evidence.languages.values()), len(design.targets)
@@ -20,6 +20,11 @@ def cautions(ranker: Ranker, asked: pd.DataFrame) -> list[str]:
         notes.append("The table has too few targets to hold one out, so predictions have no interval.")
     elif count < FEW_TARGETS:
         notes.append(f"The table has only {count} targets, so predictions and their intervals are rough.")
+    if count > 1 and calibration.targets < 2:
+        notes.append(
+            "Fewer than two of the table's targets have scores that differ by source, so the order of the "
+            "predictions is untested. Give several sources' scores for each target."
+        )
     if target in design.targets:
         return notes
 

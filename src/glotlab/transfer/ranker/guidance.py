@@ -14,11 +14,7 @@ TASK, PILOTS = Option("--task", "task"), Option("--pilots", "pilots")
 def guidance(advice: Advice, reference: Reference) -> list[str]:
     sentences = [_how_many(advice)]
     if reference.task == PRETRAINING and (advice.sources["score"] < 0).all():
-        sentences.append(
-            f"Every score is below 0, so each source is expected to slow the learning of {advice.target.name}, "
-            "compared with training on it alone. If you need a second language anyway, for lack of text or "
-            "for a bilingual model, the first ones cost least. Their order is surer than the sign."
-        )
+        sentences.append(_all_below_zero(advice))
     if reference.task != PRETRAINING and len(new := advice.sources[advice.sources["code"].isin(advice.new_sources)]):
         places = ", ".join(f"{name} (place {place + 1})" for place, name in zip(new.index, new["name"], strict=True))
         sentences.append(
@@ -40,6 +36,18 @@ def other_tasks(reference: Reference) -> list[str]:
         return []
     *others, last = TASKS
     return [f"For fine-tuning on a task, the best sources differ: give {TASK} with {', '.join(others)} or {last}."]
+
+
+def _all_below_zero(advice: Advice) -> str:
+    slows = f"slows the learning of {advice.target.name}, compared with training on it alone"
+    if (advice.sources["high"] < 0).all():
+        meaning = f"Every score is below 0, so each source probably {slows}."
+    else:
+        meaning = (
+            f"Every score is below 0, which would mean that each source {slows}. But the model cannot tell whether "
+            "any helps: the order is surer than the sign."
+        )
+    return f"{meaning} If you need a second language, for lack of text or for a bilingual model, take the first ones."
 
 
 def _how_many(advice: Advice) -> str:

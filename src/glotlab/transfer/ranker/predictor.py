@@ -16,7 +16,7 @@ import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.ranker.calibration import Calibration, Shortlist, significant_lead
+from glotlab.transfer.ranker.calibration import FEW_TARGETS, Calibration, Shortlist, significant_lead
 from glotlab.transfer.ranker.combining import combined_from_others
 from glotlab.transfer.ranker.conditioning import Belief, Expected
 from glotlab.transfer.ranker.grouping import centred, group_deviations, group_means, group_numbers
@@ -44,7 +44,13 @@ class Forecast:
         return self.calibration.interval_factor(self.places) * self.belief.deviation
 
     def shortlist(self, order: Numbers) -> Shortlist | None:
-        return self.calibration.shortlist(self.belief, order, self.places)
+        """With few targets to calibrate it and no pilots, it includes all that are not significantly worse."""
+        found = self.calibration.shortlist(self.belief, order, self.places)
+        if not found or found.targets >= FEW_TARGETS or len(self.places):
+            return found
+        scores = self.belief.mean[order]
+        last_rival = np.flatnonzero(scores[0] - scores <= self.gap[order]).max()
+        return found._replace(length=max(found.length, int(last_rival) + 1))
 
 
 class Predictor:
@@ -188,7 +194,8 @@ class Predictor:
 
     def _calibrate(self, expected: Expected, cases: pd.DataFrame) -> Calibration:
         case = group_numbers(cases, ["origin", "target"])
-        languages, targets = len(self.ranker.design.evidence.codes), cases["target"].nunique()
+        differ = cases["score"].groupby(case).transform("nunique") > 1
+        languages, targets = len(self.ranker.design.evidence.codes), cases["target"][differ].nunique()
         return Calibration(expected, cases["score"].to_numpy(float), case, languages, targets)
 
 
