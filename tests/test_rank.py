@@ -1,8 +1,10 @@
 """`glotlab rank` and `glotlab.rank`."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -39,7 +41,7 @@ def test_atlas_measurements_are_given_as_printed_and_its_estimates_only_beside_o
     assert ranked["score"].is_monotonic_decreasing
     assert ranked["basis"].value_counts().to_dict() == {"estimated": 29, "measured": 8, "predicted": 1}
     assert ranked.loc["en", ["score", "low", "high"]].tolist() == pytest.approx([-1, -1.05, -0.95])  # row zh
-    assert ranked.loc["yo", ["origin", "published"]].tolist() == ["ATLAS", {"ATLAS": -0.5}]
+    assert (ranked.loc["yo", "origin"], ranked.attrs["published"]["yo"]) == ("ATLAS", {"ATLAS": -0.5})
     assert ranked.loc["yo", "score"] < ranked.loc["ko", "score"]  # which ATLAS's forest puts level
     assert "bilingual pretraining" in ranked.attrs["scope"]
     assert "measured only 72 pairs" in ranked.attrs["rests_on"]
@@ -289,3 +291,12 @@ def test_the_default_advice_claims_no_more_than_it_can_tell():
     assert {"zh", "ja"} <= set(korean["code"][: korean.attrs["shortlist"]["length"]])
     assert "cannot tell whether any helps" in " ".join(glotlab.rank("prs").attrs["guidance"])
     assert "each source probably slows" in " ".join(glotlab.rank("zh", only="en").attrs["guidance"])
+
+
+def test_the_frame_can_be_saved_and_compared(tmp_path):
+    ranked = glotlab.rank("de")
+    assert len(ranked.drop_duplicates()) == 10
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert ranked.to_sql("sources", database) == 10
+    ranked.to_parquet(tmp_path / "sources.parquet")
+    assert pd.read_parquet(tmp_path / "sources.parquet").attrs["published"] == ranked.attrs["published"]

@@ -57,7 +57,7 @@ def made_up(host, monkeypatch):
 def test_tables_are_fetched_once_combined_and_shown_with_their_origins(host, made_up):
     ranked = glotlab.rank("es", task="ner", top=None, add="ca").set_index("code")
     assert ranked["score"].drop("ca").to_dict() == pytest.approx((made_up + 5).to_dict())
-    assert ranked.loc["pt", "published"] == pytest.approx({"first": made_up["pt"], "second": made_up["pt"] + 10})
+    assert ranked.attrs["published"]["pt"] == pytest.approx({"first": made_up["pt"], "second": made_up["pt"] + 10})
     assert ranked.loc[["pt", "it", "ca"], "origin"].tolist() == ["first, second", "first", ""]
     assert ranked.loc[["pt", "it", "ca"], "basis"].tolist() == ["measured", "measured", "predicted"]
     place = ranked.index.get_loc("ca") + 1

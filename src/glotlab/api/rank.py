@@ -37,9 +37,9 @@ def rank(
     these, and `add`.
 
     The columns are code, name, score, low, high, basis (measured, estimated or predicted), group (sources that are
-    not significantly worse than the group's first), reasons, origin and published. `attrs` has the rest of the
-    command's JSON, such as `shortlist`, `relatives` and `guidance`. Notes are also warnings. Bad input raises
-    `InputError`.
+    not significantly worse than the group's first), reasons and origin. `attrs["published"]` has each published
+    table's score, by the source's code. `attrs` also has the rest of the command's JSON, such as `shortlist`,
+    `relatives` and `guidance`. Notes are also warnings. Bad input raises `InputError`.
 
     >>> rank("Nepali", top=3, add="hi")["code"].tolist()  # doctest: +SKIP
     ['hi', 'mr', 'gu']
@@ -52,7 +52,8 @@ def rank(
     question = Question(task, matrix, layout, pilots, split_languages("only", only), split_languages("add", add))
     advice, summary = ranking_for(target, question)
     sources = advice.sources.iloc[:top].copy()
-    sources.attrs = dict(summary.items())
+    published = sources.pop("published")  # a column of dictionaries could not be saved, or compared
+    sources.attrs = {"published": dict(zip(sources["code"], published, strict=True)), **summary}
     return with_notes(sources, advice.notes)
 
 
