@@ -138,3 +138,15 @@ def test_swapping_the_first_two_sources_does_not_reverse_the_others(target):
     swapped = {before.index[0]: before.iloc[1] - 3, before.index[1]: before.iloc[0] + 3}
     after = ranked(target, matrix=pairs, pilots=pilots_of(target, **swapped))["score"]
     assert before[2:].corr(after) > 0.5
+
+
+@pytest.mark.parametrize(("table", "runs", "units"), [(1, 0.01, "shares"), (0.01, 1, "percentages")])
+def test_shares_and_percentages_are_told_apart_in_the_users_own_table(table, runs, units):
+    pairs = related_table().pairs.eval("score = 40 + 3 * score")
+    expected = ranked("ca", matrix=pairs, pilots=pilots_of("ca", es=75))
+    pairs["score"] *= table
+    with pytest.warns(UserWarning, match=f"read as {units}"):
+        found = ranked("ca", matrix=pairs, pilots=pilots_of("ca", es=75 * runs))
+    np.testing.assert_allclose(found[["score", "low", "high"]], runs * expected[["score", "low", "high"]], rtol=1e-6)
+    with pytest.raises(glotlab.InputError, match=r"mix shares \(0.7\) and percentages \(55\)"):
+        ranked("ca", matrix=pairs, pilots=pilots_of("ca", es=0.7, pt=55))

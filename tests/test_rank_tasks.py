@@ -174,3 +174,10 @@ def test_pilots_that_swap_the_first_two_sources_keep_the_others_order(
     )
     assert after.index[0] == max(scores, key=scores.get)
     assert before.drop(list(scores)).corr(after, method="spearman") > 0.9
+
+
+def test_pilots_in_mixed_units_are_refused_but_a_score_of_zero_is_not(made_up):
+    pilots = pd.DataFrame({"source": ["es", "hi"], "target": ["ca", "ne"], "score": [0.7, 55]})
+    with pytest.raises(glotlab.InputError, match="mix shares"):
+        glotlab.choose(["ca", "ne"], 1, task="ner", pilots=pilots)
+    assert len(glotlab.choose(["ca", "ne"], 1, task="ner", pilots=pilots.assign(score=[0, 55]))) == 1

@@ -14,7 +14,7 @@ from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_e
 from glotlab.transfer.ranker.calibration import COVERAGE, Shortlist, calibration_notes, source_groups
 from glotlab.transfer.ranker.candidates import ADD, ONLY, is_same_language, pairs_to_ask, place, usable_features
 from glotlab.transfer.ranker.cautions import cautions
-from glotlab.transfer.ranker.pilots import Scale, summarise_runs, task_scale
+from glotlab.transfer.ranker.pilots import Scale, summarise_runs, table_scale, task_scale
 from glotlab.transfer.ranker.predictor import Predictor
 from glotlab.transfer.ranker.ranker import DEFAULT, FOR_ANOTHER_STUDY
 from glotlab.transfer.ranker.reasons import reasons
@@ -77,10 +77,9 @@ class Adviser:
             self._only = self._place(only)
         with naming(ADD.name):
             self._added = self._place(add)
-        self._runs, self._units = self._place_runs(pilots), Scale()
-        if pilots and reference.task in TASKS:
-            self._units, notes = task_scale(self._runs["score"].to_numpy(float), reference.bounds[1])
-            self._notes += notes
+        self._runs = self._place_runs(pilots)
+        self._units, notes = self._units_of_runs()
+        self._notes += notes
         self._evidence, self._predictors = Evidence(self._languages), dict[tuple[str, ...], Predictor]()
         self._notes += blank_notes(self._evidence)
         self._calibration_notes = calibration_notes(self._pairs)
@@ -143,6 +142,14 @@ class Adviser:
             others = ", ".join(runs["target"][~wanted].unique())
             self._notes.append(Routine(f"Left out the pilots of other targets ({others})."))
         return runs[wanted]
+
+    def _units_of_runs(self) -> tuple[Scale, list[str]]:
+        runs, table = (self._sign * rows["score"].to_numpy(float) for rows in (self._runs, self._pairs))
+        if not len(runs):
+            return Scale(), []
+        if self.reference.task in TASKS:
+            return task_scale(runs, table, self.reference.bounds[1])
+        return table_scale(runs, table)
 
     def _candidates(self, target: str, usual: Sequence[str], notes: list[str]) -> list[str]:
         language, wanted = self._languages[target], dict.fromkeys([*(self._only or usual), *self._added])

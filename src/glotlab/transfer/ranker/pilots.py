@@ -12,6 +12,7 @@ from glotlab.transfer.ranker.calibration import COVERAGE
 from glotlab.transfer.ranker.conditioning import Belief
 
 IMPLAUSIBLE = 6  # pilots whose mean is this many standard deviations from its prediction are on another scale
+FAR_BETTER = 10  # a score is in other units if converting it puts it near this many times as many of the table's
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,47 @@ def student_margin(freedom: int) -> float:
     return math.sqrt(freedom) * math.tan(np.interp(COVERAGE, mass / mass[-1], edges[1:]))
 
 
-def task_scale(scores: Floats, ceiling: float) -> tuple[Scale, list[str]]:
+def task_scale(scores: Floats, table: Floats, ceiling: float) -> tuple[Scale, list[str]]:
     """A task's scores are shares or percentages, and the pilots may be either. There is a note if they differ."""
     if scores.min() < 0 or scores.max() > 100:
         extreme = scores.min() if scores.min() < 0 else scores.max()
         raise InputError(f"a pilot scores {extreme:g}, but this task's scores run from 0 to 1, or from 0 to 100")
-    own, units = (100, "percentages") if scores.max() > 1 else (1, "shares from 0 to 1")
+    _refuse_mixed_units(scores, table * 100 / ceiling)
+    return _in_units(100 if scores.max() > 1 else 1, ceiling)
+
+
+def table_scale(scores: Floats, table: Floats) -> tuple[Scale, list[str]]:
+    """The user's table may be in any units. Pilots are converted only if they clearly mix up shares and percentages."""
+    if min(scores.min(), table.min()) < 0 or max(scores.max(), table.max()) > 100 or 1 < table.max() < 10:
+        return Scale(), []
+    own, ceiling = (100 if values.max() > 1 else 1 for values in (scores, table))
+    _refuse_mixed_units(scores, table * 100 / ceiling)
+    if _fits_far_better(scores.max() * ceiling / own, scores.max(), table):
+        return _in_units(own, ceiling)
+    return Scale(), []
+
+
+def _in_units(own: float, ceiling: float) -> tuple[Scale, list[str]]:
+    """For pilots that run up to `own`, and a table that runs up to `ceiling`."""
+    units = "percentages" if own == 100 else "shares from 0 to 1"
     notes = [] if own == ceiling else [f"The pilots are read as {units}, and all scores are given in those units."]
     return Scale(own / ceiling), notes
+
+
+def _refuse_mixed_units(scores: Floats, percentages: Floats) -> None:
+    """Some runs are at most 1, far below all the others, and only as shares are they like the table's scores."""
+    low, high = scores[scores <= 1].max(initial=0), scores[scores > 1].min(initial=math.inf)
+    if 10 * low < high < math.inf and _fits_far_better(100 * low, low, percentages):
+        raise InputError(
+            f"the pilots seem to mix shares ({low:g}) and percentages ({high:g}). "
+            "Give them all in the same units, and leave out any run that failed"
+        )
+
+
+def _fits_far_better(converted: float, score: float, table: Floats) -> bool:
+    """Judged by how many of the table's scores are within a factor of two of each."""
+    after, before = (np.count_nonzero((table > one / 2) & (table < one * 2)) for one in (converted, score))
+    return bool(after > FAR_BETTER * before)
 
 
 def are_implausible(scores: Floats, belief: Belief) -> bool:
