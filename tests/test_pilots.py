@@ -150,3 +150,11 @@ def test_shares_and_percentages_are_told_apart_in_the_users_own_table(table, run
     np.testing.assert_allclose(found[["score", "low", "high"]], runs * expected[["score", "low", "high"]], rtol=1e-6)
     with pytest.raises(glotlab.InputError, match=r"mix shares \(0.7\) and percentages \(55\)"):
         ranked("ca", matrix=pairs, pilots=pilots_of("ca", es=0.7, pt=55))
+
+
+def test_a_rounded_copy_of_a_tables_score_does_not_contradict_it():
+    pairs = related_table().pairs
+    own = pairs[pairs["target"] == "es"].set_index("source")["score"]
+    found = ranked("es", matrix=pairs, pilots=pilots_of("es", pt=own["pt"].round(1)))
+    assert (found["basis"] == "measured").all()
+    assert found["score"].drop("pt").to_dict() == pytest.approx(own.drop("pt").to_dict())

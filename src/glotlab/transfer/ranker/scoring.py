@@ -14,6 +14,7 @@ from glotlab.transfer.ranker.reference import Reference
 from glotlab.transfer.ranker.tasks import TASKS
 
 PILOT_ORIGIN, TABLE_ORIGIN = "your pilot", "your table"
+AGREEMENT = 0.1  # a pilot agrees with the table within this share of the standard deviation of the target's scores
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ def score_sources(
 
     # The user's own table is taken to be from the pilots' setup, unless a pilot contradicts one of its scores.
     repeated = is_pilot & in_table
-    contradicted = not np.allclose(scores[repeated], from_table.belief.mean[repeated], rtol=1e-9, atol=0)
+    spread = from_table.belief.mean[in_table].std() if repeated.any() else 0.0
+    allowed = AGREEMENT * spread + pilots["margin"].to_numpy(float) / scale.factor
+    contradicted = (np.abs(scores - from_table.belief.mean) > allowed)[repeated].any()
     same_setup = not (reference.task or contradicted or scale.is_guessed)
     forecast = predictor.forecast_pilots(asked, scores, noise, same_setup)
     shown = forecast if is_pilot.any() else from_table
