@@ -59,7 +59,7 @@ def test_tables_are_fetched_once_combined_and_shown_with_their_origins(host, mad
     assert ranked["score"].drop("ca").to_dict() == pytest.approx((made_up + 5).to_dict())
     assert ranked.attrs["published"]["pt"] == pytest.approx({"first": made_up["pt"], "second": made_up["pt"] + 10})
     assert ranked.loc[["pt", "it", "ca"], "origin"].tolist() == ["first, second", "first", ""]
-    assert ranked.loc[["pt", "it", "ca"], "basis"].tolist() == ["measured", "measured", "predicted"]
+    assert ranked.loc[["pt", "it", "ca"], "basis"].tolist() == ["measured", "adjusted", "predicted"]
     place = ranked.index.get_loc("ca") + 1
     assert f"no score from Catalan (place {place})" in " ".join(ranked.attrs["guidance"])
     assert "Dolicki" in ranked.attrs["credits"][0]

@@ -36,10 +36,10 @@ def rank(
     A table is a DataFrame, or the path of a CSV, TSV or xlsx file. The candidates are the table's sources, or `only`
     these, and `add`.
 
-    The columns are code, name, score, low, high, basis (measured, estimated or predicted), group (sources that are
-    not significantly worse than the group's first), reasons and origin. `attrs["published"]` has each published
-    table's score, by the source's code. `attrs` also has the rest of the command's JSON, such as `shortlist`,
-    `relatives` and `guidance`. Notes are also warnings. Bad input raises `InputError`.
+    The columns are code, name, score, low, high, basis (measured, adjusted, estimated or predicted), group (sources
+    that are not significantly worse than the group's first), reasons and origin. `attrs["published"]` has each
+    published table's score, by the source's code. `attrs` also has the rest of the command's JSON, such as
+    `shortlist`, `relatives` and `guidance`. Notes are also warnings. Bad input raises `InputError`.
 
     >>> rank("Nepali", top=3, add="hi")["code"].tolist()  # doctest: +SKIP
     ['hi', 'mr', 'gu']

@@ -139,6 +139,7 @@ def _explain(rows: pd.DataFrame, task: str | None) -> None:
     meanings = {
         PILOT_ORIGIN: "your own score; with repeated runs, their mean and its 90% interval",
         "measured": measured,
+        "adjusted": "not a measurement: some tables lack this pair, so the published score is moved to their level",
         "estimated": "ATLAS only estimated this pair, so the score is our prediction, with a 90% interval",
         "predicted": "our prediction, with a 90% interval",
     }

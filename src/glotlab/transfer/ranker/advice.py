@@ -179,4 +179,5 @@ class Adviser:
             low=shown(rows["score"] - step), high=shown(rows["score"] + step), score=shown(rows["score"])
         )
         names = [self._languages[source].name for source in rows["code"]]
-        return rows.assign(name=names)[COLUMNS].reset_index(drop=True)
+        basis = rows["basis"].mask(rows["is_adjusted"], "adjusted")
+        return rows.assign(name=names, basis=basis)[COLUMNS].reset_index(drop=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Floats, Numbers
+from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.messages import Routine
 from glotlab.transfer.ranker.calibration import Shortlist
 from glotlab.transfer.ranker.pilots import Scale, are_implausible, guessed_scale
@@ -21,7 +21,7 @@ AGREEMENT = 0.1  # a pilot agrees with the table within this share of the standa
 class Scored:
     """Scores are on the table's scale, and higher is better."""
 
-    rows: pd.DataFrame  # a row for each asked pair: code, score, margin, gap, expected, basis, origin, published
+    rows: pd.DataFrame  # for each asked pair: code, score, margin, gap, expected, basis, is_adjusted, origin, published
     forecast: Forecast  # of the scores that the user would get
     scale: Scale
     notes: list[str]
@@ -66,6 +66,7 @@ def score_sources(
         "gap": shown.gap,
         "expected": from_table.expected,
         "basis": np.select([is_pilot | in_table, is_estimate], ["measured", "estimated"], "predicted"),
+        "is_adjusted": in_table & _beyond(scale.factor * shown.belief.mean, published),
         "origin": np.select([is_pilot, in_table | is_estimate], [pilot_origins, table_origins], ""),
         "published": published,
     }
@@ -99,3 +100,9 @@ def _published(reference: Reference, asked: pd.DataFrame, scale: Scale) -> list[
         for source, origin, score in zip(own["source"], own["origin"], own["score"], strict=True):
             found[source][origin] = factor * score
     return list(found.values())
+
+
+def _beyond(scores: Floats, published: list[dict[str, float]]) -> Flags:
+    """Combining tables can put a score outside the range of its published ones, and then nobody measured it."""
+    least, most = (np.array([end(own.values(), default=np.nan) for own in published]) for end in (min, max))
+    return np.asarray((scores < least - 1e-6) | (scores > most + 1e-6))
