@@ -181,3 +181,11 @@ def test_pilots_in_mixed_units_are_refused_but_a_score_of_zero_is_not(made_up):
     with pytest.raises(glotlab.InputError, match="mix shares"):
         glotlab.choose(["ca", "ne"], 1, task="ner", pilots=pilots)
     assert len(glotlab.choose(["ca", "ne"], 1, task="ner", pilots=pilots.assign(score=[0, 55]))) == 1
+
+
+@pytest.mark.slow
+def test_no_prediction_passes_the_best_published_score(reference_data, monkeypatch):
+    monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
+    first = glotlab.rank("nn", task="pos").iloc[0]
+    assert first["code"] == "no"
+    assert first["low"] < first["score"] <= published.fetch_scores(TASKS["pos"])["score"].max() < 1

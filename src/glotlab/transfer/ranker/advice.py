@@ -174,10 +174,12 @@ class Adviser:
             bounded = scores.clip(*self.reference.bounds)
             return self._sign * (scale.factor * bounded + scale.offset) + 0.0  # the sum turns -0.0 into 0.0
 
-        step = self._sign * rows["margin"]
-        rows = rows.assign(
-            low=shown(rows["score"] - step), high=shown(rows["score"] + step), score=shown(rows["score"])
-        )
+        step, score = self._sign * rows["margin"], rows["score"]
+        low, high = score - step, score + step
+        if self.reference.task in TASKS:  # a prediction beyond every score on record is not credible
+            best = max([self.reference.published["score"].max(), *score[rows["basis"] == "measured"]])
+            low, score = low.clip(upper=best), score.clip(upper=best)
+        rows = rows.assign(low=shown(low), high=shown(high), score=shown(score))
         names = [self._languages[source].name for source in rows["code"]]
         basis = rows["basis"].mask(rows["is_adjusted"], "adjusted")
         return rows.assign(name=names, basis=basis)[COLUMNS].reset_index(drop=True)
