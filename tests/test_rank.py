@@ -300,3 +300,8 @@ def test_the_frame_can_be_saved_and_compared(tmp_path):
         assert ranked.to_sql("sources", database) == 10
     ranked.to_parquet(tmp_path / "sources.parquet")
     assert pd.read_parquet(tmp_path / "sources.parquet").attrs["published"] == ranked.attrs["published"]
+
+
+def test_a_table_is_refused_with_the_default_task_too():
+    with pytest.raises(glotlab.InputError, match="each give the table to learn from"):
+        glotlab.rank("ca", task="pretraining", matrix=related_table().pairs)

@@ -189,3 +189,10 @@ def test_no_prediction_passes_the_best_published_score(reference_data, monkeypat
     first = glotlab.rank("nn", task="pos").iloc[0]
     assert first["code"] == "no"
     assert first["low"] < first["score"] <= published.fetch_scores(TASKS["pos"])["score"].max() < 1
+
+
+@pytest.mark.slow
+def test_an_order_of_published_scores_is_not_said_to_be_chance(reference_data, monkeypatch):
+    monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
+    assert "may be chance" not in " ".join(glotlab.rank("ku", task="translation").attrs["notes"])
+    assert "may be chance" in " ".join(glotlab.rank("ku", task="translation", add="sw").attrs["notes"])

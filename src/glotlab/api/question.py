@@ -53,7 +53,7 @@ def _reference(question: Question) -> Reference:
     if task is not None and not (isinstance(task, str) and task in TASK_NAMES):
         raise InputError(f"{TASK.name} is {question.task!r}, but must be one of {', '.join(TASK_NAMES)}")
     if question.matrix is not None:
-        if task not in (None, PRETRAINING):
+        if task is not None:
             raise InputError(
                 f"{TASK.name} and {MATRIX.name} each give the table to learn from. "
                 f"Leave one out, or add your own scores to the task's with {PILOTS}"

@@ -101,12 +101,9 @@ class Adviser:
             )
         rows = scored.rows.assign(reasons="" if scores_only else reasons(predictor.ranker, asked))
         learned = rows[rows["code"].isin(own)]
-        if len(learned) > 1 and not np.ptp(learned["expected"]) > learned["gap"].min():
-            notes.append(
-                f"For {languages[target].name} the model cannot tell the table's best source from its worst, so its "
-                "reasons and the order of its predictions may be chance. `glotlab evaluate` tests it on the table."
-            )
         rows = rows[rows["code"].isin(candidates)].sort_values(["score", "expected"], ascending=False)
+        if len(learned) > 1 and not np.ptp(learned["expected"]) > learned["gap"].min():
+            notes.append(self._chance_note(target, rows))
         rows["group"] = source_groups(rows)
         notes += scored.notes
         if (rows["basis"] == "predicted").any():
@@ -159,6 +156,16 @@ class Adviser:
         if len(candidates) < len(wanted) and (target in [*self._only, *self._added] or target not in wanted):
             notes.append(Routine(f"{language.name} is left out as a source for itself, in any script."))
         return candidates
+
+    def _chance_note(self, target: str, rows: pd.DataFrame) -> str:
+        """It is a warning unless every score is a published one, whose order does not rest on the model."""
+        doubt = f"For {self._languages[target].name} the model cannot tell the table's best source from its worst"
+        if self.reference.task and (rows["basis"] == "measured").all():
+            return Routine(f"{doubt}, so its reasons say little. The measured scores do not depend on it.")
+        return (
+            f"{doubt}, so its reasons and the order of its predictions may be chance. "
+            "`glotlab evaluate` tests it on the table."
+        )
 
     def _predictor(self, features: tuple[str, ...]) -> Predictor:
         if features not in self._predictors:
