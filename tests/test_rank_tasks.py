@@ -196,3 +196,8 @@ def test_an_order_of_published_scores_is_not_said_to_be_chance(reference_data, m
     monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
     assert "may be chance" not in " ".join(glotlab.rank("ku", task="translation").attrs["notes"])
     assert "may be chance" in " ".join(glotlab.rank("ku", task="translation", add="sw").attrs["notes"])
+
+
+def test_a_pilot_above_every_published_score_lifts_the_cap(made_up):
+    pilots = pd.DataFrame({"source": ["it"], "target": "es", "score": 90})
+    assert glotlab.rank("es", task="ner", pilots=pilots).set_index("code").loc["pt", "score"] > 90

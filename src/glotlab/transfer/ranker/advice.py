@@ -183,8 +183,9 @@ class Adviser:
 
         step, score = self._sign * rows["margin"], rows["score"]
         low, high = score - step, score + step
-        if self.reference.task in TASKS:  # a prediction beyond every score on record is not credible
-            best = max([self.reference.published["score"].max(), *score[rows["basis"] == "measured"]])
+        # A prediction beyond every published score is not credible, unless a pilot has passed them too.
+        best = self.reference.published["score"].max() if self.reference.task in TASKS else np.inf
+        if not (score[rows["basis"] == "measured"] > best).any():
             low, score = low.clip(upper=best), score.clip(upper=best)
         rows = rows.assign(low=shown(low), high=shown(high), score=shown(score))
         names = [self._languages[source].name for source in rows["code"]]
