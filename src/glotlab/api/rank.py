@@ -53,7 +53,8 @@ def rank(
     advice, summary = ranking_for(target, question)
     sources = advice.sources.iloc[:top].copy()
     published = sources.pop("published")  # a column of dictionaries could not be saved, or compared
-    sources.attrs = dict(summary.items(), published=dict(zip(sources["code"], published, strict=True)))
+    sources.attrs = dict(summary.items())
+    sources.attrs["published"] = dict(zip(sources["code"], published, strict=True))
     return with_notes(sources, advice.notes)
 
 
