@@ -19,13 +19,16 @@ IN_A_FOLDER = "left-out.json"  # `dvc plots show` fails on a text file among the
 
 def left_out_listings(pipeline: Mapping[str, Any], studies: Collection[str]) -> dict[str, str]:
     """The listing of each stage of `dvc.yaml` whose `meta` names a study that is not among these."""
+    stages = {name: stage.get("do", stage) for name, stage in pipeline["stages"].items()}
+    needed = sorted({dep for stage in stages.values() for dep in stage.get("deps", []) if isinstance(dep, str)})
     listings = {}
-    for name, stage in pipeline["stages"].items():
-        stage = stage.get("do", stage)
+    for name, stage in stages.items():
         if (study := stage.get("meta", {}).get("study")) and study not in studies:
             outputs = [
                 out if isinstance(out, str) else next(iter(out)) for out in stage["outs"] + stage.get("metrics", [])
             ]
+            # A later stage may depend on one file inside an output, which must then exist too.
+            outputs += [dep for dep in needed if any(dep.startswith(f"{out}/") for out in outputs)]
             listings[name] = NOTICE + json.dumps(outputs, indent=2) + "\n"
     return listings
 

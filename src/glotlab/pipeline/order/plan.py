@@ -26,6 +26,7 @@ from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Ints
 
 SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
+SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.
 TRIAL_SENTENCES = 5000
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
 
@@ -104,7 +105,8 @@ def _work(model: Model, task: Task, count: int, params: Params, *, guessed: bool
         split, vocab_size = params.corpus.split, model.vocab_asked
         train, validation = np.resize(train, split.train), np.resize(validation, split.validation)
     cost = learner.cost(train, validation, vocab_size)
-    cost = cost._replace(bytes=cost.bytes + len(corpus.tokenizer_json) + len(task.permutation_table()))
+    beside_weights = len(corpus.tokenizer_json) + len(task.permutation_table()) + SMALL_FILES
+    cost = cost._replace(bytes=cost.bytes + beside_weights)
     return Work(learner, count, vocab_size, cost, np.random.default_rng(0).permutation(train)[:TRIAL_SENTENCES])
 
 
