@@ -4,7 +4,7 @@
 # DVC does not follow imports, so `check` does: data/code/<stage>.txt lists the files that a stage runs, with their
 # hashes. Depending on it reruns a stage exactly when its code changes, and only after the parameters were checked.
 # It also has the hashes of the learners' and the experiments' sections, which dvc.lock would repeat for each language.
-# A stage whose `meta` names a study that `studies` leaves out only writes placeholders.
+# A stage whose `meta` names a study that `studies` leaves out only writes placeholders, as does a ladder that is off.
 # `check` also refuses the names of languages that a shell would not leave alone between double quotes.
 
 stages:
@@ -154,6 +154,18 @@ stages:
     metrics:
       - metrics/order.json: {cache: false}
 
+  ladder:
+    cmd: python -m stages ladder
+    meta: {study: ladder}
+    deps:
+      - ${corpus.path}
+      - data/sources
+      - data/splitting.json
+      - data/code/ladder.txt
+    params: [languages, labels, tokenizer, analysis]
+    outs:
+      - data/ladder
+
   figures:
     cmd: python -m stages figures
     meta: {study: order}
@@ -165,6 +177,7 @@ stages:
       - data/sweep
       - data/impossible
       - data/order_experiments
+      - data/ladder
       - data/code/figures.txt
     params: [languages, tokenizer, grid, analysis.learner, analysis.alternative]
     outs:
@@ -306,6 +319,7 @@ stages:
       - data/sweep
       - data/impossible
       - data/order_experiments
+      - data/ladder
       - data/matrix
       - data/features
       - data/distances
@@ -336,6 +350,7 @@ stages:
       - data/sweep
       - data/impossible
       - data/order_experiments
+      - data/ladder
       - data/lolo
       - data/tuning
       - data/nested

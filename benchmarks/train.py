@@ -49,9 +49,9 @@ EUROPARL = Path(package).parent / "resources/europarl-sample"
 # These are the presets' values, which a bare node could not read from YAML. A test keeps them equal.
 TRAIN_SENTENCES, TEST_SENTENCES, MAX_WORDS = 1600, 200, 80
 LANGUAGES = ["en", "fr", "pt", "sv", "da", "lv", "cs", "hu", "et", "fi"]
-SAMPLE = TrainConfig(Shape(1, 48, 3, 1, 192), 3, 512, 0.01, 0.1, 0.1, 12, None, "auto", "auto", "auto")
-PAPER = replace(SAMPLE, model=Shape(12, 384, 12, 4, 1536), batch_tokens=4096, learning_rate=0.001, warmup=0.05)
-MEDIUM = replace(SAMPLE, model=Shape(2, 96, 6, 2, 256), batch_tokens=2048, learning_rate=0.006)
+SAMPLE = TrainConfig(Shape(1, 64, 1, 1, 32), 4, 512, 0.02, 0.02, 0.1, 12, None, "auto", "auto", "auto", 15, 0.5)
+PAPER = TrainConfig(Shape(12, 384, 12, 4, 1536), 3, 4096, 0.001, 0.05, 0.1, 12, None, "auto", "auto", "auto")
+MEDIUM = replace(PAPER, model=Shape(2, 96, 6, 2, 256), batch_tokens=2048, learning_rate=0.006, warmup=0.1)
 SHAPES = {"sample": (SAMPLE, 1000), "medium": (MEDIUM, 1000), "paper": (PAPER, 16_000)}
 PAPER_STEPS_ON_CPU = 3
 PAPER_EPOCHS_ON_GPU = 40
@@ -95,7 +95,7 @@ class Grouped:
         self.model: Any = LlamaForCausalLM(LlamaConfig(**llama_config(ours.model), use_cache=False))
         self.model.load_state_dict({name: torch.from_numpy(x) for name, x in llama_weights(ours.model).items()})
         weights = self.model.to(self.hardware.device).parameters()
-        self.optimizer = definition.make_optimizer(weights, job.config.weight_decay)
+        self.optimizer = definition.make_optimizer(weights, job.config)
 
     def batches(self, ours: Trainer) -> list[Ints]:
         return ours.plan

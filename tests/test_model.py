@@ -129,12 +129,13 @@ def test_the_engine_is_the_definition_at_any_size(sizes, vocab_size):
 
 
 @pytest.mark.parametrize("head_scale", [1, 0.01], ids=["clipped", "not clipped"])
-def test_the_engine_takes_the_steps_of_torchs_adamw(model, head_scale):
+@pytest.mark.parametrize("recipe", [{}, {"embedding_rate": 15, "momentum": 0.5}], ids=str)
+def test_the_engine_takes_the_steps_of_torchs_adamw(model, head_scale, recipe):
     start = Progress.start(Pico(TINY, [*model.weights[:-2], head_scale * model.weights[-2], model.weights[-1]]), 3)
     length = np.linalg.norm([np.linalg.norm(x) for x in plain_gradients(start.model, random_batch(5, 9))[1]])
     assert (length > 1) == (head_scale == 1)
-    config = Transformer.tiny()
-    engine, plain = EngineTraining(start, config.weight_decay), TorchTraining(start, config, Hardware.choose(config))
+    config = replace(Transformer.tiny(), **recipe)
+    engine, plain = EngineTraining(start, config), TorchTraining(start, config, Hardware.choose(config))
     for step, rate in enumerate([0.01, 0.003, 0.002]):
         for backend in engine, plain:
             backend.update(random_batch(5 + step, 9), rate)
@@ -144,6 +145,14 @@ def test_the_engine_takes_the_steps_of_torchs_adamw(model, head_scale):
     assert largest_error(found.means, expected.means) < 1e-4
     assert largest_error(map(np.sqrt, found.squares), map(np.sqrt, expected.squares)) < 1e-4
     np.testing.assert_allclose(found.losses, expected.losses, rtol=1e-5)
+
+
+def test_adamws_first_step_moves_the_embeddings_by_their_own_rate_and_shrinks_all_matrices_alike(model):
+    config = replace(Transformer.tiny(), embedding_rate=15, momentum=0.5)
+    (engine := EngineTraining(Progress.start(model, 1), config)).update(random_batch(5, 9), 0.01)
+    pairs = zip(engine.progress().model.weights, model.weights, strict=True)
+    moves = [np.abs(after - before * (1 - 0.01 * 0.1 * (before.ndim == 2))).max() for after, before in pairs]
+    assert moves == pytest.approx([0.15] + [0.01] * (len(moves) - 1), rel=1e-3)
 
 
 def test_the_engine_is_in_use():

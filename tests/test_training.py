@@ -15,7 +15,7 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.learners.pico import backends
-from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.config import Shape, TrainConfig
 from glotlab.learners.pico.training import Trainer
 from glotlab.learners.protocol import Diverged
 from glotlab.learners.schedule import learning_rate
@@ -30,7 +30,7 @@ from glotlab.text.tokenizer import encode, train_tokenizer
 from glotlab.text.tokens import Sentences
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of
 
-CONFIG = replace(SAMPLE.train, model=TINY, epochs=1, batch_tokens=256, warmup=0.2, evaluations=4, device="cpu")
+CONFIG = TrainConfig(TINY, 1, 256, 0.01, 0.2, 0.1, 4, None, "cpu", "auto", "auto")
 BENCHMARK = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", "--device", "cpu", "--json"]
 
 

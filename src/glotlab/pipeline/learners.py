@@ -1,14 +1,30 @@
 """The learners, with the settings that `params.yaml` gives them."""
 
+from dataclasses import asdict
 from typing import Any
 
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Grid, active_learners
-from glotlab.pipeline.params import section
+from glotlab.order.ladder.rungs import LadderConfig
+from glotlab.pipeline.params import section, validate, with_changes
 
 
 def read_learners() -> dict[str, Learner[Any]]:
-    """The learners that `grid` turns on, by name. One whose settings all have defaults needs no section."""
-    names = active_learners(section("grid", Grid))
-    return {name: section(LEARNERS[name].section, LEARNERS[name], optional=True) for name in names}
+    """The learners that `grid` turns on, by name."""
+    return {name: read_learner(name) for name in active_learners(section("grid", Grid))}
+
+
+def read_learner(name: str) -> Learner[Any]:
+    """A learner whose settings all have defaults needs no section."""
+    return section(LEARNERS[name].section, LEARNERS[name], optional=True)
+
+
+def rung_learners(ladder: LadderConfig, learner: Learner[Any]) -> list[Learner[Any]]:
+    """The learner with each rung's settings."""
+    places = (f"ladder.rungs[{number}].settings" for number in range(len(ladder.rungs)))
+    own = asdict(learner)  # type: ignore[call-overload]
+    return [
+        validate(with_changes(own, rung.settings, place), type(learner), place)
+        for rung, place in zip(ladder.rungs, places, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""The stages of a study that `studies` leaves out.
+"""The stages of a study that `studies` leaves out, and the scale ladder while it is off.
 
 DVC has no conditional stages, and wants every output of a stage that it runs. So such a stage still runs, but only
 writes a placeholder for each output. `check` puts these into the stage's listing, in place of its code.
@@ -12,7 +12,7 @@ from typing import Any
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
 
-NOTICE = "`studies` in params.yaml leaves this study out.\n"
+NOTICE = "params.yaml leaves this study out.\n"
 EMPTY_JSON = "{}\n"
 IN_A_FOLDER = "left-out.json"  # `dvc plots show` fails on a text file among the figures.
 

@@ -27,10 +27,11 @@ def write_listings(stages: Path, params: Params) -> None:
         "surprisal": learners,
         "analysis": params.experiments,
         "figures": learners,
+        "ladder": {"ladder": params.ladder, **params.ladder_learners},
     }
     own_files = [file for path in params.own_files for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     own_hashes = {file.as_posix(): sha256(file) for file in own_files}
-    left_out = left_out_listings(read_yaml(Path("dvc.yaml")), params.studies)
+    left_out = left_out_listings(read_yaml(Path("dvc.yaml")), [*params.studies, *["ladder"] * params.climbs_ladder])
     for script in stages.glob("[!_]*.py"):
         if script.stem in left_out:
             write(paths.code_listing(script.stem), left_out[script.stem])
@@ -38,5 +39,5 @@ def write_listings(stages: Path, params: Params) -> None:
         contents = {file.relative_to(SOURCE.parent).as_posix(): file.read_bytes() for file in imported_files(script)}
         contents |= {f"params.yaml:{name}": repr(own).encode() for name, own in sections.get(script.stem, {}).items()}
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-        hashes |= own_hashes if script.stem in ("permutations", "train", "surprisal") else {}
+        hashes |= own_hashes if script.stem in ("permutations", "train", "surprisal", "ladder") else {}
         write(paths.code_listing(script.stem), "".join(f"{hashes[name]}  {name}\n" for name in sorted(hashes)))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,6 +73,20 @@ def validate(content: object, kind: type[T], *where: str, origin: object = PARAM
             problems.setdefault(subject, []).append(complaint)
         lines = [f"{origin}: {subject}{', or '.join(complaints)}" for subject, complaints in problems.items()]
         raise InputError("\n".join(lines)) from None
+
+
+def with_changes(values: Any, changes: Mapping[str, object], place: str) -> Any:
+    """A copy of a section's values, with changes by dotted key. A mapping changes only the keys that it has."""
+    values = deepcopy(values)
+    for dotted, value in changes.items():
+        *sections, last = str(dotted).split(".")
+        inner = values
+        for key in sections:
+            if not isinstance(inner := inner.setdefault(key, {}), dict):
+                raise InputError(f"{place}.{dotted} is not a parameter")
+        old = inner.get(last)
+        inner[last] = {**old, **value} if isinstance(old, Mapping) and isinstance(value, Mapping) else value
+    return values
 
 
 def _describe_syntax(error: Exception) -> str:

@@ -18,12 +18,13 @@ class Study(NamedTuple):
     figures: str  # the name of its folders in plots/ and plots/pdf/
     fixed: tuple[str, ...]  # the experiments whose results are directly under data/
     further: Path  # Every other experiment has its folder in this one, and is listed nowhere.
+    optional: tuple[str, ...] = ()  # These are directly under data/ too, but have results only if they are turned on.
 
     def folder(self, experiment: str) -> Path:
-        return paths.findings(experiment) if experiment in self.fixed else self.further / experiment
+        return paths.findings(experiment) if experiment in self.fixed + self.optional else self.further / experiment
 
 
-ORDER = Study("order", "figures", ("analysis", "subword", "sweep", "impossible"), paths.ORDER_EXPERIMENTS)
+ORDER = Study("order", "figures", ("analysis", "subword", "sweep", "impossible"), paths.ORDER_EXPERIMENTS, ("ladder",))
 TRANSFER = Study(
     "transfer",
     "transfer",
@@ -69,7 +70,8 @@ class Results(dict[str, Findings]):
 def result_folders(study: Study) -> dict[str, Path]:
     """The folder of each experiment, by its name. Each has a `metrics.json`."""
     further = sorted(folder.name for folder in study.further.glob("[!.]*") if folder.is_dir())
-    return {name: study.folder(name) for name in (*study.fixed, *further)}
+    turned_on = [name for name in study.optional if (study.folder(name) / "metrics.json").exists()]
+    return {name: study.folder(name) for name in (*study.fixed, *turned_on, *further)}
 
 
 def read_results(study: Study, without: Collection[str] = ()) -> Results:

@@ -15,6 +15,7 @@ from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
+from glotlab.order.ladder.rungs import REFERENCE, LadderConfig
 from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
@@ -22,6 +23,7 @@ from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
 from glotlab.pipeline.fetch.releases import TypologyConfig
 from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
+from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS
 from glotlab.pipeline.work.store import project_root
@@ -87,6 +89,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
     evaluate: EvaluateConfig
     run: RunConfig
     studies: tuple[Literal["order", "transfer"], ...] = ("order", "transfer")
+    ladder: LadderConfig = field(default_factory=LadderConfig)
 
     def __post_init__(self) -> None:
         require(self, "studies", 0 < len(self.studies) == len(set(self.studies)), "order, transfer or both")
@@ -105,6 +108,18 @@ class Params(RegisteredSections):  # type: ignore[misc]
                 learner.check_vocab_size(max(model.vocab_asked for model in models if model.learner == name))
             except InputError as error:
                 raise InputError(f"{learner.section}.{error}") from error
+        if self.climbs_ladder:
+            rung_learners(self.ladder, self.ladder_learners[self.ladder.learner])
+
+    @property
+    def climbs_ladder(self) -> bool:
+        return self.ladder.enabled and "order" in self.studies
+
+    @property
+    def ladder_learners(self) -> dict[str, Learner[Any]]:
+        """The learners of the ladder, if it is on, as their own sections describe them."""
+        names = [self.ladder.learner, REFERENCE] if self.climbs_ladder else []
+        return {name: self._registered(LEARNERS[name].section) for name in names}
 
     @property
     def learners(self) -> dict[str, Learner[Any]]:
@@ -124,8 +139,8 @@ class Params(RegisteredSections):  # type: ignore[misc]
     def own_files(self) -> list[Path]:
         """The files and folders that define the user's own perturbations and networks."""
         of_rules = [path for given in own_perturbations(self.experiments).values() if (path := own_path(given))]
-        learners = (learner for learner in self.learners.values() if isinstance(learner, FromOwnFiles))
-        return of_rules + [path for learner in learners for path in learner.own_files()]
+        learners = (self.learners | self.ladder_learners).values()
+        return of_rules + [path for one in learners if isinstance(one, FromOwnFiles) for path in one.own_files()]
 
     def _registered(self, name: str) -> Any:
         """A section that the file lacks has its defaults."""

@@ -58,7 +58,7 @@ class TorchTraining:
     def __init__(self, start: Progress, config: TrainConfig, hardware: Hardware) -> None:
         self.network, self.config, self.hardware = TorchNetwork(start.model, hardware.device), config, hardware
         self.weights = list(self.network.weights.values())
-        self.optimizer = definition.make_optimizer(self.weights, config.weight_decay)
+        self.optimizer = definition.make_optimizer(self.weights, config)
         for weight, mean, square in zip(self.weights, start.means, start.squares, strict=True):
             state = {"step": start.step, "exp_avg": mean, "exp_avg_sq": square}
             self.optimizer.state[weight] = {name: weight.new_tensor(value) for name, value in state.items()}

@@ -18,7 +18,7 @@ from glotlab.text.tokens import Sentences, span_indices
 
 DEFINITION = Path(__file__).with_name("definition.py")
 # The `file_fingerprint` of the definition that the engine computes. Change it only when tests/test_model.py says to.
-ENGINE_MIRRORS = "9437d4646cd7c74db9bb7e3c33631dd415d91e67b4b4df569313582c305f6468"
+ENGINE_MIRRORS = "e47efe950e104b66e897eb13fe5bc8684f1715ad4200673e4830978d99befeb9"
 SCORING_BATCH_TOKENS = 4096
 
 
@@ -42,7 +42,7 @@ def start_backend(start: Progress, config: TrainConfig, hardware: Hardware) -> B
     if hardware == ("cpu", "float32", False) and engine_is_current():
         from glotlab.learners.pico.engine.network import EngineTraining
 
-        return EngineTraining(start, config.weight_decay)
+        return EngineTraining(start, config)
     from glotlab.learners.pico.autograd import TorchTraining
 
     return TorchTraining(start, config, hardware)

@@ -1,11 +1,12 @@
 """The transformer's settings."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
 from glotlab.errors import require, require_at_least
-from glotlab.learners.schedule import check_schedule
-from glotlab.settings import ROUNDING_ONLY
+from glotlab.learners.schedule import BETAS, check_schedule
+from glotlab.settings import ADDED_LATER, ROUNDING_ONLY
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class TrainConfig:
     device: Literal["auto", "cpu", "cuda"]
     precision: Literal["auto", "float32", "bfloat16"]  # It applies to the matrix products in training.
     compile: Literal["auto", True, False] = field(metadata=ROUNDING_ONLY)
+    # The embeddings' learning rate, as a multiple of the others'. They start far larger than any other weight, and a
+    # row learns only from the batches that hold its token, so in a short run they would hardly move.
+    embedding_rate: float = field(default=1.0, metadata=ADDED_LATER)
+    momentum: float = field(default=BETAS[0], metadata=ADDED_LATER)  # AdamW's β₁.
 
     def __post_init__(self) -> None:
         check_schedule(self)
+        require(self, "embedding_rate", 0 < self.embedding_rate < math.inf, "a positive number")
+        require(self, "momentum", 0 <= self.momentum < 1, "from 0 to below 1")

@@ -6,13 +6,14 @@ against, so after an edit here every model is trained and scored by this file.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.config import Shape, TrainConfig
 from glotlab.learners.pico.model import NORM_EPS, ROPE_BASE
 from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM
 
@@ -81,18 +82,22 @@ def loss(weights: Weights, shape: Shape, inputs: Tensor, targets: Tensor, chunks
     return nats.sum() / (targets != PADDING).sum()
 
 
-def make_optimizer(weights: Iterable[Tensor], weight_decay: float) -> torch.optim.Optimizer:
-    """Matrices decay, and the norms' gains do not."""
-    weights = list(weights)
-    matrices, gains = [w for w in weights if w.ndim > 1], [w for w in weights if w.ndim == 1]
-    groups = [{"params": matrices, "weight_decay": weight_decay}, {"params": gains, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, betas=BETAS, eps=EPS, fused=True)
+def make_optimizer(weights: Iterable[Tensor], config: TrainConfig) -> torch.optim.Optimizer:
+    """The embeddings come first, and have a rate of their own. All matrices shrink alike, and the gains not at all."""
+    embeddings, *others = weights
+    faster, decay = config.embedding_rate, config.weight_decay
+    groups: list[dict[str, Any]] = [
+        {"params": [embeddings], "rate_factor": faster, "weight_decay": decay / faster},
+        {"params": [w for w in others if w.ndim > 1], "rate_factor": 1.0, "weight_decay": decay},
+        {"params": [w for w in others if w.ndim == 1], "rate_factor": 1.0, "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(config.momentum, BETAS[1]), eps=EPS, fused=True)
 
 
 def descend(optimizer: torch.optim.Optimizer, rate: float) -> None:
     """Clip the weights' gradients, and take one step at this learning rate."""
     torch.nn.utils.clip_grad_norm_([w for group in optimizer.param_groups for w in group["params"]], MAX_GRADIENT_NORM)
     for group in optimizer.param_groups:
-        group["lr"] = rate
+        group["lr"] = rate * group["rate_factor"]
     optimizer.step()
     optimizer.zero_grad()

@@ -9,8 +9,11 @@ order:
   tokenizer: {vocab_size: 16000}
   train:
     model: {layers: 12, width: 384, heads: 12, kv_heads: 4, feed_forward: 1536}
+    epochs: 3
     batch_tokens: 4096
     learning_rate: 0.001
+    embedding_rate: 1
+    momentum: 0.9
     warmup: 0.05
   vocabulary: {max_rank: 16000}
   subword: {learner: transformer}
@@ -18,6 +21,11 @@ order:
     learner: transformer
     vocab_sizes: [258, 1000, 8000, 16000, 32000, 64000]
   impossible: {learner: transformer}
+  ladder:
+    rungs:
+      - {sentences: 25000, settings: {model: {layers: 2, width: 96, heads: 6, kv_heads: 2, feed_forward: 384}}}
+      - {sentences: 130000, settings: {model: {layers: 6, width: 192, heads: 6, kv_heads: 2, feed_forward: 768}}}
+      - {sentences: 650000}
 transfer:
   matrix: {orientation: paper}
   typology: {source: releases}

@@ -34,11 +34,13 @@ order:
       seeds: []
   tokenizer: {vocab_size: 1000}
   train:
-    model: {layers: 1, width: 48, heads: 3, kv_heads: 1, feed_forward: 192}
-    epochs: 3
+    model: {layers: 1, width: 64, heads: 1, kv_heads: 1, feed_forward: 32}
+    epochs: 4
     batch_tokens: 512
-    learning_rate: 0.01
-    warmup: 0.1
+    learning_rate: 0.02
+    embedding_rate: 15
+    momentum: 0.5
+    warmup: 0.02
     weight_decay: 0.1
     evaluations: 12
     max_steps: null
@@ -62,6 +64,15 @@ order:
     learner: ngram
     unit: word
     perturbations: [reverse, partial_reverse, even_odd, local_3, local_5, local_10, fresh_shuffle]
+  ladder:
+    enabled: false
+    learner: transformer
+    thetas: [-1, -0.28, 0, 0.28, 1]
+    seeds: [0]
+    rungs:
+      - {sentences: 400}
+      - {sentences: 800}
+      - {sentences: 1600}
 transfer:
   matrix: {orientation: figure}
   typology: {source: packaged}

@@ -11,7 +11,7 @@ order:
       seeds: [0, 1]
   tokenizer: {vocab_size: 400}
   train:
-    model: {width: 16, heads: 2, feed_forward: 32}
+    model: {width: 16, heads: 2}
     epochs: 1
     evaluations: 4
   analysis:

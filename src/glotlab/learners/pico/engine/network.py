@@ -9,6 +9,7 @@ import numpy as np
 
 from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.learners.batches import Batch
+from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.engine import kernels
 from glotlab.learners.pico.engine.attention import QUERY_BLOCK, attend, rotate
 from glotlab.learners.pico.engine.products import TILE_COLUMNS, multiply
@@ -161,12 +162,14 @@ class Network:
 class EngineTraining:
     """The engine as a `backends.Backend`."""
 
-    def __init__(self, start: Progress, weight_decay: float) -> None:
+    def __init__(self, start: Progress, config: TrainConfig) -> None:
         self.network = Network(start.model)
         self.means, self.squares = ([aligned(x) for x in moments] for moments in (start.means, start.squares))
         self.losses, self.step = start.losses.copy(), start.step
         self.sizes = [weight.shape for weight in start.model.weights]
-        self.decays = [weight_decay if len(size) == 2 else 0.0 for size in self.sizes]
+        self.decays = [config.weight_decay if len(size) == 2 else 0.0 for size in self.sizes]
+        self.rate_factors = [config.embedding_rate] + [1.0] * (len(self.sizes) - 1)
+        self.betas = config.momentum, BETAS[1]
 
     def update(self, batch: Batch, rate: float) -> None:
         self.losses[self.step] = self.network.add_gradients(batch)
@@ -174,10 +177,12 @@ class EngineTraining:
         weights = self.network.weights
         length = math.sqrt(sum(kernels.sum_of_squares(weight.gradient) for weight in weights))
         clipping = 1 / max(length / MAX_GRADIENT_NORM, 1)
-        mean_bias, square_bias = (1 - beta**self.step for beta in BETAS)
-        constants = clipping, 1 - BETAS[0], 1 - BETAS[1], square_bias**-0.5, EPS, rate / mean_bias
-        for weight, mean, square, decay in zip(weights, self.means, self.squares, self.decays, strict=True):
-            kernels.adamw(*constants, 1 - rate * decay, weight.gradient, mean, square, weight.value)
+        mean_bias, square_bias = (1 - beta**self.step for beta in self.betas)
+        constants = clipping, 1 - self.betas[0], 1 - self.betas[1], square_bias**-0.5, EPS
+        each = zip(weights, self.means, self.squares, self.rate_factors, self.decays, strict=True)
+        for weight, mean, square, factor, decay in each:
+            step_size = factor * rate / mean_bias
+            kernels.adamw(*constants, step_size, 1 - rate * decay, weight.gradient, mean, square, weight.value)
 
     def nats(self, batch: Batch) -> Floats:
         return self.network.nats(batch)
