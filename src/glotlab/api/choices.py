@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
@@ -21,6 +21,7 @@ from glotlab.order.rules import is_built_in, own_path, perturbation_name
 from glotlab.order.syntax import Rule
 from glotlab.order.variants import Variant
 from glotlab.pipeline.defaults import default
+from glotlab.pipeline.params import validate, with_changes
 from glotlab.usercode import REFERENCE
 
 P = ParamSpec("P")
@@ -39,7 +40,7 @@ def choose_learner(
     width: int | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Learner[Any]:
-    """The learner as the `sample` preset has it, with `settings` changed by their dotted keys, and then resized."""
+    """The learner as the `sample` preset has it, resized, and with `settings` changed by their dotted keys."""
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"{LEARNER.name} is {name!r}, but must be a learner's name, FILE.py:CLASS or a config.json")
     name, changes = os.fspath(name), dict(settings or {})
@@ -52,8 +53,8 @@ def choose_learner(
         return learner
     if not isinstance(learner, Resizable):
         raise InputError(f"the {name} has no {LAYERS.name} or {WIDTH.name}. Change its settings with {SETTINGS}")
-    resized: Any = learner.resized(layers, width)
-    return resized  # type: ignore[no-any-return]
+    resized = asdict(learner.resized(layers, width))  # type: ignore[call-overload]
+    return validate(with_changes(resized, changes, kind.section), kind, kind.section, origin=SETTINGS.name)
 
 
 def name_perturbations(chosen: Iterable[Perturbation]) -> dict[str, Perturbation]:

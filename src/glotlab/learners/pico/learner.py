@@ -70,11 +70,15 @@ class Transformer(TrainConfig):
         """Any size will do."""
 
     def resized(self, layers: int | None, width: int | None) -> Self:
-        """A new width brings heads of 16 dimensions where it allows them, and a feed-forward four times as wide."""
+        """A new width brings heads of 32 dimensions where it allows them, and a feed-forward twice as wide.
+
+        A step moves the output of a wider or deeper model further, so the learning rate falls as the model grows.
+        """
         shape = self.model if layers is None else replace(self.model, layers=layers)
         if width is not None:
-            shape = Shape(shape.layers, width, 1 if width % 16 else width // 16, 1, 4 * width)
-        return replace(self, model=shape)
+            shape = Shape(shape.layers, width, 1 if width % 32 else width // 32, 1, 2 * width)
+        growth = shape.layers * shape.width / (self.model.layers * self.model.width)
+        return replace(self, model=shape, learning_rate=self.learning_rate / max(growth, 1))
 
     def may_use_gpu(self) -> bool:
         return self.device != "cpu"
