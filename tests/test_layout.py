@@ -62,7 +62,10 @@ def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp
     assert rerun(ngram=replace(SAMPLE.ngram, order=2)) == {"surprisal", "figures"}
     assert rerun(sweep=replace(SAMPLE.sweep, learner=None)) == {"grid", "analysis"}
     assert rerun(lstm=replace(SAMPLE.lstm, width=8)) == set()  # It is turned off.
-    assert set(STAGES) - rerun(studies=("order",)) - rerun(studies=("transfer",)) == {"check", "report", "track"}
+    assert rerun(ladder=replace(SAMPLE.ladder, seeds=(1,))) == set()  # So is this.
+    assert rerun(ladder=replace(SAMPLE.ladder, enabled=True)) == {"ladder"}
+    in_neither_study = set(STAGES) - rerun(studies=("order",)) - rerun(studies=("transfer",))
+    assert in_neither_study == {"check", "ladder", "report", "track"}
 
 
 def test_each_script_is_a_stage_of_its_name():
@@ -74,7 +77,8 @@ def test_each_script_is_a_stage_of_its_name():
 def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
     stage, source = STAGES[name], (ROOT / f"stages/{name}.py").read_text()
     assert f"data/code/{name}.txt" in stage["deps"]
-    read = set(re.findall(r"""section\(["']([\w.]+)""", source)) - {"run"}  # `run` changes no result
+    read = set(re.findall(r"""section\(["']([\w.]+)""", source))
+    read -= {"run", "ladder"}  # `run` changes no result, and `ladder` is in its stage's listing.
     if "read_order" in source:
         read |= {"analysis.learner", "analysis.alternative", "grid", "languages"}
     if "read_study" in source:

@@ -7,7 +7,7 @@ from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Grid, active_learners
 from glotlab.order.ladder.rungs import LadderConfig
-from glotlab.pipeline.params import section, validate, with_changes
+from glotlab.pipeline.params import PARAMS, section, validate, with_changes
 
 
 def read_learners() -> dict[str, Learner[Any]]:
@@ -22,9 +22,8 @@ def read_learner(name: str) -> Learner[Any]:
 
 def rung_learners(ladder: LadderConfig, learner: Learner[Any]) -> list[Learner[Any]]:
     """The learner with each rung's settings."""
-    places = (f"ladder.rungs[{number}].settings" for number in range(len(ladder.rungs)))
-    own = asdict(learner)  # type: ignore[call-overload]
-    return [
-        validate(with_changes(own, rung.settings, place), type(learner), place)
-        for rung, place in zip(ladder.rungs, places, strict=True)
-    ]
+    own, learners = asdict(learner), []  # type: ignore[call-overload]
+    for number, rung in enumerate(ladder.rungs):
+        values = with_changes(own, rung.settings, f"{PARAMS}: ladder.rungs[{number}].settings")
+        learners.append(validate(values, type(learner), "ladder", "rungs", number, "settings"))
+    return learners

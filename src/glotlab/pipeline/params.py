@@ -59,7 +59,7 @@ def studies() -> tuple[str, ...]:
     return section("studies", tuple[str, ...]) if "studies" in _params() else ("order", "transfer")
 
 
-def validate(content: object, kind: type[T], *where: str, origin: object = PARAMS) -> T:
+def validate(content: object, kind: type[T], *where: str | int, origin: object = PARAMS) -> T:
     """Convert the content to `kind`. Text is not taken for a number, nor a number for a flag, nor any unknown key."""
     try:
         text = json.dumps(content, default=str)
@@ -115,7 +115,7 @@ def _params() -> Any:
     return read_yaml(PARAMS)
 
 
-def _describe(error: Mapping[str, Any], where: tuple[str, ...]) -> tuple[str, str]:
+def _describe(error: Mapping[str, Any], where: tuple[str | int, ...]) -> tuple[str, str]:
     """One of pydantic's errors, as the start of a sentence and what the value must be, if that is to follow."""
     # pydantic's location also names the member of a union that failed, which is no part of the key.
     steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int", "str") and "[" not in str(step)]

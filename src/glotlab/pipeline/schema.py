@@ -108,8 +108,6 @@ class Params(RegisteredSections):  # type: ignore[misc]
                 learner.check_vocab_size(max(model.vocab_asked for model in models if model.learner == name))
             except InputError as error:
                 raise InputError(f"{learner.section}.{error}") from error
-        if self.climbs_ladder:
-            rung_learners(self.ladder, self.ladder_learners[self.ladder.learner])
 
     @property
     def climbs_ladder(self) -> bool:
@@ -165,6 +163,8 @@ def check_inputs(params: Params) -> None:
     with naming(PARAMS):
         for warning in params.labels.check(params.languages):
             print(f"warning: {PARAMS}: {warning}", file=sys.stderr)
+    if params.climbs_ladder:
+        rung_learners(params.ladder, params.ladder_learners[params.ladder.learner])
     try:
         if "order" in params.studies:
             _find_order_inputs(params)
