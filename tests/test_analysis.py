@@ -111,6 +111,15 @@ def test_with_one_seed_the_interval_is_scipys_paired_bootstrap():
     assert (point["delta_low"], point["delta_high"]) == pytest.approx(expected, abs=0.01)
 
 
+def test_delta_per_sentence_has_the_bootstrap_interval_of_a_mean():
+    sentences = planted("en", 0.3, Curve((0.0,), (0,)), noise=0.5)
+    original, uniform, *_ = sentences["nats"].to_numpy().reshape(-1, len(TOKENS))
+    expected = stats.bootstrap((uniform - original,), np.mean, method="percentile", rng=0).confidence_interval
+    point = point_table(sentences, resamples=9999, seed=0).iloc[1]
+    assert point["delta_sentence"] == pytest.approx((uniform - original).mean())
+    assert (point["delta_sentence_low"], point["delta_sentence_high"]) == pytest.approx(expected, abs=0.3)
+
+
 def test_with_no_sentence_noise_it_is_students_over_the_seeds():
     point = point_table(planted("en", 0.3, Curve((0.0,), (2, 0, 1)), seed_effect=0.01), resamples=50, seed=0).iloc[1]
     expected = stats.ttest_1samp([0.3, 0.31, 0.34], 0).confidence_interval()

@@ -43,6 +43,7 @@ def point_table(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.DataFr
 
     `delta_low` and `delta_high` are a 95% interval. It joins, in quadrature, a percentile bootstrap of the test
     sentences, paired across points, and Student's interval over the seeds. With one seed it is the first alone.
+    `delta_sentence` is ΔS in nats per sentence, which is comparable between languages on parallel text.
     """
     size = sentences["sentence"].max()
     weights = stream("sentence bootstrap", seed).multinomial(size, np.full(size, 1 / size), resamples).T.astype(float)
@@ -60,21 +61,32 @@ def _points(rows: pd.DataFrame, weights: np.ndarray) -> pd.DataFrame:
     nats = rows["nats"].to_numpy().reshape(len(models), -1)[members]  # [points, seeds, sentences]
     extra = nats - nats[points["perturbation"] == "original"]
     tokens, seeds = first["tokens"].to_numpy(), members.shape[1]
-    by_seed = extra.sum(axis=2) / tokens.sum()
-    delta = by_seed.mean(axis=1)
-    low, high = np.quantile(extra.mean(axis=1) @ weights / (tokens @ weights), [0.025, 0.975], axis=1)
-    spread = by_seed.std(axis=1, ddof=1) if seeds > 1 else math.nan
-    margin = stdtrit(seeds - 1, 0.975) * spread / math.sqrt(seeds) if seeds > 1 else 0.0
+    delta, low, high, spread = _interval(extra, tokens, weights)
+    sentence, sentence_low, sentence_high, _ = _interval(extra, np.ones_like(tokens), weights)
     total = nats.mean(axis=1).sum(axis=1)
     return points.assign(
         seeds=seeds,
         surprisal=total / tokens.sum(),
         bits_per_character=total / math.log(2) / first["characters"].sum(),
         delta=delta,
-        delta_low=delta - np.hypot(delta - low, margin),
-        delta_high=delta + np.hypot(high - delta, margin),
+        delta_low=low,
+        delta_high=high,
         delta_seed_sd=spread,
+        delta_sentence=sentence,
+        delta_sentence_low=sentence_low,
+        delta_sentence_high=sentence_high,
     )
+
+
+def _interval(extra: np.ndarray, units: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The extra nats over each sentence's `units`, the two ends of their interval, and their spread over seeds."""
+    seeds = extra.shape[1]
+    by_seed = extra.sum(axis=2) / units.sum()
+    delta = by_seed.mean(axis=1)
+    low, high = np.quantile(extra.mean(axis=1) @ weights / (units @ weights), [0.025, 0.975], axis=1)
+    spread = by_seed.std(axis=1, ddof=1) if seeds > 1 else np.full(len(delta), math.nan)
+    margin = stdtrit(seeds - 1, 0.975) * spread / math.sqrt(seeds) if seeds > 1 else 0.0
+    return delta, delta - np.hypot(delta - low, margin), delta + np.hypot(high - delta, margin), spread
 
 
 def select(points: pd.DataFrame, learner: str | None, vocab_sizes: Sequence[int]) -> pd.DataFrame:
