@@ -30,6 +30,7 @@ stages:
     params: [download, languages, corpus.path, corpus.files]
     outs:
       - data/sources/europarl  # without the archives, which .dvcignore leaves to the work store
+      - data/sources/ebible
 
   # A stage for each file given, because DVC has no optional dependencies.
   source:
@@ -143,8 +144,9 @@ stages:
       - data/sentences
       - data/breakdown
       - data/vocabulary
+      - data/sources/ebible
       - data/code/analysis.txt
-    params: [analysis, labels, languages, tokenizer, grid]
+    params: [analysis, labels, languages, corpus, tokenizer, grid]
     outs:
       - data/analysis
       - data/subword

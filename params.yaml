@@ -1,4 +1,4 @@
-# docs/parameters.md explains every key. `glotlab preset smoke|sample|paper` rewrites the values.
+# docs/parameters.md explains every key. `glotlab preset smoke|sample|paper|bible` rewrites the values.
 
 studies: [order, transfer]  # or one of them alone
 
@@ -9,6 +9,8 @@ languages: [en, fr, pt, sv, da, lv, cs, hu, et, fi]
 labels:
   free: [lv, cs, hu, et, fi]
   fixed: [en, fr, pt, sv, da]
+  catalogue: true  # take names, and the families that are not given here, from the language catalogue
+  grambank: false  # add Grambank's features of word order to the covariates
   families:
     en: Germanic
     sv: Germanic
@@ -22,7 +24,7 @@ labels:
     fi: Uralic
   covariates: {}  # such as {cases: {en: 2, fi: 15}}
 
-download:  # runs only when corpus.path is data/sources/europarl
+download:  # runs only when corpus.path is data/sources/europarl or data/sources/ebible
   manifest: src/glotlab/resources/europarl-v8.tsv
 
 corpus:
@@ -30,6 +32,7 @@ corpus:
   files: {}  # or name them, such as {fi: ../treebanks/UD_Finnish-TDT, en: ../english.txt}
   encoding: utf-8
   column: null  # the text's column, in a CSV, TSV, JSON or Parquet corpus
+  verses: null  # or new_testament, for files in eBible's format
   cleaning:
     normalization: NFC
     lowercase: true

@@ -2,17 +2,18 @@
 
 from glotlab.order.analysis import HEADLINE, AnalysisConfig, analyse_learners
 from glotlab.order.grid import Grid
-from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_metrics, write_table
 from glotlab.pipeline.order.results import read_coverage, read_points, write_experiments
+from glotlab.pipeline.order.texts import read_labels, write_texts
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
 
 
 def main() -> None:
     config, vocab_size = section("analysis", AnalysisConfig), section("tokenizer.vocab_size", int)
-    points = read_points(languages(), config, vocab_size, section("labels", Labels))
+    points = read_points(languages(), config, vocab_size, read_labels())
+    write_texts(points.labels)
     write_table(paths.POINTS, points.table)
     write_table(paths.COVERAGE, read_coverage(languages()))
 

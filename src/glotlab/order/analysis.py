@@ -11,13 +11,25 @@ from glotlab.errors import require_at_least
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.agreement import agreement
 from glotlab.order.curves import Points, by_theta
-from glotlab.order.explanation import PLSConfig, explain
+from glotlab.order.explanation import PLSConfig, explain, pls_targets
+from glotlab.order.families import hold_families_out
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 
-HEADLINE = ("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2")
-METRICS = (*HEADLINE, "pls_q2_p")
+HEADLINE = (
+    *("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"),
+    *("pls_family_q2", "pls_family_over_fertility_q2"),
+)
+# The Q² of the nine measures with a family held out: for which curve, and against what. Each has its p as `<name>_p`.
+FAMILY_METRICS = {
+    "pls_family_q2": ("surprisal", "mean_curve"),
+    "pls_family_over_fertility_q2": ("surprisal", "fertility"),
+    "pls_family_delta_q2": ("delta", "mean_curve"),
+    "pls_family_delta_over_fertility_q2": ("delta", "fertility"),
+}
+METRICS = (*HEADLINE, "pls_q2_p", *(f"{name}{end}" for name in FAMILY_METRICS for end in ("", "_p")))
+PER_SENTENCE = ("delta_sentence", "delta_sentence_low", "delta_sentence_high")
 
 
 @dataclass(frozen=True)
@@ -77,9 +89,11 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
         result.tables["free_fixed"] = medians.assign(**sizes, p=p).reset_index(names="measure")
         result.metrics["free_fixed_p"] = p[0]
 
+    per_sentence = {name: by_theta(curves, name) for name in PER_SENTENCE if name in curves}
+    targets = pls_targets(surprisal, per_sentence.get("delta_sentence"))
     with result.part("pls", "PLS"):
         free = languages["word_order"].map({"free": 1.0, "fixed": 0.0})
-        pls = explain(surprisal, measures, free, config.pls, config.seed)
+        pls = explain(targets, measures, free, config.pls, config.seed)
         baselines = pls.tables["pls_baselines"]
         headline = baselines.query("target == 'surprisal' and predictors == 'vocabulary'").iloc[0]
         result.tables.update(pls.tables)
@@ -88,5 +102,15 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
             reason = "it needs both labels, and one on every language"
             result.skip("pls_free_fixed", "the free/fixed baseline of PLS", reason)
 
-    result.tables.update(curves=curves, languages=languages.join(measures).reset_index())
+    with result.part("pls_families", "PLS with a family held out"):
+        families = languages["family"]
+        result.tables.update(hold_families_out(targets, measures, families, config.pls.components, config.seed))
+        rows = result.tables["pls_family_baselines"].query("predictors == 'vocabulary'")
+        tests = rows.set_index(["target", "against"]).to_dict("index")
+        for name, key in FAMILY_METRICS.items():
+            result.metrics.update({name: tests[key]["q2"], f"{name}_p": tests[key]["p"]})
+
+    at_zero = {name.replace("delta", "delta_irregular"): wide.get(0.0, math.nan) for name, wide in per_sentence.items()}
+    languages = languages.join(measures).assign(name=pd.Series(labels.names, dtype=object), **at_zero)
+    result.tables.update(curves=curves, languages=languages.reset_index())
     return result

@@ -1,5 +1,6 @@
 """How much of the languages' curves their vocabulary explains, beside simpler explanations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,19 +29,28 @@ class Explanation:
     tables: dict[str, pd.DataFrame]
 
 
-def explain(
-    surprisal: pd.DataFrame, measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
-) -> Explanation:
-    """All three inputs have a row a language, in one order. `free` is 1, 0 for fixed, or missing.
+def pls_targets(surprisal: pd.DataFrame, delta_sentence: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
+    """The curves to predict, by name, from tables with a row a language and a column for each θ.
 
-    The curve is the original order and the Mallows points. Reversal is an extra, and stays out.
+    A curve is the original order and the Mallows points. Reversal is an extra, and stays out.
     """
+    surprisal = surprisal.drop(columns=-np.inf)
+    targets = {"surprisal": surprisal, "delta": surprisal.drop(columns=np.inf).sub(surprisal[np.inf], axis=0)}
+    if delta_sentence is not None:
+        targets["delta_sentence"] = delta_sentence.drop(columns=[-np.inf, np.inf])
+    return targets
+
+
+def explain(
+    targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
+) -> Explanation:
+    """The `pls_targets`, `measures` and `free` have a row a language, in one order. `free` is 1, 0 or missing."""
+    surprisal = targets["surprisal"]
     if len(surprisal) < config.components + 2:
         raise NotEnoughData(
             f"with components: {config.components} it needs {config.components + 2} or more languages, "
             f"and this run has {len(surprisal)}"
         )
-    surprisal = surprisal.drop(columns=-np.inf)
     x, y = measures.to_numpy(float), surprisal.to_numpy(float)
     fits = [PLS.fit(x, y, k) for k in range(1, config.components + 1)]
     fitted = [fit.predict(x) for fit in fits]
@@ -70,23 +80,22 @@ def explain(
             "pls_languages": languages.reset_index(),
             "pls_thetas": pd.concat(thetas, ignore_index=True),
             "pls_loadings": pd.DataFrame(fits[-1].x_loadings, measures.columns, names).reset_index(names="measure"),
-            "pls_baselines": _baselines(surprisal, measures, free, config, seed),
+            "pls_baselines": _baselines(targets, measures, free, config, seed),
         },
     )
 
 
 def _baselines(
-    surprisal: pd.DataFrame, measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
+    targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
 ) -> pd.DataFrame:
     """Q² and its permutation p-value for each set of predictors. On one predictor, PLS is least squares."""
     predictors = {"vocabulary": measures, "fertility": measures[["fertility"]]}
     if free.notna().all() and free.nunique() == 2:
         predictors["free_fixed"] = free.to_frame()
-    delta = surprisal.drop(columns=np.inf).sub(surprisal[np.inf], axis=0)
-    order = np.tile(np.arange(len(surprisal)), (config.permutations, 1))
+    order = np.tile(np.arange(len(measures)), (config.permutations, 1))
     shuffles = stream("pls null", seed).permuted(order, axis=1)
     rows = []
-    for target, curves in ("surprisal", surprisal), ("delta", delta):
+    for target, curves in targets.items():
         for name, columns in predictors.items():
             x, y = columns.to_numpy(float), curves.to_numpy(float)
             components = min(config.components, x.shape[1])

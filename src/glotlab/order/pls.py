@@ -5,6 +5,7 @@ need tens of thousands of fits, which would take it a minute.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,9 +67,16 @@ class PLS:
 
 def leave_one_out(x: Floats, y: Floats, components: int) -> Floats:
     """Each language's curve as predicted from the others. Scaling is fitted inside each fold."""
-    folds = ~np.eye(len(y), dtype=bool)
-    predictions = [PLS.fit(x[..., kept, :], y[kept], components).predict(x[..., ~kept, :]) for kept in folds]
-    return np.concatenate(predictions, axis=-2)
+    return leave_groups_out(x, y, np.arange(len(y)), components)
+
+
+def leave_groups_out(x: Floats, y: Floats, groups: NDArray[Any], components: int) -> Floats:
+    """Each language's curve as predicted from the languages of the other groups."""
+    predictions = np.empty((*x.shape[:-1], y.shape[-1]))
+    for group in np.unique(groups):
+        kept = groups != group
+        predictions[..., ~kept, :] = PLS.fit(x[..., kept, :], y[kept], components).predict(x[..., ~kept, :])
+    return predictions
 
 
 def explained(observed: Floats, predicted: Floats, reference: Floats, axis: int | tuple[int, int]) -> Floats:

@@ -36,6 +36,8 @@ def headline_metrics(name: str) -> Path:
 
 SOURCES = DATA / "sources"
 EUROPARL = SOURCES / "europarl"  # Naming this as corpus.path is what asks for the download.
+EBIBLE = SOURCES / "ebible"  # So is naming this, for Bible translations.
+TRANSLATIONS = EBIBLE / "translations.csv"
 SPLITTING = DATA / "splitting.json"
 GRID = DATA / "grid"
 VOCAB_SIZES = GRID / "vocabularies.json"

@@ -3,6 +3,7 @@
 import os
 import sys
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -19,9 +20,10 @@ from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.fetch.download import DOWNLOADS, DownloadConfig, wanted_files
+from glotlab.pipeline.fetch.download import DownloadConfig, wanted_files
 from glotlab.pipeline.fetch.releases import TypologyConfig
 from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
+from glotlab.pipeline.fetch.translations import wanted_translations
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS
 from glotlab.pipeline.work.store import project_root
@@ -48,6 +50,11 @@ from glotlab.usercode import UserCode
 PUNCTUATION = "_-'’!(),&+="
 NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
 LONGEST_NAME = 100
+# The values of `corpus.path` that ask for a download, each with what finds a language in the manifest.
+DOWNLOADS: dict[Path, Callable[[DownloadConfig, list[str]], object]] = {
+    paths.EUROPARL: wanted_files,
+    paths.EBIBLE: wanted_translations,
+}
 IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
 
 
@@ -98,6 +105,8 @@ class Params(RegisteredSections):  # type: ignore[misc]
             require(self, "languages", not fault, f"{NAME_RULE}: {language!r} {fault}")
         if strays := [name for name in self.corpus.files if name not in self.languages]:
             raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
+        if Path(self.corpus.path) == paths.EBIBLE and not self.corpus.verses:
+            raise InputError(f"corpus.verses is null, but must be new_testament while corpus.path is {paths.EBIBLE}")
         require_active(self.grid, "analysis.learner", self.analysis.learner)
         models = self.models
         for name, learner in self.learners.items():
@@ -148,7 +157,7 @@ def _fault_of(name: str) -> str:
 def check_inputs(params: Params) -> None:
     """Check the labels against the languages, and look for the files that the parameters name."""
     with naming(PARAMS):
-        for warning in params.labels.check(params.languages):
+        for warning in params.labels.check(params.languages, params.corpus.language_of):
             print(f"warning: {PARAMS}: {warning}", file=sys.stderr)
     try:
         if "order" in params.studies:
@@ -182,14 +191,14 @@ def _find_order_inputs(params: Params) -> None:
         _check_own_files(params)
     corpus = params.corpus
     for language in params.languages:
-        if language in corpus.files or Path(corpus.path) != DOWNLOADS:
+        if language in corpus.files or Path(corpus.path) not in DOWNLOADS:
             with naming(f"{PARAMS}: corpus.{f'files.{language}' if language in corpus.files else 'path'}"):
                 source = corpus.source(language).path
                 if language not in corpus.files and source.is_dir() and source.is_symlink():
                     raise InputError(f"DVC would miss changes behind the link {source}. Name it in corpus.files")
         else:
             with naming(f"{PARAMS}: download.manifest"):
-                wanted_files(params.download, [language])
+                DOWNLOADS[Path(corpus.path)](params.download, [language])
 
 
 def _find_transfer_inputs(params: Params) -> None:

@@ -1,11 +1,11 @@
 """From a language's files to its training, validation and test splits."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glotlab.text.splitting import SplitConfig, random_keys, split_aligned, spli
 from glotlab.text.spool import BLANK, DROPPED, Hashes, Spool, spooled
 from glotlab.text.tokens import Ints
 from glotlab.text.trees import Tree
+from glotlab.text.verses import language_of_translation, new_testament
 
 
 class Corpora(Protocol):
@@ -44,6 +45,7 @@ class CorpusConfig:
     cleaning: CleaningConfig
     split: SplitConfig
     column: str | int | dict[str, str | int] | None = None  # for all languages, or by language
+    verses: Literal["new_testament"] | None = None  # which to take, if the files are in eBible's format
 
     def __post_init__(self) -> None:
         names = self.encoding.values() if isinstance(self.encoding, dict) else [self.encoding]
@@ -65,7 +67,12 @@ class CorpusConfig:
         if part not in source.parts:
             raise InputError(f"{source.path} has its own splits, so corpus.split.aligned must be false")
         encoding, column = self.encoding_of(language), self.column_of(language)
-        return spooled(source.path, source.parts[part], encoding, self.cleaning, column=column, language=language)
+        files = [new_testament(file, encoding) if self.verses else file for file in source.parts[part]]
+        return spooled(source.path, files, encoding, self.cleaning, column=column, language=self.language_of(language))
+
+    def language_of(self, name: str) -> str:
+        """What to look up in the catalogue for one of the study's languages, which may be a translation's id."""
+        return language_of_translation(name) if self.verses and name not in self.files else name
 
     def encoding_of(self, language: str) -> str:
         return self.encoding.get(language, "utf-8") if isinstance(self.encoding, dict) else self.encoding
@@ -111,10 +118,18 @@ def clean_file(
 
 
 @using(Interface.PARAMS)
-def load_corpus(language: str, config: Corpora, languages: Sequence[str] = ()) -> Corpus:
-    """`languages` are all those of the study, which matter only to aligned splits."""
+def load_corpus(
+    language: str, config: Corpora, languages: Sequence[str] = (), hashes_of: Callable[[str], Hashes] | None = None
+) -> Corpus:
+    """`languages` are all those of the study, which matter only to aligned splits.
+
+    Those need each other language's `line_hashes`. A caller that keeps them gives them as `hashes_of`.
+    """
     if config.split.aligned:
-        return _aligned(language, [other for other in languages if other != language], config)
+        others = [other for other in languages if other != language]
+        return _aligned(
+            language, {one: hashes_of(one) if hashes_of else line_hashes(one, config) for one in others}, config
+        )
     if "all" not in config.parts(language):
         return _own_splits(language, config)
     with config.spool(language) as spool, naming(config.name(language)):
@@ -147,14 +162,16 @@ def _fetch(unit: str, lines: Mapping[str, tuple[Spool, Ints]], dropped: dict[str
     return Corpus(unit, splits, dropped, trees, skipped)
 
 
-def _aligned(language: str, others: Sequence[str], config: Corpora) -> Corpus:
-    """The same lines in the same order in every language. A line that any language drops, all do."""
-    columns = {}
-    for other in others:
-        with config.spool(other) as spool:
-            columns[other] = _line_hashes(other, spool)
+def line_hashes(language: str, config: Corpora) -> Hashes:
+    """The hash of each line's cleaned sentence."""
     with config.spool(language) as spool:
-        columns[language] = _line_hashes(language, spool)
+        return _line_hashes(language, spool)
+
+
+def _aligned(language: str, others: Mapping[str, Hashes], config: Corpora) -> Corpus:
+    """The same lines in the same order in every language. A line that any language drops, all do."""
+    with config.spool(language) as spool:
+        columns = {**others, language: _line_hashes(language, spool)}
         rows = _parallel_rows(columns)
         texts = np.array([columns[name][rows[name]] for name in columns])
         whole = np.flatnonzero((texts > DROPPED).all(axis=0))

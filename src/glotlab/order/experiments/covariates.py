@@ -1,4 +1,4 @@
-"""What goes with a language's ΔS: the free/fixed label, its treebank's measures of freedom, or the user's numbers?"""
+"""What goes with a language's ΔS: the free/fixed label, measures of freedom, typology, or the user's numbers?"""
 
 import math
 from dataclasses import dataclass, field
@@ -9,10 +9,12 @@ from scipy import stats
 
 from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.languages.word_order import FEATURES
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
 
 MIN_LANGUAGES = 4  # A line through the covariate and fertility leaves one degree of freedom with this many.
+MIN_EXCEPTIONS = 3  # If fewer languages differ from a feature's usual value, its r is about those languages alone.
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,32 @@ class Covariates(Experiment):
             rows = points.curves[points.curves["theta"] == 0]
             if rows.empty:
                 raise NotEnoughData("no learner's thetas have 0")
-            free = points.labels.table(points.measures.index)["word_order"].map({"free": 1.0, "fixed": 0.0})
+            labels = points.labels.table(points.measures.index)
+            free = labels["word_order"].map({"free": 1.0, "fixed": 0.0})
             covariates = points.covariates.assign(free_order=free).dropna(axis=1, how="all")
-            if not (usable := [name for name in covariates if covariates[name].count() >= MIN_LANGUAGES]):
+            usable = [name for name in covariates if covariates[name].count() >= MIN_LANGUAGES]
+            if uniform := [name for name in usable if name in FEATURES and _is_nearly_uniform(covariates[name])]:
+                reason = f"fewer than {MIN_EXCEPTIONS} languages differ from the usual value"
+                found.skip("uniform_features", f"Grambank's {', '.join(uniform)}", reason)
+            if not (usable := [name for name in usable if name not in uniform]):
                 raise NotEnoughData(f"it needs a label, a treebank or a number for {MIN_LANGUAGES} or more languages")
             fertility = points.measures["fertility"]
             found.tables["languages"] = covariates.assign(fertility=fertility).reset_index(names="language")
-            found.tables["correlations"] = pd.DataFrame(
+            deltas = {name: own.set_index("language")["delta"] for name, own in rows.groupby("learner", sort=False)}
+            table = pd.DataFrame(
                 {"learner": learner, "covariate": name}
-                | relate(own.set_index("language")["delta"], covariates[name], fertility)
-                for learner, own in rows.groupby("learner", sort=False)
+                | relate(delta, covariates[name], fertility)
+                | relate_families(delta, covariates[name], fertility, labels["family"])
+                for learner, delta in deltas.items()
                 for name in usable
             )
+            # This is Bonferroni's correction, for the covariates of one learner.
+            found.tables["correlations"] = table.assign(adjusted_p=(len(usable) * table["partial_p"]).clip(upper=1))
         return found
+
+
+def _is_nearly_uniform(values: "pd.Series[float]") -> bool:
+    return bool(values.count() - values.value_counts().max() < MIN_EXCEPTIONS)
 
 
 def relate(delta: "pd.Series[float]", covariate: "pd.Series[float]", fertility: "pd.Series[float]") -> dict[str, float]:
@@ -50,6 +65,15 @@ def relate(delta: "pd.Series[float]", covariate: "pd.Series[float]", fertility: 
     plain = _correlation(_residuals(x), _residuals(y), len(x) - 2)
     partial = _correlation(_residuals(x, z), _residuals(y, z), len(x) - 3)
     return {"languages": len(x), **plain, **{f"partial_{name}": value for name, value in partial.items()}}
+
+
+def relate_families(
+    delta: "pd.Series[float]", covariate: "pd.Series[float]", fertility: "pd.Series[float]", families: "pd.Series[str]"
+) -> dict[str, float]:
+    """The partial correlation again, between the families' means, so that relatives count once."""
+    means = pd.concat([delta, covariate, fertility], axis=1, ignore_index=True).dropna().groupby(families).mean()
+    found = relate(means[0], means[1], means[2]) if len(means) >= MIN_LANGUAGES else {}
+    return {"families": len(means), **{f"family_{key}": found.get(key, math.nan) for key in ("partial_r", "partial_p")}}
 
 
 def _residuals(values: Floats, *controls: Floats) -> Floats:

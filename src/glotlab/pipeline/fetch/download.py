@@ -16,7 +16,7 @@ import urllib.request
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
@@ -25,7 +25,6 @@ from glotlab.pipeline.compute.progress import ProgressBar
 from glotlab.pipeline.fetch.retrying import LONGEST_WAIT, TemporaryError, is_temporary
 from glotlab.pipeline.files import sha256
 
-DOWNLOADS = Path("data/sources/europarl")  # naming this as corpus.path is what asks for the download
 MIRROR = "GLOTLAB_MIRROR"
 ATTEMPTS = 4  # in a row that bring no new byte
 MEGABYTE = 2**20
@@ -36,11 +35,20 @@ class DownloadConfig:
     manifest: str
 
 
+class Listed(NamedTuple):
+    """A row of the manifest."""
+
+    url: str
+    size: int
+    sha256: str
+    terms: str
+
+
 @dataclass(frozen=True)
 class Remote:
     url: str
     size: int | None  # if it is not known, the server's word is taken
-    digest: str
+    digest: str  # if it is empty, any content is accepted
     hash: Literal["SHA-256", "git blob id"] = "SHA-256"
     name: str = ""  # its path in a mirror, without any .gz. By default it is the last part of the address
 
@@ -49,7 +57,7 @@ class Remote:
         return self.name or self.url.rsplit("/", 1)[-1]
 
     def is_at(self, path: Path) -> bool:
-        return path.is_file() and HASHES[self.hash](path) == self.digest
+        return path.is_file() and self.digest in ("", HASHES[self.hash](path))
 
 
 class DownloadError(InputError):
@@ -69,24 +77,33 @@ def git_blob_id(path: Path) -> str:
 HASHES = {"SHA-256": sha256, "git blob id": git_blob_id}
 
 
-def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
-    """The manifest is tab-separated, with the columns language, url, bytes and sha256."""
+def read_manifest(config: DownloadConfig) -> dict[str, Listed]:
+    """The manifest is tab-separated, with the columns language, url, bytes and sha256, and perhaps terms."""
     try:
         with Path(config.manifest).open(encoding="utf-8-sig", newline="") as file:
-            remotes = {
-                row["language"]: Remote(
-                    row["url"],
-                    int(row["bytes"]),
-                    bytes.fromhex(row["sha256"]).hex(),
-                    name=f"europarl/{row['language']}.zip",
+            return {
+                row["language"]: Listed(
+                    row["url"], int(row["bytes"]), _sha256_in(row["sha256"]), row.get("terms") or ""
                 )
                 for row in csv.DictReader(file, delimiter="\t")
             }
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{config.manifest} is not a table of language, url, bytes and sha256: {error}") from error
-    if missing := [language for language in languages if language not in remotes]:
+
+
+def _sha256_in(cell: str) -> str:
+    if len(digest := bytes.fromhex(cell)) != hashlib.sha256().digest_size:
+        raise ValueError(f"{cell!r} is not a SHA-256")
+    return digest.hex()
+
+
+def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
+    """Each language's archive of Europarl."""
+    listed = read_manifest(config)
+    if missing := [language for language in languages if language not in listed]:
         raise InputError(f"{config.manifest} has no {missing[0]!r}. Add it there, or name its file in corpus.files")
-    return {language: remotes[language] for language in languages}
+    rows = {language: listed[language] for language in languages}
+    return {name: Remote(row.url, row.size, row.sha256, name=f"europarl/{name}.zip") for name, row in rows.items()}
 
 
 def fetch(remote: Remote, folder: Path, instead: str = "corpus.path") -> Path:
@@ -159,7 +176,7 @@ def _unpacked(place: str, packed: Path) -> Path:
 
 
 def _checked(remote: Remote, place: str, partial: Path) -> Path:
-    if (found := HASHES[remote.hash](partial)) != remote.digest:
+    if remote.digest and (found := HASHES[remote.hash](partial)) != remote.digest:
         partial.unlink()
         raise DownloadError(f"{place} has the {remote.hash} {found}, not {remote.digest}. It was discarded")
     return partial

@@ -15,19 +15,20 @@ from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import find_gpus, workers
-from glotlab.pipeline.fetch.download import wanted_files
+from glotlab.pipeline.order.corpora import study_corpus
 from glotlab.pipeline.order.own_rules import study_rules
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.models import find_key
 from glotlab.pipeline.work.pulled import checkpoints_by_key
 from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.text.corpus import CorpusConfig, load_corpus
+from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Ints
 
 SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
 SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.
 TRIAL_SENTENCES = 5000
+DOWNLOADED_AS = {paths.EUROPARL: ".zip", paths.EBIBLE: ".txt"}
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
 
 
@@ -56,7 +57,7 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
         return LanguagePlan(language, 0, [], guessed=False)
     corpus, guessed = _corpus_at_hand(language, params)
     stand_in = language if not guessed or (SAMPLE / f"{language}.txt.gz").exists() else "en"
-    text = load_corpus(stand_in, corpus, params.languages)
+    text = study_corpus(stand_in, corpus, params.languages)
     tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
     rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
     data = LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules)
@@ -122,11 +123,10 @@ def _trial(work: Work) -> float:
 def _corpus_at_hand(language: str, params: Params) -> tuple[CorpusConfig, bool]:
     """The study's corpus, or the embedded sample in place of a download that is still to come."""
     corpus = params.corpus
-    if Path(corpus.path) != paths.EUROPARL or (language in corpus.files and not corpus.split.aligned):
+    if (folder := Path(corpus.path)) not in DOWNLOADED_AS:
         return corpus, False
     needed = params.languages if corpus.split.aligned else [language]
-    fetched = wanted_files(params.download, [name for name in needed if name not in corpus.files])
-    if all((paths.EUROPARL / f"{name}.zip").exists() for name in fetched):
+    if all(name in corpus.files or (folder / f"{name}{DOWNLOADED_AS[folder]}").exists() for name in needed):
         return corpus, False
     split = replace(corpus.split, train=1600, validation=50, test=200, allow_short=True, aligned=False)
-    return replace(corpus, path=str(SAMPLE), files={}, encoding="utf-8", split=split), True
+    return replace(corpus, path=str(SAMPLE), files={}, encoding="utf-8", split=split, verses=None), True

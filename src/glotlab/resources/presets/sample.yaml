@@ -1,9 +1,12 @@
 # The default: both studies on the embedded data, in minutes on a laptop.
+studies: [order, transfer]
 order:
   languages: [en, fr, pt, sv, da, lv, cs, hu, et, fi]
   labels:
     free: [lv, cs, hu, et, fi]
     fixed: [en, fr, pt, sv, da]
+    catalogue: true
+    grambank: false
     families:
       en: Germanic
       sv: Germanic
@@ -20,6 +23,7 @@ order:
     path: src/glotlab/resources/europarl-sample
     encoding: utf-8
     column: null
+    verses: null
     cleaning: {normalization: NFC, lowercase: true, strip_punctuation: true, max_words: 80, rules: unicode}
     split: {train: 1600, validation: 50, test: 200, allow_short: false, by_document: true, aligned: false, seed: 0}
   grid:

@@ -4,13 +4,14 @@ import math
 
 import pandas as pd
 
+from glotlab.languages.word_order import FEATURES
 from glotlab.learners.registry import LEARNERS
 from glotlab.report.order.looks import scatter_languages
 from glotlab.report.order.run import NOT_IN_PAPER, OrderRun, learner_of
 from glotlab.report.style import Drawing, panels
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.wording import LEVEL, count, in_sentence, isolated, listed, number, p_is
+from glotlab.report.wording import LEVEL, count, in_sentence, isolated, joined, listed, number, p_is, probability
 
 QUESTION = "Does ΔS go with freedom of order, or another covariate, once fertility is held constant?"
 LABEL = "free_order"
@@ -19,7 +20,13 @@ NAMES = {
     "subject_object_entropy": "subject-object entropy",
     "head_direction_entropy": "head-direction entropy",
     "dependency_length": "dependency length",
-}
+} | {feature: f"{description} ({feature})" for feature, (description, _) in FEATURES.items()}
+LISTED = 4  # With more covariates than this, a claim names only the one with the lowest p and any that pass.
+GRAMBANK = (
+    "Features named GB are from Grambank (Skirgård et al. 2023, CC BY 4.0): 1 is the order named, 0 the other, and "
+    "0.5 both. A language that it lacks is left out of that feature. With two values, r compares the means of two "
+    "groups, and its interval is approximate."
+)
 UNCERTAINTY = (
     "Pearson's r of ΔS at θ = 0 with each covariate, and the partial r given fertility, which dilutes ΔS by itself. "
     "The tests are two-sided. A yes needs p below 0.05 divided by the number of covariates. Related languages count "
@@ -37,9 +44,16 @@ def answer(run: OrderRun) -> Answer:
         learner=[LEARNERS[name].title for name in table["learner"]], covariate=table["covariate"].map(_name)
     )
     headers = {"learner": "Learner", "covariate": "Covariate", "languages": "Languages", "r": "r"}
-    frame = pick(shown, **headers, partial_r="Partial r", partial_low="Low", partial_high="High", partial_p="p")
-    note = "The 95% interval and p are those of the partial r."
-    return Answer(claims, UNCERTAINTY, [Table("covariates", "ΔS against each covariate", frame, note)])
+    headers |= {"partial_r": "Partial r", "partial_low": "Low", "partial_high": "High", "partial_p": "p"}
+    frame = pick(shown, **headers, adjusted_p="Adjusted p", families="Families", family_partial_r="Between families")
+    uniform = found.skips.get("uniform_features")
+    note = joined(
+        "The 95% interval and p are those of the partial r. The adjusted p is multiplied by the number of covariates.",
+        "The last column is the partial r between the families' means." * ("Between families" in frame),
+        f"There is no test of {uniform.label}: {uniform.reason}." if uniform else "",
+    )
+    uncertainty = joined(UNCERTAINTY, GRAMBANK * bool(table["covariate"].isin(FEATURES).any()))
+    return Answer(claims, uncertainty, [Table("covariates", "ΔS against each covariate", frame, note)])
 
 
 def _claim(learner: str, rows: pd.DataFrame) -> Claim:
@@ -48,12 +62,24 @@ def _claim(learner: str, rows: pd.DataFrame) -> Claim:
             return f"undefined for {_name(row['covariate'])}"
         return f"{number(row['partial_r'])} for {_name(row['covariate'])} ({p_is(row['partial_p'])})"
 
-    records: list[dict[str, float]] = rows.to_dict("records")  # type: ignore[assignment]
+    passes, shown = rows["partial_p"] < LEVEL / len(rows), rows
+    if len(rows) > LISTED:
+        shown = rows.sort_values("partial_p", kind="stable").head(max(1, passes.sum()))
+    records: list[dict[str, float]] = shown.to_dict("records")  # type: ignore[assignment]
     finding = f"With fertility held constant, the correlation with ΔS is {listed(map(described, records))}."
+    if len(rows) > LISTED:
+        level = probability(LEVEL / len(rows))
+        finding += f" No other of the {len(rows)} covariates has a lower p, and a yes needs p below {level}."
+    between = [
+        f"{number(row['family_partial_r'])} for {_name(row['covariate'])} ({p_is(row['family_partial_p'])})"
+        for row in rows[passes].dropna(subset="family_partial_r").to_dict("records")
+    ]
+    if between:
+        finding += f" Between the families' means it is {listed(between)}."
     plain = (
         f"{number(row['r'])} for {_name(row['covariate'])} in {count(row['languages'], 'language')}" for row in records
     )
-    verdict = Verdict.YES if (rows["partial_p"] < LEVEL / len(rows)).any() else Verdict.OPEN
+    verdict = Verdict.YES if passes.any() else Verdict.OPEN
     return Claim(LEARNERS[learner].title, verdict, finding, f"Without that control it is {listed(plain)}.")
 
 

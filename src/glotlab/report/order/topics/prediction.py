@@ -21,17 +21,20 @@ PAPER = (
 UNCERTAINTY = (
     "Nine measures of vocabulary predict the curve by partial least squares (PLS). A model can reach a high R² "
     "just by knowing the usual shape of a curve. Q² compares it with the mean curve of the training languages: "
-    "0 is no better, and 1 is perfect. Its p comes from assigning the measures to the languages at random."
+    "0 is no better, and 1 is perfect. Its p comes from assigning the measures to the languages at random, "
+    "which treats relatives as independent. The next question holds out a whole family."
 )
+ONLY_IF_ALIGNED = "ΔS per sentence can be compared between languages only if their texts are aligned."
 PREDICTORS = {"vocabulary": "the nine measures", "fertility": "fertility alone", "free_fixed": "the free/fixed label"}
+TARGETS = {"surprisal": "S", "delta": "ΔS", "delta_sentence": "ΔS per sentence"}
 
 
 def answer(run: OrderRun) -> Answer:
     tables = []
     if len(rows := run.stacked("pls_baselines")):
-        rows = rows.replace({"target": {"surprisal": "S", "delta": "ΔS"}, "predictors": PREDICTORS})
+        rows = rows.replace({"target": TARGETS, "predictors": PREDICTORS})
         frame = pick(rows, learner="Learner", target="Curve", predictors="Predictors", q2="Q²", p="p")
-        tables.append(Table("prediction", "Held-out skill, beside simpler predictors", frame))
+        tables.append(Table("prediction", "Held-out skill, beside simpler predictors", frame, ONLY_IF_ALIGNED))
     return Answer([claim(found) for found in run.learners.values()], UNCERTAINTY, tables)
 
 
@@ -48,6 +51,9 @@ def claim(found: Findings) -> Claim:
     simpler = baselines.query("target == 'surprisal' and predictors != 'vocabulary' and q2 >= @q2")["predictors"]
     if verdict == Verdict.YES and len(simpler):
         finding += f" Q² is at least as high from {listed(simpler.map(PREDICTORS))}."
+    if "pls_family_baselines" in found.tables:
+        family = with_p(found.metrics["pls_family_q2"], found.metrics["pls_family_q2_p"])
+        finding += f" With the language's whole family held out, Q² is {family}."
     rows = baselines.query("target == 'delta'").to_dict("records")
     skills = listed(f"{number(row['q2'])} from {PREDICTORS[row['predictors']]} ({p_is(row['p'])})" for row in rows)
     fit = f"R² is {number(found.metrics['pls_r2'])} as fitted, and {_held_out_r2(found)} for a language held out."
