@@ -32,7 +32,8 @@ corpus:
   files: {}  # or name them, such as {fi: ../treebanks/UD_Finnish-TDT, en: ../english.txt}
   encoding: utf-8
   column: null  # the text's column, in a CSV, TSV, JSON or Parquet corpus
-  verses: null  # or new_testament, for files in eBible's format
+  # For files in eBible's format, set this to new_testament.
+  verses: null
   cleaning:
     normalization: NFC
     lowercase: true

@@ -33,13 +33,15 @@ def test_a_likely_typo_is_a_warning_that_names_it(entry):
 
 
 def test_a_language_may_lack_a_label_but_is_named():
-    order, family = SAMPLE.labels.check(["en", "fi", "de"])
+    order, family = replace(SAMPLE.labels, catalogue=False).check(["en", "fi", "de"])
     assert ("'de' is in neither" in order, "'de' is not in labels.families" in family) == (True, True)
     assert "'da'" not in order  # Danish has both labels, so it is no typo.
+    assert SAMPLE.labels.check(["en", "fi", "de"]) == [order]
+    assert "'my text' is not in labels.families" in SAMPLE.labels.check(["en", "fi", "my text"])[-1]
 
 
 def test_labels_may_be_for_other_languages_or_absent():
-    for languages in SAMPLE.languages, ["en", "hu", "fi"], ["no", "nan"]:
+    for languages in SAMPLE.languages, ["en", "hu", "fi"], ["no", "nan"], ["mine 1", "mine 2"]:
         assert SAMPLE.labels.check(languages) == Labels((), (), {}).check(languages) == []
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from glotlab.order.explanation import PLSConfig, explain
+from glotlab.order.explanation import PLSConfig, explain, pls_targets
 from glotlab.order.pls import PLS, leave_one_out, q2, q2_p_value
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 
@@ -88,8 +88,8 @@ def test_every_reported_r2_equals_scikit_learn():
     names = pd.Index(list("abcdefghij"), name="language")
     thetas = pd.Index([-np.inf, -1, 0, 1, 2, np.inf], name="theta")
     surprisal = pd.DataFrame(np.column_stack([np.arange(10), y]), names, thetas)
-    free = pd.Series([0.0, 1.0] * 5, names)
-    result = explain(surprisal, pd.DataFrame(x, names, ["fertility", *"12345678"]), free, PLSConfig(2, 9), seed=0)
+    free, measures = pd.Series([0.0, 1.0] * 5, names), pd.DataFrame(x, names, ["fertility", *"12345678"])
+    result = explain(pls_targets(surprisal, 7 * surprisal**2), measures, free, PLSConfig(2, 9), seed=0)
 
     def held_out(model, x, y):
         return cross_val_predict(model, x, y, cv=LeaveOneOut())
@@ -104,13 +104,13 @@ def test_every_reported_r2_equals_scikit_learn():
         for column, guess in ("r2", model.fit(x, y).predict(x)), ("loo_r2", held_out(model, x, y)):
             np.testing.assert_allclose(rows[column], r2_score(y, guess, multioutput="raw_values"), atol=1e-6)
 
-    targets = {"surprisal": y, "delta": y[:, :-1] - y[:, -1:]}
+    targets = {"surprisal": y, "delta": y[:, :-1] - y[:, -1:], "delta_sentence": 7 * y[:, :-1] ** 2}
     predictors = {
         "vocabulary": (reference(2), x),
         "fertility": (LinearRegression(), x[:, :1]),
         "free_fixed": (LinearRegression(), free.to_numpy()[:, None]),
     }
-    assert len(result.tables["pls_baselines"]) == 6
+    assert len(result.tables["pls_baselines"]) == 9
     for row in result.tables["pls_baselines"].itertuples():
         curves = targets[row.target]
         means = np.array([np.delete(curves, i, axis=0).mean(axis=0) for i in range(10)])
