@@ -12,14 +12,15 @@ from glotlab.pipeline.results import write_findings
 
 def main() -> None:
     config, vocab_size = section("analysis", AnalysisConfig), section("tokenizer.vocab_size", int)
-    points = read_points(languages(), config, vocab_size, section("labels", Labels))
+    points, competence = read_points(languages(), config, vocab_size, section("labels", Labels))
     write_table(paths.POINTS, points.table)
     write_table(paths.COVERAGE, read_coverage(languages()))
 
     found = analyse_learners(points, section("grid", Grid), config)
     for name, findings in found.items():
         write_findings(paths.ANALYSIS / name, findings)
-    metrics = found[config.learner].metrics | found["learners"].metrics
+    write_findings(paths.COMPETENCE, competence)
+    metrics = found[config.learner].metrics | found["learners"].metrics | competence.metrics
     write_metrics(paths.ANALYSIS / "metrics.json", metrics)
-    write_metrics(paths.headline_metrics("order"), {name: metrics[name] for name in HEADLINE})
+    write_metrics(paths.headline_metrics("order"), {name: metrics[name] for name in (*HEADLINE, *competence.metrics)})
     write_experiments(points)

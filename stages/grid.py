@@ -24,7 +24,10 @@ def main() -> None:
     checkpointed = [asdict(model) for model in models if issubclass(LEARNERS[model.learner], Checkpointed)]
     write_json(paths.CHECKPOINTED_MODELS, {"models": checkpointed})
     write_json(paths.OWN_PERTURBATIONS, own_perturbations(experiments))
-    write_json(paths.VOCAB_SIZES, {"sizes": sorted({model.vocab_asked for model in models})})
+    repeats = sorted({model.repeat for model in models} - {0})
+    of_repeats = {str(one): sorted({model.vocab_asked for model in models if model.repeat == one}) for one in repeats}
+    write_json(paths.VOCAB_SIZES, {"sizes": sorted({model.vocab_asked for model in models}), "repeats": of_repeats})
 
     corpus = section("corpus", CorpusConfig)
-    write_json(paths.SPLITTING, asdict(corpus) | {"aligned_with": languages() if corpus.split.aligned else []})
+    aligned_with = languages() if corpus.split.aligned else []
+    write_json(paths.SPLITTING, asdict(corpus) | {"aligned_with": aligned_with, "repeats": repeats})

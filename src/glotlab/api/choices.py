@@ -30,7 +30,7 @@ Perturbation = str | Rule  # A name, FILE.py:FUNCTION, copy:PATH, or the functio
 LEARNER, SETTINGS = Option("--learner", "learner"), Option("--set", "settings")
 LAYERS, WIDTH = Option("--layers", "layers"), Option("--width", "width")
 THETA, SEED = Option("--theta", "theta"), Option("--seed", "seed")
-PERTURBATION = Option("--perturbation", "perturbation")
+PERTURBATION, REPEATS = Option("--perturbation", "perturbation"), Option("--repeats", "repeats")
 
 
 def choose_learner(
@@ -124,6 +124,18 @@ def seeds_of(seed: object) -> tuple[int, ...]:
     if not (seeds := numbers(SEED, seed, Integral)) or min(seeds) < 0:
         raise InputError(f"{SEED.name} is {seed!r}, but must be 0 or more")
     return tuple(seeds)
+
+
+def repeated_seeds(seed: object, repeats: object) -> tuple[int, ...]:
+    """The seeds as they are given, or as many as there are repeats, counted up from the one that is given."""
+    seeds = seeds_of(seed)
+    if repeats is None:
+        return seeds
+    if not isinstance(repeats, Integral) or int(repeats) < 2:
+        raise InputError(f"{REPEATS.name} is {repeats!r}, but must be a whole number, 2 or more")
+    if len(seeds) > 1:
+        raise InputError(f"give either {REPEATS}, which draws a seed for each repeat, or several of {SEED}")
+    return tuple(range(seeds[0], seeds[0] + int(repeats)))
 
 
 class Inline(Executor):

@@ -12,20 +12,22 @@ import pandas as pd
 from glotlab.api import choices
 from glotlab.api.choices import Perturbation, listed
 from glotlab.api.languages import Preparation
-from glotlab.api.texts import Reading, Texts
+from glotlab.api.texts import SPLIT, Reading, Texts
 from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import name_of
 from glotlab.messages import Routine
+from glotlab.order.competence import gap_rows, scores_beside_ngram
 from glotlab.order.curves import POINT, point_table
 from glotlab.order.grid import Curve
-from glotlab.order.learning import fit_and_score, sentence_scores
+from glotlab.order.learning import fit_and_score
+from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.surprisal import model_table, sentence_table
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import Variant
 from glotlab.pipeline.defaults import default
 
 DEFAULT_THETAS = (-2.5, -1.0, -0.28, 0.0, 0.28, 1.0, 2.5)
-INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high"}
+INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
 
 
 def curve(
@@ -35,6 +37,7 @@ def curve(
     perturbation: Perturbation | Iterable[Perturbation] | None = None,
     learner: str = "ngram",
     seed: int | Iterable[int] = 0,
+    repeats: int | None = None,
     vocab_size: int = 1000,
     layers: int | None = None,
     width: int | None = None,
@@ -56,16 +59,22 @@ def curve(
     `aligned` takes the same lines of line-parallel texts. `split` gives the numbers of training, validation and test
     sentences, and with it the results are those of the pipeline for these languages.
 
+    Several seeds share one split. `repeats` runs that many seeds, and each but seed 0 draws a split of its own, as
+    with `redraw_split` in `params.yaml`. Use it for an interval that you will quote.
+
     A row is a model. `delta` is its ΔS in nats a token, and `low` and `high` are a 95% interval over the test
-    sentences. `mean_delta`, `mean_low` and `mean_high` are the same over all seeds. Bad input raises `InputError`.
+    sentences. `mean_delta`, `mean_low` and `mean_high` are the same over all seeds, and `mean_interval_covers` says
+    which draws that interval includes. For a neural learner, `ngram_surprisal` is a trigram's on the same tokens, and
+    a warning says where the trigram is better. Bad input raises `InputError`.
 
     >>> curve({"tr": "tr_pud.conllu"}, perturbation=["head_first", "swap_amod"])  # doctest: +SKIP
     """
     notes: list[str] = []
     preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split, aligned)
     chosen = choices.choose_learner(learner, layers, width, settings)
+    orders = Orders.of(theta, perturbation, seed, repeats)
     with choices.leaving_torch_as_it_was():
-        curves = measure_curves(texts, preparation, chosen, Orders.of(theta, perturbation, seed), choices.Inline())
+        curves = measure_curves(texts, preparation, chosen, orders, choices.Inline())
     return choices.with_notes(curves.models, notes)
 
 
@@ -77,13 +86,14 @@ class Orders:
     perturbations: Mapping[str, Perturbation]
 
     @classmethod
-    def of(cls, theta: object, perturbation: object, seed: object) -> "Orders":
+    def of(cls, theta: object, perturbation: object, seed: object, repeats: object = None) -> "Orders":
         named = choices.name_perturbations(listed(perturbation))
         if "mallows" in named and theta is None:
             raise InputError(f"mallows needs {choices.THETA}")
         thetas = choices.numbers(choices.THETA, theta, Real) or ([0.0] if named else DEFAULT_THETAS)
+        seeds = choices.repeated_seeds(seed, repeats)
         with naming(choices.THETA.name):
-            curve = Curve(tuple(thetas), choices.seeds_of(seed))
+            curve = Curve(tuple(thetas), seeds, redraw_split=repeats is not None)
         return cls(curve, {name: one for name, one in named.items() if name not in ("original", "mallows", "reverse")})
 
     def variants(self) -> list[Variant]:
@@ -101,26 +111,46 @@ class Curves:
 def measure_curves(
     texts: Texts, preparation: Preparation, learner: Learner[Any], orders: Orders, executor: Executor
 ) -> Curves:
-    name, tables, scale = name_of(learner), [], ""
-    models = [Model(name, preparation.vocab_size, variant) for variant in orders.variants()]
+    name, note, scale = name_of(learner), preparation.reading.note, ""
+    models = [orders.curve.model(name, preparation.vocab_size, variant) for variant in orders.variants()]
+    resamples, run = default("analysis.resamples", int), partial(fit_and_score, executor)
+    rows, points = [], []
     for language, data in preparation.languages(texts, orders.perturbations):
         sizes = f"{len(data.splits['train']):,} training and {len(data.splits['test']):,} test sentences"
         if not scale:
-            preparation.reading.note(Routine(scale := f"This run: {name}, {sizes} a language."))
+            note(Routine(scale := f"This run: {name}, {sizes} a language."))
         elif sizes not in scale:
-            preparation.reading.note(f"{language} has {sizes}, so it may differ from the others by its size.")
-        scores = sentence_scores(data, models, {name: learner}, partial(fit_and_score, executor))
-        tables.append(sentence_table(language, data.splits["test"], scores))
+            note(f"{language} has {sizes}, so it may differ from the others by its size.")
+        if orders.curve.redraw_split and not data.repeats:
+            note(f"{language} {KEEPS_ITS_SPLITS}. Leave out {SPLIT} to have its files pooled and split anew.")
+        scores = scores_beside_ngram(data, models, {name: learner}, run, preparation.vocab_size)
+        table = sentence_table(language, data.splits["test"], scores)
+        corpus_size = data.repeats.corpus_size if data.repeats else None
+        points.append(point_table(table, resamples, 0, corpus_size))
+        rows.append(_model_rows(table, points[-1], resamples))
+        for gap in gap_rows(table, resamples, 0, corpus_size):
+            if gap["gap"] > 0:
+                note(_undertrained(gap))
+    return Curves(pd.concat(rows, ignore_index=True), pd.concat(points, ignore_index=True), scale)
 
-    def points_of(table: pd.DataFrame) -> pd.DataFrame:
-        return point_table(table, resamples, seed=0)
 
-    resamples, key = default("analysis.resamples", int), ["language", *POINT]
-    points = pd.concat(map(points_of, tables), ignore_index=True)
-    by_seed = pd.concat(points_of(own).assign(seed=seed) for table in tables for seed, own in table.groupby("seed"))
+def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -> pd.DataFrame:
+    """Each model with its own interval, and with that of its point."""
+    by_seed = pd.concat(point_table(own, resamples, 0).assign(seed=seed) for seed, own in sentences.groupby("seed"))
     rows = (
-        model_table(pd.concat(tables))
-        .merge(by_seed[[*key, "seed", *INTERVAL]].rename(columns=INTERVAL), "left")
-        .merge(points[[*key, *INTERVAL]].rename(columns={old: f"mean_{new}" for old, new in INTERVAL.items()}), "left")
+        model_table(sentences)
+        .merge(by_seed[[*POINT, "seed", *INTERVAL, "ngram_surprisal"]].rename(columns=INTERVAL), "left")
+        .merge(
+            points[[*POINT, *INTERVAL]].rename(columns={old: f"mean_{new}" for old, new in INTERVAL.items()}), "left"
+        )
     )
-    return Curves(rows, points, scale)
+    last = ["interval_covers", "mean_interval_covers", "ngram_surprisal"]
+    return rows[[*rows.columns.drop(last), *(last if "ngram_nats" in sentences else last[:2])]]
+
+
+def _undertrained(gap: Mapping[str, Any]) -> str:
+    return (
+        f"{gap['language']}: on the original order the {gap['learner']} is {gap['gap']:.3f} nats a token worse than a "
+        f"trigram (95% interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f}). It is undertrained, so a better one "
+        "may have another curve. Give it more text or more epochs."
+    )

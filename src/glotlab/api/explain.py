@@ -30,6 +30,7 @@ def explain(
     perturbation: Perturbation | None = None,
     learner: str = "ngram",
     seed: int | Iterable[int] = 0,
+    repeats: int | None = None,
     vocab_size: int = 1000,
     layers: int | None = None,
     width: int | None = None,
@@ -44,15 +45,15 @@ def explain(
 
     The order is `theta` or `perturbation`, and θ = 0 if neither is given. The other arguments are those of `curve`.
     A row is a `group`, and the end token is one. The rows' `delta` add up to the ΔS of `curve`. `low` and `high`
-    are a 95% interval over the test sentences, `share` is `delta` over ΔS, and `per_word` is the group's extra nats
-    over its own `words`.
+    are a 95% interval over what `interval_covers` names, `share` is `delta` over ΔS, and `per_word` is the group's
+    extra nats over its own `words`.
     """
     notes: list[str] = []
     reading = Reading(notes.append, choices.listed(language), encoding, column)
     chosen = choices.choose_learner(learner, layers, width, settings)
     with choices.leaving_torch_as_it_was():
         preparation = Preparation(reading, vocab_size, split, aligned)
-        parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline())
+        parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline(), repeats)
     return choices.with_notes(parts, notes)
 
 
@@ -65,6 +66,7 @@ def split_delta(
     perturbation: Perturbation | None,
     seed: object,
     executor: Executor,
+    repeats: object = None,
 ) -> pd.DataFrame:
     if by not in GROUPINGS:
         raise InputError(f"{BY.name} is {by!r}, but must be one of {', '.join(GROUPINGS)}")
@@ -72,8 +74,9 @@ def split_delta(
     if order.name == "original":
         raise InputError(f"the original order has no ΔS to explain. Give another {choices.PERTURBATION}")
     name, tables = name_of(learner), []
-    variants = [one for own in choices.seeds_of(seed) for one in (Variant("original", None, own), order.variant(own))]
-    models = [Model(name, preparation.vocab_size, variant) for variant in variants]
+    seeds = choices.repeated_seeds(seed, repeats)
+    variants = [one for own in seeds for one in (Variant("original", None, own), order.variant(own))]
+    models = [Model(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
     for language, data in preparation.languages(texts, {order.name: order.chosen}):
         if by not in word_groups(data):
             raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {language} has none")

@@ -10,6 +10,7 @@ from glotlab.api.choices import Perturbation, own_rules
 from glotlab.api.texts import Reading, Texts, open_texts
 from glotlab.errors import InputError
 from glotlab.order.learning import LanguageData
+from glotlab.order.repeats import Repeats
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
 from glotlab.text.corpus import corpus_warnings, load_corpus
 from glotlab.text.tokenizer import train_tokenizers
@@ -57,5 +58,6 @@ class Preparation:
                         corpus.trees,
                         own_rules(perturbations, load),
                         lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
+                        Repeats.in_memory(corpus, name, opened, list(opened.files), [self.vocab_size]),
                     ),
                 )

@@ -6,17 +6,18 @@ of the test split, so the parts of one grouping, with the end token's, add up to
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
+from glotlab.order.intervals import bootstrap_weights, on_one_split, over_repeats
 from glotlab.order.learning import LanguageData, Scores
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.variants import Model, Variant
-from glotlab.seeds import stream
-from glotlab.text.tokens import span_indices, starts
+from glotlab.text.tokens import Ints, span_indices
 
 GROUPINGS = ("upos", "deprel", "position", "frequency")
 END = "end token"
@@ -25,7 +26,7 @@ FREQUENCIES = {"unseen": 0, "1": 1, "2 to 9": 2, "10 to 99": 10, "100 to 999": 1
 ORDERED_GROUPS = [*POSITIONS, "last", *FREQUENCIES, END]  # Tags and relations go by the alphabet.
 RESAMPLES = 1000
 POINT = ["learner", "perturbation", "theta"]
-COLUMNS = ["language", *POINT, "by", "group", "words", "delta", "low", "high", "share", "per_word"]
+COLUMNS = ["language", *POINT, "by", "group", "words", "delta", "low", "high", "share", "per_word", "interval_covers"]
 
 
 def is_broken_down(variant: Variant) -> bool:
@@ -65,36 +66,46 @@ def breakdown_table(language: str, data: LanguageData, scores: Mapping[Model, Sc
     """A row for each learner, perturbation, grouping and group, with the seeds averaged.
 
     `scores` has the `word_nats` of models at one vocabulary size, with the original order for each learner and seed.
-    `low` and `high` are a 95% percentile interval from resampling the test sentences. `share` is the part over ΔS, and
-    `per_word` is the group's extra nats over its own words.
+    `low` and `high` are a 95% interval: over the repeats if there are any, and else from resampling the test sentences.
+    `share` is the part over ΔS, and `per_word` is the group's extra nats over its own words, in all test splits.
     """
-    extras: dict[tuple[str, str, float | None], list[Floats]] = {}
+    extras: dict[tuple[str, str, float | None], dict[int, list[Floats]]] = {}  # By point and split, for each seed.
+    tokens = {own.repeat: own.lengths + 1 for own in scores.values()}
     for model, own in scores.items():
         if (variant := model.variant).perturbation != "original":
-            original = scores[Model(model.learner, model.vocab_asked, Variant("original", None, variant.seed))]
-            extras.setdefault((model.learner, variant.perturbation, variant.theta), []).append(own.nats - original.nats)
+            original = scores[replace(model, variant=Variant("original", None, variant.seed))]
+            by_split = extras.setdefault((model.learner, variant.perturbation, variant.theta), {})
+            by_split.setdefault(own.repeat, []).append(own.nats - original.nats)
 
-    tokens = next(iter(scores.values())).lengths + 1
-    rows_of_sentence = np.array([sentence.count(" ") + 2 for sentence in data.splits["test"]])
-    weights = stream("breakdown").multinomial(len(tokens), np.full(len(tokens), 1 / len(tokens)), RESAMPLES)
+    groups = {repeat: word_groups(data.of_repeat(repeat)) for repeat in tokens}
+    weights = bootstrap_weights(len(data.splits["test"]), RESAMPLES, "breakdown")
     tables = []
-    for by, groups in word_groups(data).items():
-        groups = groups.remove_unused_categories()
-        members = groups.codes[:, None] == np.arange(len(groups.categories))  # [words and end tokens, groups]
-        for point, seeds in extras.items():
-            nats = np.add.reduceat(members * np.mean(seeds, axis=0)[:, None], starts(rows_of_sentence))
-            low, high = np.quantile(weights @ nats / (weights @ tokens)[:, None], [0.025, 0.975], axis=0)
-            total, words = nats.sum(axis=0), members.sum(axis=0)
-            parts = {
-                "group": groups.categories,
-                "words": words,
-                "delta": total / tokens.sum(),
-                "low": low,
-                "high": high,
-            }
-            parts |= {"share": total / (total.sum() or np.nan), "per_word": total / words}
-            tables.append(pd.DataFrame(parts).assign(language=language, by=by, **dict(zip(POINT, point, strict=True))))
+    for by in (by for by in GROUPINGS if all(by in own for own in groups.values())):
+        for point, by_split in extras.items():
+            labels, units = [groups[repeat][by] for repeat in by_split], np.array([tokens[one] for one in by_split])
+            names, words, nats = _sums(labels, [np.mean(seeds, axis=0) for seeds in by_split.values()])
+            if data.repeats and len(by_split) > 1:
+                part = over_repeats(nats, units, data.repeats.corpus_size)
+            else:
+                part = on_one_split(nats, units[0], weights)
+            parts = {"group": names, "words": words, "delta": part.mean, "low": part.low, "high": part.high}
+            parts |= {"share": part.mean / (part.mean.sum() or np.nan), "per_word": nats.sum(axis=(1, 2)) / words}
+            fixed = {"language": language, "by": by, "interval_covers": part.covers}
+            tables.append(pd.DataFrame(parts | fixed | dict(zip(POINT, point, strict=True))))
     return pd.concat(tables, ignore_index=True)[COLUMNS].astype({"theta": float})
+
+
+def _sums(labels: Sequence[pd.Categorical], extras: Sequence[Floats]) -> tuple[list[str], Ints, Floats]:
+    """The groups that any split has, the number of their words, and their extra nats as [groups, splits, sentences]."""
+    used = {name for own in labels for name in own.unique()}
+    names = sorted(used.difference(ORDERED_GROUPS)) + [name for name in ORDERED_GROUPS if name in used]
+    words, nats = np.zeros(len(names), int), []
+    for own, extra in zip(labels, extras, strict=True):
+        group, ends = own.set_categories(names).codes, np.asarray(own == END)
+        words += np.bincount(group, minlength=len(names))
+        nats.append(np.zeros((len(names), ends.sum())))
+        np.add.at(nats[-1], (group, np.cumsum(ends) - ends), extra)
+    return names, words, np.stack(nats, axis=1)
 
 
 def _bins(values: Sequence[int], lower_bounds: Mapping[str, int]) -> list[str]:

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from glotlab.arrays import Floats
 from glotlab.order.grid import Experiment
+from glotlab.order.intervals import Estimate, bootstrap_weights, on_one_split, over_repeats, ratio
 from glotlab.order.labels import Labels
-from glotlab.seeds import stream
+from glotlab.text.tokens import Ints
 
 TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
 POINT = ["perturbation", "unit", "theta"]
@@ -38,55 +40,82 @@ class Points:
         return select(self.table, experiment.learner, experiment.own_vocab_sizes() or [self.vocab_size])
 
 
-def point_table(sentences: pd.DataFrame, resamples: int, seed: int) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class ScoredPoints:
+    """The per-sentence rows of one learner and vocabulary size, as arrays of [points, seeds, sentences]."""
+
+    rows: pd.DataFrame  # They run through the sentences of one model after another.
+    weights: Floats  # The bootstrap of the test sentences, as [sentences, resamples].
+    corpus_size: int | None
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """What names each point. Where repeats reach different vocabulary sizes, it has that of the lowest seed."""
+        return self._models.loc[self._members[:, 0], [*TOKENIZATION, *POINT]]
+
+    @cached_property
+    def tokens(self) -> Ints:
+        """As [seeds, sentences]."""
+        return self.column("tokens")[0]  # type: ignore[no-any-return]
+
+    def column(self, name: str) -> np.ndarray:
+        return self.rows[name].to_numpy().reshape(len(self._models), -1)[self._members]
+
+    def per_token(self, nats: Floats) -> Floats:
+        return ratio(nats, self.tokens)
+
+    def estimate(self, nats: Floats, units: Ints) -> Estimate:
+        if "repeat" not in self._models or self._models["repeat"].nunique() == 1:
+            return on_one_split(nats, units[0], self.weights)
+        if self.corpus_size is None:
+            raise ValueError("an interval over repeats needs the size of the corpus")
+        return over_repeats(nats, units, self.corpus_size)
+
+    @cached_property
+    def _models(self) -> pd.DataFrame:
+        return self.rows[:: len(self.weights)].reset_index(drop=True)
+
+    @cached_property
+    def _members(self) -> Ints:
+        """The number of each model, as [points, seeds]."""
+        by_point = self._models.sort_values("seed", kind="stable").groupby(POINT, sort=False, dropna=False)
+        return np.array([group.index for _, group in by_point])
+
+
+def scored_points(sentences: pd.DataFrame, resamples: int, seed: int, corpus_size: int | None) -> list[ScoredPoints]:
+    weights = bootstrap_weights(sentences["sentence"].max(), resamples, "sentence bootstrap", seed)
+    groups = sentences.groupby(["language", "learner", "vocab_asked"], sort=False)
+    return [ScoredPoints(rows, weights, corpus_size) for _, rows in groups]
+
+
+def point_table(sentences: pd.DataFrame, resamples: int, seed: int, corpus_size: int | None = None) -> pd.DataFrame:
     """One row for each learner, vocabulary and point, from one language's per-sentence table.
 
-    `delta_low` and `delta_high` are a 95% interval. It joins, in quadrature, a percentile bootstrap of the test
-    sentences, paired across points, and Student's interval over the seeds. With one seed it is the first alone.
-    `delta_sentence` is ΔS in nats per sentence, which is comparable between languages on parallel text.
+    `delta_low` and `delta_high` are a 95% interval, paired across points, and `interval_covers` says which of those in
+    `intervals` it is. `delta_sentence` is ΔS in nats per sentence, which is comparable between languages on parallel
+    text. Only repeats need `corpus_size`, the number of sentences that their splits were drawn from.
     """
-    size = sentences["sentence"].max()
-    weights = stream("sentence bootstrap", seed).multinomial(size, np.full(size, 1 / size), resamples).T.astype(float)
-    groups = sentences.groupby(TOKENIZATION, sort=False)
-    return pd.concat([_points(rows, weights) for _, rows in groups], ignore_index=True)
+    return pd.concat(map(_points, scored_points(sentences, resamples, seed, corpus_size)), ignore_index=True)
 
 
-def _points(rows: pd.DataFrame, weights: np.ndarray) -> pd.DataFrame:
-    first = rows[: len(weights)]  # the table runs through the sentences of one model after another
-    models = rows[:: len(weights)].reset_index(drop=True)
-    by_point = models.sort_values("seed", kind="stable").groupby(POINT, sort=False, dropna=False)
-    members = np.array([group.index for _, group in by_point])  # [points, seeds]
-    points = models.loc[members[:, 0], [*TOKENIZATION, *POINT]]
-
-    nats = rows["nats"].to_numpy().reshape(len(models), -1)[members]  # [points, seeds, sentences]
-    extra = nats - nats[points["perturbation"] == "original"]
-    tokens, seeds = first["tokens"].to_numpy(), members.shape[1]
-    delta, low, high, spread = _interval(extra, tokens, weights)
-    sentence, sentence_low, sentence_high, _ = _interval(extra, np.ones_like(tokens), weights)
-    total = nats.mean(axis=1).sum(axis=1)
-    return points.assign(
-        seeds=seeds,
-        surprisal=total / tokens.sum(),
-        bits_per_character=total / math.log(2) / first["characters"].sum(),
-        delta=delta,
-        delta_low=low,
-        delta_high=high,
-        delta_seed_sd=spread,
-        delta_sentence=sentence,
-        delta_sentence_low=sentence_low,
-        delta_sentence_high=sentence_high,
+def _points(scored: ScoredPoints) -> pd.DataFrame:
+    nats = scored.column("nats")
+    extra = nats - nats[scored.points["perturbation"] == "original"]
+    delta, sentence = (scored.estimate(extra, units) for units in (scored.tokens, np.ones_like(scored.tokens)))
+    return scored.points.assign(
+        seeds=nats.shape[1],
+        surprisal=scored.per_token(nats),
+        bits_per_character=ratio(nats, scored.column("characters")[0]) / math.log(2),
+        delta=delta.mean,
+        delta_low=delta.low,
+        delta_high=delta.high,
+        delta_seed_sd=delta.seed_sd,
+        delta_sentence=sentence.mean,
+        delta_sentence_low=sentence.low,
+        delta_sentence_high=sentence.high,
+        interval_covers=delta.covers,
+        ngram_surprisal=scored.per_token(scored.column("ngram_nats")) if "ngram_nats" in scored.rows else math.nan,
     )
-
-
-def _interval(extra: np.ndarray, units: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The extra nats over each sentence's `units`, the two ends of their interval, and their spread over seeds."""
-    seeds = extra.shape[1]
-    by_seed = extra.sum(axis=2) / units.sum()
-    delta = by_seed.mean(axis=1)
-    low, high = np.quantile(extra.mean(axis=1) @ weights / (units @ weights), [0.025, 0.975], axis=1)
-    spread = by_seed.std(axis=1, ddof=1) if seeds > 1 else np.full(len(delta), math.nan)
-    margin = stdtrit(seeds - 1, 0.975) * spread / math.sqrt(seeds) if seeds > 1 else 0.0
-    return delta, delta - np.hypot(delta - low, margin), delta + np.hypot(high - delta, margin), spread
 
 
 def select(points: pd.DataFrame, learner: str | None, vocab_sizes: Sequence[int]) -> pd.DataFrame:

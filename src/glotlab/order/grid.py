@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Curve:
     thetas: tuple[float, ...]
     seeds: tuple[int, ...]  # An empty list turns the learner off.
+    redraw_split: bool = False  # Whether each seed but 0 has a split of its own, and so is a repeat of the whole study.
 
     def __post_init__(self) -> None:
         require(self, "thetas", 0 < len(self.thetas) == len(set(self.thetas)), "one or more numbers, none repeated")
@@ -37,6 +38,9 @@ class Curve:
             for seed in self.seeds
             for variant in (Variant("original", None, seed), *self.mallows(seed), Variant("reverse", None, seed))
         ]
+
+    def model(self, learner: str, vocab_size: int, variant: Variant) -> Model:
+        return Model(learner, vocab_size, variant, variant.seed if self.redraw_split else 0)
 
 
 Grid = dict[str, Curve]  # By learner. One that is not listed is off.
@@ -99,12 +103,12 @@ def plan(grid: Grid, vocab_size: int, experiments: Mapping[str, Experiment]) -> 
     models: list[Model] = []
     for learner in active_learners(grid):
         curve = grid[learner]
-        models += [Model(learner, vocab_size, variant) for variant in curve.variants()]
+        models += [curve.model(learner, vocab_size, variant) for variant in curve.variants()]
         at_other_sizes: list[Model] = []
         for seed in curve.seeds:
             for experiment in (experiment for experiment in ordered.values() if experiment.learner == learner):
                 variants, sizes = experiment.variants(curve, seed), experiment.own_vocab_sizes()
-                own = [Model(learner, size, variant) for size in sizes or [vocab_size] for variant in variants]
+                own = [curve.model(learner, size, variant) for size in sizes or [vocab_size] for variant in variants]
                 (at_other_sizes if sizes else models).extend(own)
         models += sorted(at_other_sizes, key=lambda model: model.vocab_asked)
     return list(dict.fromkeys(models))

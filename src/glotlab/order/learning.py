@@ -6,7 +6,7 @@ The stages, `glotlab curve` and `glotlab plan` all take their tasks from here. T
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from glotlab.learners.protocol import Diverged, Fitted, Learner, SavedState, Tra
 from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.perturbations import is_by_length_or_sentence
+from glotlab.order.repeats import Repeats
 from glotlab.order.rules import apply_rule, words_of
 from glotlab.order.syntax import Rule, is_projective, tree_rule
 from glotlab.order.variants import Model, Variant
@@ -63,6 +64,9 @@ class Scores:
     vocab_size: int  # The size that the tokenizer reached.
     lengths: Ints  # Each test sentence's tokens, without its end token.
     nats: Floats  # What a `Measure` gives: by default each test sentence's surprisal, with its end token.
+    repeat: int = 0  # The split that was used. It is 0 also for a repeat of a corpus whose splits are fixed.
+    sentences: Sequence[str] = ()  # A repeat's own test sentences.
+    ngram_nats: Floats | None = None  # The same under an n-gram, for a model that is compared with one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +78,21 @@ class LanguageData:
     trees: Mapping[str, Sequence[Tree]] = field(default_factory=dict)  # For each split, if the text is a treebank.
     rules: Mapping[str, Rule] = field(default_factory=dict)  # The user's own perturbations, by name.
     note: Callable[[str], None] = lambda text: None  # It is told what a perturbation met in the text.
+    repeats: Repeats | None = None  # Without it, every repeat has these splits.
+    repeat: int = 0  # Whose splits these are.
+
+    def of_repeat(self, repeat: int) -> "LanguageData":
+        if not (repeat and self.repeats):
+            return self
+        return replace(self, **self.repeats.draw(repeat)._asdict(), note=self._note_once, repeats=None, repeat=repeat)
+
+    def by_repeat(self, models: Sequence[Model]) -> Iterator[tuple["LanguageData", list[Model]]]:
+        """Each split with the models that learn it. A repeat's text is in memory only while it is needed."""
+        groups: dict[int, list[Model]] = {}
+        for model in models:
+            groups.setdefault(model.repeat if self.repeats else 0, []).append(model)
+        for repeat, own in groups.items():
+            yield self.of_repeat(repeat), own
 
     def tokenize(self, vocab_asked: int) -> TokenizedCorpus:
         tokenizer = parse_tokenizer(tokenizer_json := self.tokenizers[vocab_asked])
@@ -81,7 +100,11 @@ class LanguageData:
         return TokenizedCorpus(self.cleaning, self._sha256, tokenizer_json, tokenizer.get_vocab_size(), splits)
 
     def tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
-        """The models' tasks, for one vocabulary size at a time, so that only one tokenized corpus is in memory."""
+        """The models' tasks, by split and vocabulary size, so that only one tokenized corpus is in memory."""
+        for data, own in self.by_repeat(models):
+            yield from data._tasks(own, learners)
+
+    def _tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
         for size in dict.fromkeys(model.vocab_asked for model in models):
             corpus = self.tokenize(size)
             yield {
@@ -92,9 +115,13 @@ class LanguageData:
 
     @cached_property
     def _permuter(self) -> Callable[[Variant], Permuter]:
-        """Each rule is applied once for each seed, and each note is given once."""
-        note = cache(self.note)
-        return cache(lambda variant: permuter_for(variant, self.language, self.splits, self.trees, self.rules, note))
+        """Each rule is applied once for each seed. A reference to `self` would keep a finished repeat in memory."""
+        given = self.language, self.splits, self.trees, self.rules, self._note_once
+        return cache(lambda variant: permuter_for(variant, *given))
+
+    @cached_property
+    def _note_once(self) -> Callable[[str], None]:
+        return cache(self.note)
 
     @cached_property
     def _sha256(self) -> dict[str, str]:
@@ -190,8 +217,10 @@ def sentence_scores(
 ) -> dict[Model, Scores]:
     """The models' scores, in their order. `run` may take them from a store."""
     scores = {}
-    for tasks in data.tasks(models, learners):
-        for model, nats in run(tasks).items():
-            corpus = tasks[model].corpus
-            scores[model] = Scores(corpus.vocab_size, corpus.splits["test"].lengths, nats)
+    for text, own in data.by_repeat(models):
+        sentences = text.splits["test"] if text.repeat else ()
+        for tasks in text.tasks(own, learners):
+            for model, nats in run(tasks).items():
+                corpus = tasks[model].corpus
+                scores[model] = Scores(corpus.vocab_size, corpus.splits["test"].lengths, nats, text.repeat, sentences)
     return {model: scores[model] for model in models}

@@ -19,19 +19,25 @@ def model_columns(models: Sequence[Model]) -> pd.DataFrame:
 
 
 def sentence_table(language: str, sentences: Sequence[str], scores: Mapping[Model, Scores]) -> pd.DataFrame:
-    models = model_columns(list(scores)).assign(language=language, vocab_size=[s.vocab_size for s in scores.values()])
-    return (
-        models[MODEL]
-        .iloc[np.repeat(models.index, len(sentences))]
-        .assign(
-            sentence=np.tile(np.arange(1, len(sentences) + 1), len(scores)),
-            tokens=np.concatenate([one.lengths + 1 for one in scores.values()]),
-            words=np.tile([sentence.count(" ") + 1 for sentence in sentences], len(scores)),
-            characters=np.tile([len(sentence) for sentence in sentences], len(scores)),
-            nats=np.concatenate([one.nats for one in scores.values()]),
-        )
-        .reset_index(drop=True)
-    )
+    """`sentences` is the study's test split. The columns `repeat` and `ngram_nats` are there if any model has them."""
+    size, scored = len(sentences), list(scores.values())
+    tests = {one.repeat: one.sentences or sentences for one in scored}
+    words = {repeat: np.array([sentence.count(" ") + 1 for sentence in test]) for repeat, test in tests.items()}
+    characters = {repeat: np.array(list(map(len, test))) for repeat, test in tests.items()}
+    columns = {
+        "sentence": np.tile(np.arange(1, size + 1), len(scored)),
+        "tokens": np.concatenate([one.lengths + 1 for one in scored]),
+        "words": np.concatenate([words[one.repeat] for one in scored]),
+        "characters": np.concatenate([characters[one.repeat] for one in scored]),
+        "nats": np.concatenate([one.nats for one in scored]),
+    }
+    if any(one.ngram_nats is not None for one in scored):
+        absent = np.full(size, math.nan)
+        columns["ngram_nats"] = np.concatenate([absent if one.ngram_nats is None else one.ngram_nats for one in scored])
+    if any(tests):
+        columns["repeat"] = np.repeat([one.repeat for one in scored], size)
+    models = model_columns(list(scores)).assign(language=language, vocab_size=[one.vocab_size for one in scored])
+    return models[MODEL].iloc[np.repeat(models.index, size)].assign(**columns).reset_index(drop=True)
 
 
 def is_whole(sentences: pd.DataFrame, language: str, models: Sequence[Model], test_size: int) -> bool:

@@ -28,6 +28,7 @@ class Model:
     learner: str  # A name from `learners.registry`.
     vocab_asked: int  # The vocabulary size asked for. A small corpus may not fill it.
     variant: Variant
+    repeat: int = 0  # 0 is the study's own split, and any other number is the split that is redrawn for that seed.
 
     @property
     def name(self) -> str:
@@ -36,4 +37,4 @@ class Model:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Model":
-        return cls(fields["learner"], fields["vocab_asked"], Variant(**fields["variant"]))
+        return cls(fields["learner"], fields["vocab_asked"], Variant(**fields["variant"]), fields.get("repeat", 0))

@@ -44,6 +44,7 @@ OWN_PERTURBATIONS = GRID / "perturbations.json"
 CHECKPOINTS = DATA / "checkpoints"
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
+COMPETENCE = ANALYSIS / "competence"
 COVERAGE = ANALYSIS / "coverage.csv"
 ORDER_EXPERIMENTS = DATA / "order_experiments"
 
@@ -54,6 +55,11 @@ def models(learner: str) -> Path:
 
 def source_hashes(language: str) -> Path:
     return SOURCES / f"{language}.sha256"
+
+
+def of_repeat(name: str, repeat: int) -> str:
+    """A repeat's splits and tokenizers are named as the study's own, in a folder beside them."""
+    return f"seed{repeat}/{name}" if repeat else name
 
 
 def split(language: str, name: str) -> Path:
@@ -69,8 +75,8 @@ def counts(language: str) -> Path:
     return DATA / "corpus" / language / "counts.json"
 
 
-def tokenizer(language: str, vocab_size: int) -> Path:
-    return DATA / "tokenizers" / language / f"{vocab_size}.json"
+def tokenizer(language: str, vocab_size: int, repeat: int = 0) -> Path:
+    return DATA / "tokenizers" / language / of_repeat(f"{vocab_size}.json", repeat)
 
 
 def permutations(language: str) -> Path:

@@ -7,7 +7,9 @@ from dataclasses import replace
 import pandas as pd
 
 from glotlab.errors import InputError
+from glotlab.findings import Findings
 from glotlab.order.analysis import AnalysisConfig
+from glotlab.order.competence import competence, gap_rows
 from glotlab.order.curves import Points, point_table
 from glotlab.order.freedom import MEASURES
 from glotlab.order.labels import Labels
@@ -16,18 +18,27 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json
 from glotlab.pipeline.order.experiments import read_experiments
 from glotlab.pipeline.order.inputs import read_models
+from glotlab.pipeline.order.repeats import read_corpus_size
 from glotlab.pipeline.results import ORDER, write_findings
 
 
-def read_points(languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels) -> Points:
+def read_points(
+    languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels
+) -> tuple[Points, Findings]:
+    """The points, and the neural learners' gap to the n-gram, which comes from the same large tables."""
     sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
     if max(sizes) > 1.1 * min(sizes):
         spread = f"training splits have from {min(sizes):,} to {max(sizes):,} sentences"
         print(f"warning: {spread}, so what differs between the languages may be their size", file=sys.stderr)
     measured = [read_json(paths.vocabulary(name)) for name in languages]
     freedom = pd.DataFrame([own.get("freedom", {}) for own in measured], list(languages), MEASURES, float)
-    return Points(
-        pd.concat([point_table(_read_scores(name), config.resamples, config.seed) for name in languages]),
+    tables, gaps = [], []
+    for name in languages:
+        scored = _read_scores(name), config.resamples, config.seed, read_corpus_size(name)
+        tables.append(point_table(*scored))
+        gaps += gap_rows(*scored)
+    points = Points(
+        pd.concat(tables),
         vocab_size,
         labels,
         config.alternative,
@@ -35,6 +46,7 @@ def read_points(languages: Sequence[str], config: AnalysisConfig, vocab_size: in
         covariates=freedom.join(pd.DataFrame(labels.covariates, dtype=float)),
         breakdown=pd.concat([read_table(paths.breakdown(name)) for name in languages], ignore_index=True),
     )
+    return points, competence(gaps, config.learner)
 
 
 def read_coverage(languages: Sequence[str]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from glotlab.learners.protocol import Checkpointed, Evaluation
 from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
+from glotlab.order.competence import NGRAM, scores_beside_ngram
 from glotlab.order.learning import Measure, Runner, Task, fit_and_score, sentence_nats, sentence_scores, word_nats
 from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import Model
@@ -30,12 +31,12 @@ from glotlab.pipeline.work.versions import check_versions
 def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table with a row for each model and test sentence, and the breakdown of ΔS at the study's vocabulary size."""
     models, learners, store = read_models(), read_learners(), WorkStore(project_root())
-    check_versions(learners, store)
+    check_versions(sorted({NGRAM, *learners}), store)
     data = replace(read_language(language, models), note=partial(_say, language))
     explained = [model for model in models if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
     with workers(run, f"Scoring {language}", fork=True) as pool:
-        from_store = partial(stored_surprisal, store=store, executor=pool)
-        by_sentence = sentence_scores(data, models, learners, partial(_run, pool, sentence_nats, from_store))
+        stored = partial(_run, pool, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
+        by_sentence = scores_beside_ngram(data, models, learners, stored, vocab_size)
         fitted_anew = partial(fit_and_score, pool, measure=word_nats)  # The store keeps only each sentence's total.
         by_word = sentence_scores(data, explained, learners, partial(_run, pool, word_nats, fitted_anew))
     return sentence_table(language, data.splits["test"], by_sentence), breakdown_table(language, data, by_word)

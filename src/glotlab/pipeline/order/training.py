@@ -1,16 +1,19 @@
 """Make one language's checkpoints, by way of the work store."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 
 from glotlab.learners.card import card_files
 from glotlab.learners.checkpoint import read_config
 from glotlab.learners.protocol import Checkpointed
+from glotlab.order.learning import Task
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import executor
 from glotlab.pipeline.files import write
+from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
 from glotlab.pipeline.work.models import checkpoint_keys, train_missing
 from glotlab.pipeline.work.store import WorkStore, project_root
@@ -19,23 +22,30 @@ from glotlab.pipeline.work.versions import check_versions
 
 def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, int]:
     """Train the models that the store lacks, and link all into `data/`. Returns how many were trained and reused."""
-    tasks, store = dict(read_tasks(language, read_checkpointed_models())), WorkStore(project_root())
-    check_versions({model.learner for model in tasks}, store)
-    learners = {task.learner for task in tasks.values()}
-    gpus = any(isinstance(learner, Checkpointed) and learner.may_use_gpu() for learner in learners)
-    with executor(run, title, gpus=gpus) as pool:
-        trained = train_missing(tasks, store, pool, run.save_minutes)
-
-    if not tasks:
+    models, store, trained = read_checkpointed_models(), WorkStore(project_root()), 0
+    if not models:
         write(paths.CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
+        return 0, 0
+    learners = {name: one for name, one in read_learners().items() if isinstance(one, Checkpointed)}
+    check_versions(learners, store)
+    with executor(run, title, gpus=any(learner.may_use_gpu() for learner in learners.values())) as pool:
+        for repeat in dict.fromkeys(model.repeat for model in models):  # So only one split's tokens are in memory.
+            own = [model for model in models if model.repeat == repeat]
+            trained += _train_and_link(language, dict(read_tasks(language, own)), store, pool, run.save_minutes)
+    for name, learner in learners.items():
+        _warn_of_mixed_hardware(language, (model for model in models if model.learner == name), learner.section)
+    return trained, len(models) - trained
+
+
+def _train_and_link(
+    language: str, tasks: Mapping[Model, Task], store: WorkStore, pool: Executor, minutes: float
+) -> int:
+    trained = train_missing(tasks, store, pool, minutes)
     for model, key in checkpoint_keys(tasks, store).items():
         store.link(key, folder := paths.CHECKPOINTS / language / model.name)
         for name, content in card_files(read_config(folder)).items():
             write(folder / name, content)
-    for learner in learners:
-        own = (model for model, task in tasks.items() if task.learner == learner)
-        _warn_of_mixed_hardware(language, own, learner.section)
-    return trained, len(tasks) - trained
+    return trained
 
 
 def _warn_of_mixed_hardware(language: str, models: Iterable[Model], section: str) -> None:

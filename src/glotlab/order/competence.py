@@ -1,0 +1,69 @@
+"""How good is a neural learner? Each of its models is set beside an n-gram with the same text and word order."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glotlab.findings import Findings, NotEnoughData
+from glotlab.learners.ngram import Ngram
+from glotlab.learners.protocol import Learner
+from glotlab.order.curves import scored_points
+from glotlab.order.learning import LanguageData, Runner, Scores, sentence_scores
+from glotlab.order.variants import Model
+
+NGRAM = "ngram"
+TRIGRAM = Ngram(order=3, discount=0.75)  # The reference where the study has no n-gram of its own.
+METRIC = "ngram_gap_mean"
+MEASURES = ["surprisal", "ngram_surprisal", "gap", "gap_low", "gap_high"]
+COLUMNS = ["language", "learner", *MEASURES, *(f"irregular_{name}" for name in MEASURES), "seeds", "interval_covers"]
+
+
+def scores_beside_ngram(
+    data: LanguageData, models: Sequence[Model], learners: Mapping[str, Learner[Any]], run: Runner, vocab_size: int
+) -> dict[Model, Scores]:
+    """`sentence_scores`, with the n-gram's too for each model of another learner at this vocabulary size."""
+    neural = (model for model in models if model.learner != NGRAM and model.vocab_asked == vocab_size)
+    references = {model: replace(model, learner=NGRAM) for model in neural}
+    needed = list(dict.fromkeys([*models, *references.values()]))
+    scores = sentence_scores(data, needed, {NGRAM: TRIGRAM, **learners}, run)
+    beside = {model: replace(scores[model], ngram_nats=scores[ngram].nats) for model, ngram in references.items()}
+    return {model: beside.get(model, scores[model]) for model in models}
+
+
+def gap_rows(
+    sentences: pd.DataFrame, resamples: int, seed: int, corpus_size: int | None = None
+) -> list[dict[str, Any]]:
+    """A row of `COLUMNS` for each neural learner in one language's per-sentence table.
+
+    The gap is the learner's surprisal minus the n-gram's, in nats per token, so it is positive where the learner loses.
+    Its interval is paired by sentence. The columns that start with `irregular` are for θ = 0, and the others for the
+    original order.
+    """
+    if "ngram_nats" not in sentences:
+        return []
+    rows = []
+    for scored in scored_points(sentences.dropna(subset="ngram_nats"), resamples, seed, corpus_size):
+        points, nats, ngram = scored.points, scored.column("nats"), scored.column("ngram_nats")
+        gap = scored.estimate(nats - ngram, scored.tokens)
+        measures = np.stack([scored.per_token(nats), scored.per_token(ngram), gap.mean, gap.low, gap.high], axis=1)
+        original = measures[points["perturbation"] == "original"][0]
+        irregular = measures[(points["theta"] == 0) & (points["unit"] == "word")]
+        values = [*original, *(irregular[0] if len(irregular) else [math.nan] * len(MEASURES))]
+        row = [*points.iloc[0][["language", "learner"]], *values, nats.shape[1], gap.covers]
+        rows.append(dict(zip(COLUMNS, row, strict=True)))
+    return rows
+
+
+def competence(gaps: Iterable[Mapping[str, Any]], headline: str) -> Findings:
+    """All languages' `gap_rows` as a table, and the mean gap of the learner behind the headline metrics."""
+    found, table = Findings.of(METRIC), pd.DataFrame(list(gaps), columns=COLUMNS)
+    with found.part("competence", "the gap to the n-gram"):
+        if table.empty:
+            raise NotEnoughData("it needs a neural learner, and grid turns none on")
+        found.tables["competence"] = table
+        found.metrics[METRIC] = table.loc[table["learner"] == headline, "gap"].mean()
+    return found
