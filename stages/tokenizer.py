@@ -4,13 +4,12 @@ import sys
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, write
-from glotlab.pipeline.order.repeats import is_redrawn
 from glotlab.text.tokenizer import parse_tokenizer, train_tokenizers
 
 
 def main(language: str) -> None:
-    wanted = read_json(paths.VOCAB_SIZES)
-    repeats = {int(repeat): sizes for repeat, sizes in wanted["repeats"].items() if is_redrawn(language)}
+    wanted, is_redrawn = read_json(paths.VOCAB_SIZES), read_json(paths.counts(language))["split_by"] != "file"
+    repeats = {int(repeat): sizes for repeat, sizes in wanted["repeats"].items() if is_redrawn}
     for repeat, sizes in ({0: wanted["sizes"]} | repeats).items():
         tokenizers = train_tokenizers(read_sentences(paths.split(language, paths.of_repeat("train", repeat))), sizes)
         for size, tokenizer in tokenizers.items():

@@ -2,17 +2,18 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 
 from glotlab.api.choices import Perturbation, own_rules
-from glotlab.api.texts import Reading, Texts, open_texts
+from glotlab.api.texts import OpenTexts, Reading, Texts, open_texts
 from glotlab.errors import InputError
 from glotlab.order.learning import LanguageData
 from glotlab.order.repeats import Repeats
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
-from glotlab.text.corpus import corpus_warnings, load_corpus
+from glotlab.text.corpus import Corpus, corpus_warnings, load_corpus
+from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import train_tokenizers
 
 
@@ -38,7 +39,8 @@ class Preparation:
         reading = self.reading
         with open_texts(texts, reading, self.split, aligned=self.aligned) as opened:
             for name, spelling in opened.spellings.items():
-                corpus = load_corpus(name, opened, list(opened.files))
+                splitter = partial(_split, opened, name)
+                corpus = splitter(opened.split)
                 if self.split:
                     opened.check_size(name, corpus)
                 for warning in corpus_warnings(corpus):
@@ -58,6 +60,10 @@ class Preparation:
                         corpus.trees,
                         own_rules(perturbations, load),
                         lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
-                        Repeats.in_memory(corpus, name, opened, list(opened.files), [self.vocab_size]),
+                        Repeats.in_memory(corpus, splitter, opened.split, [self.vocab_size]),
                     ),
                 )
+
+
+def _split(opened: OpenTexts, name: str, split: SplitConfig) -> Corpus:
+    return load_corpus(name, replace(opened, split=split), list(opened.files))

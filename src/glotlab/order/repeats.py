@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 from glotlab.errors import naming
-from glotlab.text.corpus import Corpora, Corpus, load_corpus
+from glotlab.text.corpus import Corpus
+from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.trees import Tree
 
 KEEPS_ITS_SPLITS = "keeps its own splits in every repeat, so its intervals leave out the split"
 UNUSED = ("surplus", "held_out_document")  # The lines that one split leaves out, and another may draw.
+
+Splitter = Callable[[SplitConfig], Corpus]  # It splits one language's text.
 
 
 class Redrawn(NamedTuple):
@@ -22,40 +24,36 @@ class Redrawn(NamedTuple):
     trees: Mapping[str, Sequence[Tree]]
 
 
-def redraw_corpus(language: str, corpora: Corpora, languages: Sequence[str], repeat: int) -> Corpus:
-    """The splits that the study would have if the seed of its split were higher by `repeat`.
-
-    Larger held-out documents may leave a repeat less training text than the study has, which must not stop the run.
-    """
-    split = replace(corpora.split, seed=corpora.split.seed + repeat, allow_short=True)
-    with naming(f"the split of seed {repeat}"):
-        return load_corpus(language, replace(corpora, split=split), languages)  # type: ignore[type-var]
-
-
-def redraw(language: str, corpora: Corpora, languages: Sequence[str], sizes: Collection[int], repeat: int) -> Redrawn:
-    """The study's own tokenizer would not do, since it has seen most of a repeat's test sentences."""
-    corpus = redraw_corpus(language, corpora, languages, repeat)
-    return Redrawn(corpus.splits, train_tokenizers(corpus.splits["train"], sizes), corpus.trees)
-
-
-def corpus_size(kept: int, dropped: Mapping[str, int]) -> int:
-    """The number of sentences that splits are drawn from, given how many one draw kept and why it dropped others."""
-    return kept + sum(dropped.get(reason, 0) for reason in UNUSED)
-
-
 @dataclass(frozen=True)
 class Repeats:
-    """A way to the further splits of a corpus."""
+    """The further splits of a corpus, each made or read only when it is asked for."""
 
     draw: Callable[[int], Redrawn]
     corpus_size: int
 
     @classmethod
-    def in_memory(
-        cls, corpus: Corpus, language: str, corpora: Corpora, languages: Sequence[str], sizes: Collection[int]
-    ) -> "Repeats | None":
-        """None for a corpus that comes with its own splits, which are never redrawn."""
-        if corpus.unit == "file":
-            return None
-        size = corpus_size(sum(map(len, corpus.splits.values())), corpus.dropped)
-        return cls(partial(redraw, language, corpora, languages, sizes), size)
+    def in_memory(cls, own: Corpus, splitter: Splitter, split: SplitConfig, sizes: Collection[int]) -> "Repeats | None":
+        """`own` is the study's draw. A corpus that comes with its splits has no others.
+
+        The study's tokenizer would not do for a repeat, since it may have seen the repeat's test sentences.
+        """
+
+        def draw(repeat: int) -> Redrawn:
+            corpus = redraw_corpus(splitter, split, repeat)
+            return Redrawn(corpus.splits, train_tokenizers(corpus.splits["train"], sizes), corpus.trees)
+
+        return None if own.unit == "file" else cls(draw, corpus_size(sum(map(len, own.splits.values())), own.dropped))
+
+
+def redraw_corpus(splitter: Splitter, split: SplitConfig, repeat: int) -> Corpus:
+    """The splits that the study would have if the seed of its split were higher by `repeat`.
+
+    Larger held-out documents may leave a repeat less training text than the study has, which must not stop the run.
+    """
+    with naming(f"the split of seed {repeat}"):
+        return splitter(replace(split, seed=split.seed + repeat, allow_short=True))
+
+
+def corpus_size(kept: int, dropped: Mapping[str, int]) -> int:
+    """The number of sentences that splits are drawn from, given how many one draw kept and why it dropped others."""
+    return kept + sum(dropped.get(reason, 0) for reason in UNUSED)

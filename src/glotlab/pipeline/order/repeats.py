@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from glotlab.order.repeats import KEEPS_ITS_SPLITS, corpus_size, redraw_corpus
+from glotlab.order.repeats import KEEPS_ITS_SPLITS, Splitter, corpus_size, redraw_corpus
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, write, write_lines
+from glotlab.pipeline.order.corpora import study_corpus
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.spool import Spool
 from glotlab.text.treebank import format_tree
@@ -16,23 +17,26 @@ from glotlab.text.treebank import format_tree
 @dataclass(frozen=True, kw_only=True)
 class _ReadOnce(CorpusConfig):
     language: str
-    spools: dict[tuple[str, str], Spool]
+    spools: dict[str, Spool]  # This language's, by part.
     stack: ExitStack
 
     def spool(self, language: str, part: str = "all") -> AbstractContextManager[Spool]:
-        """An aligned split needs only the hashes of the other languages, so their temporary files are not kept."""
-        if (language, part) not in self.spools:
-            with ExitStack() as briefly:
-                stack = self.stack if language == self.language else briefly
-                self.spools[language, part] = stack.enter_context(super().spool(language, part))
-        return nullcontext(self.spools[language, part])
+        if language != self.language:
+            return super().spool(language, part)
+        if part not in self.spools:
+            self.spools[part] = self.stack.enter_context(super().spool(language, part))
+        return nullcontext(self.spools[part])
 
 
 @contextmanager
 def reading_once(config: CorpusConfig, language: str) -> Iterator[CorpusConfig]:
-    """The same corpus, from which this language's splits can be drawn several times with no file cleaned twice."""
+    """The same corpus, from which this language's splits can be drawn several times while it is cleaned once."""
     with ExitStack() as stack:
         yield _ReadOnce(**vars(config), language=language, spools={}, stack=stack)
+
+
+def splitter(language: str, config: CorpusConfig, languages: Sequence[str]) -> Splitter:
+    return lambda split: study_corpus(language, replace(config, split=split), languages)
 
 
 def is_redrawn(language: str) -> bool:
@@ -50,7 +54,7 @@ def write_repeats(language: str, config: CorpusConfig, languages: Sequence[str],
         print(f"warning: {language} {KEEPS_ITS_SPLITS}. To have them redrawn, join its files into one", file=sys.stderr)
         return
     for repeat in repeats:
-        corpus = redraw_corpus(language, config, languages, repeat)
+        corpus = redraw_corpus(splitter(language, config, languages), config.split, repeat)
         for name, sentences in corpus.splits.items():
             write_lines(paths.split(language, paths.of_repeat(name, repeat)), sentences)
         for name, trees in corpus.trees.items():
