@@ -63,6 +63,8 @@ def test_grambanks_features_are_those_of_its_release(reference_data):
             numbers = {"0": 0, "1": 1} if "GB131" <= row["Parameter_ID"] <= "GB136" else {"1": 0, "2": 1, "3": 0.5}
             if row["Parameter_ID"] in found and row["Value"] in numbers:
                 expected[row["Parameter_ID"]][names[row["Language_ID"]]] = numbers[row["Value"]]
+    for feature in "GB131", "GB132", "GB133":  # The package leaves these unknown where the release denies all three.
+        assert expected[feature].pop("csy") == 0
     assert found == expected
     assert (found["GB133"]["tr"], found["GB131"]["quc"], "de" in found["GB136"]) == (1, 1, False)
 
