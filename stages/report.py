@@ -1,9 +1,10 @@
 """Write the whole study as one page, and its tables as CSV and LaTeX."""
 
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import PARAMS, read_yaml, studies
+from glotlab.pipeline.params import PARAMS, read_yaml, section, studies
 from glotlab.pipeline.paths import PLOTS
 from glotlab.pipeline.record.provenance import commit, edited_code, public_params
+from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.report.order import read_order_chapter
 from glotlab.pipeline.report.transfer import read_transfer_chapter
 from glotlab.report.page import Provenance, page
@@ -18,4 +19,5 @@ def main() -> None:
             write(PLOTS / "tables" / f"{table.name}.tex", table.latex())
     start = commit()
     provenance = Provenance(start, edited_code(start) if start else [], public_params(read_yaml(PARAMS)))
-    write(PLOTS / "report.html", page(chapters, provenance))
+    citation = section("report", ReportConfig, optional=True).citation
+    write(PLOTS / "report.html", page(chapters, provenance, citation))

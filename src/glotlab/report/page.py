@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from glotlab.report.opening import Finding, candidates, opening
 from glotlab.report.tables import Table
 from glotlab.report.topic import Answer, Topic
 
@@ -39,6 +40,14 @@ class Chapter:
     pictures: Mapping[str, Picture] = field(default_factory=dict)
     hashes: Mapping[str, str] = field(default_factory=dict)  # SHA-256 of each file that its models read
     credits: Mapping[str, bool] = field(default_factory=dict)  # whether it used each source of data in page.html
+    texts: Sequence[str] = ()  # a credit for each further text that it used
+    first_figure: str = ""  # the name of the figure that opens the page
+    first_topics: Sequence[str] = ()  # the keys of the topics that it would have among the opening findings
+    too_small: str = ""  # why it has no verdicts, if it has none
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [] if self.too_small else candidates(self.sections, self.first_topics)
 
     def figures_of(self, topic: Topic[Any], answer: Answer) -> list[str]:
         own = [name for name, picture in self.pictures.items() if picture.topic == topic.key]
@@ -57,7 +66,8 @@ class Provenance:
     params: Mapping[str, Mapping[str, str]]  # section → key → value
 
 
-def page(chapters: Sequence[Chapter], provenance: Provenance) -> str:
+def page(chapters: Sequence[Chapter], provenance: Provenance, citation: str | None = None) -> str:
+    """`citation` credits the corpus or the scores that the user brought."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (RESOURCES / name).read_text("utf-8")),
         autoescape=True,
@@ -70,8 +80,10 @@ def page(chapters: Sequence[Chapter], provenance: Provenance) -> str:
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     hashes = {path: digest for chapter in chapters for path, digest in chapter.hashes.items()}
     credits = {source for chapter in chapters for source, is_used in chapter.credits.items() if is_used}
-    template = environment.get_template("page.html")
-    return template.render(chapters=chapters, provenance=provenance, hashes=hashes, credits=credits)
+    findings = opening({chapter.key: chapter.findings for chapter in chapters})
+    return environment.get_template("page.html").render(
+        chapters=chapters, findings=findings, provenance=provenance, hashes=hashes, credits=credits, citation=citation
+    )
 
 
 def _unbroken(value: object) -> object:

@@ -14,17 +14,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
 from glotlab.report.png import Pixels, small_png
+from glotlab.report.point_labels import place_labels
 
-# From Okabe and Ito's palette, which readers with colour blindness can tell apart. Languages have theirs in `looks`.
+# From Okabe and Ito's palette, which is safe for readers with colour blindness. Languages have theirs in `looks`.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
 SERIES = [(BLUE, "o"), (ORANGE, "s"), (INK, "^"), (GREEN, "D"), (PINK, "v")]
 BASELINE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1, "label": "no features"}
 WIDTH, DPI = 10.0, 150  # inches, which the page shows at two thirds of the pixels
-PANELS_ACROSS = 5
+PANELS_ACROSS, MANY_PANELS = 5, 20  # Beyond that many, a row takes one more.
 TITLE_HEIGHT, NOTE_LINE = 0.4, 0.16  # inches
 
 mpl.rcdefaults()  # A user's matplotlibrc would otherwise change the committed files.
@@ -76,14 +78,15 @@ def row(figure: Figure, count: int, *, shared: bool = False, widths: Sequence[fl
 
 def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
     """A small panel for each title, in rows, all on one scale."""
-    across = min(PANELS_ACROSS, len(titles))
+    across = min(PANELS_ACROSS + (len(titles) > MANY_PANELS), len(titles))
     down = math.ceil(len(titles) / across)
     figure = canvas(1.9 * down + 0.7, min(WIDTH, 4 + 2 * across))
     axes = list(figure.subplots(down, across, sharey=True, squeeze=False).flat)
+    letters = round(11 * figure.get_figwidth() / across) + 2
     for unused in axes[len(titles) :]:
         unused.remove()
     for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(textwrap.fill(title, round(10 * figure.get_figwidth() / across) + 2))
+        ax.set_title("\n".join(textwrap.fill(line, letters) for line in title.splitlines()))
         ax.locator_params(axis="y", nbins=5)
     figure.supylabel(f"{measure} (nats per token)")
     return figure, axes[: len(titles)]
@@ -94,6 +97,7 @@ def legend(figure: Figure, handles: Sequence[Artist]) -> None:
     widths = [0.5 + 0.07 * len(label) for label in labels]  # inches, roughly
     columns = len(labels) if sum(widths) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(widths)))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / columns))  # rows of equal length
+    figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(labels) / columns) - 1))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
@@ -137,11 +141,13 @@ def render(drawing: Drawing, kind: str = "png") -> bytes:
 
 def _fix_layout(figure: Figure) -> None:
     """Compute the layout once for all formats. Otherwise `savefig` would repeat it, and draw twice to do so."""
-    if engine := figure.get_layout_engine():
+    if isinstance(engine := figure.get_layout_engine(), ConstrainedLayoutEngine):
         for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
             axis.set_label_coords(0, 0)  # Otherwise every draw measures the ticks to place this empty label.
         engine.execute(figure)
         figure.set_layout_engine(None)
+        for ax in figure.axes:
+            place_labels(ax)
 
 
 def _pixels(figure: Figure) -> Pixels:

@@ -3,7 +3,8 @@
 import math
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -31,6 +32,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#{}"} | {
     "\u2068": "",
     "\u2069": "",
 }
+LANGUAGE_COLUMNS = ("Language", "Source")
 CELL_WIDTH, HEADER_WIDTH, ROWS_ON_A_PAGE = 28, 11, 45  # LaTeX wraps text that has more characters than the width.
 
 
@@ -40,6 +42,13 @@ class Table:
     title: str
     frame: pd.DataFrame
     note: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)  # for readers, where one differs from the CSV file's
+    remarks: Collection[str] = ()  # Columns that speak of this run's settings, and so have no place in a paper.
+    names: Mapping[str, str] = field(default_factory=dict)  # The chapter sets these: each language's, by its code.
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return tuple(self.headers.get(str(name), str(name)) for name in self.frame)
 
     @property
     def numeric(self) -> list[bool]:
@@ -49,17 +58,22 @@ class Table:
         return list(zip(*(_texts(str(name), column) for name, column in self.frame.items()), strict=True))
 
     def csv(self) -> str:
-        return escape_formulas(self.frame).to_csv(index=False, lineterminator="\n", float_format="%.6g")
+        """Programs read this file, so a language has its code there, and its name in a last column."""
+        frame, codes = self.frame, {name: code for code, name in self.names.items()}
+        if codes and (column := next((name for name in LANGUAGE_COLUMNS if name in frame), None)):
+            frame = frame.assign(**{column: frame[column].map(codes).fillna(frame[column]), "Name": frame[column]})
+        return escape_formulas(frame).to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
     def latex(self) -> str:
         """Only the tabular, for the user's own float and caption."""
-        cells, header = self.cells(), tuple(map(str, self.frame))
+        table = replace(self, frame=self.frame.drop(columns=list(self.remarks), errors="ignore"))
+        cells, header = table.cells(), table.header
         widths = [max(map(len, column), default=0) for column in zip(*cells or [header], strict=True)]
         wrapped = sum(width > CELL_WIDTH for width in widths)
         share = (0.9 - 0.1 * (len(widths) - wrapped)) / (wrapped or 1)
         columns = "".join(
             "r" if numeric else "l" if width <= CELL_WIDTH else rf"p{{{max(share, 0.15):.2f}\linewidth}}"
-            for numeric, width in zip(self.numeric, widths, strict=True)
+            for numeric, width in zip(table.numeric, widths, strict=True)
         )
         is_long = len(cells) > ROWS_ON_A_PAGE
         kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")

@@ -26,6 +26,7 @@ class Verdict(StrEnum):
     OPEN = "Not settled"
     UNTESTED = "No test"
     SKIPPED = "Skipped"
+    WITHHELD = "No verdict"  # The whole run is too small.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Claim:
     verdict: Verdict
     finding: str  # It also stands in the summary, so it must be true on its own.
     detail: str = ""
+    plain: str = ""  # The finding for the page's opening, in words that need no definition.
+    rests_on: Sequence[str] | None = None  # The study's learners behind it, if not just the one that `subject` names.
+    warning: str = ""  # The chapter sets this where one of those learners is undertrained.
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,15 @@ def by_count(low: "pd.Series[float]", high: "pd.Series[float]") -> Verdict:
     if above == total or (high < 0).all():
         return Verdict.YES if above else Verdict.OPPOSITE
     return Verdict.PARTLY if bdtrc(above - 1, total, LEVEL / 2) < LEVEL else Verdict.OPEN
+
+
+def checked(verdict: Verdict, *checks: Verdict) -> Verdict:
+    """A verdict that a second look at the same question does not bear out holds only in part."""
+    if all(check == verdict for check in checks):
+        return verdict
+    if Verdict.YES in (verdict, *checks):
+        return Verdict.OPEN if Verdict.OPPOSITE in (verdict, *checks) else Verdict.PARTLY
+    return Verdict.OPEN
 
 
 def power_caveat(least_p: float, sample: str) -> str:

@@ -1,21 +1,35 @@
 """Draw a study's figures on all cores, and read them back for the page."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.files import read_json, require_file, write, write_json
 from glotlab.pipeline.params import section
+from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.results import Study
+from glotlab.report.fonts import can_draw
+from glotlab.report.names import Names, drawable_names, language_names
 from glotlab.report.page import Picture
 from glotlab.report.png import small_png
 from glotlab.report.style import render
-from glotlab.report.topic import Run, Topic
+from glotlab.report.topic import Topic
 
 CAPTIONS = "captions.json"
+
+
+class Drawable(Protocol):
+    @property
+    def names(self) -> Names: ...
+
+    def for_figures(self) -> Self: ...
+
+
+Run = TypeVar("Run", bound=Drawable)
 
 
 def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
@@ -23,10 +37,22 @@ def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
     for folder in _folders(study):  # DVC empties them too, but a stage may be run by hand.
         for old in *folder.glob("*.png"), *folder.glob("*.pdf"):
             old.unlink()
+    _warn_of_missing_fonts(run.names)
     with workers(section("run", RunConfig), "Figures", fork=True) as pool:
         tasks = [pool.submit(_write_topic, study, topic, run) for topic in topics if topic.figures]
         captions = {name: caption for task in tasks for name, caption in task.result().items()}
     write_json(paths.page_figures(study.name) / CAPTIONS, captions)
+
+
+def read_names(codes: Iterable[str]) -> dict[str, str]:
+    return language_names(codes, section("report", ReportConfig, optional=True).names)
+
+
+def _warn_of_missing_fonts(names: Names) -> None:
+    for code, drawn in drawable_names(names).items():
+        if not can_draw(names[code]):
+            fix = "Install a font for its script, or give another name in report.names"
+            print(f"warning: no font has the letters of {names[code]}, so figures say {drawn}. {fix}", file=sys.stderr)
 
 
 def read_pictures(study: Study) -> dict[str, Picture]:
@@ -44,7 +70,7 @@ def _folders(study: Study) -> tuple[Path, Path, Path]:
 
 def _write_topic(study: Study, topic: Topic[Run], run: Run) -> dict[str, dict[str, Any]]:
     (pngs, pdfs, for_page), captions = _folders(study), {}
-    for name, drawing in topic.figures(run) if topic.figures else ():
+    for name, drawing in topic.figures(run.for_figures()) if topic.figures else ():
         write(pngs / f"{name}.png", render(drawing))
         write(pdf := pdfs / f"{name}.pdf", render(drawing, "pdf"))
         write(for_page / f"{name}.png", small_png(drawing.pixels, {}))

@@ -10,7 +10,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, read_table, sha256
 from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.params import languages, section
-from glotlab.pipeline.report.figures import read_pictures
+from glotlab.pipeline.report.figures import read_names, read_pictures
 from glotlab.pipeline.results import ORDER, read_findings, read_results
 from glotlab.report.order.chapter import order_chapter
 from glotlab.report.order.example import example
@@ -24,6 +24,7 @@ def read_order() -> OrderRun:
     settings, headline = read_learners(), section("analysis.learner", str)
     found = read_results(ORDER, without=["analysis"])  # The analysis has a folder for each learner inside its own.
     found["agreement"] = read_findings(paths.ANALYSIS / "learners")
+    found["competence"] = read_findings(paths.ANALYSIS / "competence")
     losses = word_curves(pd.concat(read_table(paths.losses(name)) for name in languages()))
     return OrderRun(
         learners={name: read_findings(paths.ANALYSIS / name) for name in dict.fromkeys([headline, *settings])},
@@ -33,6 +34,7 @@ def read_order() -> OrderRun:
         coverage=read_table(paths.COVERAGE),
         losses=losses[losses["vocab_asked"] == section("tokenizer.vocab_size", int)].reset_index(drop=True),
         alternative=section("analysis.alternative", str),
+        names=read_names(languages()),
     )
 
 

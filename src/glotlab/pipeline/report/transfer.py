@@ -7,7 +7,7 @@ from pathlib import Path
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_table, sha256
 from glotlab.pipeline.params import section
-from glotlab.pipeline.report.figures import read_pictures
+from glotlab.pipeline.report.figures import read_names, read_pictures
 from glotlab.pipeline.results import TRANSFER, read_results
 from glotlab.report.page import Chapter
 from glotlab.report.transfer.chapter import transfer_chapter
@@ -18,7 +18,9 @@ UDHR = Path("src/glotlab/resources/udhr")
 
 def read_transfer(without: Collection[str] = ()) -> TransferRun:
     found, orientation = read_results(TRANSFER, without), read_table(paths.SCORES)["orientation"].iloc[0]
-    return TransferRun(found, Scope(orientation, features=len(found["selection"].tables["importance"])))
+    pairs = found["lolo"].tables["predictions"]
+    names = read_names(sorted({*pairs["source"], *pairs["target"]}))
+    return TransferRun(found, Scope(orientation, features=len(found["selection"].tables["importance"])), names)
 
 
 def read_transfer_chapter() -> Chapter:
@@ -31,4 +33,5 @@ def read_transfer_chapter() -> Chapter:
         "udhr": text == "folder" and Path(section("distances.folder", str)) == UDHR,
         "wikipedia": text == "wikipedia",
     }
-    return replace(transfer_chapter(run), pictures=read_pictures(TRANSFER), hashes=hashes, credits=credits)
+    chapter = transfer_chapter(run, section("forest.trees", int), section("lolo.resamples", int))
+    return replace(chapter, pictures=read_pictures(TRANSFER), hashes=hashes, credits=credits)

@@ -5,30 +5,50 @@ from dataclasses import replace
 
 import pandas as pd
 
+from glotlab.learners.registry import LEARNERS
 from glotlab.plugins import entries
+from glotlab.report.opening import shortfall, without_verdicts
 from glotlab.report.order import topics
 from glotlab.report.order.example import Example
 from glotlab.report.order.run import OrderRun, Row, learner_of
 from glotlab.report.page import Chapter
 from glotlab.report.tables import Table
-from glotlab.report.topic import topics_in
-from glotlab.report.wording import count, joined, names, number, span
+from glotlab.report.topic import Answer, Claim, Verdict, topics_in
+from glotlab.report.wording import count, isolated, joined, names, number, span
 
 TOPICS = topics_in(topics)
 PAPER_SENTENCES = 650_000
-PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, 16,000 BPE entries, transformer of 50.5M parameters"
+PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, BPE vocabulary of 16,000, transformer of 50.5M parameters"
+FIRST_TOPICS = ("disorder", "competence", "free-fixed", "asymmetry", "prediction", "impossible", "subwords")
+MIN_TRAIN, MIN_TEST = 500, 100  # A run whose median language has fewer sentences gets no verdicts.
 
 
 def order_chapter(run: OrderRun, example: Example, own_text: Sequence[str] = ()) -> Chapter:
-    """`own_text` has the languages whose text is not from Europarl."""
-    scale = run.scales(list(run.learners.values()))
+    """`own_text` has the codes of the languages whose text is not from Europarl."""
+    described, run = _scale(run, own_text), run.named()
+    train, test = run.splits["train"], run.splits["test"]
+    sizes = {"training sentences": (train.median(), MIN_TRAIN), "test sentences": (test.median(), MIN_TEST)}
+    too_small = shortfall(sizes)
     answers = [(topic, topic.answer(run)) for topic in TOPICS]
-    sections = [(topic, replace(answer, scale=f"{answer.scale or scale}.")) for topic, answer in answers]
+    sections = [(topic, _in_context(without_verdicts(own) if too_small else own, run)) for topic, own in answers]
     titles = {name: learner_of(found.tables["curves"]) for name, found in run.learners.items()}
     frame = beside_the_paper(run).rename(columns={"finding": "Finding", "paper": "Paper", **titles})
-    note = "An empty cell marks what this run did not ask."
+    note = joined("A cell is empty where there is no figure to compare.", run.warning(run.learners))
     comparison = Table("order_paper", "Word order: this run beside the paper", frame, note)
-    return Chapter("figures", "Word order", "order.html", _scale(run, own_text), sections, comparison, example)
+    table = replace(example.table, note=joined(example.table.note, run.warning(list(run.learners)[:1])))
+    return Chapter(
+        "figures",
+        "Word order",
+        "order.html",
+        described,
+        sections,
+        comparison,
+        replace(example, language=run.names.get(example.language, example.language), table=table),
+        first_figure=f"{next(iter(run.learners))}_curves",
+        first_topics=FIRST_TOPICS,
+        too_small=too_small,
+        texts=_translations(run),
+    )
 
 
 def beside_the_paper(run: OrderRun) -> pd.DataFrame:
@@ -48,15 +68,51 @@ def plot_tables(run: OrderRun) -> dict[str, pd.DataFrame]:
     }
 
 
+def _in_context(answer: Answer, run: OrderRun) -> Answer:
+    """Add what every topic needs: the run's scale, the languages' codes, and the warnings of undertrained learners."""
+    behind = [_learners_behind(claim, run) for claim in answer.claims]
+    claims = [replace(claim, warning=run.warning(own)) for claim, own in zip(answer.claims, behind, strict=True)]
+    learners, tables = dict.fromkeys(name for own in behind for name in own), []
+    for table in answer.tables:
+        own = [name for name in learners if table.name.startswith(f"{name}_")] or learners
+        tables.append(replace(table, note=joined(table.note, run.warning(own)), names=run.names))
+    scale = answer.scale or run.scales(list(run.learners.values()))
+    return replace(answer, claims=claims, tables=tables, scale=f"{scale}.")
+
+
+def _learners_behind(claim: Claim, run: OrderRun) -> Sequence[str]:
+    if claim.verdict == Verdict.SKIPPED:
+        return ()
+    if claim.rests_on is not None:
+        return claim.rests_on
+    return [name for name in run.learners if LEARNERS[name].title == claim.subject.partition(",")[0]]
+
+
+def _translations(run: OrderRun) -> list[str]:
+    """A credit for each translation that the study downloaded."""
+    if "texts" not in run.found:
+        return []
+    rows = run.found["texts"].tables["languages"].dropna(subset="translation")
+    return [
+        f"{isolated(language)}: {translation}, from eBible.org ({'see its terms there' if pd.isna(terms) else terms})."
+        for language, translation, terms in rows[["language", "translation", "terms"]].to_numpy()
+    ]
+
+
 def _scale(run: OrderRun, own_text: Sequence[str]) -> str:
     """What a reader must know before comparing any answer with the paper's."""
     train, test = run.splits["train"], run.splits["test"]
+    shown = {code: run.names.get(code, code) for code in train.index}
+    both = [
+        name if code == name or f"({code})" in name else f"{isolated(name)} ({code})" for code, name in shown.items()
+    ]
     sentences = [
-        f"This run has {count(len(train), 'language')} ({names(train.index)}), each with {span(train)} training and "
-        f"{span(test)} test sentences. The paper has ten ({PAPER_SCALE})."
+        f"This run has {count(len(train), 'language')}, each with {span(train)} training and {span(test)} test "
+        f"sentences: {names(both)}. The paper has ten ({PAPER_SCALE})."
     ]
     if own_text:
-        sentences.append(f"Its text is from Europarl, and this run brings its own for {names(own_text)}.")
+        which = "" if len(own_text) == len(train) else f" for {names(shown[code] for code in own_text)}"
+        sentences.append(f"Its text is from Europarl, and this run brings its own{which}.")
     else:
         sentences.append("Both take their text from Europarl.")
     if (share := train.median() / PAPER_SENTENCES) < 0.5:
@@ -64,4 +120,4 @@ def _scale(run: OrderRun, own_text: Sequence[str]) -> str:
         sentences.append("At this size, agreeing with it confirms little and differing from it refutes little.")
     if train.max() > 1.1 * train.min():
         sentences.append("The training splits differ in size, which may explain what differs between the languages.")
-    return joined(*sentences)
+    return joined(*sentences, run.warning(run.learners))

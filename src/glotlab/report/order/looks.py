@@ -11,6 +11,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from glotlab.order.curves import extended_theta
+from glotlab.report.point_labels import label_point
+from glotlab.report.style import FAINT
 from glotlab.report.wording import exact
 
 # Fixed order is cool and free order warm. A search found the colours farthest apart under colour blindness.
@@ -20,6 +22,7 @@ COLOURS = {
 }
 MARKERS = "os^DvP<X>p*"  # With these, up to 110 languages differ in colour or in marker.
 ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
+MANY = 12  # With more languages than this, a plot that names its points needs more room.
 LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
 
@@ -62,11 +65,31 @@ def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: 
     places = languages[[x, y]].to_numpy(float)
     for name, place in zip(languages["language"], places, strict=True):
         ax.plot(*place, markersize=7, markeredgewidth=1.5, **looks[name].point)
-        away = (place - places) / (np.ptp(places, axis=0) + 1e-12)
-        right, up = away[np.argsort(np.hypot(*away.T))[:2][-1]] >= 0  # The name goes away from the nearest point.
-        side: dict[str, Any] = {"ha": "left" if right else "right", "va": "center"}
-        ax.annotate(name, tuple(place), (6 if right else -6, 5 if up else -5), textcoords="offset points", **side)
+        if np.isfinite(place).all():
+            label_point(ax, name, place[0], place[1], 8.5 if len(places) <= MANY else 8)
     ax.margins(0.14)
+
+
+def rows_height(looks: Looks) -> float:
+    """The inches that a figure of `language_rows` needs."""
+    return max(1.8, 0.9 + 0.18 * len(looks))
+
+
+def language_rows(ax: Axes, looks: Looks, values: ArrayLike, bars: tuple[ArrayLike, ArrayLike] | None = None) -> None:
+    """A named row for each language, in the order of `looks`, with a point at its value and a bar if given."""
+    places = np.arange(len(looks))
+    ax.hlines(places, 0, 1, transform=ax.get_yaxis_transform(), color=FAINT, linewidth=0.6, zorder=0)
+    if bars:
+        ax.hlines(places, *bars, colors=[look.colour for look in looks.values()], linewidth=1.3)
+    for place, value, look in zip(places, np.asarray(values, float), looks.values(), strict=True):
+        ax.plot(value, place, markersize=5, **look.point)
+    if (spec := ax.get_subplotspec()) and spec.is_first_col():
+        ax.set_yticks(places, list(looks))
+        ax.tick_params(axis="y", length=0)
+    else:
+        ax.yaxis.set_visible(False)
+    ax.set_ylim(len(looks) - 0.5, -0.5)
+    ax.locator_params(axis="x", nbins=4)
 
 
 class ThetaAxis:

@@ -1,8 +1,8 @@
 """All that the word-order study found, and the sentences that its topics share."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,18 +12,20 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
+from glotlab.report.fonts import can_draw
+from glotlab.report.names import Names, all_renamed, drawable_names, renamed
 from glotlab.report.order.looks import Looks, looks_of
 from glotlab.report.topic import Verdict, by_test, power_caveat
-from glotlab.report.wording import count, extent, joined, p_is, signed, span
+from glotlab.report.wording import count, extent, in_sentence, joined, number, p_is, signed, span
 
-NOT_IN_PAPER = "Not in our summary of the paper."
+NOT_IN_PAPER = "No result to compare with."
 
 
 class Row(NamedTuple):
     """A row of the table that sets this run beside the paper of Mayer Martins et al."""
 
     finding: str
-    paper: str
+    paper: str  # empty if we know of no such figure in the paper
     cells: Mapping[str, str]  # by learner
     place: float = math.inf  # Rows are shown in ascending order of this.
 
@@ -37,6 +39,29 @@ class OrderRun:
     coverage: pd.DataFrame
     losses: pd.DataFrame  # during training, for each learner that records them
     alternative: str
+    names: Names = field(default_factory=dict)
+
+    def named(self) -> "OrderRun":
+        """The run as topics see it, with each language's name in the place of its code."""
+        return self._renamed({"language": self.names})
+
+    def for_figures(self) -> "OrderRun":
+        """The same, with only such names of languages and families as a font can draw."""
+        families = self.headline.tables["languages"]["family"].dropna().astype(str).unique()
+        numbered = {name: f"Family {number}" for number, name in enumerate(families, 1) if not can_draw(name)}
+        names = drawable_names({code: self.names.get(code, code) for code in self.splits.index})
+        return self._renamed({"language": names, "family": numbered})
+
+    def _renamed(self, columns: Mapping[str, Names]) -> "OrderRun":
+        return replace(
+            self,
+            learners=all_renamed(self.learners, columns),
+            found=all_renamed(self.found, columns),
+            splits=self.splits.rename(index=columns["language"]),
+            coverage=renamed(self.coverage, columns),
+            losses=renamed(self.losses, columns),
+            names=columns["language"],
+        )
 
     @property
     def headline(self) -> Findings:
@@ -53,14 +78,40 @@ class OrderRun:
 
     @cached_property
     def looks(self) -> Looks:
-        return looks_of(self.splits.index, self.word_orders)
+        """They follow from the codes, so that a new name changes no colour."""
+        codes = {name: code for code, name in self.names.items()}
+        code_of = {name: codes.get(name, name) for name in self.splits.index}
+        looks = looks_of(code_of.values(), {code_of[name]: order for name, order in self.word_orders.items()})
+        return {name: looks[code] for name, code in code_of.items()}
+
+    @cached_property
+    def gaps(self) -> dict[str, pd.DataFrame]:
+        """For each neural learner, its surprisal beside the n-gram's in each language, if both ran."""
+        table = self.found["competence"].tables.get("competence", pd.DataFrame({"learner": []}))
+        return {name: rows for name in self.learners if len(rows := table[table["learner"] == name])}
+
+    @cached_property
+    def undertrained(self) -> dict[str, str]:
+        """A warning for each learner that the n-gram beats in some language, by the 95% interval of their gap."""
+        return {
+            name: f"The {in_sentence(LEARNERS[name].title)} is undertrained: the n-gram beats it in {len(lost)} of "
+            f"{count(len(gaps), 'language')}, by {number(lost.mean())} nats per token on average."
+            for name, gaps in self.gaps.items()
+            if len(lost := gaps.loc[gaps["gap_low"] > 0, "gap"])
+        }
+
+    def warning(self, learners: Iterable[str]) -> str:
+        return joined(*(self.undertrained.get(name, "") for name in learners))
 
     @property
     def marker_note(self) -> str:
-        return "Hollow markers are the free-order languages." if "free" in self.word_orders.values() else ""
+        if "free" not in self.word_orders.values():
+            return ""
+        others = "" if len(self.word_orders) == len(self.splits) else " The others have fixed order, or no label."
+        return f"Hollow markers are the free-order languages.{others}"
 
     def text_scale(self, points: pd.DataFrame) -> str:
-        return f"{span(self.splits['train'])} sentences, {span(points['vocab_size'])} BPE entries"
+        return f"{span(self.splits['train'])} sentences, BPE vocabulary of {span(points['vocab_size'])}"
 
     def scale(self, points: pd.DataFrame) -> str:
         """The size of the text and of the model behind one learner's rows of the point table."""
@@ -72,7 +123,12 @@ class OrderRun:
 
     def note(self, points: pd.DataFrame, *sentences: str) -> str:
         """The note of a figure of these points, which ends by saying what run it shows."""
-        return joined(*sentences, f"This run: {self.scale(points)}.")
+        return joined(*sentences, self.warning(points["learner"].unique()), f"This run: {self.scale(points)}.")
+
+    def note_on(self, learners: Sequence[Findings], *sentences: str) -> str:
+        """The same for a figure of several learners."""
+        warning = self.warning(found.tables["curves"]["learner"].iloc[0] for found in learners)
+        return joined(*sentences, warning, f"This run: {self.scales(learners)}.")
 
     def test_note(self, test: str) -> str:
         tail = "two-sided" if self.sides == 2 else f"one-sided ({self.alternative})"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from glotlab.plugins import entries
+from glotlab.report.opening import shortfall, without_verdicts
 from glotlab.report.page import Chapter
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import topics_in
@@ -17,6 +18,8 @@ from glotlab.report.wording import exact, joined
 TOPICS = topics_in(topics)
 COMPARED = sorted((rows for own in entries(topics, "COMPARED").values() for rows in own), key=lambda rows: rows.place)
 PAPER_SCOPE = Scope("paper", 387)
+FIRST_TOPICS = ("new-target", "choosing", "metadata", "closeness", "sources")
+MIN_TREES, MIN_RESAMPLES = 50, 200  # A run with fewer gets no verdicts, since they would change with the seed.
 HEADLINE = {
     "lolo_rho": "lolo/tuned_forest_rho",
     "lolo_r2": "lolo/tuned_forest_r2",
@@ -36,16 +39,29 @@ SEARCHED = ("tuning/", "controls/shuffled_wals", "selection/global", "selection/
 INHERITED = ("lolo/tuned_forest", "holdout/", "controls/", "selection/")
 
 
-def transfer_chapter(run: TransferRun) -> Chapter:
+def transfer_chapter(run: TransferRun, trees: int, resamples: int) -> Chapter:
     """In a topic's `paper`, "{<experiment>/<metric>}" stands for the paper's figure as some topic has it."""
     figures = {name: exact(x) for rows in COMPARED for name, x in rows.paper.items() if x is not None}
-    sections, scale = [], run.scale
+    too_small = shortfall({"trees in a forest": (trees, MIN_TREES), "resamples": (resamples, MIN_RESAMPLES)})
+    sections, scale, run = [], run.scale, run.named()
     for topic in TOPICS:
         answer, paper = topic.answer(run), topic.paper.format_map(figures)
         if "{" in topic.paper and not run.scope.is_atlas:
             paper = "Does not apply to your table."
-        sections.append((replace(topic, paper=paper), replace(answer, scale=answer.scale or scale)))
-    return Chapter("transfer", "Transfer", "transfer.html", _scale(run), sections, _comparison(run))
+        tables = [replace(table, names=run.names) for table in answer.tables]
+        answer = replace(answer, scale=answer.scale or scale, tables=tables)
+        sections.append((replace(topic, paper=paper), without_verdicts(answer) if too_small else answer))
+    return Chapter(
+        "transfer",
+        "Transfer",
+        "transfer.html",
+        _scale(run),
+        sections,
+        _comparison(run),
+        first_figure="matrix",
+        first_topics=FIRST_TOPICS,
+        too_small=too_small,
+    )
 
 
 def headline(run: TransferRun) -> dict[str, float]:
@@ -97,7 +113,7 @@ def _comparison(run: TransferRun) -> Table:
         "A metric named a/b is the key b in data/a/metrics.json.",
         run.baseline_note,
     )
-    return Table("transfer_paper", title, frame, note)
+    return Table("transfer_paper", title, frame, note, remarks=["Absent"])
 
 
 def _rows(run: TransferRun) -> Iterator[dict[str, object]]:

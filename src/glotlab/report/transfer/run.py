@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from glotlab.findings import Findings
+from glotlab.report.names import Names, all_renamed, drawable_names
 from glotlab.report.topic import Verdict, by_interval, power_caveat
-from glotlab.report.wording import count, interval, joined, listed, signed
+from glotlab.report.wording import count, interval, joined, listed, number, signed, words
 
 VIEWS = {"pooled": "Pooled", "new_target": "New target", "new_source": "New source"}
 DESCRIPTION = "A description, with no test or interval."
@@ -21,6 +22,19 @@ OPTIMISTIC = "The paper chose the forest's default settings on these scores, so 
 BELOW_CHANCE = "the baseline's ρ is below zero, as it often is on pure noise, so compare with zero instead"
 # Five languages fall on one side of zero by chance once in 16 times, and every resample of them then does too.
 MIN_LANGUAGES = 6
+RIVALS = {  # Any other model is called by its own name.
+    "no_features": "the baseline with no features",
+    "metadata_forest": "a forest on metadata",
+    "langrank_uriel": "LangRank on URIEL",
+    "langrank_features": "LangRank on the table's features",
+    "paper_forest": "the paper's forest",
+    "fusion": "an untrained fusion of the similarities",
+}
+WITHOUT_TYPOLOGY = [
+    "no_features",
+    "metadata_forest",
+    *(f"{name}_ridge" for name in ("script", "family", "articles", "metadata", "subwords", "characters", "words")),
+]
 
 
 class Compared(NamedTuple):
@@ -55,6 +69,16 @@ class Scope:
 class TransferRun:
     found: Mapping[str, Findings]  # by experiment
     scope: Scope
+    names: Names = field(default_factory=dict)
+
+    def named(self) -> "TransferRun":
+        """The run as topics see it, with each language's name in the place of its code."""
+        columns = dict.fromkeys(["source", "target", "hidden"], self.names)
+        return replace(self, found=all_renamed(self.found, columns))
+
+    def for_figures(self) -> "TransferRun":
+        """The same, with only such names as a font can draw."""
+        return replace(self, names=drawable_names(self.names)).named()
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -93,6 +117,22 @@ class TransferRun:
         ends = {"new_target": ["target"], "new_source": ["source"]}.get(view, ["source", "target"])
         return len(set(self.found["lolo"].tables["predictions"][ends].to_numpy().ravel()))
 
+    def on_measured_cells(self, view: str, rho: float) -> str:
+        """A forest's ρ on the cells that ATLAS measured, beside the baseline's and that of a simpler model as good."""
+        rows = self.found["lolo"].tables["accuracy"].query("view == @view").set_index("model")
+        simpler = self.as_good_without_typology(rows["rho"].drop("no_features", errors="ignore"), rho)
+        return (
+            f"On the {count(rows['pairs'].max(), 'cell')} that ATLAS measured and did not estimate, "
+            f"ρ is {number(rho)}, against {number(rows['no_features_rho'].iloc[0])} with no features"
+            + (f" and {simpler}." if simpler else ".")
+        )
+
+    @staticmethod
+    def as_good_without_typology(by_model: "pd.Series[float]", own: float) -> str:
+        """The best model that knows no typology with its figure, if that is at least as high as `own`."""
+        rivals = by_model.reindex(WITHOUT_TYPOLOGY).dropna()
+        return f"{number(rivals.max())} for {rival_name(str(rivals.idxmax()))}" if rivals.max() >= own else ""
+
     def note(self, *sentences: str) -> str:
         """The note of a figure, which ends by saying what run it shows."""
         return joined(*sentences, f"This run: {self.scope}.")
@@ -105,9 +145,16 @@ def row_of(found: Findings, table: str, model: str, minus: str = "", **where: st
     return row
 
 
-def by_lead(lead: float, low: float, high: float, rival: str, languages: int, skill: float) -> tuple[Verdict, str]:
-    """Judge a model's lead over a rival. `skill` is the low end of the model's own correlation with the scores.
+def rival_name(model: str) -> str:
+    return RIVALS.get(model, f"the {words(model)} baseline")
 
+
+def by_lead(
+    lead: float, low: float, high: float, rival: str, languages: int, skill: float, better: int = 1
+) -> tuple[Verdict, str]:
+    """Judge a model's lead over a rival. `better` is −1 for a measure in which less is better.
+
+    `skill` is the low end of the model's own correlation with the scores.
     Hiding a language moves the training mean away from it, so on pure noise a baseline correlates negatively, and a
     model that has learnt nothing can lead it.
     """
@@ -117,7 +164,10 @@ def by_lead(lead: float, low: float, high: float, rival: str, languages: int, sk
     if languages < MIN_LANGUAGES:
         return Verdict.OPEN, f"Against {rival} {difference}, on too few languages ({languages}) for an interval."
     says = {Verdict.YES: "It beats", Verdict.OPPOSITE: "It falls short of"}
-    verdict, outcome = by_interval(low, high), f"{rival}: {difference} ({interval(low, high)})."
+    verdict, outcome = (
+        by_interval(*sorted([better * low, better * high])),
+        f"{rival}: {difference} ({interval(low, high)}).",
+    )
     if verdict == Verdict.YES and not skill > 0:
         return Verdict.OPEN, f"It is not shown to correlate with the scores at all, although it leads {outcome}"
     return verdict, f"{says.get(verdict, 'It is not shown to differ from')} {outcome}"

@@ -2,7 +2,7 @@
 
 import math
 
-from glotlab.report.order.looks import legend_keys
+from glotlab.report.order.looks import MANY, legend_keys
 from glotlab.report.order.run import NOT_IN_PAPER, OrderRun
 from glotlab.report.style import GREY, Drawing, canvas, legend
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
@@ -28,13 +28,14 @@ def answer(run: OrderRun) -> Answer:
     if not math.isnan(r := metrics["ngram_irregular_r"]):
         detail += f" Over the languages at θ = 0 alone, the correlation is {number(r)}."
     both = [found for name, found in run.learners.items() if name in ("ngram", "transformer")]
-    return Answer([Claim("", Verdict.UNTESTED, finding, detail)], UNCERTAINTY, scale=run.scales(both))
+    claim = Claim("", Verdict.UNTESTED, finding, detail, rests_on=["transformer"])
+    return Answer([claim], UNCERTAINTY, scale=run.scales(both))
 
 
 def figures(run: OrderRun) -> Figures:
     if not (tables := run.found["agreement"].tables):
         return
-    figure = canvas(4.2, 6)
+    figure = canvas(4.2, 6 if len(run.looks) <= MANY else 8)
     ax = figure.subplots()
     for language, rows in tables["agreement"].groupby("language"):
         ax.plot(rows["ngram"], rows["transformer"], linestyle="", markersize=5, **run.looks[str(language)].point)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from glotlab.findings import Findings
+from glotlab.report.order.looks import language_rows, rows_height
 from glotlab.report.order.run import OrderRun, Row, learner_of, positive_in, signed_rank_claim
 from glotlab.report.style import GREY, INK, Drawing, canvas, row
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
@@ -30,10 +31,12 @@ def claim(found: Findings, sides: int) -> Claim:
     if math.isnan(median):
         return skipped(learner, found.skips["asymmetry"].reason)
     verdict, finding, caveat = signed_rank_claim(values, p, sides, SAYS, ("median", median))
-    detail = f"S(−θ) − S(θ) is {positive_in(values)}."
+    size = ""  # A consistent difference passes the test however small it is, so its size stands beside the verdict.
     if (mean := found.metrics["delta_irregular_mean"]) > 0:
-        detail += f" The median's size is {number(100 * abs(median) / mean, 1)}% of the mean ΔS at θ = 0."
-    return Claim(learner, verdict, finding, joined(detail, caveat))
+        size = f"The median difference is {number(100 * abs(median) / mean, 1)}% of what a random order costs."
+    detail = joined(f"S(−θ) − S(θ) is {positive_in(values)}.", caveat)
+    plain = joined(f"{SAYS[verdict]}.", size, caveat)
+    return Claim(learner, verdict, joined(finding, size), detail, plain)
 
 
 def comparison(run: OrderRun) -> Iterator[Row]:
@@ -48,19 +51,15 @@ def figures(run: OrderRun) -> Figures:
     learners = [found for found in run.learners.values() if found.tables["languages"]["asymmetry"].notna().all()]
     if not learners:
         return
-    looks = run.looks
-    figure = canvas(2.3 if len(looks) <= 12 else 3, 4.8 * len(learners))
+    figure = canvas(rows_height(run.looks), min(10, 4.8 * len(learners)))
     for ax, found in zip(row(figure, len(learners), shared=True), learners, strict=True):
-        values = found.tables["languages"].set_index("language")["asymmetry"]
-        for place, (language, look) in enumerate(looks.items()):
-            ax.plot([place, place], [0, values[language]], markevery=[1], markersize=6, **look.point)
-        ax.axhline(0, color=GREY, linewidth=0.6)
-        ax.axhline(values.median(), color=INK, linewidth=0.8, linestyle="--")
-        ax.set_xticks(range(len(looks)), looks, rotation=0 if len(looks) * max(map(len, looks)) < 40 else 90)
-        ax.set(title=learner_of(found.tables["curves"]), xlim=(-0.5, len(looks) - 0.5))
-    figure.axes[0].set_ylabel("S(−θ) − S(θ)")
+        values = found.tables["languages"].set_index("language")["asymmetry"][list(run.looks)]
+        language_rows(ax, run.looks, values, (0 * values, values))
+        ax.axvline(0, color=GREY, linewidth=0.6)
+        ax.axvline(values.median(), color=INK, linewidth=0.8, linestyle="--")
+        ax.set(title=learner_of(found.tables["curves"]), xlabel="S(−θ) − S(θ)")
     note = "A language's median over θ, in nats per token. The dashed line is the median over the languages."
-    yield "asymmetry", Drawing(figure, "Reversed against forward orders", f"{note} This run: {run.scales(learners)}.")
+    yield "asymmetry", Drawing(figure, "Reversed against forward orders", run.note_on(learners, note, run.marker_note))
 
 
 TOPICS = [Topic("asymmetry", QUESTION, PAPER, answer, figures, place=20)]

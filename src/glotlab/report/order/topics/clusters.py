@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glotlab.findings import Findings
-from glotlab.report.order.looks import scatter_languages
+from glotlab.report.order.looks import MANY, scatter_languages
 from glotlab.report.order.run import OrderRun, learner_of
 from glotlab.report.style import GREY, Drawing, canvas
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
@@ -15,7 +15,7 @@ from glotlab.report.wording import count, isolated, names
 QUESTION = "Do related languages behave alike?"
 PAPER = "Only Romance and Finnic separate."
 UNCERTAINTY = (
-    "A description, with no test. A family stands apart if its languages are all nearer to each other than any "
+    "A description, with no test. A family forms a cluster if its languages are all nearer to each other than any "
     "is to an outsider, in S(original) and ΔS at θ = 0, both standardised. Two languages can do so by chance."
 )
 
@@ -41,8 +41,8 @@ def claim(found: Findings) -> Claim:
 
     members = {name: np.flatnonzero(languages["family"] == name).tolist() for name in families}
     apart = [name for name, own in members.items() if stand_apart(own)]
-    which = f"{names(apart)} {'stands' if len(apart) == 1 else 'stand'}" if apart else "none stands"
-    finding = f"Of {count(len(families), 'family', 'families')} with several languages, {which} apart."
+    which = f"{names(apart)} {'forms' if len(apart) == 1 else 'each form'}" if apart else "none forms"
+    finding = f"Of {count(len(families), 'family', 'families')} with several languages, {which} a cluster."
     pairs = [  # The paper's Finnic is such a pair, inside Uralic.
         f"{names(languages['language'].iloc[list(pair)])} ({isolated(name)})"
         for name, own in members.items()
@@ -59,7 +59,7 @@ def figures(run: OrderRun) -> Figures:
         curves, languages = found.tables["curves"], found.tables["languages"]
         if languages["delta_irregular"].isna().any():
             continue
-        figure = canvas(3.8, 4.8)
+        figure = canvas(3.8, 4.8) if len(languages) <= MANY else canvas(5, 8)
         ax = figure.subplots()
         for _, family in languages.groupby("family"):
             places = family[["surprisal_original", "delta_irregular"]].to_numpy(float)

@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
-from glotlab.report.order.looks import ENDS_NOTE, ThetaAxis, legend_keys, scatter_languages
+from glotlab.report.order.looks import ENDS_NOTE, MANY, ThetaAxis, legend_keys, scatter_languages
 from glotlab.report.order.run import OrderRun, Row, learner_of
 from glotlab.report.style import GREY, INK, Drawing, canvas, legend, legend_below, row
 from glotlab.report.tables import Table
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.wording import count, exact, extent, joined, listed, number, words
+from glotlab.report.wording import LEVEL, count, exact, extent, joined, listed, number, words
 
 QUESTION = "Which measures of vocabulary carry the prediction?"
 PAPER_FIRST, PAPER_BOTH = "0.65 (0.26 to 0.76)", "0.79 (0.66 to 0.86)"
@@ -60,7 +60,9 @@ def claim(found: Findings) -> Claim:
         f"Over the languages at each θ, R² averages {fits}. With the first alone it is {number(first[math.inf])} "
         f"for the original order and {number(first[nearest])} at θ = {exact(nearest)}."
     )
-    return Claim(learner, Verdict.UNTESTED, f"The first component loads {finding}.", detail)
+    predicts = found.metrics["pls_q2"] > 0 and found.metrics["pls_q2_p"] < LEVEL
+    doubt = "" if predicts else "This says little, since the model is not shown to predict."
+    return Claim(learner, Verdict.UNTESTED, joined(f"The first component loads {finding}.", doubt), detail)
 
 
 def comparison(run: OrderRun) -> Iterator[Row]:
@@ -81,8 +83,10 @@ def figures(run: OrderRun) -> Figures:
 
 def components_figure(run: OrderRun, tables: dict[str, pd.DataFrame]) -> Drawing:
     """Where the components put the languages and the measures, and which θ they explain."""
-    figure = canvas(3.7)
-    left, middle, right = row(figure, 3, widths=[1.1, 0.6, 1.1])
+    if len(run.looks) <= MANY:
+        left, middle, right = row(figure := canvas(3.7), 3, widths=[1.3, 0.55, 1.1])
+    else:
+        left, middle, right = (figure := canvas(7.4)).subplot_mosaic("aa;bc", height_ratios=[3, 2]).values()
     scores = tables["pls_languages"].merge(tables["languages"], on="language")
     second = "component_2" if "component_2" in scores else "surprisal_original"
     scatter_languages(left, scores, "component_1", second, run.looks)

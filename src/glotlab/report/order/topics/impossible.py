@@ -1,13 +1,15 @@
 """The "impossible" languages of Kallini et al."""
 
-import numpy as np
+import math
+import textwrap
 
-from glotlab.report.order.looks import legend_keys
+from glotlab.report.order.looks import language_rows, rows_height
 from glotlab.report.order.run import NOT_IN_PAPER, OrderRun, interval_note, learner_of, the_interval
-from glotlab.report.style import FAINT, GREY, Drawing, canvas, legend
+from glotlab.report.style import GREY, Drawing, canvas
 from glotlab.report.topic import Answer, Claim, Figures, Topic, by_count, skipped
 from glotlab.report.wording import count, listed, number, words
 
+MOST_ACROSS = 7
 QUESTION = "Are “impossible” languages harder to learn?"
 PAPER = f"{NOT_IN_PAPER} The perturbations follow Kallini et al. (2024)."
 PERTURBATIONS = (
@@ -38,18 +40,20 @@ def figures(run: OrderRun) -> Figures:
     if not (tables := run.found["impossible"].tables):
         return
     table, perturbations, looks = tables["languages"], tables["summary"]["perturbation"], run.looks
-    figure, places = canvas(3.8), np.arange(len(perturbations))
-    ax = figure.subplots()
-    for offset, (language, look) in zip(np.linspace(-0.47, 0.47, len(looks) + 2)[1:-1], looks.items(), strict=True):
-        rows = table[table["language"] == language].set_index("perturbation").reindex(perturbations)
-        ax.vlines(places + offset, rows["delta_low"], rows["delta_high"], color=look.colour, linewidth=1)
-        ax.plot(places + offset, rows["delta"], linestyle="", markersize=4.5, **look.point)
-    for place in places[1:]:
-        ax.axvline(place - 0.5, color=FAINT, linewidth=0.8)
-    ax.axhline(0, color=GREY, linewidth=0.6)
-    ax.set_xticks(places, [words(name) for name in perturbations])
-    ax.set(ylabel="ΔS (nats per token)", xlim=(-0.5, len(places) - 0.5))
-    legend(figure, legend_keys(looks))
+    down = math.ceil(len(perturbations) / MOST_ACROSS)
+    across = math.ceil(len(perturbations) / down)
+    figure = canvas(down * rows_height(looks) + 0.2, min(10, 3 + 2 * across))
+    axes = list(figure.subplots(down, across, sharex=True, squeeze=False).flat)
+    for unused in axes[len(perturbations) :]:
+        unused.remove()
+    for ax, name in zip(axes, perturbations, strict=False):
+        rows = table[table["perturbation"] == name].set_index("language").reindex(list(looks))
+        language_rows(ax, looks, rows["delta"], (rows["delta_low"], rows["delta_high"]))
+        ax.axvline(0, color=GREY, linewidth=0.6)
+        ax.set_title(textwrap.fill(words(name), 16))
+        ax.tick_params(labelbottom=True)
+        ax.locator_params(axis="x", nbins=3)
+    figure.supxlabel("ΔS (nats per token)")
     note = run.note(table, "After Kallini et al. 2024.", interval_note(table), run.marker_note)
     yield "impossible", Drawing(figure, f"Impossible languages, moving {table['unit'].iloc[0]}s", note)
 

@@ -31,7 +31,8 @@ def answer(run: OrderRun) -> Answer:
     means = [f"{isolated(row['family'])} {number(row['extra_mean'], 3)}" for row in families.to_dict("records")]
     by_family = f"By family, with no test between them: {listed(means)}." if len(means) > 1 else ""
     detail = joined(f"Averaged over θ, the gap is {positive_in(languages['extra_mean'])}.", by_family, caveat)
-    claim = Claim(learner_of(curves), verdict, finding, detail)
+    expected = "That is to be expected, since it also breaks up the words." if verdict == Verdict.YES else ""
+    claim = Claim(learner_of(curves), verdict, joined(finding, expected), detail)
     frame = pick(languages, language="Language", family="Family", extra_mean="Mean over θ", extra_uniform="At θ = 0")
     table = Table("subwords", "The extra cost of shuffling subwords", frame, "In nats per token.")
     return Answer([claim], run.test_note("Wilcoxon's signed-rank test"), [table], run.scale(curves))
@@ -52,7 +53,7 @@ def figures(run: OrderRun) -> Figures:
         return
     curves, languages = tables["curves"], tables["languages"].sort_values("family", kind="stable")
     titles = zip(languages["language"], languages["family"].fillna("").astype(str), strict=True)
-    figure, axes = panels([f"{name} ({family})" if family else name for name, family in titles], "ΔS")
+    figure, axes = panels([f"{name}\n{family}" if family else name for name, family in titles], "ΔS")
     axis = ThetaAxis(curves["theta"])
     for ax, language in zip(axes, languages["language"], strict=True):
         rows, look = curves[curves["language"] == language], run.looks[language]

@@ -1,4 +1,4 @@
-"""The sweep over vocabulary sizes, and the sizes at which surprisal tells free from fixed order."""
+"""The sweep over vocabulary sizes, and the sizes at which surprisal separates free from fixed order."""
 
 import math
 from collections.abc import Iterator
@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
+from glotlab.order.statistics import free_fixed_p
 from glotlab.report.order.looks import legend_keys
 from glotlab.report.order.run import OrderRun, Row, free_above_fixed, learner_of
 from glotlab.report.style import Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, checked, skipped
 from glotlab.report.wording import LEVEL, joined, p_is, probability, span
 
-QUESTION = "With a large vocabulary, does surprisal tell free order from fixed?"
-PAPER_SIZE = "above 8,000 entries"
+QUESTION = "With a large vocabulary, does surprisal differ between free and fixed order?"
+PAPER_SIZE = "above a vocabulary size of 8,000"
 CAVEAT = (
     "Nothing corrects for the number of sizes. Surprisal per token depends on the tokenizer, "
     "so the groups may separate by their fertility."
@@ -29,13 +30,14 @@ def answer(run: OrderRun) -> Answer:
     if "tests" in found.tables:
         rows = found.tables["tests"].replace({"measure": MEASURES})
         frame = pick(rows, measure="Measure", vocab_asked="Entries", free_median="Free", fixed_median="Fixed", p="p")
-        note = "Medians over the languages. A small corpus may not fill the entries asked for."
-        tables.append(Table("sweep", "Free against fixed order, by vocabulary size", frame, note))
+        note = "Medians over the languages. A small corpus may not reach the vocabulary size asked for."
+        title = "Free against fixed order, by vocabulary size"
+        tables.append(Table("sweep", title, frame, note, headers={"Entries": "Vocabulary size"}))
     uncertainty = joined(run.test_note("Mann-Whitney's test"), CAVEAT)
-    return Answer([claim(found)], uncertainty, tables, run.scale(found.tables["languages"]))
+    return Answer([claim(found, run.alternative)], uncertainty, tables, run.scale(found.tables["languages"]))
 
 
-def claim(found: Findings) -> Claim:
+def claim(found: Findings, alternative: str) -> Claim:
     table = found.tables["languages"]
     if "sweep_tests" in found.skips:
         return Claim(learner_of(table), Verdict.UNTESTED, f"No test was run: {found.skips['sweep_tests'].reason}.")
@@ -51,16 +53,28 @@ def claim(found: Findings) -> Claim:
             return f"{MEASURES[measure]} has p < {LEVEL} at {'every' if sizes else 'no'} size tried."
         return f"{MEASURES[measure]} has p < {LEVEL} at {len(sizes)} of the {len(reached)} sizes: {'; '.join(sizes)}."
 
-    verdict, finding = Verdict.OPEN, f"A separation is neither shown nor ruled out at {reached[largest]} entries"
+    verdict, finding = (
+        Verdict.OPEN,
+        f"A separation is neither shown nor ruled out at a vocabulary size of {reached[largest]}",
+    )
+    per_character = ""
     if not math.isnan(start := found.metrics["original_separates_from"]):
-        sizes = f"at the largest size, {reached[largest]} entries, where"
+        sizes = f"at the largest vocabulary size, {reached[largest]}, where"
         if start < largest:
-            sizes = f"at every size from {reached[start]} entries on. At the largest,"
-        is_higher = free_above_fixed(table.query("vocab_asked == @largest"), "surprisal_original") > 0
-        verdict = Verdict.YES
-        finding = f"S(original) separates the groups {sizes} it is {'higher' if is_higher else 'lower'} for free order"
+            sizes = f"at every vocabulary size from {reached[start]} on. At the largest,"
+        rows = table[table["vocab_asked"] == largest]
+        lead = free_above_fixed(rows, "surprisal_original")
+        finding = f"S(original) separates the groups {sizes} it is {'higher' if lead > 0 else 'lower'} for free order"
+        # A token holds more text in some languages than in others, so the same test is made on bits per character.
+        free, fixed = (list(rows.loc[rows["word_order"] == order, "language"]) for order in ("free", "fixed"))
+        bits_p = free_fixed_p(rows.set_index("language")["bits_per_character"], free, fixed, alternative)
+        holds = by_test(bits_p, lead * free_above_fixed(rows, "bits_per_character"))
+        outcome = {Verdict.YES: "remains", Verdict.OPPOSITE: "is reversed"}.get(holds, "is not shown")
+        verdict = checked(Verdict.YES, holds)
+        per_character = f"In bits per character, the difference {outcome} ({p_is(bits_p)})."
     p = tests.query("measure == 'surprisal_original'")["p"].iloc[-1]
-    return Claim(learner_of(table), verdict, f"{finding} ({p_is(p)}).", joined(*map(significant_sizes, MEASURES)))
+    finding = joined(f"{finding} ({p_is(p)}).", per_character)
+    return Claim(learner_of(table), verdict, finding, joined(*map(significant_sizes, MEASURES)))
 
 
 def comparison(run: OrderRun) -> Iterator[Row]:
@@ -69,7 +83,7 @@ def comparison(run: OrderRun) -> Iterator[Row]:
         size, table = found.metrics["original_separates_from"], found.tables["languages"]
         word, size = ("not shown at", table["vocab_asked"].max()) if math.isnan(size) else ("from", size)
         cells[table["learner"].iloc[0]] = (
-            f"{word} {span(table.loc[table['vocab_asked'] == size, 'vocab_size'])} entries"
+            f"{word} a vocabulary size of {span(table.loc[table['vocab_asked'] == size, 'vocab_size'])}"
         )
     yield Row("S(original) separates free from fixed order", PAPER_SIZE, cells, place=80)
 
@@ -78,7 +92,7 @@ def figures(run: OrderRun) -> Figures:
     if not (tables := run.found["sweep"].tables):
         return
     table, figure = tables["languages"], canvas(4.2)
-    sizes, xlabel, note = sorted(set(table["vocab_asked"])), "entries reached", ""
+    sizes, xlabel, note = sorted(set(table["vocab_asked"])), "vocabulary size reached", ""
     if (tests := tables.get("tests")) is not None:
         xlabel += ", and p"
         note = "p tests free against fixed order at the size asked for, with no correction for the number of sizes."

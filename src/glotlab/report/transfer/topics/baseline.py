@@ -10,13 +10,13 @@ from matplotlib.lines import Line2D
 
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic
-from glotlab.report.transfer.run import BOOTSTRAP, MIN_LANGUAGES, VIEWS, Compared, TransferRun, by_lead, row_of
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, checked
+from glotlab.report.transfer.run import BOOTSTRAP, MIN_LANGUAGES, RIVALS, VIEWS, Compared, TransferRun, by_lead, row_of
 from glotlab.report.wording import count, interval, joined, number, words
 
 POOLED = "Does typology predict transfer better than knowing no features?"
-NEW_TARGET = "Does typology beat that baseline for a new target?"
-NEW_SOURCE = "Does typology beat that baseline for a new source?"
+NEW_TARGET = "Does typology predict the scores of a new target better than knowing no features?"
+NEW_SOURCE = "Does typology predict the scores of a new source better than knowing no features?"
 PAPER = (
     "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
     "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ is "
@@ -62,15 +62,31 @@ def claims(run: TransferRun, view: str) -> list[Claim]:
             f"Over {count(fit['pairs'], 'pair')}, ρ is {number(fit['rho'])}{bounds}. R² is "
             f"{number(fit['r2'])}, and the baseline's {number(fit['no_features_r2'])}."
         )
+        against = [_beside_metadata(run, view)] if verdict == Verdict.YES and found is run.found["lolo"] else []
         cells = "measured" if view == "pooled" else f"measured_{view}"
         rows = found.tables["accuracy"].query(f"model == '{model}' and view == '{cells}'")
         for measured in rows[rows["pairs"].between(1, fit["pairs"] - 1)].to_dict("records"):
-            detail += (
-                f" On the {count(measured['pairs'], 'cell')} that ATLAS measured and did not estimate, ρ is "
-                f"{number(measured['rho'])}, and the baseline's {number(measured['no_features_rho'])}."
-            )
-        claims.append(Claim(subject, verdict, f"Its ρ is {number(fit['rho'])}. {comparison}", detail))
+            against.append(run.on_measured_cells(cells, measured["rho"]))
+            if verdict == Verdict.YES and not measured["rho"] > measured["no_features_rho"]:
+                verdict = checked(verdict, Verdict.OPEN)
+        finding = joined(f"Its ρ is {number(fit['rho'])}.", comparison, *against)
+        plain = (
+            f"Its predictions correlate with the scores at ρ = {number(fit['rho'])}, and those from mean scores alone "
+            f"at {number(fit['no_features_rho'])}."
+        )
+        claims.append(Claim(subject, verdict, finding, detail, joined(plain, *against)))
     return claims
+
+
+def _beside_metadata(run: TransferRun, view: str) -> str:
+    """A lead over no features says little for typology unless it also leads the same forest on simple metadata."""
+    lolo = run.found["lolo"]
+    if "metadata_forest" not in lolo.tables["accuracy"]["model"].to_numpy():
+        return ""
+    if row_of(lolo, "intervals", "tuned_forest", "metadata_forest", view=view, resampled="both")["low"] > 0:
+        return ""
+    rho = row_of(lolo, "accuracy", "metadata_forest", view=view)["rho"]
+    return f"It is not shown to beat {RIVALS['metadata_forest']} such as script and family ({number(rho)})."
 
 
 def table(run: TransferRun) -> Table:
@@ -156,9 +172,9 @@ def matrix_figure(run: TransferRun) -> Figures:
     def title(name: str, view: str) -> str:
         return f"{name}: ρ {number(rho['tuned_forest', view])}\nwith no features: {number(rho['no_features', view])}"
 
-    figure = canvas(np.clip(1.2 + 0.125 * len(targets), 3, 12))
+    figure = canvas(np.clip(1.7 + 0.115 * len(targets), 3, 12))
     axes = row(figure, 3, shared=True)
-    size = {"x": min(7.5, 180 / len(sources)), "y": min(7.5, 700 / len(targets))}  # Names shrink and never overlap.
+    size = {"x": min(7.5, 170 / len(sources)), "y": min(7.5, 700 / len(targets))}  # Names shrink and never overlap.
     centre = 0 if is_atlas else float(new_target["score"].median())
     norm = CenteredNorm(centre, halfrange=float((new_target["score"] - centre).abs().quantile(0.9)) or None)
     colours = mpl.colormaps["RdBu"].with_extremes(bad="#bbbbbb")

@@ -7,7 +7,7 @@ from glotlab.report.style import BLUE, ORANGE, Drawing, canvas, dot_plot, legend
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
 from glotlab.report.transfer.run import Compared, TransferRun, shuffles_caveat
-from glotlab.report.wording import LEVEL, count, isolated, joined, listed, number, p_is, words
+from glotlab.report.wording import LEVEL, count, extent, joined, listed, names, number, p_is, words
 
 LEADERS = "Does a source stand out, beyond its script, kinship, distance and resources?"
 LEADERS_PAPER = (
@@ -17,8 +17,9 @@ LEADERS_PAPER = (
 LEADERS_UNCERTAINTY = (
     "The bias layer is a ridge regression of the scores on those four. The residual is what it leaves, as "
     "fitted by the forest. p compares the leader's margin with those from the whole procedure on shuffled "
-    "scores. It does not test which language leads, and both means favour one that is a hard target, since "
-    "none is scored as its own source. The residual is a diagnostic and never a recommendation."
+    "scores. It does not test which language leads. Both means favour a language that is a hard target, since "
+    "none is scored as its own source, so a yes needs leaders that stay once that is corrected. The residual is a "
+    "diagnostic and never a recommendation."
 )
 CLOSENESS = "Do closer languages help each other more?"
 CLOSENESS_PAPER = (
@@ -29,6 +30,7 @@ CLOSENESS_UNCERTAINTY = (
     "Mantel's test on the mean of the two directions, one-sided. No p is corrected for the number of "
     "measures, which overlap."
 )
+ADJUSTED = "An adjusted mean takes out how hard each target is, by that target's own mean score."
 BIAS_LAYER = {
     "bias/layer_r2": 0.1199,
     "bias/layer_out_of_fold_r2": -0.006,
@@ -59,18 +61,19 @@ COMPARED = [
 
 def leaders(run: TransferRun) -> Answer:
     bias = run.found["bias"]
-    metrics, sources = bias.metrics, bias.tables["sources"].set_index("source")
+    metrics, sources = bias.metrics, _sources(run)
     draws, verdict = len(bias.tables["null"]), by_test(metrics["margin_p"])
-    pairs = run.found["lolo"].tables["predictions"].query("model == 'tuned_forest' and pooled")
-    # No language is a source for itself, so one that is a hard target is spared a low score in its own mean.
-    levelled = (pairs["score"] - pairs.groupby("target")["score"].transform("mean")).groupby(pairs["source"]).mean()
-    raw, residual, fair = map(_highest, (sources["raw"], sources["residual"], levelled))
+    raw, residual, fair = (_highest(sources[name]) for name in ("raw", "residual", "adjusted"))
+    fair_residual = _highest(sources["residual"] + sources["adjusted"] - sources["raw"])
     says = "larger" if verdict == Verdict.YES else "not shown to be larger"
     but = f", but to {fair} once each target's own mean is taken out" if fair != raw else ""
     finding = (
         f"The highest mean score goes to {raw}{but}. In the residual it goes to {residual}, whose margin over the "
         f"median source is {says} than on shuffled scores ({p_is(metrics['margin_p'])})."
     )
+    if verdict == Verdict.YES and (fair, fair_residual) != (raw, residual):
+        verdict = Verdict.OPEN
+        finding += " That test rests on means that favour hard targets, and here they decide who leads."
     detail = joined(
         f"The highest mean score is {number(metrics['best_raw_mean'], 3)}, and the highest residual "
         f"{number(metrics['best_residual_mean'], 3)}. The bias layer has an R² of {number(metrics['layer_r2'])}, and "
@@ -78,9 +81,9 @@ def leaders(run: TransferRun) -> Answer:
         f"{count(metrics['null_winners'], 'different language')} came first.",
         shuffles_caveat(draws),
     )
-    rows = bias.tables["sources"].sort_values("raw", ascending=False, kind="stable")
     headers = {"raw": "Mean score", "residual": "Residual", "first_under_null": "Times first when shuffled"}
-    table = Table("sources", "Each source's mean", pick(rows, source="Source", **headers))
+    frame = pick(sources.reset_index(), source="Source", **headers, adjusted="Adjusted mean")
+    table = Table("sources", "Each source's mean", frame, ADJUSTED)
     return Answer([Claim("", verdict, finding, detail)], LEADERS_UNCERTAINTY, [table])
 
 
@@ -93,6 +96,7 @@ def closeness(run: TransferRun) -> Answer:
     verdict = Verdict.YES if shown.all() else Verdict.PARTLY if shown.any() else Verdict.OPEN
     finding = joined(
         f"Mutual transfer rises with closeness in {listed(measures[shown])}." if shown.any() else "",
+        f"The correlation is {extent(tests['r'][shown])}." if shown.any() else "",
         "" if shown.all() else f"A link with {listed(measures[~shown])} is neither shown nor ruled out.",
     )
     # Some tests passing counts only if more pass than chance would let, or if one passes Bonferroni's correction.
@@ -106,10 +110,11 @@ def closeness(run: TransferRun) -> Answer:
 
 def figures(run: TransferRun) -> Figures:
     bias = run.found["bias"]
-    sources = bias.tables["sources"].sort_values("raw", ascending=False, kind="stable")
+    sources = _sources(run)
     figure = canvas(max(3.2, 1 + 0.15 * len(sources)))
     left, middle, *right = row(figure, 3 if "mantel" in bias.tables else 2)
-    dot_plot(left, list(sources["source"]), {"as scored": sources["raw"], "residual": sources["residual"]})
+    series = {"as scored": sources["raw"], "adjusted": sources["adjusted"], "residual": sources["residual"]}
+    dot_plot(left, list(sources.index), series)
     left.set_title("Each source's mean")
     middle.hist(bias.tables["null"]["margin"], bins=20, color=BLUE, label="shuffled scores")
     middle.axvline(bias.metrics["margin"], color=ORANGE, label=f"real, {p_is(bias.metrics['margin_p'])}")
@@ -125,12 +130,23 @@ def figures(run: TransferRun) -> Figures:
         ax.set_title("Mantel r with closeness")
     layer = "The layer is a ridge on script, genealogy, geography and Wikipedia size."
     residual = "Its residual is a diagnostic and never a recommendation. The margin is over the median source."
-    yield "bias", Drawing(figure, "Which sources lead, before and after the bias layer", run.note(layer, residual))
+    yield (
+        "bias",
+        Drawing(figure, "Which sources lead, before and after the bias layer", run.note(ADJUSTED, layer, residual)),
+    )
+
+
+def _sources(run: TransferRun) -> pd.DataFrame:
+    """No language is a source for itself, so one that is a hard target is spared a low score in its raw mean."""
+    pairs = run.found["lolo"].tables["predictions"].query("model == 'tuned_forest' and pooled")
+    adjusted = pairs["score"] - pairs.groupby("target")["score"].transform("mean") + pairs["score"].mean()
+    sources = run.found["bias"].tables["sources"].set_index("source")
+    sources = sources.assign(adjusted=adjusted.groupby(pairs["source"]).mean())
+    return sources.sort_values("raw", ascending=False, kind="stable")
 
 
 def _highest(means: "pd.Series[float]") -> str:
-    """The languages with the highest mean, in quotes so that Italian's code does not read as a pronoun."""
-    return listed(f"“{isolated(name)}”" for name in means.index[means == means.max()])
+    return names(means.index[means == means.max()])
 
 
 TOPICS = [

@@ -1,28 +1,34 @@
 """How well the forest, and the ranker of `glotlab rank`, choose sources for a target that they never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from glotlab.findings import Findings
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Topic, skipped
-from glotlab.report.transfer.run import Compared, TransferRun, by_lead, row_of
-from glotlab.report.wording import count, joined, number, words
+from glotlab.report.topic import Answer, Claim, Topic, Verdict, checked, skipped
+from glotlab.report.transfer.run import Compared, TransferRun, by_lead, rival_name, row_of
+from glotlab.report.wording import count, joined, listed, number, words
 
 QUESTION = "Can a model choose good sources for a new target?"
 UNCERTAINTY = (
-    "NDCG@3 scores the three sources ranked first for a held-out target, and is 1 at best. Intervals come "
-    "from resampling targets, with the same draws for both sides of a difference."
+    "A yes needs a lead on all three measures: NDCG@3, regret, and Spearman's correlation over all of a target's "
+    "sources. Intervals come from resampling targets, with the same draws for both sides of a difference."
 )
 RANKER = "The ranker of glotlab rank"
-RIVALS = {  # Any other model in the comparison is called by its own name.
-    "no_features": "the baseline with no features",
-    "langrank_uriel": "LangRank on URIEL",
-    "langrank_features": "LangRank on the table's features",
-    "paper_forest": "the paper's forest",
-    "fusion": "an untrained fusion of the similarities",
-}
+MEASURES = {"ndcg3": "NDCG@3", "regret": "regret", "spearman": "Spearman's correlation"}
+IN_PLAIN_WORDS = {"ndcg3": "its top three", "regret": "its first choice", "spearman": "its order of all sources"}
 RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
 COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]
+
+
+class Lead(NamedTuple):
+    """A model's value of one measure, and its difference from a rival's with the 95% interval."""
+
+    own: float
+    difference: float
+    low: float
+    high: float
 
 
 def answer(run: TransferRun) -> Answer:
@@ -39,36 +45,70 @@ def answer(run: TransferRun) -> Answer:
     note = "The kernel ranker is that of glotlab rank. Low and High are the 95% interval of NDCG@3."
     table = Table("rankers", "Rankers, with the target held out", frame, note)
     scale = f"{run.scale} The ranker: {count(len(targets), 'target')} and {count(targets['pairs'].sum(), 'pair')}."
+    claims = [replace(claim, plain="") for claim in claims]  # The page opens with the model that users are offered.
     return Answer([*claims, ranker_claim(subject, evaluate)], uncertainty, [table], scale, see=["models"])
 
 
 def forest_claims(run: TransferRun) -> Iterator[Claim]:
-    metrics = run.found["lolo"].metrics
-    chance = f"A random ranking has an NDCG@3 of {number(metrics['random_ndcg3'])}"
-    if "metadata_forest_ndcg3" in metrics:
-        chance += f", and a forest on metadata with no typology {number(metrics['metadata_forest_ndcg3'])}"
+    lolo = run.found["lolo"]
+    chance = f"A random ranking has an NDCG@3 of {number(lolo.metrics['random_ndcg3'])}."
+    ndcg = lolo.tables["ranking"].query("quality == 'ndcg3' and minus.fillna('') == ''").set_index("model")["mean"]
     for subject, found, model in run.forests():
-        own, lead = (row_of(found, "ranking", model, minus, quality="ndcg3") for minus in ("", "no_features"))
-        rival = f"{RIVALS['no_features']} ({number(own['mean'] - lead['mean'])})"
+        leads = {}
+        for measure in MEASURES:
+            own, lead = (row_of(found, "ranking", model, minus, quality=measure) for minus in ("", "no_features"))
+            leads[measure] = Lead(own["mean"], lead["mean"], lead["low"], lead["high"])
         targets = found.tables["ranking_by_target"].query("model == @model")["ndcg3"].count()
-        skill = row_of(found, "ranking", model, quality="spearman")["low"]
-        verdict, comparison = by_lead(lead["mean"], lead["low"], lead["high"], rival, targets, skill)
-        regret = row_of(found, "ranking", model, quality="regret")["mean"]
-        detail = f"Its first choice falls short of the best source's score by {number(regret)} on average. {chance}."
-        yield Claim(subject, verdict, f"NDCG@3 is {number(own['mean'])}. {comparison}", detail)
+        claim = _against_baseline(subject, leads, targets, row_of(found, "ranking", model, quality="spearman")["low"])
+        simpler = run.as_good_without_typology(ndcg, leads["ndcg3"].own)
+        against = f"With no typology, NDCG@3 is {simpler}." if simpler else ""
+        yield replace(claim, finding=joined(claim.finding, against), detail=joined(claim.detail, chance))
 
 
 def ranker_claim(subject: str, evaluate: Findings) -> Claim:
-    """The verdict is against the baseline with no features. The other rivals are in the detail."""
-    models, leads = evaluate.tables["models"].set_index("model"), {}
-    targets, skill = evaluate.tables["targets"]["ndcg3"].count(), models["spearman_low"]["kernel_ranker"]
-    for lead in evaluate.tables["differences"].to_dict("records"):
-        name = lead["model"]
-        rival = f"{RIVALS.get(name, f'the {words(name)} baseline')} ({number(models['ndcg3'][name])})"
-        leads[name] = by_lead(lead["ndcg3"], lead["ndcg3_low"], lead["ndcg3_high"], rival, targets, skill)
-    verdict, comparison = leads.pop("no_features")
-    finding = f"NDCG@3 is {number(models['ndcg3']['kernel_ranker'])}. {comparison}"
-    return Claim(subject, verdict, finding, joined(*(text for _, text in leads.values())))
+    """The verdict is against the baseline with no features. A rival that it is not shown to beat stands beside it."""
+    own = evaluate.tables["models"].set_index("model").to_dict("index")["kernel_ranker"]
+    targets, skill = evaluate.tables["targets"]["ndcg3"].count(), own["spearman_low"]
+    leads = {
+        row["model"]: {name: Lead(own[name], row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in MEASURES}
+        for row in evaluate.tables["differences"].to_dict("records")
+    }
+    claim = _against_baseline(subject, leads.pop("no_features"), targets, skill)
+    rivals = {name: _judge("ndcg3", lead["ndcg3"], name, targets, skill) for name, lead in leads.items()}
+    unbeaten = [rival_name(name) for name, (verdict, _) in rivals.items() if verdict != Verdict.YES]
+    against = f"On NDCG@3 it is not shown to beat {' or '.join(unbeaten)}." if unbeaten else ""
+    detail = joined(claim.detail, *(text for _, text in rivals.values()))
+    return replace(claim, finding=joined(claim.finding, against), detail=detail)
+
+
+def _against_baseline(subject: str, leads: Mapping[str, Lead], targets: int, skill: float) -> Claim:
+    judged = {measure: _judge(measure, lead, "no_features", targets, skill) for measure, lead in leads.items()}
+    outcomes = {Verdict.YES: "better", Verdict.OPEN: "not shown to be better", Verdict.OPPOSITE: "worse"}
+    groups = {says: [name for name in leads if judged[name][0] == verdict] for verdict, says in outcomes.items()}
+
+    def said(wording: Mapping[str, str]) -> str:
+        parts = (f"{says} in {listed(wording[name] for name in own)}" for says, own in groups.items() if own)
+        return ", but ".join(parts)
+
+    values = {
+        name: f"{MEASURES[name]} ({number(lead.own)} against {number(lead.own - lead.difference)})"
+        for name, lead in leads.items()
+    }
+    finding = f"Compared with the baseline with no features, it is {said(values)}."
+    plain = (
+        f"It ranks the sources for each of {count(targets, 'target')} that it never saw. Compared with taking the "
+        f"sources that are best on average, it is {said(IN_PLAIN_WORDS)}."
+    )
+    verdict = checked(*(verdict for verdict, _ in judged.values()))
+    return Claim(subject, verdict, finding, joined(*(text for _, text in judged.values())), plain)
+
+
+def _judge(measure: str, lead: Lead, rival: str, targets: int, skill: float) -> tuple[Verdict, str]:
+    other = f"{rival_name(rival)} ({number(lead.own - lead.difference)})"
+    verdict, text = by_lead(
+        lead.difference, lead.low, lead.high, other, targets, skill, -1 if measure == "regret" else 1
+    )
+    return verdict, f"On {MEASURES[measure]}, {text[0].lower()}{text[1:]}"
 
 
 TOPICS = [Topic("choosing", QUESTION, "Not asked.", answer, place=120)]

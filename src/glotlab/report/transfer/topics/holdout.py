@@ -59,11 +59,13 @@ def answer(run: TransferRun) -> Answer:
 def claim(run: TransferRun) -> Claim:
     holdout, lolo, detail = run.found["holdout"], run.found["lolo"], []
     parts = [f"{number(lolo.metrics['tuned_forest_rho'])} with one language hidden"]
+    baselines = [number(row_of(lolo, "accuracy", "tuned_forest", view="pooled")["no_features_rho"])]
     if "protocols" in holdout.tables:
         for protocol in holdout.tables["protocols"].query("view == 'pooled'").to_dict("records"):
             k = protocol["protocol"].removeprefix("leave_")
             how = "both languages unseen" if k == "both_unseen" else f"{k} hidden at once"
             parts.append(f"{number(protocol['rho'])} with {how}")
+            baselines.append(number(protocol["no_features_rho"]))
     same, cross = (row_of(lolo, "accuracy", "tuned_forest", view=f"{kind}_script") for kind in ("same", "cross"))
     if same["pairs"] and cross["pairs"]:
         one_script, others = number(same["rho"]), number(cross["rho"])
@@ -81,7 +83,8 @@ def claim(run: TransferRun) -> Claim:
         sizes = f"{floors['languages'].min()} to {floors['languages'].max()} languages"
         detail.append(f"Varying how well Grambank must cover a language keeps {sizes}; ρ is {extent(floors['rho'])}.")
     detail += [f"Skipped {skip.label}: {skip.reason}." for skip in holdout.skips.values()]
-    return Claim(run.forest_title, Verdict.UNTESTED, f"Pooled ρ is {listed(parts)}.", joined(*detail))
+    finding = f"Pooled ρ is {listed(parts)}. The baseline with no features has {listed(baselines)}."
+    return Claim(run.forest_title, Verdict.UNTESTED, finding, joined(*detail))
 
 
 def figures(run: TransferRun) -> Figures:
@@ -97,7 +100,9 @@ def figures(run: TransferRun) -> Figures:
     axes[0].set_title("Pooled ρ by protocol")
     if len(groups):
         described = groups[["group", "members", "languages"]].to_numpy()
-        names = [f"{group} ({members if size < 4 else size})" for group, members, size in described]
+        names = [
+            f"{group} ({size if size > 1 else run.names.get(members, members)})" for group, members, size in described
+        ]
         series = {"group hidden": groups["rho"], "one member at a time": groups["own_folds_rho"]}
         dot_plot(axes[1], names, series, groups["no_features_rho"])
         axes[1].set_title("ρ, a script or family hidden")
@@ -108,7 +113,8 @@ def figures(run: TransferRun) -> Figures:
     dot_plot(axes[-1], [f"{floor:g} ({size})" for floor, size in rho.index], series, rho["no_features"])
     axes[-1].set_title("Pooled ρ by coverage floor")
     note = (
-        "Brackets hold a group's languages, or their number. Same and cross script divide the predictions of leave 1. "
+        "Brackets hold the number of a group's languages, or its only one. "
+        "Same and cross script divide the predictions of leave 1. "
         "With both unseen the baseline can only give each fold's training mean, which pushes its ρ down, so compare "
         "with zero. A floor is the least share of Grambank's features that a language must have; its baseline is "
         "for leave 1. Random partitions are averaged over their repeats."

@@ -1,8 +1,8 @@
 """Typology against a forest on simple metadata, and against ridge regressions on metadata and distances."""
 
-from glotlab.report.topic import Answer, Claim, Topic, Verdict
+from glotlab.report.topic import Answer, Claim, Topic, Verdict, checked
 from glotlab.report.transfer.run import BOOTSTRAP, Compared, TransferRun, by_lead, row_of
-from glotlab.report.wording import extent, number, words
+from glotlab.report.wording import count, extent, joined, number, words
 
 QUESTION = "Does typology beat simple metadata?"
 PAPER = (
@@ -48,6 +48,14 @@ COMPARED = [
 
 def answer(run: TransferRun) -> Answer:
     claims, languages = [], run.languages_in("pooled")
+    accuracy, measured, on_cells = run.found["lolo"].tables["accuracy"], [], ""
+    cells = accuracy.query("view == 'measured'").set_index("model")
+    if 0 < cells["pairs"].max() < accuracy["pairs"].max():
+        measured = list(cells["rho"][["tuned_forest", "metadata_forest"]])
+        on_cells = (
+            f"On the {count(cells['pairs'].max(), 'cell')} that ATLAS measured, with the forest's default settings, "
+            f"typology has {number(measured[0])} and metadata {number(measured[1])}."
+        )
     for subject, found in ("Both tuned on these folds", run.found["tuning"]), ("Nested tuning", run.found["nested"]):
         if found.tables:
             own = row_of(found, "intervals", "typology", view="pooled", resampled="both")
@@ -55,8 +63,11 @@ def answer(run: TransferRun) -> Answer:
             lead = row_of(found, "intervals", "typology", "metadata", view="pooled", resampled="both")
             rival = f"a forest on five items of metadata ({number(other['rho'])})"
             verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
-            claims.append(Claim(subject, verdict, f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}"))
-    ridges = run.found["lolo"].tables["accuracy"].query("view == 'pooled' and model.str.endswith('_ridge')")
+            finding = f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}"
+            if measured and verdict == Verdict.YES and not measured[0] > measured[1]:
+                verdict = checked(verdict, Verdict.OPEN)
+            claims.append(Claim(subject, verdict, joined(finding, on_cells)))
+    ridges = accuracy.query("view == 'pooled' and model.str.endswith('_ridge')")
     if len(ridges := ridges.dropna(subset="rho").sort_values("rho", kind="stable")) > 1:
         finding = (
             f"The {len(ridges)} ridge regressions on distances or metadata have a "

@@ -9,12 +9,12 @@ from glotlab.report.style import BASELINE_LINE, BLUE, ORANGE, Drawing, canvas, j
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
 from glotlab.report.transfer.run import VIEWS, Compared, TransferRun, shuffles_caveat
-from glotlab.report.wording import count, extent, joined, number, p_is, words
+from glotlab.report.wording import LEVEL, count, extent, joined, number, p_is, words
 
-QUESTION = "Is it typology that predicts, rather than just telling languages apart?"
+QUESTION = "Is it typology that predicts, rather than just the identity of the languages?"
 PAPER = (
     "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
-    "which any model that tells languages apart can beat."
+    "which any model that can identify the languages will beat."
 )
 UNCERTAINTY = (
     "A profile is all of a language's features. In a shuffle each language takes another's, which still "
@@ -56,6 +56,8 @@ def claims(controls: Findings) -> Iterator[Claim]:
             f"The real profiles {says} shuffled ones: ρ is {number(row['observed_rho'])}, against a mean of "
             f"{number(row['rho'])} in {count(row['replicates'], 'shuffle')} ({p_is(row['p'])})."
         )
+        if verdict == Verdict.YES and row["p"] * len(VIEWS) >= LEVEL:
+            finding += f" That would not pass a correction for the {len(VIEWS)} views."
         detail = [f"The shuffles give {extent([row['rho_min'], row['rho_max']])}.", shuffles_caveat(row["replicates"])]
         if scores := rows.get((view, "shuffled_scores")):
             draws = count(scores["replicates"], "draw")

@@ -34,13 +34,11 @@ def answer(run: TransferRun) -> Answer:
     parts = [f"{number(rho)} with {count(k, 'feature')}" for k, rho in zip(shown.index, shown, strict=True)]
     finding = (
         f"With features ranked on the training pairs alone, pooled ρ is {', '.join(parts)} and "
-        f"{number(whole['rho'])} with all {whole['k']}."
+        f"{number(whole['rho'])} with all {whole['k']}. The baseline with no features has "
+        f"{number(whole['no_features_rho'])}."
     )
     leaky = top.query("ranking == 'global'")["rho"]
-    detail = (
-        f"This strict ranking gives {extent(strict)}, and one that has seen the hidden language {extent(leaky)}. "
-        f"The baseline with no features has {number(whole['no_features_rho'])}."
-    )
+    detail = f"This strict ranking gives {extent(strict)}, and one that has seen the hidden language {extent(leaky)}."
     if "budget" in selection.tables:
         size = len(selection.tables["budget"]["features"].iloc[0].split())
         detail += f" Random sets of {size} of the top features average {number(selection.metrics['budget_rho'])}."
