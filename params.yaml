@@ -9,7 +9,7 @@ languages: [en, fr, pt, sv, da, lv, cs, hu, et, fi]
 labels:
   free: [lv, cs, hu, et, fi]
   fixed: [en, fr, pt, sv, da]
-  catalogue: true  # take names, and the families that are not given here, from the language catalogue
+  catalogue: true  # take the families that are not given here from the language catalogue
   grambank: false  # add Grambank's features of word order to the covariates
   families:
     en: Germanic

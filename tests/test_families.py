@@ -45,12 +45,12 @@ def held_out(x, y, families=FAMILIES):
 def test_the_catalogue_gives_what_the_user_does_not_and_only_if_asked():
     labels = completed(BIBLE.labels, *BIBLE.languages)
     assert pd.Series(labels.families).value_counts().tolist() == SIZES
-    assert (labels.families["ht"], labels.families["quc"], labels.names["ee"]) == ("Indo-European", "Mayan", "Ewe")
-    labels = completed(replace(SAMPLE.labels, names={"de": "Deutsch"}), "en", "de", "hi", "eu", "eo", "my corpus")
+    assert (labels.families["ht"], labels.families["quc"]) == ("Indo-European", "Mayan")
+    labels = completed(SAMPLE.labels, "en", "de", "hi", "eu", "eo", "my corpus")
     assert [labels.families.get(name) for name in ("en", "de", "hi", "eu", "eo", "my corpus")] == [
         *("Germanic", "Germanic", "Indo-European", "Basque", "Esperanto", None)
     ]
-    assert (labels.names["de"], labels.covariates) == ("Deutsch", {})
+    assert labels.covariates == {}
     assert completed(older := Labels((), (), {"en": "Germanic"}), "en", "de") == older
 
 
@@ -175,7 +175,7 @@ def test_only_aligned_text_is_compared_per_verse_and_every_translation_is_credit
     for end, offset in {"": 0, "_low": -1, "_high": 1}.items():
         languages[f"delta_irregular_sentence{end}"] = 40 * languages["delta_irregular"] + offset
     credits = {"translation": "one", "terms": ["CC BY 4.0"] * 9 + [None], "checked": ["yes"] * 9 + ["no"]}
-    found = Findings({"aligned": aligned, "verses": 1.0}, {"languages": languages.assign(**credits)})
+    found = Findings({"aligned": aligned, "verses": 1.0}, {"languages": languages.assign(name=None, **credits)})
     run = replace(run, found={**run.found, "texts": found})
     finding = per_sentence.answer(run).claims[0].finding
     assert re.search(r"per verse, a random order costs from 12\.0 in \w+ to 19\.2 in", finding)

@@ -111,6 +111,5 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
             result.metrics.update({name: tests[key]["q2"], f"{name}_p": tests[key]["p"]})
 
     at_zero = {name.replace("delta", "delta_irregular"): wide.get(0.0, math.nan) for name, wide in per_sentence.items()}
-    languages = languages.join(measures).assign(name=pd.Series(labels.names, dtype=object), **at_zero)
-    result.tables.update(curves=curves, languages=languages.reset_index())
+    result.tables.update(curves=curves, languages=languages.join(measures).assign(**at_zero).reset_index())
     return result

@@ -29,15 +29,13 @@ class Labels:
     fixed: tuple[str, ...]
     families: dict[str, str]
     covariates: dict[str, dict[str, float]] = field(default_factory=dict)  # By name, a number for each language.
-    names: dict[str, str] = field(default_factory=dict)
-    catalogue: bool = False  # Whether the catalogue gives the names and families that are not given here.
+    catalogue: bool = False  # Whether the catalogue gives the families that are not given here.
     grambank: bool = False  # Whether Grambank's features of word order are among the covariates.
 
     def __post_init__(self) -> None:
         both = sorted(set(self.free) & set(self.fixed))
         require(self, "fixed", not both, f"apart from the free languages, and both have {', '.join(both)}")
         require(self, "families", all(map(_is_family_name, self.families.values())), FAMILY_RULE)
-        require(self, "names", all(map(_is_family_name, self.names.values())), FAMILY_RULE)
         finite = all(math.isfinite(x) for numbers in self.covariates.values() for x in numbers.values())
         require(self, "covariates", finite, "finite numbers. Leave out a language that has none")
         new = TAKEN_NAMES.isdisjoint(self.covariates) and all(map(_is_family_name, self.covariates))
@@ -50,10 +48,8 @@ class Labels:
         if self.catalogue:
             given = {self.families[name] for name in codes if name in self.families}
             families = {name: _family(language, given) for name, language in known.items()}
-            names = {name: language.name for name, language in known.items()}
-            labels = replace(
-                labels, families=_printable(families) | self.families, names=_printable(names) | self.names
-            )
+            usable = {name: family for name, family in families.items() if _is_family_name(family)}
+            labels = replace(labels, families=usable | self.families)
         if self.grambank:
             features = word_order_features({name: language.glottocode for name, language in known.items()})
             merged = {name: numbers | self.covariates.get(name, {}) for name, numbers in features.items()}
@@ -109,10 +105,6 @@ def _family(language: Language, given: Collection[str]) -> str:
     if branches := [name for name in language.lineage if name in given]:
         return branches[-1]
     return language.name if not language.lineage or language.lineage[0] in PSEUDO_FAMILIES else language.lineage[0]
-
-
-def _printable(names: Mapping[str, str]) -> dict[str, str]:
-    return {key: name for key, name in names.items() if _is_family_name(name)}
 
 
 def _is_family_name(name: str) -> bool:

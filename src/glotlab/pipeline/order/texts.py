@@ -1,8 +1,7 @@
 """What the analysis knows of each language beside its scores: its labels, and where its text came from."""
 
-import pandas as pd
-
 from glotlab.findings import Findings
+from glotlab.languages.names import lookup
 from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_table
@@ -18,9 +17,10 @@ def read_labels() -> Labels:
 
 
 def write_texts(labels: Labels) -> None:
-    """Each language with its name, labels and any translation's credit, and whether the texts are aligned."""
+    """Each language with its labels, the catalogue's name and any translation's credit, and whether the texts are aligned."""
     corpus = section("corpus", CorpusConfig)
-    table = labels.table(languages()).assign(name=pd.Series(labels.names, dtype=object))
+    found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
+    table = labels.table(languages()).assign(name=[one.language.name if one else None for one in found])
     table = table.join(read_table(paths.TRANSLATIONS).set_index("language")).reset_index()
     metrics = {"aligned": float(corpus.split.aligned), "verses": float(corpus.verses is not None)}
     write_findings(ORDER.folder("texts"), Findings(metrics, {"languages": table}))

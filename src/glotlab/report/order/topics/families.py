@@ -65,7 +65,7 @@ def comparison(run: OrderRun) -> Iterator[Row]:
         for name, found in run.having("pls_family_baselines").items()
     }
     if cells:
-        yield Row("PLS Q² with a family held out", "not in our summary", cells, place=61)
+        yield Row("PLS Q² with a family held out", "", cells, place=61)
 
 
 def figures(run: OrderRun) -> Figures:

@@ -27,7 +27,7 @@ def answer(run: OrderRun) -> Answer:
     rows = pd.concat(found.tables["languages"].assign(learner=_title(found)) for found in measured)
     unit = _unit(run)
     headers = {COST: f"ΔS per {unit}", LOW: "Low", HIGH: "High", "delta_irregular": "ΔS per token"}
-    frame = pick(rows, learner="Learner", language="Language", name="Name", **headers)
+    frame = pick(rows, learner="Learner", language="Language", **headers)
     note = joined(f"In nats, at θ = 0, with the 95% interval per {unit}.", "" if _is_aligned(run) else NOT_ALIGNED)
     return Answer(claims, UNCERTAINTY, [Table("per_sentence", f"What a random order costs a {unit}", frame, note)])
 
@@ -39,9 +39,8 @@ def _claim(run: OrderRun, found: Findings) -> Claim:
     ends = dict.fromkeys([languages[COST].idxmin(), languages[COST].idxmax()])
     costs = " to ".join(f"{number(languages[COST][name], 1)} in {isolated(name)}" for name in ends)
     finding = f"In nats per {unit}, a random order costs {'from ' * (len(ends) > 1)}{costs}."
-    detail = " ".join(
-        f"For {isolated(name)}, {interval(languages[LOW][name], languages[HIGH][name], 1)}." for name in ends
-    )
+    spreads = (f"{isolated(name)}: {interval(languages[LOW][name], languages[HIGH][name], 1)}." for name in ends)
+    detail = joined(*spreads)
     if not _is_aligned(run):
         return Claim(_title(found), Verdict.UNTESTED, joined(finding, NOT_ALIGNED), detail)
     ranks = languages[[COST, "delta_irregular"]].rank().corr().to_numpy()[0, 1]
@@ -55,11 +54,7 @@ def figures(run: OrderRun) -> Figures:
     if not (_is_aligned(run) and (measured := _measured(run))):
         return
     order = measured[0].tables["languages"].sort_values(COST, ascending=False).set_index("language")
-    about = order[["name", "family"]].to_numpy()
-    labels = [
-        f"{language if pd.isna(name) else name}{'' if pd.isna(family) else f' ({family})'}"
-        for language, (name, family) in zip(order.index, about, strict=True)
-    ]
+    labels = [f"{name}{'' if pd.isna(family) else f', {family}'}" for name, family in order["family"].items()]
     figure, places = canvas(1 + 0.2 * len(order), 3 + 3.5 * min(2, len(measured))), range(len(order))
     for ax, found in zip(axes := row(figure, len(measured), shared=True), measured, strict=True):
         own = found.tables["languages"].set_index("language").loc[order.index]
@@ -71,7 +66,7 @@ def figures(run: OrderRun) -> Figures:
     axes[0].set_yticks(places, labels)
     axes[0].set_ylim(len(order) - 0.5, -0.5)
     intervals = (f"{_title(found)}: {interval_note(found.tables['curves'])}" for found in measured)
-    note = joined(*intervals, f"This run: {run.scales(measured)}.")
+    note = run.note_on(measured, *intervals)
     yield "per_sentence", Drawing(figure, f"What a random order costs the same {_unit(run)}s", note)
 
 

@@ -1,7 +1,5 @@
 """The study's languages with their names and families, and the credit for each translation."""
 
-import pandas as pd
-
 from glotlab.report.order.run import OrderRun
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Topic, Verdict, skipped
@@ -36,8 +34,9 @@ def answer(run: OrderRun) -> Answer:
     )
     translated = table["translation"].notna()
     shown = table.assign(terms=table["terms"].astype(object).mask(translated & table["terms"].isna(), UNKNOWN_TERMS))
-    headers = {"language": "Language", "name": "Name", "family": "Family", "word_order": "Word order"}
-    frame: pd.DataFrame = pick(shown, **headers, translation="Translation", terms="Terms")
+    shown["name"] = table["name"].mask(table["name"] == table["language"])
+    headers = {"language": "Language", "name": "Taken as", "family": "Family", "word_order": "Word order"}
+    frame = pick(shown, **headers, translation="Translation", terms="Terms")
     title, note = ("Languages, translations and their terms", CREDIT) if translated.any() else ("Languages", "")
     return Answer([Claim("", Verdict.UNTESTED, finding, detail)], UNCERTAINTY, [Table("texts", title, frame, note)])
 
