@@ -194,7 +194,11 @@ def test_what_a_small_run_cannot_answer_is_skipped_with_the_reason():
 def test_an_unlabelled_language_stays_out_of_the_free_fixed_test():
     result = study(points_of(["en", "fr", "xx", "hu", "fi"]))
     assert result.metrics["free_fixed_p"] == pytest.approx(2 / math.comb(4, 2))
-    assert list(result.skipped) == ["xx in the free/fixed test", "the free/fixed baseline of PLS"]
+    assert list(result.skipped) == [
+        "xx in the free/fixed test",
+        "the free/fixed baseline of PLS",
+        "PLS with a family held out",  # Four languages have a family, and two of them the same.
+    ]
 
 
 def test_partial_tables_are_noticed(tmp_path):

@@ -176,7 +176,7 @@ def test_only_aligned_text_is_compared_per_verse_and_every_translation_is_credit
         languages[f"delta_irregular_sentence{end}"] = 40 * languages["delta_irregular"] + offset
     credits = {"translation": "one", "terms": ["CC BY 4.0"] * 9 + [None], "checked": ["yes"] * 9 + ["no"]}
     found = Findings({"aligned": aligned, "verses": 1.0}, {"languages": languages.assign(name=None, **credits)})
-    run = replace(run, found={**run.found, "texts": found})
+    run = replace(run, found={"competence": Findings({}), **run.found, "texts": found})
     finding = per_sentence.answer(run).claims[0].finding
     assert re.search(r"per verse, a random order costs from 12\.0 in \w+ to 19\.2 in", finding)
     assert ("cannot be compared" in finding, len(list(per_sentence.figures(run)))) == (not aligned, aligned)

@@ -17,7 +17,7 @@ def read_labels() -> Labels:
 
 
 def write_texts(labels: Labels) -> None:
-    """Each language with its labels, the catalogue's name and any translation's credit, and whether the texts are aligned."""
+    """Each language's labels, its name in the catalogue and any translation's credit; and whether texts are aligned."""
     corpus = section("corpus", CorpusConfig)
     found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
     table = labels.table(languages()).assign(name=[one.language.name if one else None for one in found])
