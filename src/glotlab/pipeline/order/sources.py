@@ -17,6 +17,8 @@ from glotlab.pipeline.params import section
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.text.sources import source_at
 
+CREDIT_COLUMNS = ["language", "translation", "terms", "url", "sha256", "checked"]
+
 
 def download_europarl(languages: Iterable[str]) -> None:
     """If no download is asked for, this writes only an empty list of hashes, since DVC expects the folder."""
@@ -26,7 +28,7 @@ def download_europarl(languages: Iterable[str]) -> None:
 
 def download_translations(languages: Iterable[str]) -> None:
     """Put each language's translation in place, and list their credits. The list is empty if none is asked for."""
-    rows = [["language", "translation", "terms", "url", "sha256", "checked"]]
+    rows = [CREDIT_COLUMNS]
     if Path(section("corpus.path", str)) == paths.EBIBLE:
         own = section("corpus.files", dict[str, str])
         wanted = wanted_translations(section("download", DownloadConfig), [one for one in languages if one not in own])

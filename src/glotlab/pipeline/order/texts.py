@@ -1,10 +1,15 @@
 """What the analysis knows of each language beside its scores: its labels, and where its text came from."""
 
+from pathlib import Path
+
+import pandas as pd
+
 from glotlab.findings import Findings
 from glotlab.languages.names import lookup
 from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_table
+from glotlab.pipeline.order.sources import CREDIT_COLUMNS
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import ORDER, write_findings
 from glotlab.text.corpus import CorpusConfig
@@ -21,6 +26,8 @@ def write_texts(labels: Labels) -> None:
     corpus = section("corpus", CorpusConfig)
     found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
     table = labels.table(languages()).assign(name=[one.language.name if one else None for one in found])
-    table = table.join(read_table(paths.TRANSLATIONS).set_index("language")).reset_index()
+    is_downloaded = Path(corpus.path) == paths.EBIBLE
+    credits = read_table(paths.TRANSLATIONS) if is_downloaded else pd.DataFrame(columns=CREDIT_COLUMNS)
+    table = table.join(credits.set_index("language")).reset_index()
     metrics = {"aligned": float(corpus.split.aligned), "verses": float(corpus.verses is not None)}
     write_findings(ORDER.folder("texts"), Findings(metrics, {"languages": table}))
