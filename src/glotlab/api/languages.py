@@ -31,7 +31,7 @@ class Preparation:
     def languages(
         self, texts: Texts, perturbations: Mapping[str, Perturbation], *, keyed_by_name: bool = False
     ) -> Iterator[tuple[str, LanguageData]]:
-        """Each text by its name, split and with its tokenizer.
+        """Each text by its name, split and with its tokenizer. Its repeats can be drawn until the iteration ends.
 
         With `split`, random draws are keyed by the language, as in the pipeline. Otherwise they are keyed by the test
         sentences, so that languages share no draw and a file's name changes nothing.

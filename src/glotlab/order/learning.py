@@ -95,9 +95,13 @@ class LanguageData:
             yield self.of_repeat(repeat), own
 
     def tokenize(self, vocab_asked: int) -> TokenizedCorpus:
-        tokenizer = parse_tokenizer(tokenizer_json := self.tokenizers[vocab_asked])
-        splits = {name: encode(tokenizer, sentences) for name, sentences in self.splits.items()}
-        return TokenizedCorpus(self.cleaning, self._sha256, tokenizer_json, tokenizer.get_vocab_size(), splits)
+        if vocab_asked not in (last := self._last_tokenized):
+            last.clear()
+            tokenizer = parse_tokenizer(as_json := self.tokenizers[vocab_asked])
+            splits = {name: encode(tokenizer, sentences) for name, sentences in self.splits.items()}
+            reached = tokenizer.get_vocab_size()
+            last[vocab_asked] = TokenizedCorpus(self.cleaning, self._sha256, as_json, reached, splits)
+        return last[vocab_asked]
 
     def tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
         """The models' tasks, by split and vocabulary size, so that only one tokenized corpus is in memory."""
@@ -118,6 +122,10 @@ class LanguageData:
         """Each rule is applied once for each seed. A reference to `self` would keep a finished repeat in memory."""
         given = self.language, self.splits, self.trees, self.rules, self._note_once
         return cache(lambda variant: permuter_for(variant, *given))
+
+    @cached_property
+    def _last_tokenized(self) -> dict[int, TokenizedCorpus]:
+        return {}
 
     @cached_property
     def _note_once(self) -> Callable[[str], None]:

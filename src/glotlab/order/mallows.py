@@ -22,7 +22,7 @@ def mallows(uniforms: NDArray[np.float64], theta: float) -> Ints:
     else:
         skips = -np.log1p(uniforms * np.expm1(-min(theta, 1e3) * choices)) / theta
     left = list(range(len(uniforms)))
-    return np.array([left.pop(skip) for skip in np.minimum(skips.astype(int), choices - 1)])
+    return np.array([left.pop(skip) for skip in np.minimum(skips.astype(int), choices - 1).tolist()])
 
 
 def inversions(order: Ints) -> int:

@@ -14,7 +14,16 @@ from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
 from glotlab.order.competence import NGRAM, scores_beside_ngram
-from glotlab.order.learning import Measure, Runner, Task, fit_and_score, sentence_nats, sentence_scores, word_nats
+from glotlab.order.learning import (
+    Measure,
+    Runner,
+    Scores,
+    Task,
+    fit_and_score,
+    sentence_nats,
+    sentence_scores,
+    word_nats,
+)
 from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
@@ -33,13 +42,18 @@ def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.D
     models, learners, store = read_models(), read_learners(), WorkStore(project_root())
     check_versions(sorted({NGRAM, *learners}), store)
     data = replace(read_language(language, models), note=partial(_say, language))
-    explained = [model for model in models if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
+    by_sentence: dict[Model, Scores] = {}
+    by_word: dict[Model, Scores] = {}
     with workers(run, f"Scoring {language}", fork=True) as pool:
-        stored = partial(_run, pool, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
-        by_sentence = scores_beside_ngram(data, models, learners, stored, vocab_size)
-        fitted_anew = partial(fit_and_score, pool, measure=word_nats)  # The store keeps only each sentence's total.
-        by_word = sentence_scores(data, explained, learners, partial(_run, pool, word_nats, fitted_anew))
-    return sentence_table(language, data.splits["test"], by_sentence), breakdown_table(language, data, by_word)
+        from_store = partial(_run, pool, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
+        # The store keeps only each sentence's total.
+        fitted_anew = partial(_run, pool, word_nats, partial(fit_and_score, pool, measure=word_nats))
+        for text, own in data.by_repeat(models):
+            explained = [model for model in own if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
+            by_word |= sentence_scores(text, explained, learners, fitted_anew)
+            by_sentence |= scores_beside_ngram(text, own, learners, from_store, vocab_size)
+    sentences = sentence_table(language, data.splits["test"], {model: by_sentence[model] for model in models})
+    return sentences, breakdown_table(language, data, {model: by_word[model] for model in models if model in by_word})
 
 
 def loss_table(language: str) -> pd.DataFrame:
