@@ -40,6 +40,9 @@ def order_run(
     level=lambda i, size: 4 + i / 10,
     fertility=lambda i: 2 + i / 10,
     covariates=(),
+    gap=lambda i: -0.2,
+    bits=lambda i, size: 1 + i / 10,
+    sentences=(1600, 200),
     margin=0.01,
     seeds=3,
     thetas=(-1.0, 0.0, 1.0),
@@ -59,12 +62,11 @@ def order_run(
             points += [(1000, "mallows", "subword", theta, delta + subword(i)) for theta, delta in curve.items()]
             points += [(1000, "reverse", "word", np.nan, 0.0)]
             points += [(1000, name, "word", np.nan, cost(i) / 2) for name in IMPOSSIBLE.perturbations]
-            rows += [(language, learner, *point, level(i, point[0]) + point[-1]) for point in points]
+            rows += [(language, learner, *point, level(i, point[0]) + point[-1], bits(i, point[0])) for point in points]
     columns = ["language", "learner", "vocab_asked", "perturbation", "unit", "theta", "delta", "surprisal"]
+    columns.append("bits_per_character")
     points = pd.DataFrame(rows, columns=columns).eval("vocab_size = vocab_asked").assign(seeds=seeds)
-    points = points.assign(
-        delta_low=points["delta"] - margin, delta_high=points["delta"] + margin, bits_per_character=1
-    )
+    points = points.assign(delta_low=points["delta"] - margin, delta_high=points["delta"] + margin)
 
     places = range(len(languages))
     measures = {"fertility": map(fertility, places), "words_per_sentence": [20 + i % 2 + i % 3 for i in places]}
@@ -80,16 +82,26 @@ def order_run(
         found={
             "agreement": agreement(curves),
             "breakdown": Breakdown().analyse(whole),
+            "competence": competence_of(curves, gap, margin),
             "covariates": Covariates().analyse(whole),
             "subword": subword_against_word(select(points, experiments, [1000]), labels, alternative),
             "sweep": vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
             "impossible": impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
         },
-        splits=pd.DataFrame({"train": 1600, "validation": 50, "test": 200}, list(languages)),
+        splits=pd.DataFrame({"train": sentences[0], "validation": 50, "test": sentences[1]}, list(languages)),
         coverage=coverage.assign(word=0.5, subword=0.6),
         losses=curves[curves["learner"].isin(with_losses)].assign(seed=0, tokens=1000, validation_loss=5.0),
         alternative=alternative,
     )
+
+
+def competence_of(curves, gap, margin):
+    """Each neural learner's surprisal is above the n-gram's by the planted gap."""
+    rows = curves.query("perturbation == 'original' and learner != 'ngram'")[["language", "learner", "surprisal"]]
+    if rows.empty:
+        return Findings({}, skips={"competence": Skip("the gap to the n-gram", "it needs a neural learner")})
+    rows = rows.assign(gap=rows.groupby("learner").cumcount().map(gap)).eval("ngram_surprisal = surprisal - gap")
+    return Findings({}, {"competence": rows.assign(gap_low=rows["gap"] - margin, gap_high=rows["gap"] + margin)})
 
 
 def breakdown_of(curves):

@@ -45,6 +45,7 @@ from test_experiments import run_all
 
 ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
 SENTENCE = r"=1+1 <script>x</script> a&amp;b 100% \input{x} $\bad$ {{7*7}} [a]--b ~^#_ ?`"
+NO_VERDICTS = {"WITHHELD", "UNTESTED", "SKIPPED"}
 NO_COMMIT = Provenance("", [], {})
 ORDERS = dict.fromkeys(SAMPLE.labels.free, "free") | dict.fromkeys(SAMPLE.labels.fixed, "fixed")
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
@@ -90,7 +91,9 @@ def write_pictures(tmp_path, monkeypatch):
 
 
 def drawings(run, *keys):
-    return dict(figure for topic in TOPICS if topic.key in keys or not keys for figure in topic.figures(run))
+    return dict(
+        figure for topic in TOPICS if topic.figures and (topic.key in keys or not keys) for figure in topic.figures(run)
+    )
 
 
 def grey(png):
@@ -148,7 +151,7 @@ def test_a_third_learner_gets_its_own_figures_tables_and_captions(monkeypatch):
     assert "ngram_learning" not in figures
     for drawing in own.values():
         assert "LSTM" in drawing.title
-        assert drawing.note.endswith("1,000 BPE entries, LSTM over 1000 types, 3 seeds.")
+        assert drawing.note.endswith("BPE vocabulary of 1,000, LSTM over 1000 types, 3 seeds.")
     assert list(chapter.comparison.frame) == ["Finding", "Paper", "LSTM", "N-gram"]
     assert "lstm_languages" in [table.name for table in chapter.tables()]
     assert "ΔS is the LSTM's" in chapter.example.table.note
@@ -211,7 +214,7 @@ def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
         "evaluate": "the comparison of rankers",
     }
     skips = {part: skip for found in written for part, skip in found.skips.items()}
-    del skips["covariates"]  # No folder without ids has this part.
+    del skips["covariates"], skips["competence"]  # No folder without ids has these parts.
     assert len(skips) == 12
     skips |= {part: Skip(label, "of a reason") for part, label in transfer.items()}
     write_findings(tmp_path, Findings({}, skips=skips))
@@ -346,9 +349,16 @@ def test_the_transfer_chapter_gives_the_papers_values_for_atlas_only(tmp_path):
     own = replace(atlas, scores=atlas.scores.assign(orientation="own", measured=True))
     for scope, study in (Scope("figure", 186), atlas), (Scope("own", 186), own):
         run = TransferRun(run_all(study, tmp_path) | {"evaluate": OFF["evaluate"]}, scope)
-        pages[scope.orientation] = Parsed(page([transfer_chapter(run)], NO_COMMIT)).text
+        pages[scope.orientation] = Parsed(page([transfer_chapter(run, 200, 2000)], NO_COMMIT)).text
     for text in "0.7046", "0.4918", "The paper chose", "Forest, tuned on these folds":
         assert (text in pages["figure"], text in pages["own"]) == (True, False)
+    assert pages["figure"].index("NDCG@3") == pages["figure"].index("NDCG@3 scores the three sources")
+    assert pages["figure"].lower().index("regret") == pages["figure"].index("Regret is the best source's")
+    assert pages["figure"].index("ρ") == pages["figure"].index("ρ is Pearson's")
+    small = transfer_chapter(run, 5, 2000)
+    assert {claim.verdict.name for _, answer in small.sections for claim in answer.claims} == NO_VERDICTS
+    assert "It has 5 trees in a forest, of 50 needed." in Parsed(page([small], NO_COMMIT)).text
+    assert not re.search("not in this run|it needs|Absent", "".join(table.latex() for table in small.tables()))
     assert pages["own"].count("ATLAS") == 1  # to say that its values do not apply
     assert "Forest, nested tuning" in pages["own"]
     assert not re.search(r"\b(nan|None)\b", pages["figure"] + pages["own"])

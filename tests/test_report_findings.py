@@ -22,7 +22,7 @@ from glotlab.report.wording import number, probability
 from planted import OFF, chapter_of, compared, order_run, transfer_run
 from support import SAMPLE
 
-YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED = Verdict
+YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED, WITHHELD = Verdict
 NOTHING = dict.fromkeys(TRANSFER.fixed, Findings({}))
 
 
@@ -48,9 +48,9 @@ def test_planted_effects_are_reported_with_their_numbers():
     assert "from 0.300 in en to 0.480 in fi" in found["disorder"].detail
     assert re.search(r"cost more .* \+0\.01[45] nats per token \(p = 0\.002\)", found["asymmetry"].finding)
     assert "more: median ΔS is 0.440 for free and 0.340 for fixed order (p = 0.0079)" in found["free-fixed"].finding
-    assert "also differ in fertility, so" in found["free-fixed"].finding
+    assert "also differ in fertility and family, so" in found["free-fixed"].finding
     assert "Uralic 0.580, Balto-Slavic 0.555, Germanic 0.523 and Romance 0.515" in found["subwords"].detail
-    assert "from 500 entries on. At the largest, it is higher for free" in found["sweep"].finding
+    assert "from 500 on. At the largest, it is higher for free" in found["sweep"].finding
 
 
 def test_the_parts_of_delta_are_described_and_a_covariate_counts_only_beyond_fertility():
@@ -68,6 +68,17 @@ def test_the_parts_of_delta_are_described_and_a_covariate_counts_only_beyond_fer
     assert verdict(lambda i: i + i % 2 / 100) == OPEN
 
 
+@pytest.mark.parametrize(("step", "verdict", "says"), [(0.5, YES, "remains"), (0, PARTLY, "is no longer shown")])
+def test_free_against_fixed_order_is_a_yes_only_if_it_holds_at_equal_fertility(step, verdict, says):
+    claim = claims(cost=lambda i: 0.3 + i / 50 + step * (i > 4) + math.sin(17 * i) / 200)["free-fixed"]
+    assert (claim.verdict, f"fertility held constant, the difference {says}" in claim.finding) == (verdict, True)
+
+
+@pytest.mark.parametrize(("slope", "verdict"), [(1, YES), (0, PARTLY), (-1, OPEN)])
+def test_a_separation_per_token_is_checked_per_character(slope, verdict):
+    assert claims(bits=lambda i, size: 20 + slope * i + math.sin(17 * i) / 10)["sweep"].verdict == verdict
+
+
 def test_flipped_effects_flip_the_words():
     found = claims(
         cost=lambda i: -0.3 - i / 50,
@@ -80,7 +91,7 @@ def test_flipped_effects_flip_the_words():
     assert "Reversed orders cost less" in found["asymmetry"].finding
     assert "subwords costs less" in found["subwords"].finding
     assert "free-order languages less" in found["free-fixed"].finding
-    assert "at the largest size, 2,000 entries, where it is lower for free" in found["sweep"].finding
+    assert "at the largest vocabulary size, 2,000, where it is lower for free" in found["sweep"].finding
 
 
 def test_no_significance_is_never_read_as_no_effect():
@@ -112,13 +123,13 @@ def test_a_one_sided_test_cannot_find_the_other_side():
 
 def test_the_comparison_puts_each_finding_under_its_learner():
     table = beside_the_paper(order_run(learners=("transformer", "ngram"))).set_index("finding")
-    assert table[["paper", "ngram"]].notna().all(axis=None)
-    assert table.loc["Mean ΔS at θ = 0"].tolist() == ["not in our summary", "0.390", "0.390"]
+    assert table[["paper", "ngram"]].drop("S(original) minus the n-gram's").notna().all(axis=None)
+    assert table.loc["Mean ΔS at θ = 0"].tolist() == ["", "0.390", "0.390"]
     assert table.loc["Median asymmetry", "paper"] == "0.096 (p = 0.0098)"
     assert re.fullmatch(r"0\.01[45] \(p = 0\.002\)", table.loc["Median asymmetry", "ngram"])
     assert table["ngram"].iloc[-2:].tolist() == [
         "0.545 (p = 0.002); most in Uralic and Balto-Slavic",
-        "from 500 entries",
+        "from a vocabulary size of 500",
     ]
     assert table["transformer"].iloc[-2:].isna().all()
 
@@ -151,20 +162,20 @@ def test_each_learner_has_a_claim_of_its_own():
     assert "correlation of 1.00 over the 30 points" in found["learners"].claims[0].finding
 
 
-def test_a_family_stands_apart_only_if_it_does():
+def test_a_family_forms_a_cluster_only_if_it_does():
     def far(i):
         return 5.0 * (i in (1, 2)) + i / 100  # French and Portuguese
 
     assert "Romance" in claims(cost=far, level=lambda i, size: 4 + far(i))["clusters"].finding
-    assert "none stands apart" in claims(cost=lambda i: i % 2, level=lambda i, size: i % 3)["clusters"].finding
+    assert "none forms a cluster" in claims(cost=lambda i: i % 2, level=lambda i, size: i % 3)["clusters"].finding
 
 
-def test_finnic_can_stand_apart_inside_uralic():
+def test_finnic_can_form_a_cluster_inside_uralic():
     def place(i, size=None):
         return 5.0 * (i > 7) + i % 2 / 100  # Estonian and Finnish
 
     finding = claims(cost=place, level=place)["clusters"].finding
-    assert finding.endswith("none stands apart. Within a family, this pair does: et and fi (Uralic).")
+    assert finding.endswith("none forms a cluster. Within a family, this pair does: et and fi (Uralic).")
 
 
 @pytest.mark.parametrize(
@@ -244,7 +255,7 @@ def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
     run = transfer_run(lolo=compared(100, 0.1, baseline_sign=-1))
     for claim in *baseline.claims(run, "pooled"), *choosing.forest_claims(run):
         assert claim.verdict == OPEN
-        assert "not shown to correlate with the scores at all, although it leads" in claim.finding
+        assert "not shown to correlate with the scores at all, although it leads" in claim.finding + claim.detail
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -270,14 +281,41 @@ def test_an_absent_metric_gets_the_reason_of_its_own_skip_whatever_the_label():
     assert notes["nested/typology_rho"] == "it is off"
 
 
-def test_a_rival_that_the_report_does_not_know_is_compared_under_its_name():
-    ndcg = {"kernel_ranker": 0.6, "no_features": 0.3, "lasso": 0.7}
-    models = pd.DataFrame({"model": list(ndcg), "ndcg3": list(ndcg.values()), "spearman_low": 0.2})
-    leads = models[1:].eval("ndcg3 = 0.6 - ndcg3").eval("ndcg3_low = ndcg3 - 0.05").eval("ndcg3_high = ndcg3 + 0.05")
-    tables = {"models": models, "differences": leads, "targets": pd.DataFrame({"ndcg3": [0.6] * 9})}
-    claim = choosing.ranker_claim("", Findings({}, tables))
-    assert claim.verdict == YES
-    assert claim.detail.startswith("It falls short of the lasso baseline (0.70): the difference is −0.10")
+@pytest.mark.parametrize(
+    ("regret", "verdict", "says"),
+    [
+        (0.5, YES, "it is better in NDCG@3 (0.60 against 0.30), regret (0.20 against 0.50) and Spearman"),
+        (0.22, PARTLY, "but not shown to be better in regret (0.20 against 0.22)."),
+        (0.1, OPEN, "but worse in regret (0.20 against 0.10)."),
+    ],
+)
+def test_the_ranker_must_lead_on_every_measure_and_its_unbeaten_rivals_are_named(regret, verdict, says):
+    values = {"ndcg3": [0.6, 0.3, 0.7], "regret": [0.2, regret, 0.2], "spearman": [0.6, 0.3, 0.6]}
+    models = pd.DataFrame(values, pd.Index(["kernel_ranker", "no_features", "lasso"], name="model"))
+    leads = models.iloc[0] - models[1:]
+    leads = leads.join([(leads - 0.05).add_suffix("_low"), (leads + 0.05).add_suffix("_high")])
+    tables = {"models": models.assign(spearman_low=0.2).reset_index(), "differences": leads.reset_index()}
+    claim = choosing.ranker_claim("", Findings({}, tables | {"targets": pd.DataFrame({"ndcg3": [0.6] * 9})}))
+    assert (claim.verdict, says in claim.finding) == (verdict, True)
+    assert claim.finding.endswith("not shown to beat the lasso baseline.")
+    assert "it falls short of the lasso baseline (0.70): the difference is −0.10" in claim.detail
+
+
+@pytest.mark.parametrize(
+    ("no_features", "metadata", "verdict", "says"),
+    [
+        (0.2, 0.7, YES, "ρ is 0.85, against 0.20 with no features."),
+        (0.2, 0.93, YES, "ρ is 0.85, against 0.20 with no features and 0.93 for the characters ridge baseline."),
+        (0.9, 0.7, PARTLY, "ρ is 0.85, against 0.90 with no features."),
+    ],
+)
+def test_the_measured_cells_are_quoted_with_any_simpler_model_that_does_as_well(no_features, metadata, verdict, says):
+    lolo = compared(0.1, 1)
+    cells = pd.DataFrame({"model": ["tuned_forest", "characters_ridge"], "rho": [0.85, metadata]})
+    cells = cells.assign(view="measured_new_target", pairs=42, no_features_rho=no_features)
+    lolo.tables["accuracy"] = pd.concat([lolo.tables["accuracy"].query("view != 'measured_new_target'"), cells])
+    (claim,) = baseline.claims(transfer_run(lolo=lolo), "new_target")
+    assert (claim.verdict, says in claim.finding, says in claim.plain) == (verdict, True, True)
 
 
 @pytest.mark.parametrize("hardness", [0, 4])
@@ -294,7 +332,8 @@ def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardn
     others = ["best_raw_mean", "best_residual_mean", "layer_r2", "layer_out_of_fold_r2", "null_winners"]
     found = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
     claim = bias.leaders(transfer_run(bias=found, lolo=Findings({}, {"predictions": pairs}))).claims[0]
-    assert ("goes to “a”, but to “b” once" in claim.finding) == bool(hardness)
+    assert ("goes to a, but to b once" in claim.finding) == bool(hardness)
+    assert claim.verdict == (OPEN if hardness else YES)
 
 
 def test_too_few_languages_get_no_interval_however_large_the_lead():

@@ -33,6 +33,8 @@ def drawable_names(names: Names) -> dict[str, str]:
 def renamed(table: pd.DataFrame, columns: Mapping[str, Names]) -> pd.DataFrame:
     """Replace the values of those columns that the table has. A value with no new name stays."""
     present = {column: names for column, names in columns.items() if names and column in table}
+    if not present:
+        return table
     return table.assign(**{column: table[column].map(names).fillna(table[column]) for column, names in present.items()})
 
 

@@ -44,11 +44,15 @@ def place_labels(ax: Axes) -> None:
         reach = np.hypot(*(np.abs(points - places[:, None]) - half).clip(0).transpose(2, 0, 1))
         misleads = (gaps == GAPS[0]) & (np.delete(reach, i, axis=1) < GAPS[0] + 1).any(axis=1)
         covered = shared.clip(0).prod(axis=2).sum(axis=1) + outside
-        chosen[i] = np.argmin(OVERLAP_COST * covered + gaps + 12 * misleads + 2 * np.abs(ways[:, 1]))
+        # A line must not run through another point or name.
+        along = points[i] + anchors[:, None] * np.linspace(0.3, 1, 8)[:, None]  # [candidates, steps, 2]
+        inside = (np.abs(along[:, :, None] - centres) < sizes).all(axis=3).any(axis=1)
+        crossed = np.delete(inside, i, axis=1).sum(axis=1)
+        chosen[i] = np.argmin(OVERLAP_COST * covered + gaps + 12 * misleads + 40 * crossed + 2 * np.abs(ways[:, 1]))
         centres[own], sizes[own] = places[chosen[i]], half
 
     for label, point, centre, best in zip(labels, points, centres[len(labels) :], chosen, strict=True):
         label.set_position(tuple(centre - point))
         if gaps[best] > GAPS[0]:
             line = ax.transData.inverted().transform(np.array([point, point + anchors[best]]) / scale)
-            ax.plot(*line.T, color="#999999", linewidth=0.5, zorder=1)
+            ax.plot(*line.T, color="#222222", linewidth=0.6, zorder=1)

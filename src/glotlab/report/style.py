@@ -85,6 +85,9 @@ def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
     letters = round(11 * figure.get_figwidth() / across) + 2
     for unused in axes[len(titles) :]:
         unused.remove()
+    for ax in axes[: len(titles) - across]:  # Only the panel at the foot of a column names its x axis.
+        ax.xaxis.label.set_visible(False)
+        ax.xaxis.set_label_coords(0, 0)  # Otherwise every draw measures the ticks to place it.
     for ax, title in zip(axes, titles, strict=False):
         ax.set_title("\n".join(textwrap.fill(line, letters) for line in title.splitlines()))
         ax.locator_params(axis="y", nbins=5)

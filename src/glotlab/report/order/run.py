@@ -166,8 +166,12 @@ def learner_of(points: pd.DataFrame) -> str:
 
 def interval_note(points: pd.DataFrame) -> str:
     if (seeds := points["seeds"].max()) > 1:
+        if "interval_covers" in points:
+            return f"Intervals are 95%, over {points['interval_covers'].iloc[0]} ({seeds} repeats)."
         return f"Intervals are 95%, over test sentences and {seeds} seeds."
-    return "Intervals are 95%, over test sentences; with one seed they leave out the variation between seeds."
+    return (
+        "Intervals are 95%, over test sentences; with one seed they leave out the variation between seeds and splits."
+    )
 
 
 def the_interval(points: pd.DataFrame, of: str = "") -> str:

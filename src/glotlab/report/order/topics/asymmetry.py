@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from glotlab.findings import Findings
 from glotlab.report.order.looks import language_rows, rows_height
 from glotlab.report.order.run import OrderRun, Row, learner_of, positive_in, signed_rank_claim
-from glotlab.report.style import GREY, INK, Drawing, canvas, row
+from glotlab.report.style import GREY, INK, Drawing, canvas
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.wording import joined, number, with_p
+from glotlab.report.wording import in_sentence, joined, number, with_p
 
 QUESTION = "Is a reversed order harder than a forward one, at equal disorder?"
 PAPER_MEDIAN = "0.096 (p = 0.0098)"
@@ -35,7 +35,7 @@ def claim(found: Findings, sides: int) -> Claim:
     if (mean := found.metrics["delta_irregular_mean"]) > 0:
         size = f"The median difference is {number(100 * abs(median) / mean, 1)}% of what a random order costs."
     detail = joined(f"S(−θ) − S(θ) is {positive_in(values)}.", caveat)
-    plain = joined(f"{SAYS[verdict]}.", size, caveat)
+    plain = joined(f"For the {in_sentence(learner)}, {in_sentence(SAYS[verdict])}.", size, caveat)
     return Claim(learner, verdict, joined(finding, size), detail, plain)
 
 
@@ -52,7 +52,7 @@ def figures(run: OrderRun) -> Figures:
     if not learners:
         return
     figure = canvas(rows_height(run.looks), min(10, 4.8 * len(learners)))
-    for ax, found in zip(row(figure, len(learners), shared=True), learners, strict=True):
+    for ax, found in zip(figure.subplots(1, len(learners), sharex=True, squeeze=False).flat, learners, strict=True):
         values = found.tables["languages"].set_index("language")["asymmetry"][list(run.looks)]
         language_rows(ax, run.looks, values, (0 * values, values))
         ax.axvline(0, color=GREY, linewidth=0.6)

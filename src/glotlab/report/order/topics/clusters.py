@@ -64,10 +64,10 @@ def figures(run: OrderRun) -> Figures:
         for _, family in languages.groupby("family"):
             places = family[["surprisal_original", "delta_irregular"]].to_numpy(float)
             for place in places:
-                ax.plot(*np.array([place, places.mean(axis=0)]).T, color=GREY, linewidth=0.5, alpha=0.7)
+                ax.plot(*np.array([place, places.mean(axis=0)]).T, color=GREY, linewidth=1.2, alpha=0.25)
         scatter_languages(ax, languages, "surprisal_original", "delta_irregular", run.looks)
         ax.set(xlabel="S(original) (nats per token)", ylabel="ΔS at θ = 0")
-        lines = "Lines join the languages of a family." if languages["family"].dropna().duplicated().any() else ""
+        lines = "Grey lines join the languages of a family." if languages["family"].dropna().duplicated().any() else ""
         title = f"{learner_of(curves)}: how hard a language is, and what disorder adds"
         yield f"{name}_clusters", Drawing(figure, title, run.note(curves, lines, run.marker_note))
 

@@ -17,7 +17,7 @@ from glotlab.report.wording import count, extent, in_sentence, joined, number, s
 QUESTION = "Is the neural learner better than a simple n-gram model?"
 UNCERTAINTY = (
     "The gap is the learner's surprisal minus the n-gram's, on the same test tokens in the original order. Its 95% "
-    "intervals are paired. The page calls a learner undertrained if that interval lies above zero in any language. "
+    "intervals are paired. If one lies above zero, every result of that learner carries a warning. "
     "Beating an n-gram is the least to ask, and does not show that a learner behaves as a large model does."
 )
 
@@ -43,9 +43,10 @@ def claim(learner: str, gaps: pd.DataFrame) -> Claim:
         f"Its surprisal is {number(gaps['surprisal'].mean(), 3)} nats per token on average, and the n-gram's "
         f"{number(gaps['ngram_surprisal'].mean(), 3)}. It is better in {wins} of {total}, and worse in {losses}."
     )
+    sides = [f"{side} in {n} of {total}" for side, n in (("better", wins), ("worse", losses)) if n]
     plain = joined(
-        f"The {in_sentence(title)} predicts unshuffled text better than the n-gram in {wins} of {total}, and worse in "
-        f"{losses}.",
+        f"Compared with a model that only counts short runs of tokens, the {in_sentence(title)} predicts unshuffled "
+        f"text {' and '.join(sides) or 'neither clearly better nor clearly worse'}.",
         f"On average its surprisal is {number(abs(mean))} nats per token {'higher' if mean > 0 else 'lower'}.",
         "So it is undertrained, and its results may not hold for a well-trained model." if losses else "",
     )
@@ -65,7 +66,7 @@ def figures(run: OrderRun) -> Figures:
     if not run.gaps:
         return
     figure = canvas(rows_height(run.looks) + 0.3, min(10, 2 + 4.5 * len(run.gaps)))
-    axes = row(figure, 2 * len(run.gaps), shared=True)
+    axes = row(figure, 2 * len(run.gaps))
     for left, right, (name, gaps) in zip(axes[::2], axes[1::2], run.gaps.items(), strict=True):
         rows = gaps.set_index("language").reindex(list(run.looks))
         left.plot(rows["ngram_surprisal"], np.arange(len(rows)), "|", color=INK, markersize=8, markeredgewidth=1.3)

@@ -44,7 +44,8 @@ def claim(found: Findings) -> Claim:
     mirror = f"Exact reversal is harder than the original order in {harder}, and easier in {easier}."
     plain = (
         f"{'Shuffling the words at random' if theta == 0 else f'Shuffling the words at θ = {exact(theta)}'} makes "
-        f"{above} of {count(len(rows), 'language')} harder to predict{f', and {below} easier' if below else ''}. "
+        f"{above} of {count(len(rows), 'language')} harder for the {in_sentence(learner_of(curves))} to predict"
+        f"{f', and {below} easier' if below else ''}. "
         f"ΔS is {number(rows['delta'].mean())} nats per token on average. {mirror}"
     )
     least, most = (f"{number(rows['delta'].iloc[end], 3)} in {isolated(rows['language'].iloc[end])}" for end in (0, -1))

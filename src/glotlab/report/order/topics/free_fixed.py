@@ -12,7 +12,7 @@ from glotlab.report.order.run import OrderRun, Row, free_above_fixed, learner_of
 from glotlab.report.style import Drawing, canvas, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, checked, power_caveat, skipped
-from glotlab.report.wording import LEVEL, joined, listed, names, number, p_is
+from glotlab.report.wording import LEVEL, in_sentence, joined, listed, names, number, p_is
 
 QUESTION = "Do free-order and fixed-order languages differ in what disorder costs?"
 PAPER_P = "p = 0.55"
@@ -42,7 +42,10 @@ def claim(run: OrderRun, name: str) -> Claim:
     medians = f"{number(test['free_median'], 3)} for free and {number(test['fixed_median'], 3)} for fixed order"
     finding = f"{says}: median ΔS is {medians} ({p_is(test['p'])})."
     free, fixed = test["free_languages"], test["fixed_languages"]
-    plain = f"{says}: ΔS is typically {medians}, in {free} and {fixed} languages."
+    plain = (
+        f"{says}. For the {in_sentence(learner)}, ΔS is typically {number(test['free_median'])} in the {free} with "
+        f"free order and {number(test['fixed_median'])} in the {fixed} with fixed order."
+    )
     if verdict == Verdict.YES:
         also = [word for measure, word in CONFOUNDS.items() if tests[measure]["p"] < LEVEL]
         also += ["family"] if _families_are_unmixed(languages) else []

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
+from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, checked
@@ -70,12 +71,26 @@ def claims(run: TransferRun, view: str) -> list[Claim]:
             if verdict == Verdict.YES and not measured["rho"] > measured["no_features_rho"]:
                 verdict = checked(verdict, Verdict.OPEN)
         finding = joined(f"Its ρ is {number(fit['rho'])}.", comparison, *against)
-        plain = (
-            f"Its predictions correlate with the scores at ρ = {number(fit['rho'])}, and those from mean scores alone "
-            f"at {number(fit['no_features_rho'])}."
+        plain = joined(
+            f"The forest's predictions reach ρ = {number(fit['rho'])}, against {number(fit['no_features_rho'])} with "
+            "no features.",
+            "Its settings were chosen on these scores, which flatters it." * bool(fit.get("tuned_on_these_folds")),
         )
+        if view == "new_target":
+            finding = joined(finding, _within_targets(found, model))
         claims.append(Claim(subject, verdict, finding, detail, joined(plain, *against)))
     return claims
+
+
+def _within_targets(found: Findings, model: str) -> str:
+    """ρ pools the targets, so a model can reach a high one just by knowing which of them are hard."""
+    own, lead = (row_of(found, "ranking", model, minus, quality="spearman") for minus in ("", "no_features"))
+    if not lead["low"] <= 0:
+        return ""
+    return (
+        "It is not shown to order one target's sources better than the baseline does: Spearman's correlation is "
+        f"{number(own['mean'])} against {number(own['mean'] - lead['mean'])}."
+    )
 
 
 def _beside_metadata(run: TransferRun, view: str) -> str:
@@ -197,7 +212,8 @@ def matrix_figure(run: TransferRun) -> Figures:
         x, y = sources.get_indexer(pd.Index(measured["source"])), targets.get_indexer(pd.Index(measured["target"]))
         axes[0].scatter(x, y, s=9, color=INK, edgecolor="white", linewidth=0.6)
         note = (
-            f"Dots mark the {len(measured)} of {len(new_target)} cells that ATLAS measured; it estimated the others. "
+            "ATLAS (Longpre et al.) scores transfer in bilingual pretraining: above 0, the source helps. "
+            f"Dots mark the {len(measured)} of {len(new_target)} cells that it measured; it estimated the others. "
             f"The rows of its figure are read as {'targets' if run.scope.orientation == 'figure' else 'sources'}."
         )
     axes[0].set_ylabel("target")

@@ -127,6 +127,7 @@ def figures(run: TransferRun) -> Figures:
         labels = [f"{words(test['measure'])}\n{p_is(test['p'])}" for test in mantel.to_dict("records")]
         ax.barh(labels, mantel["r"], color=BLUE, height=0.5)
         ax.invert_yaxis()
+        ax.locator_params(axis="x", nbins=4)
         ax.set_title("Mantel r with closeness")
     layer = "The layer is a ridge on script, genealogy, geography and Wikipedia size."
     residual = "Its residual is a diagnostic and never a recommendation. The margin is over the median source."

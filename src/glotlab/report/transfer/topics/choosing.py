@@ -17,7 +17,7 @@ UNCERTAINTY = (
 )
 RANKER = "The ranker of glotlab rank"
 MEASURES = {"ndcg3": "NDCG@3", "regret": "regret", "spearman": "Spearman's correlation"}
-IN_PLAIN_WORDS = {"ndcg3": "its top three", "regret": "its first choice", "spearman": "its order of all sources"}
+IN_PLAIN_WORDS = {"ndcg3": "its top three", "regret": "its first choice", "spearman": "its full ranking"}
 RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
 COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]
 
@@ -87,7 +87,11 @@ def _against_baseline(subject: str, leads: Mapping[str, Lead], targets: int, ski
     groups = {says: [name for name in leads if judged[name][0] == verdict] for verdict, says in outcomes.items()}
 
     def said(wording: Mapping[str, str]) -> str:
-        parts = (f"{says} in {listed(wording[name] for name in own)}" for says, own in groups.items() if own)
+        parts = (
+            f"{says} in {listed((wording[name] for name in own), 'or' if 'not' in says else 'and')}"
+            for says, own in groups.items()
+            if own
+        )
         return ", but ".join(parts)
 
     values = {
@@ -95,9 +99,10 @@ def _against_baseline(subject: str, leads: Mapping[str, Lead], targets: int, ski
         for name, lead in leads.items()
     }
     finding = f"Compared with the baseline with no features, it is {said(values)}."
+    name = (f"{subject}," if "," in subject else subject) if subject.startswith(RANKER) else "The forest"
     plain = (
-        f"It ranks the sources for each of {count(targets, 'target')} that it never saw. Compared with taking the "
-        f"sources that are best on average, it is {said(IN_PLAIN_WORDS)}."
+        f"{name} ranked the sources for each of {count(targets, 'target')} that it never saw. Compared with taking "
+        f"the sources that are best on average, it is {said(IN_PLAIN_WORDS)}."
     )
     verdict = checked(*(verdict for verdict, _ in judged.values()))
     return Claim(subject, verdict, finding, joined(*(text for _, text in judged.values())), plain)
