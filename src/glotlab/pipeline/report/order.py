@@ -1,5 +1,6 @@
 """Read the finished word-order study, for its figures and for its chapter of the report."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,9 +46,10 @@ def read_order_chapter() -> Chapter:
     is_europarl, own_files = Path(section("corpus.path", str)) in EUROPARL, section("corpus.files", dict[str, str])
     own_text = [name for name in languages() if name in own_files or not is_europarl]
     inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
+    has_grambank = any(re.fullmatch(r"GB\d+", name) for name in run.found["covariates"].tables.get("languages", ()))
     return replace(
         order_chapter(run, shown, own_text),
         pictures=read_pictures(ORDER),
         hashes={path.as_posix(): sha256(path) for path in inputs},
-        credits={"order": True, "europarl": len(own_text) < len(languages())},
+        credits={"order": True, "europarl": len(own_text) < len(languages()), "grambank": has_grambank},
     )

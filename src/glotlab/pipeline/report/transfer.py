@@ -28,6 +28,7 @@ def read_transfer_chapter() -> Chapter:
     hashes = {path.as_posix(): sha256(path) for path in (paths.SCORES, paths.FEATURES, paths.DISTANCES)}
     credits = {
         "transfer": True,
+        "grambank": True,
         "atlas": run.scope.is_atlas,
         "wals": "sources" in run.found["tuning"].tables,
         "udhr": text == "folder" and Path(section("distances.folder", str)) == UDHR,

@@ -19,7 +19,7 @@ from glotlab.report.wording import count, isolated, joined, names, number, span
 TOPICS = topics_in(topics)
 PAPER_SENTENCES = 650_000
 PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, BPE vocabulary of 16,000, transformer of 50.5M parameters"
-FIRST_TOPICS = ("disorder", "competence", "free-fixed", "asymmetry", "prediction", "impossible", "subwords")
+FIRST_TOPICS = ("disorder", "competence", "free-fixed", "asymmetry", "families", "prediction", "impossible", "subwords")
 MIN_TRAIN, MIN_TEST = 500, 100  # A run whose median language has fewer sentences gets no verdicts.
 
 
@@ -112,7 +112,7 @@ def _scale(run: OrderRun, own_text: Sequence[str]) -> str:
     ]
     if own_text:
         which = "" if len(own_text) == len(train) else f" for {names(shown[code] for code in own_text)}"
-        sentences.append(f"Its text is from Europarl, and this run brings its own{which}.")
+        sentences.append(f"The paper's text is from Europarl, and this run brings its own{which}.")
     else:
         sentences.append("Both take their text from Europarl.")
     if (share := train.median() / PAPER_SENTENCES) < 0.5:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from glotlab.order.curves import extended_theta
 from glotlab.report.point_labels import label_point
-from glotlab.report.style import FAINT
+from glotlab.report.style import FAINT, legend
 from glotlab.report.wording import exact
 
 # Fixed order is cool and free order warm. A search found the colours farthest apart under colour blindness.
@@ -22,7 +23,7 @@ COLOURS = {
 }
 MARKERS = "os^DvP<X>p*"  # With these, up to 110 languages differ in colour or in marker.
 ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
-MANY = 12  # With more languages than this, a plot that names its points needs more room.
+MANY, ROOM_FOR_MANY = 12, 3  # To name more points than the first, a panel needs this width in inches.
 LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
 
@@ -61,13 +62,32 @@ def legend_keys(looks: Looks) -> list[Line2D]:
 
 
 def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
-    """A named point for each language."""
-    places = languages[[x, y]].to_numpy(float)
+    """A named point for each language. A small panel has no room for many names, so its figure gets a legend."""
+    places, figure = languages[[x, y]].to_numpy(float), ax.figure
+    has_room = len(looks) <= MANY or ax.bbox.width >= ROOM_FOR_MANY * figure.dpi
+    if not has_room and isinstance(figure, Figure) and not figure.legends:
+        legend(figure, legend_keys(looks))
     for name, place in zip(languages["language"], places, strict=True):
-        ax.plot(*place, markersize=7, markeredgewidth=1.5, **looks[name].point)
-        if np.isfinite(place).all():
+        ax.plot(*place, markersize=7 if has_room else 5, markeredgewidth=1.5, **looks[name].point)
+        if has_room and np.isfinite(place).all():
             label_point(ax, name, place[0], place[1], 8.5 if len(places) <= MANY else 8)
     ax.margins(0.14)
+
+
+def name_lines(ax: Axes, points: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
+    """Too many lines for a legend alone get their names at the right, in the order in which they end."""
+    if len(looks) <= MANY:
+        return
+    ends = points.sort_values(x, kind="stable").groupby("language").last().sort_values(y, kind="stable")
+    for height, (name, end) in zip(np.linspace(0.02, 0.98, len(ends)), ends.iterrows(), strict=True):
+        line = {
+            "arrowstyle": "-",
+            "color": looks[str(name)].colour,
+            "linewidth": 0.6,
+            "relpos": (0, 0.5),
+            "patchA": None,
+        }
+        ax.annotate(str(name), (end[x], end[y]), (1.1, height), "data", "axes fraction", line, size=8, va="center")
 
 
 def rows_height(looks: Looks) -> float:

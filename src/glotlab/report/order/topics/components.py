@@ -8,7 +8,15 @@ import pandas as pd
 from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
-from glotlab.report.order.looks import ENDS_NOTE, MANY, ThetaAxis, legend_keys, scatter_languages
+from glotlab.report.order.looks import (
+    ENDS_NOTE,
+    MANY,
+    ThetaAxis,
+    legend_keys,
+    name_lines,
+    rows_height,
+    scatter_languages,
+)
 from glotlab.report.order.run import OrderRun, Row, learner_of
 from glotlab.report.style import GREY, INK, Drawing, canvas, legend, legend_below, row
 from glotlab.report.tables import Table
@@ -117,13 +125,14 @@ def components_figure(run: OrderRun, tables: dict[str, pd.DataFrame]) -> Drawing
 
 
 def coverage_figure(run: OrderRun) -> Drawing:
-    figure = canvas(3.8)
+    figure = canvas(max(3.8, rows_height(run.looks)))
     for ax, unit in zip(row(figure, 2, shared=True), ("word", "subword"), strict=True):
         for i, (language, rows) in enumerate(run.coverage.groupby("language", sort=False)):
             ax.plot(rows["rank"], rows[unit], linewidth=1, markevery=(i % 10, 10), **run.looks[str(language)].point)
         ax.set(xscale="log", xlabel="rank", ylim=(0, 1.02), title=f"{unit.capitalize()}s")
         ax.xaxis.set_major_formatter("{x:,g}")
         ax.xaxis.set_minor_locator(NullLocator())
+    name_lines(figure.axes[0], run.coverage, "rank", "word", run.looks)
     figure.axes[0].set_ylabel("share of the training text")
     legend(figure, legend_keys(run.looks))
     note = joined(run.marker_note, f"This run: {run.text_scale(run.headline.tables['curves'])}.")

@@ -43,7 +43,7 @@ def claim(run: OrderRun, name: str) -> Claim:
     finding = f"{says}: median ΔS is {medians} ({p_is(test['p'])})."
     free, fixed = test["free_languages"], test["fixed_languages"]
     plain = (
-        f"{says}. For the {in_sentence(learner)}, ΔS is typically {number(test['free_median'])} in the {free} with "
+        f"{says}. For the {in_sentence(learner)}, ΔS is typically {number(test['free_median'])} in the {free} languages with "
         f"free order and {number(test['fixed_median'])} in the {fixed} with fixed order."
     )
     if verdict == Verdict.YES:
@@ -62,9 +62,10 @@ def claim(run: OrderRun, name: str) -> Claim:
     detail = joined(
         f"The test has {free} free-order and {fixed} fixed-order languages. It gives {others}.",
         f"It leaves out {left_out}, for want of a label." if len(unlabelled) else "",
-        power_caveat(run.sides / math.comb(free + fixed, free), f"{free} languages against {fixed}"),
     )
-    return Claim(learner, verdict, finding, detail, plain)
+    caveat = power_caveat(run.sides / math.comb(free + fixed, free), f"{free} languages against {fixed}")
+    too_few = "So few languages have a label that no test could show a difference." if caveat else ""
+    return Claim(learner, verdict, finding, joined(detail, caveat), joined(plain, too_few))
 
 
 def _families_are_unmixed(languages: pd.DataFrame) -> bool:

@@ -7,7 +7,7 @@ from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
 from glotlab.order.statistics import free_fixed_p
-from glotlab.report.order.looks import legend_keys
+from glotlab.report.order.looks import legend_keys, name_lines, rows_height
 from glotlab.report.order.run import OrderRun, Row, free_above_fixed, learner_of
 from glotlab.report.style import Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
@@ -91,7 +91,7 @@ def comparison(run: OrderRun) -> Iterator[Row]:
 def figures(run: OrderRun) -> Figures:
     if not (tables := run.found["sweep"].tables):
         return
-    table, figure = tables["languages"], canvas(4.2)
+    table, figure = tables["languages"], canvas(max(4.2, rows_height(run.looks)))
     sizes, xlabel, note = sorted(set(table["vocab_asked"])), "vocabulary size reached", ""
     if (tests := tables.get("tests")) is not None:
         xlabel += ", and p"
@@ -99,6 +99,7 @@ def figures(run: OrderRun) -> Figures:
     for ax, (measure, title) in zip(row(figure, 2), MEASURES.items(), strict=True):
         for language, rows in table.groupby("language"):
             ax.plot(rows["vocab_size"], rows[measure], linewidth=1, markersize=4, **run.looks[str(language)].point)
+        name_lines(ax, table, "vocab_size", measure, run.looks)
         ax.set(xscale="log", xlabel=xlabel, ylabel="nats per token", title=title)
         labels = [f"{size:,}" for size in sizes]
         if tests is not None:
