@@ -43,8 +43,9 @@ def claim(run: OrderRun, name: str) -> Claim:
     finding = f"{says}: median ΔS is {medians} ({p_is(test['p'])})."
     free, fixed = test["free_languages"], test["fixed_languages"]
     plain = (
-        f"{says}. For the {in_sentence(learner)}, ΔS is typically {number(test['free_median'])} in the {free} languages with "
-        f"free order and {number(test['fixed_median'])} in the {fixed} with fixed order."
+        f"{says}. For the {in_sentence(learner)}, ΔS is typically {number(test['free_median'])} in the {free} "
+        f"languages with free order and "
+        f"{number(test['fixed_median'])} in the {fixed} with fixed order."
     )
     if verdict == Verdict.YES:
         also = [word for measure, word in CONFOUNDS.items() if tests[measure]["p"] < LEVEL]
