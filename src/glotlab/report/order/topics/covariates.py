@@ -8,7 +8,7 @@ from glotlab.languages.word_order import FEATURES
 from glotlab.learners.registry import LEARNERS
 from glotlab.report.order.looks import scatter_languages
 from glotlab.report.order.run import NOT_IN_PAPER, OrderRun, learner_of
-from glotlab.report.style import Drawing, panels
+from glotlab.report.style import Drawing, jitter, panels
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
 from glotlab.report.wording import LEVEL, count, in_sentence, isolated, joined, listed, number, p_is, probability
@@ -98,9 +98,14 @@ def figures(run: OrderRun) -> Figures:
         for ax, name in zip(axes, [*names, "fertility"], strict=True):
             languages = tables["languages"].set_index("language")[str(name)]
             points = pd.DataFrame({"x": languages, "y": delta}).dropna().reset_index(names="language")
+            if name in FEATURES:  # Languages with one value and nearly one ΔS would hide each other.
+                points = points.sort_values(["x", "y"], kind="stable")
+                points["x"] += 0.7 * jitter(len(points))
+                ax.set_xticks([0, 0.5, 1], ["no", "both" if 0.5 in languages.to_numpy() else "", "yes"])
             scatter_languages(ax, points, "x", "y", run.looks)
         title = f"ΔS against covariates: {in_sentence(learner_of(curves))}"
-        yield f"{learner}_covariates", Drawing(figure, title, run.note(curves, run.marker_note))
+        spread = "Points with one value of a Grambank feature are spread sideways." * bool(FEATURES.keys() & names)
+        yield f"{learner}_covariates", Drawing(figure, title, run.note(curves, run.marker_note, spread))
 
 
 def _name(covariate: object) -> str:

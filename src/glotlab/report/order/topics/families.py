@@ -52,8 +52,8 @@ def claim(found: Findings) -> Claim:
     )
     detail = joined(
         f"They beat the mean curve in {mean['families_better']} of {count(mean['families'], 'family', 'families')}.",
-        f"On ΔS they have {_skill(tests['delta', 'mean_curve'])} against the mean curve, "
-        f"and {_skill(tests['delta', 'fertility'])} against fertility.",
+        f"On ΔS, against the mean curve: {_skill(tests['delta', 'mean_curve'])}.",
+        f"Against fertility: {_skill(tests['delta', 'fertility'])}.",
         power_caveat(2 / 2 ** mean["families"], count(mean["families"], "family", "families")),
     )
     return Claim(learner, Verdict.PARTLY if first == Verdict.YES != second else first, finding, detail)
