@@ -27,7 +27,8 @@ FEATURES = {
 def word_order_features(glottocodes: Mapping[str, str]) -> dict[str, dict[str, float]]:
     """By feature, a number for each language of which Grambank knows it. Nothing is imputed."""
     codes = packaged_grambank().codes
-    rows = {name: codes.loc[glottocode] for name, glottocode in glottocodes.items() if glottocode in codes.index}
+    known = codes.loc[codes.index.isin(list(glottocodes.values())), list(FEATURES)].to_dict("index")
+    rows = {name: known[glottocode] for name, glottocode in glottocodes.items() if glottocode in known}
     return {
         feature: {name: numbers[row[feature]] for name, row in rows.items() if row[feature] in numbers}
         for feature, (_, numbers) in FEATURES.items()

@@ -25,7 +25,7 @@ def write_texts(labels: Labels) -> None:
     """Each language's labels, its name in the catalogue and any translation's credit; and whether texts are aligned."""
     corpus = section("corpus", CorpusConfig)
     found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
-    table = labels.table(languages()).assign(name=[one.language.name if one else None for one in found])
+    table = labels.table(languages()).assign(name=[one.language.name if one else "" for one in found])
     is_downloaded = Path(corpus.path) == paths.EBIBLE
     credits = read_table(paths.TRANSLATIONS) if is_downloaded else pd.DataFrame(columns=CREDIT_COLUMNS)
     table = table.join(credits.set_index("language")).reset_index()

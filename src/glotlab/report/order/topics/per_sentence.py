@@ -36,7 +36,7 @@ def _claim(run: OrderRun, found: Findings) -> Claim:
     if not _is_measured(found):
         return skipped(_title(found), "its thetas lack 0, or its results have no ΔS per sentence")
     languages, unit = found.tables["languages"].set_index("language"), _unit(run)
-    ends = dict.fromkeys([languages[COST].idxmin(), languages[COST].idxmax()])
+    ends = dict.fromkeys([str(languages[COST].idxmin()), str(languages[COST].idxmax())])
     costs = " to ".join(f"{number(languages[COST][name], 1)} in {isolated(name)}" for name in ends)
     finding = f"In nats per {unit}, a random order costs {'from ' * (len(ends) > 1)}{costs}."
     spreads = (f"{isolated(name)}: {interval(languages[LOW][name], languages[HIGH][name], 1)}." for name in ends)
