@@ -18,6 +18,8 @@ def main() -> None:
             write(PLOTS / "tables" / f"{table.name}.csv", table.csv())
             write(PLOTS / "tables" / f"{table.name}.tex", table.latex())
     start = commit()
-    provenance = Provenance(start, edited_code(start) if start else [], public_params(read_yaml(PARAMS)))
+    params = public_params(read_yaml(PARAMS))
+    params.get("report", {}).pop("report.citation", None)  # The credits have it whole, with any address in it.
+    provenance = Provenance(start, edited_code(start) if start else [], params)
     citation = section("report", ReportConfig, optional=True).citation
     write(PLOTS / "report.html", page(chapters, provenance, citation))

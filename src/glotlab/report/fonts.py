@@ -1,5 +1,6 @@
 """Figures use DejaVu Sans, which comes with matplotlib, and an installed font for the letters that it lacks."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from functools import cache
@@ -9,6 +10,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 DEFAULT = "DejaVu Sans"
+STYLED = re.compile("Bold|Black|Medium|Light|Thin|Italic|Oblique", re.IGNORECASE)  # Such files are tried last.
 
 
 def can_draw(text: str) -> bool:
@@ -25,7 +27,8 @@ def can_draw(text: str) -> bool:
 @cache
 def _installed_family(letters: frozenset[str]) -> str:
     """The system is asked, since matplotlib's own list lacks the fonts that were installed after its first use."""
-    for path in sorted(font_manager.findSystemFonts(), key=lambda path: ("Sans" not in path, path)):
+    paths = font_manager.findSystemFonts()
+    for path in sorted(paths, key=lambda path: (bool(STYLED.search(path)), "Sans" not in path, path)):
         with suppress(OSError, RuntimeError):  # The file is no font that can be scaled.
             font = FT2Font(path)
             is_placeholder = font.family_name.replace(" ", "").lstrip(".").startswith("LastResort")  # It draws boxes.

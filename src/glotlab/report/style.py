@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
+from glotlab.report.fonts import DEFAULT
 from glotlab.report.png import Pixels, small_png
 from glotlab.report.point_labels import place_labels
 
@@ -163,7 +164,7 @@ def _pixels(figure: Figure) -> Pixels:
 def _title_band(drawing: Drawing) -> Pixels:
     width = drawing.figure.get_figwidth()
     band, size = Figure((width, TITLE_HEIGHT), DPI), min(12, 100 * width / len(drawing.title))
-    band.text(0.05 / width, 0.13 / TITLE_HEIGHT, drawing.title, size=size, weight="bold")
+    band.text(0.05 / width, 0.13 / TITLE_HEIGHT, drawing.title, size=size, weight="bold", family=DEFAULT)
     return _pixels(band)
 
 

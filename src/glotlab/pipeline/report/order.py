@@ -46,7 +46,8 @@ def read_order_chapter() -> Chapter:
     is_europarl, own_files = Path(section("corpus.path", str)) in EUROPARL, section("corpus.files", dict[str, str])
     own_text = [name for name in languages() if name in own_files or not is_europarl]
     inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
-    has_grambank = any(re.fullmatch(r"GB\d+", name) for name in run.found["covariates"].tables.get("languages", ()))
+    covariates = run.found["covariates"].tables.get("languages", pd.DataFrame())
+    has_grambank = any(re.fullmatch(r"GB\d+", name) for name in covariates.columns)
     return replace(
         order_chapter(run, shown, own_text),
         pictures=read_pictures(ORDER),

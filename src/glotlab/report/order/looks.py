@@ -24,6 +24,7 @@ COLOURS = {
 MARKERS = "os^DvP<X>p*"  # With these, up to 110 languages differ in colour or in marker.
 ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
 MANY, ROOM_FOR_MANY = 12, 3  # To name more points than the first, a panel needs this width in inches.
+LEADER: dict[str, Any] = {"arrowstyle": "-", "linestyle": ":", "linewidth": 0.8, "relpos": (0, 0.5), "patchA": None}
 LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
 
@@ -80,13 +81,7 @@ def name_lines(ax: Axes, points: pd.DataFrame, x: str, y: str, looks: Looks) -> 
         return
     ends = points.sort_values(x, kind="stable").groupby("language").last().sort_values(y, kind="stable")
     for height, (name, end) in zip(np.linspace(0.02, 0.98, len(ends)), ends.iterrows(), strict=True):
-        line = {
-            "arrowstyle": "-",
-            "color": looks[str(name)].colour,
-            "linewidth": 0.6,
-            "relpos": (0, 0.5),
-            "patchA": None,
-        }
+        line = LEADER | {"color": looks[str(name)].colour}
         ax.annotate(str(name), (end[x], end[y]), (1.1, height), "data", "axes fraction", line, size=8, va="center")
 
 

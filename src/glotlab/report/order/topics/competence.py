@@ -12,7 +12,7 @@ from glotlab.report.order.run import NOT_IN_PAPER, OrderRun, Row
 from glotlab.report.style import GREY, INK, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_count, skipped
-from glotlab.report.wording import count, extent, in_sentence, joined, number, signed
+from glotlab.report.wording import count, extent, in_sentence, joined, number
 
 QUESTION = "Is the neural learner better than a simple n-gram model?"
 UNCERTAINTY = (
@@ -55,7 +55,7 @@ def claim(learner: str, gaps: pd.DataFrame) -> Claim:
 
 def comparison(run: OrderRun) -> Iterator[Row]:
     cells = {
-        name: signed(gaps["gap"].mean(), 3) + (" (undertrained)" if name in run.undertrained else "")
+        name: number(gaps["gap"].mean(), 3) + (" (undertrained)" if name in run.undertrained else "")
         for name, gaps in run.gaps.items()
     }
     if cells:
@@ -65,7 +65,7 @@ def comparison(run: OrderRun) -> Iterator[Row]:
 def figures(run: OrderRun) -> Figures:
     if not run.gaps:
         return
-    figure = canvas(rows_height(run.looks) + 0.3, min(10, 2 + 4.5 * len(run.gaps)))
+    figure = canvas(rows_height(run.looks) + 0.3, min(10, 2.5 + 4.5 * len(run.gaps)))
     axes = row(figure, 2 * len(run.gaps))
     for left, right, (name, gaps) in zip(axes[::2], axes[1::2], run.gaps.items(), strict=True):
         rows = gaps.set_index("language").reindex(list(run.looks))

@@ -7,7 +7,7 @@ from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
 from glotlab.order.statistics import free_fixed_p
-from glotlab.report.order.looks import legend_keys, name_lines, rows_height
+from glotlab.report.order.looks import MANY, legend_keys, name_lines, rows_height
 from glotlab.report.order.run import OrderRun, Row, free_above_fixed, learner_of
 from glotlab.report.style import Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
@@ -107,7 +107,8 @@ def figures(run: OrderRun) -> Figures:
             labels = [f"{label}\n{probability(p)}" for label, p in zip(labels, ps, strict=True)]
         ax.set_xticks(sizes, labels)
         ax.xaxis.set_minor_locator(NullLocator())
-    legend(figure, legend_keys(run.looks))
+    if len(run.looks) <= MANY:
+        legend(figure, legend_keys(run.looks))
     yield "sweep", Drawing(figure, "Surprisal by vocabulary size", run.note(table, note, run.marker_note))
 
 
