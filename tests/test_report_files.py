@@ -214,7 +214,8 @@ def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
         "evaluate": "the comparison of rankers",
     }
     skips = {part: skip for found in written for part, skip in found.skips.items()}
-    del skips["covariates"], skips["competence"]  # No folder without ids has these parts.
+    for part in "covariates", "competence", "pls_families":  # No folder without ids has these parts.
+        skips.pop(part, None)
     assert len(skips) == 12
     skips |= {part: Skip(label, "of a reason") for part, label in transfer.items()}
     write_findings(tmp_path, Findings({}, skips=skips))

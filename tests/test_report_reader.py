@@ -143,7 +143,7 @@ def test_readers_get_names_and_programs_keep_codes(named):
 
 def test_each_translation_is_credited(named):
     texts = pd.DataFrame({"language": FOUR, "translation": ["engwebp", "fraX", None, None]})
-    texts = texts.assign(terms=["public domain", None, None, None], family=None, checked="yes")
+    texts = texts.assign(terms=["public domain", None, None, None], name=None, family=None, checked="yes")
     found = Findings({"aligned": 1.0, "verses": 1.0}, {"languages": texts})
     html = page([chapter_of(replace(named, found={**named.found, "texts": found}))], NO_COMMIT)
     assert re.findall("<li>(.*eBible.*)</li>", html) == [
