@@ -8,10 +8,14 @@ PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 QUICK := analysis checkpoint mallows model names ngram permutations protocols ranker reading splitting statistics \
 	store tables vocabulary
 
-.PHONY: run test types pytest quick
+.PHONY: run reference test types pytest quick
 
 run: .venv/installed
 	.venv/bin/dvc repro
+	@echo "The report is in plots/report.html. Open it in a browser."
+
+reference: .venv/installed
+	.venv/bin/python -m glotlab.cli.reference docs/reference.md
 
 test: .venv/installed-dev
 	.venv/bin/ruff check .

@@ -256,6 +256,9 @@ def test_pilots_keep_every_repeat(saved):
         assert "Read 4 runs of 2 pairs." in table.notes
     with pytest.raises(InputError, match=r"scores\.csv: must have the columns source, target and score"):
         read_pilots(saved("a,b,c\nis,fo,71"))
+    for content in "source,score\nis,71\nda,60", "source,seed,f1\nis,0,71\nis,1,72":
+        with pytest.raises(InputError, match=r"Its columns are 'source', .*\. Add a column target$"):
+            read_pilots(saved(content))
 
 
 def test_a_table_may_have_1100_languages():

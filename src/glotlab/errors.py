@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Bad input. Commands and stages print the message, which names the cause, and no traceback."""
+    """The error for bad input, which names the cause. Commands and stages print it with no traceback."""
 
 
 def require(config: object, key: str, ok: bool, rule: str) -> None:

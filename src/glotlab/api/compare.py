@@ -8,9 +8,9 @@ import pandas as pd
 
 from glotlab.api.arguments import listed, with_notes
 from glotlab.errors import InputError
-from glotlab.languages.names import Language, resolve
+from glotlab.languages.names import FEWEST_ARTICLES, Language, resolve
 from glotlab.transfer.evidence.registry import describe_evidence
-from glotlab.transfer.evidence.similarities import REFERENCE_ARTICLES, reference_languages, similarity_table
+from glotlab.transfer.evidence.similarities import reference_languages, similarity_table
 
 
 def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def similarities_of(texts: Sequence[str]) -> pd.DataFrame:
     table = similarity_table(languages, reference)
     table.attrs = {
         "languages": [{"code": one.code, "name": one.name, "evidence": describe_evidence(one)} for one in languages],
-        "reference": f"the {len(reference)} natural languages with at least {REFERENCE_ARTICLES:,} Wikipedia articles",
+        "reference": f"the {len(reference)} natural languages with at least {FEWEST_ARTICLES:,} Wikipedia articles",
         "notes": notes,
     }
     return table

@@ -34,8 +34,9 @@ def evaluate(
     lower_is_better: bool = False,
     models: Texts = None,
 ) -> pd.DataFrame:
-    """Each model's accuracy on held-out targets, for a score table as in `rank`, or for ATLAS-24.
+    """Each model's accuracy on held-out targets, for your score table or ATLAS's.
 
+    The table is given as in `rank`. Without one, it is ATLAS's scores among the transfer paper's 24 languages.
     `models` names those to compare, and by default all are. A row is a model, the default first. The columns are rho,
     r2, ndcg3, spearman and regret, each with `_low` and `_high`, its 95% interval. `attrs` has the rest of the
     command's JSON: pairs, lower_is_better, default, differences, intervals and notes. The notes are also

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from glotlab.api.evaluate import comparison_from
-from glotlab.cli.printing import decimals, interval, number, print_json, print_notes, print_table, say
+from glotlab.cli.lines import print_notes, say
+from glotlab.cli.printing import decimals, interval, number, print_json, print_table_apart
 from glotlab.transfer.ranker.comparison import Comparison
 from glotlab.transfer.ranker.models import DEFAULT_NAME
 from glotlab.transfer.tables.reading import TableLayout
 
 HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
+LEGEND = (
+    "NDCG@3 is 1 when a model's first three sources are the best three, in order. Spearman compares its order of a "
+    "target's sources with the true one. Regret is the score that is lost by taking its first source instead of the "
+    "best. ρ is Pearson's correlation of the predictions with the scores."
+)
 
 
 def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[str], *, as_json: bool) -> None:
@@ -22,18 +28,19 @@ def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[st
 
     digits = decimals(comparison.predictions["score"]) + 1
     places = dict.fromkeys(HEADINGS, 3) | {"regret": digits}
-    title = file or "ATLAS-24, as printed"
+    title = file or "ATLAS's scores for the transfer paper's 24 languages"
     direction = f"{'Lower' if comparison.lower_is_better else 'Higher'} scores are taken as better."
     say(f"{title}: {summary['pairs']:,} pairs, {len(comparison.targets)} targets held out in turn. {direction}")
     rows = [
         [name, *(number(row[key], places[key]) for key in HEADINGS), interval(row["ndcg3_low"], row["ndcg3_high"], 3)]
         for name, row in summary["models"].items()
     ]
-    print_table(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
+    print_table_apart(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
     if summary["differences"]:
         _print_differences(comparison, places)
     if comparison.reference == DEFAULT_NAME:
         _print_coverage(comparison, digits)
+    say(LEGEND)
 
 
 def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
@@ -50,7 +57,7 @@ def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
         ]
         for name, row in comparison.summary()["differences"].items()
     ]
-    print_table(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
+    print_table_apart(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
 
 
 def _print_coverage(comparison: Comparison, digits: int) -> None:
@@ -66,4 +73,4 @@ def _print_coverage(comparison: Comparison, digits: int) -> None:
         ]
         for row in comparison.targets.to_dict("records")
     ]
-    print_table(["target", "pairs", "covered", "width", "NDCG@3"], rows, "<>>>>")
+    print_table_apart(["target", "pairs", "covered", "width", "NDCG@3"], rows, "<>>>>")

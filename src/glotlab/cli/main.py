@@ -3,25 +3,47 @@
 import io
 import os
 import sys
+from contextlib import redirect_stderr
 from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from glotlab.cli.commands import comparing, order, study, transfer
+from glotlab.cli.commands import order, study, transfer
+from glotlab.cli.help import Program, option
+from glotlab.cli.lines import Wrapping
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
 from glotlab.pipeline.new_study import PACKAGE, is_study
 
 STUDY_COMMANDS = {"preset", "plan", "prune"}
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (*study.COMMANDS, *order.COMMANDS, *transfer.COMMANDS, *comparing.COMMANDS):
-    app.command()(command)
+app = typer.Typer(
+    cls=Program,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for module in transfer, order, study:
+    app.add_typer(module.commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"glotlab {version('glotlab')}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, option("--version", "Show glotlab's version.", callback=_print_version, is_eager=True)]
 
 
 @app.callback()
-def glotlab(context: typer.Context) -> None:
-    """What makes languages hard to learn, and which languages help each other."""
+def glotlab(context: typer.Context, version: Version = False) -> None:
+    """glotlab measures what makes languages hard to learn, and which languages help each other."""
     context.with_resource(using(Interface.COMMAND_LINE))
 
 
@@ -36,6 +58,13 @@ def _hand_over_to_study() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
-    with exit_on_bad_input():
-        _hand_over_to_study()
-        app()
+    messages: Any = Wrapping(sys.stderr)
+    try:
+        with redirect_stderr(messages), exit_on_bad_input():
+            _hand_over_to_study()
+            app(prog_name="glotlab")
+    except SystemExit as end:
+        # In a pipe or a log an error stays on one line, which is how scripts find it.
+        if isinstance(end.code, str) and sys.stderr.isatty():
+            end.code = messages.wrapped(end.code)
+        raise

@@ -12,9 +12,10 @@ import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from glotlab.cli.lines import say
+from glotlab.cli.printing import interval, number, print_table
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed, Learner
-from glotlab.messages import Routine
 from glotlab.order.curves import word_curves
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import find_gpus, workers
@@ -25,10 +26,10 @@ if TYPE_CHECKING:
     from glotlab.api.curve import Curves
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
-
-
-def say(note: str) -> None:
-    print(note if isinstance(note, Routine) else f"warning: {note}", file=sys.stderr)
+FREEDOM_LEGEND = (
+    "The order of subject and object, in so many clauses, and the direction of heads are entropies in bits: 0 is a "
+    "fixed order, and 1 a free one. The arc length is the mean distance in words from a word to its head."
+)
 
 
 def parse_settings(assignments: Sequence[str] | None) -> dict[str, object]:
@@ -57,7 +58,7 @@ def check_plot(plot: Path | None) -> None:
         raise InputError(f"--plot is {plot}, but must end in {', '.join(PLOT_FORMATS)}")
 
 
-def print_json(rows: pd.DataFrame) -> None:
+def print_rows(rows: pd.DataFrame) -> None:
     print(rows.to_json(orient="records", indent=2, force_ascii=False))
 
 
@@ -66,15 +67,21 @@ def print_words(words: pd.DataFrame) -> None:
 
 
 def print_curves(points: pd.DataFrame) -> None:
-    orders = list(map(_order, points["perturbation"], points["theta"]))
-    width, order_width = max(8, *map(len, points["language"])), max(12, *map(len, orders))
-    print(f"{'language':<{width}}  entries  {'order':<{order_width}} {'surprisal':>9} {'ΔS':>7}  95% interval")
-    for order, row in zip(orders, points.to_dict("records"), strict=True):
-        interval = "" if order == "original" else f"{row['delta_low']:6.3f} to {row['delta_high']:6.3f}"
-        point = f"{row['language']:<{width}}  {row['vocab_size']:>7}  {order:<{order_width}}"
-        print(f"{point} {row['surprisal']:9.3f} {row['delta']:7.3f}  {interval}".rstrip())
+    rows = [
+        [
+            row["language"],
+            str(row["vocab_size"]),
+            _order(row["perturbation"], row["theta"]),
+            number(row["surprisal"], 3),
+            number(row["delta"], 3),
+            "" if row["perturbation"] == "original" else interval(row["delta_low"], row["delta_high"], 3),
+        ]
+        for row in points.to_dict("records")
+    ]
+    print_table(["language", "vocabulary", "order", "surprisal", "ΔS", "95% interval"], rows, "<><>>>")
+    print("Surprisal is in nats per token, and ΔS is how much it exceeds the original order's.", file=sys.stderr)
     if points["seeds"].max() == 1:
-        print("Nats a token. With one --seed, intervals cover only the choice of test sentences.", file=sys.stderr)
+        print("With one --seed, the intervals cover only the choice of test sentences.", file=sys.stderr)
 
 
 def plot_curves(curves: "Curves", plot: Path) -> None:
@@ -85,33 +92,43 @@ def plot_curves(curves: "Curves", plot: Path) -> None:
 
 
 def print_parts(parts: pd.DataFrame) -> None:
-    width = max(9, *map(len, parts["group"]))
-    for number, (language, own) in enumerate(parts.groupby("language", sort=False)):
+    for language, own in parts.groupby("language", sort=False):
         first, total = own.iloc[0], own["delta"].sum()
+        if language != parts["language"].iloc[0]:
+            print()
         order = _order(first["perturbation"], first["theta"])
-        print("\n" * bool(number) + f"{language}, {first['learner']}, {order}: ΔS = {total:.3f} nats a token")
-        print(
-            f"{first['by']:<{width}}  {'words':>7}  {'ΔS':>7}  {'95% interval':>16}  {'share':>6}  {'nats a word':>11}"
-        )
-        for row in own.to_dict("records"):
-            share = "" if math.isnan(row["share"]) else f"{row['share']:z.0%}"
-            part = f"{row['delta']:z7.3f}  {row['low']:z6.3f} to {row['high']:z6.3f}"
-            print(f"{row['group']:<{width}}  {row['words']:>7,}  {part}  {share:>6}  {row['per_word']:z11.2f}")
+        say(f"{language}, {first['learner']}, {order}: ΔS = {total:.3f} nats per token")
+        rows = [
+            [
+                row["group"],
+                f"{row['words']:,}",
+                number(row["delta"], 3),
+                interval(row["low"], row["high"], 3),
+                "" if math.isnan(row["share"]) else f"{row['share']:z.0%}",
+                number(row["per_word"], 2),
+            ]
+            for row in own.to_dict("records")
+        ]
+        print_table([first["by"], "words", "ΔS", "95% interval", "share", "nats per word"], rows, "<>>>>>")
     print("Intervals cover the choice of test sentences. Shares mean little where ΔS is near 0.", file=sys.stderr)
 
 
 def print_freedom(measures: pd.DataFrame) -> None:
-    headings = {
-        "subject_object_entropy": "subject/object",
-        "transitive_clauses": "clauses",
-        "head_direction_entropy": "head direction",
-        "dependency_length": "dependency length",
-        "sentences": "sentences",
-        "non_projective": "non-projective",
-    }
-    shown = measures.set_index("language")[list(headings)].rename(columns=headings).rename_axis(None)
-    print(shown.to_string(float_format="{:.3f}".format, na_rep="n/a"))
-    print("The entropies are in bits: 0 is a fixed order, and 1 a free one. Lengths are in words.", file=sys.stderr)
+    rows = [
+        [
+            row["language"],
+            number(row["subject_object_entropy"], 3),
+            f"{row['transitive_clauses']:,}",
+            number(row["head_direction_entropy"], 3),
+            number(row["dependency_length"], 3),
+            f"{row['sentences']:,}",
+            f"{row['non_projective']:,}",
+        ]
+        for row in measures.to_dict("records")
+    ]
+    headings = ["subject/object", "clauses", "head direction", "arc length", "sentences", "non-projective"]
+    print_table(["language", *headings], rows, "<>>>>>>")
+    print(FREEDOM_LEGEND, file=sys.stderr)
 
 
 def _order(perturbation: str, theta: float) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.filesize import decimal
 
+from glotlab.cli.printing import print_table
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.order.plan import expected_seconds, plan_language
 from glotlab.pipeline.params import PARAMS, read_yaml, validate
@@ -53,12 +54,17 @@ def print_plan(*, as_json: bool) -> None:
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:
-    width = max(8, *(len(row["language"]) for row in rows))
-    print(f"{'language':<{width}}  {'to train':>12}  {'tokens':>15}  {'disk':>9}  {'time':>10}")
-    for row in rows:
-        models = f"{row['to_train']} of {row['models']}"
-        cost = f"{row['tokens']:>15,}  {decimal(row['bytes']):>9}  {_duration(row['seconds']):>10}"
-        print(f"{row['language']:<{width}}  {models:>12}  {cost}")
+    cells = [
+        [
+            row["language"],
+            f"{row['to_train']} of {row['models']}",
+            f"{row['tokens']:,}",
+            decimal(row["bytes"]),
+            _duration(row["seconds"]),
+        ]
+        for row in rows
+    ]
+    print_table(["language", "to train", "tokens", "disk", "time"], cells, "<>>>>")
 
 
 def _duration(seconds: float) -> str:

@@ -1,36 +1,65 @@
-"""How the commands print sentences, tables and JSON. Results go to standard output, and notes to standard error."""
+"""How the commands print tables, numbers and JSON."""
 
 import json
 import math
-import shutil
-import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
+from rich.cells import cell_len
 
-from glotlab.messages import Routine, fold_routine
+from glotlab.cli.lines import WIDTH, wrap
 
-
-def print_notes(notes: Iterable[str]) -> None:
-    """One line for all the routine notes, and one for each warning."""
-    for note in fold_routine(notes):
-        print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)
-
-
-def say(text: str) -> None:
-    print(textwrap.fill(text, shutil.get_terminal_size().columns) if sys.stdout.isatty() else text)
+GAP = "  "
+NARROWEST_REMARKS = 36
+NARROWEST_TEXT = 8
 
 
-def print_table(headings: list[str], rows: list[list[str]], alignments: str) -> None:
-    """`alignments` has a `<` or a `>` for each column."""
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> None:
+    """Print a table in `WIDTH` columns, wrapping text where it must, and never a number.
+
+    `alignments` has a `<` for each column of text, and a `>` for each of numbers. A `~` at its end is for a column of
+    remarks, which go below their rows if there is little room beside them.
+    """
+    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    remarks = [""] * len(rows)
+    if alignments.endswith("~"):
+        room = WIDTH - sum(widths[:-1]) - len(GAP) * len(widths[:-1])
+        if room >= min(widths[-1], NARROWEST_REMARKS):
+            widths[-1] = min(widths[-1], room)
+        else:
+            remarks = [row[-1] and f"{headings[-1]}: {row[-1]}" for row in rows]
+            widths.pop()
+    texts = [column for column in range(len(widths)) if alignments[column] != ">"]
+    for _ in range(sum(widths) + len(GAP) * (len(widths) - 1) - WIDTH):
+        widest = max(texts, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > NARROWEST_TEXT
+    for row, remark in zip([headings, *rows], ["", *remarks], strict=True):
+        for line in zip_longest(*map(_cell_lines, row, widths), fillvalue=""):
+            print(GAP.join(map(_padded, line, widths, alignments)).rstrip())
+        for text in wrap(remark, WIDTH, " " * 6, " " * 8):
+            print(text)
+
+
+def print_table_apart(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> None:
+    """A table between paragraphs."""
     print()
-    for row in headings, *rows:
-        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, alignments, widths, strict=True))
-        print("  ".join(cells).rstrip())
+    print_table(headings, rows, alignments)
     print()
+
+
+def _cell_lines(text: str, width: int) -> list[str]:
+    if cell_len(text) <= width:
+        return [text]
+    return textwrap.wrap(text, width if cell_len(text) <= len(text) else width // 2, break_on_hyphens=False)
+
+
+def _padded(text: str, width: int, alignment: str) -> str:
+    """A Chinese character takes two columns, and a combining mark takes none."""
+    spaces = " " * (width - cell_len(text))
+    return spaces + text if alignment == ">" else text + spaces
 
 
 def decimals(scores: "pd.Series[float]") -> int:
@@ -45,6 +74,13 @@ def number(value: float, digits: int) -> str:
 
 def interval(low: float, high: float, digits: int) -> str:
     return "n/a" if math.isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
+
+
+def evidence_sentences(evidence: Mapping[str, str]) -> str:
+    """What each source of evidence knows of a language, and which know nothing."""
+    known = "; ".join(f"{kind}: {text}" for kind, text in evidence.items() if text)
+    missing = ", ".join(kind for kind, text in evidence.items() if not text)
+    return " ".join(f"{sentence}." for sentence in (known, missing and f"Missing: {missing}") if sentence)
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -1,11 +1,11 @@
 """`glotlab init` and `glotlab prune`."""
 
 import shlex
-import sys
 from pathlib import Path
 
 from rich.filesize import decimal
 
+from glotlab.cli.lines import print_note
 from glotlab.errors import InputError
 from glotlab.pipeline.new_study import create_study, is_study
 from glotlab.pipeline.params import languages
@@ -14,14 +14,12 @@ from glotlab.pipeline.work.prune import prune
 
 def print_init(folder: Path) -> None:
     if not create_study(folder):
-        print(
-            "warning: git made no first commit, which `dvc exp run` needs. "
-            "Set its user.name and user.email, then run `git commit` in the study",
-            file=sys.stderr,
+        print_note(
+            "git made no first commit, which `dvc exp run` needs. "
+            "Set its user.name and user.email, then run `git commit` in the study"
         )
-    print(
-        f"The study is ready, with its settings in params.yaml. Run it with: cd {shlex.quote(str(folder))} && dvc repro"
-    )
+    print("The study is ready, with its settings in params.yaml. Run it, and then open plots/report.html:")
+    print(f"  cd {shlex.quote(str(folder))} && dvc repro")
 
 
 def print_pruned(*, downloads: bool, dry_run: bool) -> None:

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from glotlab.api.choose import choice_for
 from glotlab.api.question import Question, split_languages
 from glotlab.api.rank import ranking_for
-from glotlab.cli.printing import decimals, interval, number, print_json, print_notes, print_table, say
-from glotlab.errors import InputError
+from glotlab.cli.help import once
+from glotlab.cli.lines import print_notes, say
+from glotlab.cli.printing import decimals, evidence_sentences, interval, number, print_json, print_table_apart
 from glotlab.transfer.ranker.scoring import PILOT_ORIGIN
 from glotlab.transfer.ranker.tasks import PRETRAINING, TASKS
 from glotlab.transfer.tables.reading import TableLayout
-
-T = TypeVar("T")
 
 
 def question_from(
@@ -28,19 +27,13 @@ def question_from(
     add: list[str] | None,
 ) -> Question:
     return Question(
-        _once("--task", tasks, "Ask about one task at a time"),
-        _once("--matrix", matrices, "Join tables of one scale into one file, or give your own runs with --pilots"),
+        once("--task", tasks, "Ask about one task at a time"),
+        once("--matrix", matrices, "Join tables of one scale into one file, or give your own runs with --pilots"),
         layout,
-        _once("--pilots", pilots, "Put all the runs in one file"),
+        once("--pilots", pilots, "Put all the runs in one file"),
         split_languages("only", only),
         split_languages("add", add),
     )
-
-
-def _once(flag: str, values: list[T] | None, fix: str) -> T | None:
-    if values and len(values) > 1:
-        raise InputError(f"{flag} is given {len(values)} times ({', '.join(map(str, values))}), but takes one. {fix}")
-    return values[0] if values else None
 
 
 def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -> None:
@@ -53,9 +46,7 @@ def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -
 
     say(f"Sources for {advice.target.name} ({advice.code}). {summary['scope']}")
     say(f"The advice rests on {summary['rests_on']}")
-    had = "; ".join(f"{kind}: {text}" for kind, text in summary["evidence"].items() if text)
-    lacked = ", ".join(kind for kind, text in summary["evidence"].items() if not text)
-    say(f"Evidence. {had or 'None'}." + (f" Missing: {lacked}." if lacked else ""))
+    say(f"What is known of {advice.target.name}. {evidence_sentences(summary['evidence'])}")
 
     digits = _digits(advice.sources["score"], summary["task"])
     origins = list(dict.fromkeys(origin for published in sources["published"] for origin in published))
@@ -69,13 +60,13 @@ def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -
         ]
         for place, row in enumerate(sources.to_dict("records"), start=1)
     ]
-    headings = ["", "source", "score", "interval", "basis", *origins, "the model's reasons"]
-    print_table(headings, rows, f"><>><{'>' * len(origins)}<")
+    headings = ["", "source", "score", "interval", "basis", *origins, "reasons"]
+    print_table_apart(headings, rows, f"><>><{'>' * len(origins)}~")
     for sentence in summary["guidance"]:
         say(sentence)
     print()
     _explain(sources, summary["task"])
-    say("Reasons set a source against the average one. They are patterns in the scores, and not causes.")
+    say("Reasons say why the model rates a source above average. They are patterns, and not causes.")
     _credit(summary["credits"])
 
 
@@ -100,7 +91,9 @@ def print_choice(targets: Sequence[str], count: int, question: Question, *, as_j
         for source in chosen
         for row in choice.targets[choice.targets["source"] == source].to_dict("records")
     ]
-    print_table(["source", "serves", "score", "interval", "basis", "loss against its best source"], rows, "<<>><<")
+    print_table_apart(["source", "serves", "score", "interval", "basis", "loss"], rows, "<<>><~")
+    if (choice.targets["best"] != choice.targets["source"]).any():
+        say("The loss is what a target gives up against the best of all its sources.")
     if idle := [name for code, name in chosen.items() if code not in set(choice.targets["source"])]:
         say(f"Fewer sources would do: no target needs {' or '.join(idle)}.")
     say("Each target is scored with one source. Nothing here predicts training on several at once.")
@@ -146,7 +139,7 @@ def _explain(rows: pd.DataFrame, task: str | None) -> None:
     shown = set(rows["basis"].mask(rows["origin"].str.startswith(PILOT_ORIGIN), PILOT_ORIGIN))
     for basis, meaning in meanings.items():
         if basis in shown:
-            say(f"{basis}: {meaning}.")
+            say(f"{basis}: {meaning}.", "  ")
 
 
 def _credit(credits: Sequence[str]) -> None:

@@ -70,6 +70,6 @@ NAMED_TAGS = {
 
 # The names in everyday use, where the sources give another.
 SHOWN_NAMES = _pairs("""
-    bos:Bosnian ell:Greek fuv:Fula hrv:Croatian kir:Kyrgyz ory:Odia pan:Punjabi pbt:Pashto srp:Serbian ton:Tongan
-    uig:Uyghur yue:Cantonese
+    ayr:Aymara bos:Bosnian ell:Greek fuv:Fula hrv:Croatian hye:Armenian ina:Interlingua khm:Khmer kir:Kyrgyz
+    lin:Lingala ltz:Luxembourgish ory:Odia pan:Punjabi pbt:Pashto srp:Serbian ton:Tongan uig:Uyghur yue:Cantonese
 """) | {"grc": "Ancient Greek", "nrf": "Norman"}

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from glotlab.errors import InputError
@@ -15,6 +16,7 @@ from glotlab.languages.tags import parse_tag
 from glotlab.messages import Routine
 
 SUGGESTIONS = 6
+FEWEST_ARTICLES = 10_000  # in the Wikipedia of a language with enough text to be a source
 FAMILY_ENDINGS = ("", "n", "an", "ic")  # people say Maya and Karen for Mayan and Karenic
 
 
@@ -120,6 +122,13 @@ def unmerged(glottocode: str) -> Language | None:
     """The languoid itself, for a Glottocode that `lookup` reads as another's, such as that of a macrolanguage."""
     fields = load_catalogue()["merged"].get(glottocode)
     return _language(glottocode, fields) if fields else None
+
+
+@cache
+def written_languages() -> tuple[Language, ...]:
+    """The languages with a Wikipedia of some size, which stands in for how much text they have."""
+    articles = {code: Fields(*stored).wikipedia_articles for code, stored in load_catalogue()["languages"].items()}
+    return tuple(resolve(code).language for code, count in articles.items() if (count or 0) >= FEWEST_ARTICLES)
 
 
 def _edition(code: str, editions_first: bool) -> Resolved:

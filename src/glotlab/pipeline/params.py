@@ -1,5 +1,6 @@
 """Read `params.yaml` into frozen dataclasses, and name the key of whatever is wrong."""
 
+import difflib
 import json
 from collections.abc import Mapping
 from functools import cache
@@ -15,6 +16,7 @@ from glotlab.errors import InputError
 
 T = TypeVar("T")
 PARAMS = Path("params.yaml")
+MEANINGS = Path(__file__).parents[1] / "resources" / "parameters.yaml"
 MAX_BYTES = 2**20
 MAX_VALUES = 100_000
 
@@ -110,7 +112,18 @@ def _describe(error: Mapping[str, Any], where: tuple[str, ...]) -> tuple[str, st
     if error["type"] == "missing":
         return f"{key} is missing", ""
     if error["type"] in ("unexpected_keyword_argument", "extra_forbidden") or "[key]" in error["loc"]:
-        return f"{key} is not a parameter. docs/parameters.md lists them", ""
+        return f"{key} is not a parameter. {_suggestion(key)}docs/reference.md lists them", ""
     expected = error["msg"].removeprefix("Input should be ").replace("a valid array", "a list")
     expected = expected.replace("an object", "a section of keys")
     return f"{key} is {json.dumps(error['input'], ensure_ascii=False)}, but must be ", expected
+
+
+def _suggestion(key: str) -> str:
+    """A question that names the key or section that is spelt most nearly alike, or nothing."""
+    paths = [name.split(".") for lines in read_yaml(MEANINGS).values() for names in lines for name in names.split()]
+    *section, last = key.split(".")
+    below = [path[len(section) :] for path in paths if path[: len(section)] == section and path != section]
+    # A key that is spelt right may be a level too high, as in train.width.
+    found = [rest for rest in below if rest[1:] and rest[-1] == last]
+    found += [[name] for name in difflib.get_close_matches(last, {rest[0] for rest in below}, 1, cutoff=0.7)]
+    return f"Did you mean {'.'.join([*section, *found[0]])}? " if found else ""

@@ -1,100 +1,82 @@
 """The commands that study word order on the user's own text."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
+from glotlab.cli.commands.transfer import Json
+from glotlab.cli.help import Commands, argument, once, option
+from glotlab.cli.lines import print_note
 
+commands = Commands("Study word order on your own text")
+
+TEXT, MODEL = "Reading the text", "The model"
+FORMATS = "It may be lines of text, CoNLL-U, OPUS XML, CSV, TSV, JSON or Parquet."
+THETA = "A large θ keeps the order, 0 makes it random, and a negative θ tends to reverse it."
 PERTURBATIONS = (
-    "reverse, even_odd, local_N, partial_reverse, fresh_shuffle; for a treebank head_first, head_last, swap_RELATION, "
-    "shuffle_dependents, projective; FILE.py:FUNCTION; or copy:PATH."
+    "Any text takes reverse, even_odd, local_N, partial_reverse and fresh_shuffle. A treebank also takes head_first, "
+    "head_last, swap_RELATION, shuffle_dependents and projective. FILE.py:FUNCTION is your own rule, and copy:PATH is "
+    "a reordered copy of the text."
 )
 
+Text = Annotated[Path, argument("FILE", f"The text. {FORMATS}")]
+Texts = Annotated[list[Path], argument("FILE...", f"A file or folder for each language. {FORMATS}")]
+Seeds = Annotated[
+    list[int] | None, option("--seed N", "A random seed. Repeat it to train several models.", default="0", min=0)
+]
+OnePerturbation = Annotated[
+    list[str] | None, option("--perturbation NAME", f"Use this order instead of a θ. {PERTURBATIONS}")
+]
 
-def _in_panel(panel: str, help: str, *names: str, **options: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **options)
-
-
-Text = Annotated[Path, typer.Argument(help="Lines of text, CoNLL-U, OPUS XML, CSV, TSV, JSON or Parquet.")]
-Texts = Annotated[list[Path], typer.Argument(help="A file or folder for each language, in any corpus format.")]
-Theta = Annotated[float | None, typer.Option(help="Large keeps the order, 0 is random, negative reverses.")]
-Seeds = Annotated[list[int] | None, typer.Option(min=0, help="Repeat for several. Default: 0.")]
-Rows = Annotated[bool, typer.Option("--json", help="Print a list of rows.")]
-
-Encoding = Annotated[str, _in_panel("Text", "The encoding of files with no byte-order mark.")]
-Column = Annotated[str | None, _in_panel("Text", "The name or number of the column with the text, in a table or JSON.")]
-Languages = Annotated[list[str] | None, _in_panel("Text", "Whose spelling to follow: one for all files, or one each.")]
-Aligned = Annotated[bool, _in_panel("Text", "Take the same lines of line-parallel files.", "--aligned")]
+Encoding = Annotated[str, option("--encoding NAME", "The encoding of files with no byte-order mark.", TEXT)]
+Column = Annotated[str | None, option("--column NAME", "The name or number of the column that holds the text.", TEXT)]
+Languages = Annotated[
+    list[str] | None,
+    option("--language CODE", "Follow this language's spelling. Give it once, or once for each file.", TEXT),
+]
+Aligned = Annotated[bool, option("--aligned", "Take the same lines of line-parallel files.", TEXT)]
 Split = Annotated[
     tuple[int, int, int] | None,
-    _in_panel("Text", "Split as the pipeline does, into so many sentences.", metavar="TRAIN VALIDATION TEST"),
+    option(
+        "--split TRAIN VALIDATION TEST",
+        "The numbers of sentences, split as in the pipeline. Without it, they fit the smallest text.",
+        TEXT,
+    ),
 ]
 
 LearnerName = Annotated[
-    str, _in_panel("Model", "Or transformer, lstm, FILE.py:CLASS, or a config.json of transformers.")
+    str,
+    option("--learner NAME", "One of ngram, transformer, lstm, FILE.py:CLASS or a transformers config.json.", MODEL),
 ]
-VocabSize = Annotated[int, _in_panel("Model", "The tokenizer's vocabulary size.", min=258, max=2**21)]
-Layers = Annotated[int | None, _in_panel("Model", "The layers of a transformer or an LSTM.", min=1)]
-Width = Annotated[int | None, _in_panel("Model", "The width of a transformer or an LSTM.", min=1)]
+VocabSize = Annotated[int, option("--vocab-size N", "The tokenizer's vocabulary size.", MODEL, min=258, max=2**21)]
+Layers = Annotated[int | None, option("--layers N", "The layers of a transformer or an LSTM.", MODEL, min=1)]
+Width = Annotated[int | None, option("--width N", "The width of a transformer or an LSTM.", MODEL, min=1)]
 Settings = Annotated[
     list[str] | None,
-    _in_panel("Model", "A learner's parameter, as in epochs=6. Repeatable.", "--set", metavar="KEY=VALUE"),
+    option("--set KEY=VALUE", "Change a key of the learner, as in epochs=6. Repeat it for several.", MODEL),
 ]
 
 
-def perturb(
-    file: Text,
-    theta: Theta = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    perturbation: Annotated[str, typer.Option(help=f"Or original, {PERTURBATIONS}")] = "mallows",
-    language: Annotated[
-        str, _in_panel("Text", "Follow its spelling, and draw the pipeline's permutations for it.")
-    ] = "",
-    encoding: Encoding = "utf-8",
-    column: Column = None,
-) -> None:
-    """Print the cleaned, permuted text, a sentence a line."""
-    from glotlab.api.choices import OneOrder
-    from glotlab.api.perturb import reordered
-    from glotlab.api.texts import Reading
-    from glotlab.cli.order import say
-
-    reading = Reading(say, encoding=encoding, column=column)
-    print(*reordered(file, OneOrder.of(perturbation, theta, None), seed, language, reading)["text"], sep="\n")
-
-
-def score(
-    checkpoint: Annotated[Path, typer.Argument(help="A folder such as data/checkpoints/en/original_seed0_vocab1000.")],
-    file: Text,
-    as_is: Annotated[bool, typer.Option("--as-is", help="Do not permute the text as the model's own was.")] = False,
-    end_token: Annotated[bool, typer.Option("--end-token", help="Add a row for the end of each sentence.")] = False,
-    perturbation: Annotated[
-        str | None, typer.Option(help="The model's order, if that is not built in: FILE.py:FUNCTION or copy:PATH.")
-    ] = None,
-    module: Annotated[str | None, typer.Option(help="The model's network, if that is FILE.py:CLASS.")] = None,
-    encoding: Encoding = "utf-8",
-    column: Column = None,
-) -> None:
-    """Print each word's surprisal in nats, as CSV."""
-    from glotlab.api.score import load_checkpoint, word_table
-    from glotlab.api.texts import Reading
-    from glotlab.cli.order import print_words, say
-
-    reading, loaded = Reading(say, encoding=encoding, column=column), load_checkpoint(checkpoint, module)
-    print_words(word_table(loaded, file, reading, perturbation, as_is=as_is, end_token=end_token))
-
-
+@commands.add(
+    "glotlab curve english.txt finnish.txt --plot curves.png",
+    "glotlab curve korean.conllu --perturbation head_first --learner lstm",
+)
 def curve(
     files: Texts,
     theta: Annotated[
         list[float] | None,
-        typer.Option(help="Repeat for several. Default: 0, ±0.28, ±1, ±2.5; or 0 with perturbations."),
+        option(
+            "--theta T",
+            f"A Mallows θ to train on. {THETA} Repeat it for several.",
+            default="0, ±0.28, ±1 and ±2.5, or 0 beside perturbations",
+        ),
     ] = None,
-    perturbation: Annotated[list[str] | None, typer.Option(help=f"Repeat for several: {PERTURBATIONS}")] = None,
+    perturbation: Annotated[
+        list[str] | None,
+        option("--perturbation NAME", f"Also train on this order. Repeat it for several. {PERTURBATIONS}"),
+    ] = None,
     seed: Seeds = None,
-    as_json: Rows = False,
-    plot: Annotated[Path | None, typer.Option(help="Also draw the curves, into a .png, .pdf or .svg.")] = None,
+    plot: Annotated[Path | None, option("--plot FILE", "Also draw the curves in a .png, .pdf or .svg file.")] = None,
+    as_json: Json = False,
     learner: LearnerName = "ngram",
     vocab_size: VocabSize = 1000,
     layers: Layers = None,
@@ -106,7 +88,11 @@ def curve(
     encoding: Encoding = "utf-8",
     column: Column = None,
 ) -> None:
-    """Surprisal curves for your own text, without DVC."""
+    """Measure how much harder a text is to learn as its word order is disturbed.
+
+    A model is trained on the original order, on the reversed one, and on each θ and perturbation. ΔS is its surprisal
+    on test sentences minus that of the original order's model, in nats per token.
+    """
     from glotlab.api.choices import choose_learner
     from glotlab.api.curve import Orders, measure_curves
     from glotlab.api.languages import Preparation
@@ -114,25 +100,28 @@ def curve(
     from glotlab.cli import order
 
     order.check_plot(plot)
-    preparation = Preparation(Reading(order.say, language or (), encoding, column), vocab_size, split, aligned)
+    preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
     with order.executor_for(chosen) as executor:
         curves = measure_curves(files, preparation, chosen, Orders.of(theta, perturbation, seed or 0), executor)
     if as_json:
-        order.print_json(curves.models)
+        order.print_rows(curves.models)
     else:
         order.print_curves(curves.points)
     if plot:
         order.plot_curves(curves, plot)
 
 
+@commands.add("glotlab explain korean.conllu --by upos --perturbation reverse")
 def explain(
     files: Texts,
-    by: Annotated[str, typer.Option(help="Or frequency; or for a treebank upos or deprel.")] = "position",
-    theta: Annotated[float | None, typer.Option(help="The order to explain. Default: 0, which is random.")] = None,
-    perturbation: Annotated[str | None, typer.Option(help=f"In place of --theta: {PERTURBATIONS}")] = None,
+    by: Annotated[
+        str, option("--by GROUPING", "Group words by position, frequency, or a treebank's upos or deprel.")
+    ] = "position",
+    theta: Annotated[float | None, option("--theta T", f"The Mallows θ to explain. {THETA}", default="0")] = None,
+    perturbation: OnePerturbation = None,
     seed: Seeds = None,
-    as_json: Rows = False,
+    as_json: Json = False,
     learner: LearnerName = "ngram",
     vocab_size: VocabSize = 1000,
     layers: Layers = None,
@@ -144,23 +133,28 @@ def explain(
     encoding: Encoding = "utf-8",
     column: Column = None,
 ) -> None:
-    """Split ΔS by part of speech, relation, position or frequency."""
+    """Show which words bear the extra surprisal of one word order.
+
+    The groups' parts add up to that order's ΔS, as `glotlab curve` measures it.
+    """
     from glotlab.api.choices import choose_learner
     from glotlab.api.explain import split_delta
     from glotlab.api.languages import Preparation
     from glotlab.api.texts import Reading
     from glotlab.cli import order
 
-    preparation = Preparation(Reading(order.say, language or (), encoding, column), vocab_size, split, aligned)
+    rule = once("--perturbation", perturbation, "Explain one at a time, or compare them with `glotlab curve`")
+    preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
     with order.executor_for(chosen) as executor:
-        parts = split_delta(files, preparation, chosen, by, theta, perturbation, seed or 0, executor)
-    (order.print_json if as_json else order.print_parts)(parts)
+        parts = split_delta(files, preparation, chosen, by, theta, rule, seed or 0, executor)
+    (order.print_rows if as_json else order.print_parts)(parts)
 
 
+@commands.add("glotlab freedom korean.conllu")
 def freedom(
-    files: Annotated[list[Path], typer.Argument(help="A CoNLL-U file or a treebank's folder for each language.")],
-    as_json: Rows = False,
+    files: Annotated[list[Path], argument("FILE...", "A CoNLL-U file or a treebank's folder for each language.")],
+    as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Measure how free a treebank's word order is."""
@@ -168,7 +162,53 @@ def freedom(
     from glotlab.api.texts import Reading
     from glotlab.cli import order
 
-    (order.print_json if as_json else order.print_freedom)(freedom_table(files, Reading(order.say, encoding=encoding)))
+    measures = freedom_table(files, Reading(print_note, encoding=encoding))
+    (order.print_rows if as_json else order.print_freedom)(measures)
 
 
-COMMANDS: list[Callable[..., None]] = [perturb, score, curve, explain, freedom]
+@commands.add("glotlab perturb english.txt --theta 0", "glotlab perturb korean.conllu --perturbation head_first")
+def perturb(
+    file: Text,
+    theta: Annotated[float | None, option("--theta T", f"The Mallows θ to reorder by. {THETA}")] = None,
+    perturbation: OnePerturbation = None,
+    seed: Annotated[int, option("--seed N", "The seed of the permutations.", min=0)] = 0,
+    language: Annotated[
+        str, option("--language CODE", "Follow this language's spelling, and draw the pipeline's permutations.", TEXT)
+    ] = "",
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Print a text cleaned and reordered, one sentence on each line.
+
+    Give either --theta or --perturbation. `--perturbation original` only cleans the text.
+    """
+    from glotlab.api.choices import OneOrder
+    from glotlab.api.perturb import reordered
+    from glotlab.api.texts import Reading
+
+    order = OneOrder.of(once("--perturbation", perturbation, "Run the command once for each"), theta, None)
+    reading = Reading(print_note, encoding=encoding, column=column)
+    print(*reordered(file, order, seed, language, reading)["text"], sep="\n")
+
+
+@commands.add("glotlab score data/checkpoints/en/original_seed0_vocab1000 english.txt")
+def score(
+    checkpoint: Annotated[Path, argument("CHECKPOINT", "A trained model's folder, as in a study's data/checkpoints.")],
+    file: Text,
+    as_is: Annotated[bool, option("--as-is", "Do not reorder the text as the model's training text was.")] = False,
+    end_token: Annotated[bool, option("--end-token", "Add a row for the end of each sentence.")] = False,
+    perturbation: Annotated[
+        list[str] | None, option("--perturbation RULE", "The model's order, if it is FILE.py:FUNCTION or copy:PATH.")
+    ] = None,
+    module: Annotated[str | None, option("--module NETWORK", "The model's network, if it is FILE.py:CLASS.")] = None,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Print each word's surprisal under a trained model, in nats, as CSV."""
+    from glotlab.api.score import load_checkpoint, word_table
+    from glotlab.api.texts import Reading
+    from glotlab.cli.order import print_words
+
+    rule = once("--perturbation", perturbation, "Name the one that the model learned")
+    reading, loaded = Reading(print_note, encoding=encoding, column=column), load_checkpoint(checkpoint, module)
+    print_words(word_table(loaded, file, reading, rule, as_is=as_is, end_token=end_token))

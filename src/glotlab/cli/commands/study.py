@@ -2,51 +2,73 @@
 
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from glotlab.cli.commands.transfer import Json
+from glotlab.cli.help import Commands, argument, option
+from glotlab.cli.lines import say
 from glotlab.pipeline.presets import Preset, Study
 
+commands = Commands("Set up and look after a study")
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Lay out a working study: a git and DVC repository with its own copy of the code."""
+
+@commands.add("glotlab init my-study")
+def init(folder: Annotated[Path, argument("DIR", "A new or empty folder.")]) -> None:
+    """Create a study: a git and DVC repository with its own copy of the code.
+
+    Its settings are in params.yaml, and `dvc repro` runs it. Upgrading glotlab does not change it.
+    """
     from glotlab.cli.project import print_init
 
     print_init(folder)
 
 
+@commands.add("glotlab preset smoke", "glotlab preset paper --study transfer")
 def preset(
-    name: Annotated[Preset, typer.Argument(help="smoke checks the pipeline, and sample is the default study.")],
-    study: Annotated[Study | None, typer.Option(help="Change only this study's values.")] = None,
+    name: Annotated[
+        Preset,
+        argument(
+            "|".join(Preset),
+            "smoke only checks that the pipeline runs, sample is the default, paper has the papers' scale, and bible "
+            "studies word order in 24 New Testaments.",
+        ),
+    ],
+    study: Annotated[Study | None, option(f"--study {'|'.join(Study)}", "Change only this study's values.")] = None,
 ) -> None:
-    """Rewrite the values in params.yaml, and list what changed."""
+    """Write a preset's values into params.yaml, and list what changed.
+
+    Run it in a study's folder. It keeps your comments, and the keys that no preset has, such as corpus.files and run.
+    """
     from glotlab.pipeline.presets import apply_preset
 
     changes = apply_preset(Path("params.yaml"), name, study)
     for key, old, new in changes:
-        print(f"{key}: {json.dumps(old, default=str, ensure_ascii=False)} -> {json.dumps(new)}")
+        say(f"{key}: {json.dumps(old, default=str, ensure_ascii=False)} -> {json.dumps(new)}", "  ")
     if not changes:
         print(f"params.yaml already has the values of {name}.", file=sys.stderr)
 
 
-def plan(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
-    """Say how many models are still to train, with their tokens, disk and time on this machine."""
+@commands.add("glotlab plan")
+def plan(as_json: Json = False) -> None:
+    """Count the models left to train, and estimate their disk space and time.
+
+    Run it in a study's folder, before `dvc repro`. The time comes from a short trial on this machine.
+    """
     from glotlab.cli.plan import print_plan
 
     print_plan(as_json=as_json)
 
 
+@commands.add("glotlab prune --dry-run")
 def prune(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
-    downloads: Annotated[bool, typer.Option("--downloads", help="Remove what was downloaded too.")] = False,
+    dry_run: Annotated[bool, option("--dry-run", "Only say what would be removed.")] = False,
+    downloads: Annotated[bool, option("--downloads", "Remove downloaded files too.")] = False,
 ) -> None:
-    """Remove from the work store what the current study does not use."""
+    """Remove stored models and results that the study no longer uses.
+
+    Run it in a study's folder. It frees space in .work, where every experiment's work is kept, and removes no output.
+    """
     from glotlab.cli.project import print_pruned
 
     print_pruned(downloads=downloads, dry_run=dry_run)
-
-
-COMMANDS: list[Callable[..., None]] = [init, preset, plan, prune]

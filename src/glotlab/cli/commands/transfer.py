@@ -1,15 +1,16 @@
-"""The commands that advise on source languages."""
+"""The commands that advise on source languages, and check that advice."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
+from glotlab.cli.help import Commands, argument, option
+from glotlab.transfer.ranker.tasks import PRETRAINING, TASK_NAMES
 
-from glotlab.transfer.ranker.tasks import TASK_NAMES
+commands = Commands("Choose source languages")
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+TABLE = "Your own score table"
+LANGUAGE = "A language is an English name, an ISO 639 code, a Glottocode or a tag such as swh_Latn."
 
 
 class Rows(StrEnum):
@@ -17,35 +18,47 @@ class Rows(StrEnum):
     target = "target"
 
 
-def _table_option(name: str, help: str, metavar: str | None = "COL") -> Any:
-    return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Your own score table")
-
-
-SourceColumn = Annotated[str | None, _table_option("--source", "A long table's column of source languages.")]
-TargetColumn = Annotated[str | None, _table_option("--target", "A long table's column of target languages.")]
-ScoreColumn = Annotated[str | None, _table_option("--score", "A long table's column of scores.")]
-WideRows = Annotated[Rows | None, _table_option("--rows", "What the rows of a wide table are.", None)]
-PairFeatures = Annotated[
-    list[str] | None, _table_option("--pair-feature", "A numeric column to learn from. Repeatable.")
-]
-LowerIsBetter = Annotated[bool, _table_option("--lower-is-better", "As for a loss or an error rate.", None)]
-
-# These three are lists only so that giving one twice can be refused: Typer would silently keep the last.
-Matrix = Annotated[list[Path] | None, _table_option("--matrix", "CSV, TSV or xlsx, in place of a task.", "FILE")]
+Json = Annotated[bool, option("--json", "Print JSON.")]
 Task = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help=f"{', '.join(TASK_NAMES)}. The first is the default.")
+    list[str] | None, option("--task NAME", f"The task, one of {', '.join(TASK_NAMES)}.", default=PRETRAINING)
 ]
-Pilots = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your own runs, as source,target,score.")]
-Only = Annotated[list[str] | None, typer.Option(help="Choose among these, as in de,fr,ru. Repeatable.")]
-Add = Annotated[list[str] | None, typer.Option(help="Also consider these, which the table may lack.")]
-LANGUAGE_HELP = "A name, an ISO 639 code, a Glottocode or a tag such as swh_Latn."
+Pilots = Annotated[
+    list[Path] | None,
+    option("--pilots FILE", "Also learn from your own runs, a table with the columns source, target and score."),
+]
+Only = Annotated[
+    list[str] | None, option("--only LANGUAGES", "Consider only these sources, such as de,fr,ru. You can repeat it.")
+]
+Add = Annotated[
+    list[str] | None, option("--add LANGUAGES", "Also consider these sources. They need not have any scores.")
+]
+
+Matrix = Annotated[
+    list[Path] | None, option("--matrix FILE", "Learn from this CSV, TSV or xlsx table instead of a task.", TABLE)
+]
+SourceColumn = Annotated[
+    str | None, option("--source COLUMN", "The column of sources, in a table with a row for each pair.", TABLE)
+]
+TargetColumn = Annotated[str | None, option("--target COLUMN", "The column of targets.", TABLE)]
+ScoreColumn = Annotated[str | None, option("--score COLUMN", "The column of scores.", TABLE)]
+WideRows = Annotated[Rows | None, option("--rows source|target", "What each row is, if the table is a matrix.", TABLE)]
+PairFeatures = Annotated[
+    list[str] | None,
+    option("--pair-feature COLUMN", "Also learn from this column of numbers. Repeat it for several.", TABLE),
+]
+LowerIsBetter = Annotated[bool, option("--lower-is-better", "The scores are losses or error rates.", TABLE)]
 
 
+@commands.add(
+    "glotlab rank Faroese --top 3",
+    "glotlab rank Uzbek --task ner --pilots my-runs.csv",
+    "glotlab rank ca --matrix scores.csv --add oc,gl",
+)
 def rank(
-    language: Annotated[str, typer.Argument(metavar="TARGET", help=LANGUAGE_HELP)],
+    language: Annotated[str, argument("TARGET", f"The language that you want a model for. {LANGUAGE}")],
     task: Task = None,
     pilots: Pilots = None,
-    top: Annotated[int, typer.Option(min=1, help="How many sources to show.")] = 10,
+    top: Annotated[int, option("--top N", "How many sources to show.", min=1)] = 10,
     only: Only = None,
     add: Add = None,
     matrix: Matrix = None,
@@ -57,7 +70,11 @@ def rank(
     lower_is_better: LowerIsBetter = False,
     as_json: Json = False,
 ) -> None:
-    """The best source languages for a target, with reasons."""
+    """Rank the source languages that would help a target language most.
+
+    Each source comes with a measured or predicted score, and with reasons. The first use of a task other than
+    pretraining downloads its published scores.
+    """
     from glotlab.api.arguments import table_layout
     from glotlab.cli.rank import print_ranking, question_from
 
@@ -65,9 +82,10 @@ def rank(
     print_ranking(language, question_from(task, matrix, layout, pilots, only, add), top=top, as_json=as_json)
 
 
+@commands.add("glotlab choose Faroese Danish Nepali Hindi --count 2")
 def choose(
-    languages: Annotated[list[str], typer.Argument(metavar="TARGET...", help=LANGUAGE_HELP)],
-    count: Annotated[int, typer.Option(min=1, metavar="K", help="How many sources to choose.")],
+    languages: Annotated[list[str], argument("TARGET...", f"The languages that you want models for. {LANGUAGE}")],
+    count: Annotated[int, option("--count K", "How many sources to choose.", min=1)],
     task: Task = None,
     pilots: Pilots = None,
     only: Only = None,
@@ -81,7 +99,10 @@ def choose(
     lower_is_better: LowerIsBetter = False,
     as_json: Json = False,
 ) -> None:
-    """A few source languages for several targets, and which serves which."""
+    """Choose a few source languages that serve several targets.
+
+    The chosen sources give the targets the best mean score, when each target uses the best one of them.
+    """
     from glotlab.api.arguments import table_layout
     from glotlab.cli.rank import print_choice, question_from
 
@@ -89,4 +110,44 @@ def choose(
     print_choice(languages, count, question_from(task, matrix, layout, pilots, only, add), as_json=as_json)
 
 
-COMMANDS: list[Callable[..., None]] = [rank, choose]
+@commands.add("glotlab compare Finnish Estonian Hungarian")
+def compare(
+    languages: Annotated[list[str], argument("LANGUAGE...", f"Two or more languages. {LANGUAGE}")],
+    as_json: Json = False,
+) -> None:
+    """Show how alike languages are, and the evidence behind each similarity."""
+    from glotlab.cli.compare import print_similarities
+
+    print_similarities(languages, as_json=as_json)
+
+
+@commands.add("glotlab evaluate scores.csv --model kernel_ranker --model no_features")
+def evaluate(
+    file: Annotated[
+        Path | None,
+        argument(
+            "[FILE]",
+            "A CSV, TSV or xlsx table of scores. Without one, it uses ATLAS's scores for the 24 languages of the "
+            "transfer paper.",
+        ),
+    ] = None,
+    model: Annotated[
+        list[str] | None, option("--model NAME", "Compare only this model. Repeat it for several.", default="all")
+    ] = None,
+    source: SourceColumn = None,
+    target: TargetColumn = None,
+    score: ScoreColumn = None,
+    rows: WideRows = None,
+    pair_feature: PairFeatures = None,
+    lower_is_better: LowerIsBetter = False,
+    as_json: Json = False,
+) -> None:
+    """Measure how well each model ranks sources for targets that it has not seen.
+
+    Each target of the table is held out in turn. The model behind `glotlab rank` is compared with several baselines.
+    """
+    from glotlab.api.arguments import table_layout
+    from glotlab.cli.evaluate import print_comparison
+
+    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    print_comparison(file, layout, model or (), as_json=as_json)

@@ -5,11 +5,11 @@ from itertools import takewhile
 
 import numpy as np
 
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Floats
 from glotlab.languages.conventions import PSEUDO_FAMILIES, UNCLASSIFIED
 from glotlab.languages.distances import cosines, great_circle_km, language_frame
 from glotlab.languages.names import Language
-from glotlab.transfer.evidence.source import EvidenceSource, Explanation, MeasuredPair
+from glotlab.transfer.evidence.source import EvidenceSource, Explanation
 
 NEIGHBOURHOOD_KM = 3000  # nearness falls to 1/e at this distance
 HAN_SCRIPTS = {"Hani", "Hant", "Jpan"}
@@ -28,14 +28,11 @@ class Lineage(EvidenceSource):
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return _overlaps([_ancestry(language) for language in languages])
 
-    def reason(self, measure: str, pair: MeasuredPair) -> str:
-        if in_pseudo_family(pair.source) or in_pseudo_family(pair.target):
+    def reason(self, measure: str, source: Language, target: Language) -> str:
+        if in_pseudo_family(source) or in_pseudo_family(target):
             return ""
-        if not pair.similarity:
-            return "unrelated"
-        shared = _shared_ancestors(pair.source, pair.target)
-        closeness = "related" if pair.above_average else "only distantly related"
-        return f"{closeness} ({shared[-1] if shared else pair.target.name})"
+        shared = _shared_ancestors(source, target)
+        return f"related ({shared[-1] if shared else target.name})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         if first.glottocode == second.glottocode:
@@ -69,8 +66,8 @@ class Script(EvidenceSource):
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return _overlaps([{language.script} - {""} for language in languages])
 
-    def reason(self, measure: str, pair: MeasuredPair) -> str:
-        return f"{'same' if pair.similarity else 'another'} script ({pair.source.script})"
+    def reason(self, measure: str, source: Language, target: Language) -> str:
+        return f"same script ({source.script})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         if first.script == second.script:
@@ -93,12 +90,11 @@ class Location(EvidenceSource):
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return np.exp(-great_circle_km(language_frame(languages)) / NEIGHBOURHOOD_KM)
 
-    def reason(self, measure: str, pair: MeasuredPair) -> str:
-        direction = "nearer" if pair.above_average else "farther"
-        if ancestor := pair.target.located_as or pair.source.located_as:
-            return f"{direction} (by the location of {ancestor})"
-        km = great_circle_km(language_frame([pair.source, pair.target]))[0, 1]
-        return f"{direction} ({round(km, -1):,.0f} km)"
+    def reason(self, measure: str, source: Language, target: Language) -> str:
+        if ancestor := target.located_as or source.located_as:
+            return f"nearer (by the location of {ancestor})"
+        km = great_circle_km(language_frame([source, target]))[0, 1]
+        return f"nearer ({round(km, -1):,.0f} km)"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         km = float(great_circle_km(language_frame([first, second]))[0, 1])
@@ -112,9 +108,6 @@ class Wikipedia(EvidenceSource):
 
     def describe(self, language: Language) -> str:
         return f"{language.wikipedia_articles:,} articles" if language.wikipedia_articles else ""
-
-    def traits(self, languages: Sequence[Language]) -> Flags:
-        return resources(languages)[:, None] > np.arange(4, 7, 0.25)
 
 
 def resources(languages: Sequence[Language]) -> Floats:

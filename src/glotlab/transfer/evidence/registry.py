@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Numbers
-from glotlab.languages.distances import great_circle_km, language_frame
 from glotlab.languages.names import Language
 from glotlab.transfer.evidence.metadata import Lineage, Location, Script, Wikipedia, resources
-from glotlab.transfer.evidence.source import EvidenceSource, MeasuredPair
+from glotlab.transfer.evidence.source import EvidenceSource
 from glotlab.transfer.evidence.typology import Grambank, Uriel
 
 SOURCES: list[EvidenceSource] = [
@@ -36,9 +35,7 @@ class Evidence:
         listed = list(self.languages.values())
         # Each is [languages, languages], higher for more alike, and NaN where either language is unknown.
         self.similarities = {measure: source.similarity(measure, listed) for measure, source in self._source_of.items()}
-        self.km = great_circle_km(language_frame(listed))
         self.resources = resources(listed)  # [languages]
-        self.traits = np.hstack([source.traits(listed) for source in SOURCES])  # [languages, columns], for trees
 
     def __sklearn_clone__(self) -> Self:
         """Evidence is never fitted or changed, so the copies of a model can share it."""
@@ -57,13 +54,9 @@ class Evidence:
         """The place of the one target that these pairs share."""
         return int(self.ends(pairs[:1])[1][0])
 
-    def reason(self, measure: str, source: int, target: int, above_average: bool) -> str:
-        """One similarity of the languages at two places in `codes`, in words. It is empty where they are unknown."""
-        similarity = self.similarities[measure][source, target]
-        if np.isnan(similarity):
-            return ""
-        own, other = (self.languages[self.codes[place]] for place in (source, target))
-        return self._source_of[measure].reason(measure, MeasuredPair(own, other, similarity, above_average))
+    def reason(self, measure: str, source: int, target: int) -> str:
+        """In words, that the languages at these two places in `codes` are alike by the measure."""
+        return self._source_of[measure].reason(measure, *(self.languages[self.codes[one]] for one in (source, target)))
 
 
 def describe_evidence(language: Language) -> dict[str, str]:

@@ -8,23 +8,18 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.languages.cache import load_catalogue
-from glotlab.languages.catalogue import Fields
-from glotlab.languages.names import Language, resolve
+from glotlab.languages.names import Language, written_languages
 from glotlab.transfer.evidence import registry
 from glotlab.transfer.evidence.metadata import in_pseudo_family
 from glotlab.transfer.evidence.source import EvidenceSource, Explanation
+from glotlab.transfer.measures.quality import DECIMALS
 
 COLUMNS = ["first", "second", "measure", "database", "similarity", "closer_than", "median", "evidence"]
-REFERENCE_ARTICLES = 10_000
-DECIMALS = 12  # Similarities are rounded to these, since rounding error must not break a tie.
 
 
 def reference_languages() -> list[Language]:
     """The natural languages with a Wikipedia of some size: roughly, those that have enough text to be a source."""
-    articles = {code: Fields(*stored).wikipedia_articles for code, stored in load_catalogue()["languages"].items()}
-    languages = [resolve(code).language for code, count in articles.items() if (count or 0) >= REFERENCE_ARTICLES]
-    return [language for language in languages if not in_pseudo_family(language)]
+    return [language for language in written_languages() if not in_pseudo_family(language)]
 
 
 def similarity_table(languages: Sequence[Language], reference: Sequence[Language]) -> pd.DataFrame:

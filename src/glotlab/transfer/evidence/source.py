@@ -4,19 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Floats
 from glotlab.languages.names import Language
-
-
-class MeasuredPair(NamedTuple):
-    """A pair of languages whose similarity is to be put into words."""
-
-    source: Language
-    target: Language
-    similarity: float  # never NaN
-    above_average: bool  # against the target's average source; a score table may favour unlike languages too
 
 
 class Explanation(NamedTuple):
@@ -51,9 +40,9 @@ class EvidenceSource(ABC):
         """
         raise NotImplementedError(f"{self.name} lists the measure {measure!r}, and must compute it")
 
-    def reason(self, measure: str, pair: MeasuredPair) -> str:
-        """The pair's similarity in words, as a reason for ranking its source high. An empty text gives no reason."""
-        return f"{'closer' if pair.above_average else 'more distant'} {measure} ({self.name})"
+    def reason(self, measure: str, source: Language, target: Language) -> str:
+        """In words, that this source is more like the target than most are. An empty text gives no reason."""
+        return f"closer {measure} ({self.name})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         """What the similarity of two languages rests on. This is asked only where the similarity is not NaN."""
@@ -62,7 +51,3 @@ class EvidenceSource(ABC):
     def relates(self, language: Language) -> bool:
         """Whether this source knows enough to relate the language to others."""
         return bool(self.measures and self.describe(language))
-
-    def traits(self, languages: Sequence[Language]) -> Flags:
-        """[languages, columns]: facts about each single language that a tree may split on."""
-        return np.zeros((len(languages), 0), bool)

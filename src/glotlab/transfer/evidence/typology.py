@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Floats
 from glotlab.languages.distances import ATTESTED, IMPUTED, URIEL_PARTS, cosines, uriel_cosines, uriel_vectors
 from glotlab.languages.names import Language
 from glotlab.languages.packaged import grambank_binary, lang2vec_table
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.evidence.source import EvidenceSource, Explanation, MeasuredPair
+from glotlab.transfer.evidence.source import EvidenceSource, Explanation
 
 FEWEST_GRAMBANK_VALUES = 20  # a cosine over fewer is noise
 
@@ -29,7 +29,8 @@ class Grambank(EvidenceSource):
         return f"{np.isfinite(table.loc[language.glottocode].to_numpy()).mean():.0%} of its features"
 
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
-        return cosines(self._vectors(languages))
+        glottocodes = [language.glottocode for language in languages]
+        return cosines(np.nan_to_num(_centred_grambank().reindex(glottocodes).to_numpy()))
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         """The counts are of Grambank's own features, some of which make two of the cosine's binary columns."""
@@ -40,15 +41,6 @@ class Grambank(EvidenceSource):
         if known < FEWEST_GRAMBANK_VALUES:
             return Explanation(f"too few features are known for both ({known})", figures, is_known=False)
         return Explanation(f"agree on {agreeing} of {known} features known for both", figures)
-
-    def traits(self, languages: Sequence[Language]) -> Flags:
-        """An unknown feature is neither present nor absent."""
-        vectors = self._vectors(languages)
-        return np.hstack([vectors > 0, vectors < 0])
-
-    def _vectors(self, languages: Sequence[Language]) -> Floats:
-        glottocodes = [language.glottocode for language in languages]
-        return np.asarray(np.nan_to_num(_centred_grambank().reindex(glottocodes).to_numpy()))
 
 
 class Uriel(EvidenceSource):
@@ -66,11 +58,10 @@ class Uriel(EvidenceSource):
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         return uriel_cosines([language.iso639_3 for language in languages], IMPUTED, URIEL_PARTS[measure])
 
-    def reason(self, measure: str, pair: MeasuredPair) -> str:
-        on_record = all(_attested(language, URIEL_PARTS[measure]) for language in (pair.source, pair.target))
-        direction = "closer" if pair.above_average else "more distant"
+    def reason(self, measure: str, source: Language, target: Language) -> str:
+        on_record = all(_attested(language, URIEL_PARTS[measure]) for language in (source, target))
         shown = "sound inventory" if measure == "inventory" else measure
-        return f"{direction} {shown} ({'URIEL' if on_record else 'URIEL, imputed'})"
+        return f"closer {shown} ({'URIEL' if on_record else 'URIEL, imputed'})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         on_record = uriel_vectors([first.iso639_3, second.iso639_3], ATTESTED, URIEL_PARTS[measure])
@@ -92,9 +83,6 @@ class Uriel(EvidenceSource):
     def relates(self, language: Language) -> bool:
         """A vector that URIEL imputed from nothing but the language's neighbours does not count."""
         return _attested(language) > 0
-
-    def traits(self, languages: Sequence[Language]) -> Flags:
-        return uriel_vectors([language.iso639_3 for language in languages], IMPUTED) > 0
 
 
 def _attested(language: Language, prefix: str = "") -> int:

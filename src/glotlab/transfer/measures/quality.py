@@ -6,7 +6,7 @@ import pandas as pd
 from glotlab.arrays import Floats, Numbers
 
 TOP, RELEVANT = 3, 10
-DECIMALS = 12  # predictions are rounded to these, since rounding error must not break a tie
+DECIMALS = 12  # Values are rounded to these before they are ranked, since rounding error must not break a tie.
 QUALITIES = ["ndcg3", "spearman", "regret"]
 
 

@@ -133,7 +133,8 @@ class Adviser:
         if not (wanted := runs["target"].isin(self.targets)).any():
             raise InputError(
                 f"no pilot has {' or '.join(str(self._languages[code]) for code in self.targets)} as its target. "
-                f"The pilots' targets are {', '.join(runs['target'].unique())}"
+                f"The pilots' targets are {', '.join(runs['target'].unique())}. "
+                "Give each run a row, in the columns source, target and score"
             )
         if not wanted.all():
             others = ", ".join(runs["target"][~wanted].unique())

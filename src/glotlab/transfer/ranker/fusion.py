@@ -5,6 +5,7 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.measures.quality import DECIMALS
 
 
 def fusion(evidence: Evidence, pairs: pd.DataFrame) -> Floats:
@@ -15,6 +16,6 @@ def fusion(evidence: Evidence, pairs: pd.DataFrame) -> Floats:
     """
     source, target = evidence.ends(pairs)
     similarities = pd.DataFrame({name: between[source, target] for name, between in evidence.similarities.items()})
-    by_target = similarities.round(12).groupby(target)  # rounding error must not break a tie
+    by_target = similarities.round(DECIMALS).groupby(target)
     percentiles = (by_target.rank() - 0.5) / by_target.transform("count")
     return np.asarray(percentiles.fillna(0.5).mean(axis=1))

@@ -29,11 +29,11 @@ from glotlab.transfer.ranker.fusion import fusion
 from glotlab.transfer.ranker.lambdarank import LambdaRankObjective
 from glotlab.transfer.ranker.predictor import LEAST_SLOPE, Predictor
 from glotlab.transfer.study import forest_evaluation
+from glotlab.transfer.tables.layout import PAIR_FEATURE
 
 SCORED = ["source", "target", "score"]
 DEFAULT_NAME = "kernel_ranker"
 MODEL = Option("--model", "models")
-PAIR_FEATURES = Option("--pair-feature", "pair_features", "matrix.layout.pair_features")
 LANGRANK = {"num_leaves": 16, "learning_rate": 0.1, "min_data_in_leaf": 5}  # LangRank's settings (Lin et al. 2019)
 LANGRANK_TREES = 100
 
@@ -102,7 +102,7 @@ def chosen_models(names: Sequence[str], has_pair_features: bool) -> list[str]:
         if name not in MODELS:
             raise InputError(f"{MODEL.name} has {name!r}, but the models are {', '.join(MODELS)}")
         if name not in possible:
-            raise InputError(f"{name} learns from pair features. Name their columns with {PAIR_FEATURES}")
+            raise InputError(f"{name} learns from pair features. Name their columns with {PAIR_FEATURE}")
     return sorted(dict.fromkeys(names or possible), key=lambda name: name != DEFAULT_NAME)
 
 

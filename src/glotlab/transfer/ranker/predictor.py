@@ -22,10 +22,10 @@ from glotlab.transfer.ranker.conditioning import Belief, Expected
 from glotlab.transfer.ranker.grouping import centred, group_deviations, group_means, group_numbers
 from glotlab.transfer.ranker.levels import Levels, Spectra
 from glotlab.transfer.ranker.ranker import DEFAULT, Method, Ranker, is_measured
+from glotlab.transfer.tables.reading import ENDS
 
 LEAST_SLOPE = 1e-3  # where the ranker predicts nothing, the scores still show its order
 CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 the best scores lie close, as under a ceiling
-ENDS = ["source", "target"]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
     def words(row: int, part: int) -> str:
         if part < len(evidence.similarities):
             is_alike = above[row, part] and evidence.similarities[design.names[part]][sources[row], target] > 0
-            return evidence.reason(design.names[part], sources[row], target, True) if is_alike else ""
+            return evidence.reason(design.names[part], sources[row], target) if is_alike else ""
         if part < len(design.names):
             known = pd.notna(pairs[design.names[part]].iloc[row])
             return f"{'high' if above[row, part] else 'low'} {design.names[part]}" if known else ""

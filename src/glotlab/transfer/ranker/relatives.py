@@ -7,11 +7,10 @@ from functools import cache
 
 from glotlab.languages.cache import load_catalogue
 from glotlab.languages.catalogue import Fields
-from glotlab.languages.names import Language, resolve
+from glotlab.languages.names import Language, written_languages
 from glotlab.transfer.evidence.metadata import in_pseudo_family
 
 MOST_RELATIVES = 3
-FEWEST_ARTICLES = 10_000  # in a relative's Wikipedia, which stands in for how much text it has
 AMPLE_ARTICLES = 100_000  # below this, a relative must also have more articles than the target
 LARGEST_GROUP = 300  # languages. To share only a larger group, such as Indo-European, is not to be close
 LEAST_KINSHIP = 0.4
@@ -26,7 +25,7 @@ def missing_relatives(target: Language, candidates: Collection[Language]) -> lis
     listed = {language.iso639_3 for language in (target, *candidates)}
     close = [
         language
-        for language in _written_languages()
+        for language in written_languages()
         if language.iso639_3 not in listed
         and (language.wikipedia_articles or 0) >= fewest
         and len(shared := _shared_path(target, language)) >= ancestors
@@ -50,12 +49,6 @@ def _shared_path(one: Language, other: Language) -> list[str]:
             break
         shared.append(own)
     return shared
-
-
-@cache
-def _written_languages() -> list[Language]:
-    stored = {code: Fields(*fields) for code, fields in load_catalogue()["languages"].items()}
-    return [resolve(code).language for code, one in stored.items() if (one.wikipedia_articles or 0) >= FEWEST_ARTICLES]
 
 
 @cache

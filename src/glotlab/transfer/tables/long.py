@@ -118,7 +118,7 @@ def _direction(names: list[str], languages: list[int], layout: TableLayout) -> t
         chosen = {role: columns[0] for role, columns in claims.items()} | chosen
     if len(chosen) < 2:
         raise UnclearHeaders(
-            f"the headers do not settle the direction. Of {_quoted([names[column] for column in languages] or names)}, "
+            f"the headers do not settle the direction. Of {quoted([names[column] for column in languages] or names)}, "
             f"name the language that helps with {SOURCE}, and the one that is scored with {TARGET}"
         )
     return chosen["source"], chosen["target"]
@@ -134,7 +134,7 @@ def _score_column(names: list[str], body: Sequence[Row], taken: set[int]) -> int
     if not keys:
         raise InputError("no column is left for the score. Add one, with a header")
     if len(candidates) != 1:
-        listed = _quoted([names[column] for column in candidates or keys])
+        listed = quoted([names[column] for column in candidates or keys])
         raise UnclearHeaders(f"name the score's column with {SCORE}: {listed}")
     return candidates[0]
 
@@ -144,7 +144,7 @@ def _column(names: list[str], name: str, option: Option) -> int:
     exact = [column for column, header in enumerate(names) if header == name.strip()]
     columns = exact or [column for column, header in enumerate(names) if header_key(header) == header_key(name)]
     if not columns:
-        raise InputError(f"{option.name} is {name!r}, but the columns are {_quoted(names)}")
+        raise InputError(f"{option.name} is {name!r}, but the columns are {quoted(names)}")
     if len(columns) > 1:
         raise InputError(f"{option.name} is {name!r}, but {len(columns)} columns have that header. Rename all but one")
     return columns[0]
@@ -175,5 +175,5 @@ def _split_scores(body: Sequence[Row], score: int) -> list[str]:
     ]
 
 
-def _quoted(names: Sequence[str]) -> str:
+def quoted(names: Sequence[str]) -> str:
     return ", ".join(repr(name) for name in names[:LISTED] if name) + (", …" if len(names) > LISTED else "")

@@ -10,10 +10,11 @@ import pandas as pd
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, Resolved, resolve
 from glotlab.messages import Routine
-from glotlab.transfer.tables.cells import frame_sheet, read_sheet
+from glotlab.transfer.tables.cells import HEAD, Sheet, cell_text, frame_sheet, read_sheet
 from glotlab.transfer.tables.checks import check_direction, check_leak
 from glotlab.transfer.tables.labels import read_labels
 from glotlab.transfer.tables.layout import Found, TableLayout, UnclearHeaders, header_key, role_of
+from glotlab.transfer.tables.long import quoted
 from glotlab.transfer.tables.numbers import Column, is_missing, looks_numeric, read_numbers
 from glotlab.transfer.tables.shapes import find_table
 
@@ -46,24 +47,35 @@ class ScoreTable:
 def read_scores(table: Path | pd.DataFrame, layout: TableLayout) -> ScoreTable:
     """Each pair comes once, in the table's order, and has a score. A pair feature may be NaN."""
     with naming(_name(table)):
-        return _read(table, layout, keep_repeats=False)
+        return _read(_sheet(table), layout, keep_repeats=False)
 
 
 def read_pilots(table: Path | pd.DataFrame, *, lower_is_better: bool = False) -> ScoreTable:
     """Read the user's own runs. A pair may come several times, once for each seed, and every repeat is kept."""
     with naming(_name(table)):
+        sheet = _sheet(table)
         try:
-            return _read(table, TableLayout(None, None, None, None, (), lower_is_better), keep_repeats=True)
+            return _read(sheet, TableLayout(None, None, None, None, (), lower_is_better), keep_repeats=True)
         except UnclearHeaders as error:  # The options that it names describe the main table, and not the pilots.
-            raise InputError(PILOTS_FORMAT) from error
+            raise InputError(f"{PILOTS_FORMAT}. {_pilots_fault(sheet)}") from error
+
+
+def _pilots_fault(sheet: Sheet) -> str:
+    headers = [cell_text(cell) for cell in max(sheet.rows[:HEAD], key=lambda row: len(row.filled)).filled]
+    lacking = [role for role in ENDS if role not in map(role_of, headers)]
+    fix = f"Add a column {lacking[0]}" if len(lacking) == 1 else "Rename them"
+    return f"Its columns are {quoted(headers)}. {fix}"
+
+
+def _sheet(table: Path | pd.DataFrame) -> Sheet:
+    return frame_sheet(table) if isinstance(table, pd.DataFrame) else read_sheet(table)
 
 
 def _name(table: Path | pd.DataFrame) -> str:
     return FRAME_NAME if isinstance(table, pd.DataFrame) else str(table)
 
 
-def _read(table: Path | pd.DataFrame, layout: TableLayout, *, keep_repeats: bool) -> ScoreTable:
-    sheet = frame_sheet(table) if isinstance(table, pd.DataFrame) else read_sheet(table)
+def _read(sheet: Sheet, layout: TableLayout, *, keep_repeats: bool) -> ScoreTable:
     found = find_table(sheet, layout)
     languages, label_notes = read_labels(found.sources, found.targets)
     codes = {label: language.code for label, language in languages.items()}

@@ -39,7 +39,7 @@ def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableL
                 f"the rows' languages are in column {labels + 1}, after the column {name!r}. Make it the first column"
             )
     if not any(map(is_language, header.cells[labels:])) or not any(map(has_number, body)):
-        raise InputError(
+        raise UnclearHeaders(
             f"row {header.number} names no language, as a matrix's headers do, and the rows below do not name two, "
             "as pairs do. Give languages as English names, ISO 639 codes or Glottocodes"
         )

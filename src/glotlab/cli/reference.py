@@ -1,0 +1,184 @@
+"""Write docs/reference.md from the commands, the schema of `params.yaml` and the public functions: `make reference`."""
+
+import inspect
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, fields, is_dataclass
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+import typer
+
+import glotlab
+from glotlab.cli.help import Command, Parameter
+from glotlab.cli.main import app
+from glotlab.errors import InputError, exit_on_bad_input
+from glotlab.learners.registry import LEARNERS
+from glotlab.order.grid import Grid
+from glotlab.pipeline.files import write
+from glotlab.pipeline.params import MEANINGS, read_yaml
+from glotlab.pipeline.presets import Preset, preset_values
+from glotlab.pipeline.schema import Params
+
+TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "text", NoneType: "`null`"}
+LONGEST_VALUE = 50  # A longer list or mapping is cut short.
+
+OPENING = """# Reference
+
+`make reference` writes this page from the code.
+
+## Commands
+
+`glotlab COMMAND --help` says more about each option, and `glotlab --version` prints the version. A shared option is
+described where it first appears."""
+
+PARAMETERS = """## Parameters
+
+These are the keys of `params.yaml`, with the `sample` preset's values. A dash marks a key that presets leave to you.
+A key marked † may be absent, as in an older file. It then has its default, or the value in parentheses. A type in
+brackets is a list."""
+
+
+class Key(NamedTuple):
+    kind: Any
+    preset: Any  # Its value in the default preset, or MISSING.
+    if_absent: Any  # It is MISSING for a key that a file must have.
+
+
+def page() -> str:
+    return "\n\n".join([OPENING, *_commands(), PARAMETERS, *_parameters(), "## Python", _functions()]) + "\n"
+
+
+def all_commands() -> dict[str, Command]:
+    program: Any = typer.main.get_command(app)
+    return dict(program.commands)
+
+
+def all_keys() -> dict[str, Key]:
+    return dict(_keys("", Key(Params, preset_values(Preset.sample), MISSING)))
+
+
+def _commands() -> Iterator[str]:
+    """An option that several commands share is described under the first."""
+    described: set[Parameter] = set()
+    for name, command in all_commands().items():
+        usage = " ".join(["glotlab", name, *command.collect_usage_pieces()])
+        options = [one for one in command.parameters() if one.section != "Arguments"]
+        shared = ", ".join(f"`{one.usage.split()[0]}`" for one in options if one in described)
+        yield f"### {name}"
+        yield f"`{usage}`. {command.paragraphs()[0]}" + (f" Shared options: {shared}." if shared else "")
+        yield f"Example: `{command.examples()[0]}`"
+        if new := [one for one in options if one not in described]:
+            yield _table(["Option", "Meaning"], [[f"`{one.usage}`", _option_meaning(one)] for one in new])
+        described.update(options)
+
+
+def _option_meaning(option: Parameter) -> str:
+    repeats = " Repeatable." if re.search("[Rr]epeat it", option.help) else ""
+    return _first_sentence(option.help) + repeats + (f" Default: {option.default}." if option.default else "")
+
+
+def _keys(name: str, key: Key) -> Iterator[tuple[str, Key]]:
+    """The dotted keys at or under this one. A section may be optional, or a list of sections."""
+    sections = [kind for kind in (key.kind, *get_args(key.kind)) if is_dataclass(kind)]
+    if key.kind == Grid:
+        inner = dict.fromkeys(LEARNERS, (sections[0], MISSING))
+    elif sections and get_origin(key.kind) not in (tuple, dict):
+        kinds, inner = get_type_hints(sections[0]), {}
+        for field in fields(sections[0]):
+            own = field.default if field.default_factory is MISSING else field.default_factory()
+            inner[field.name] = (
+                kinds[field.name],
+                getattr(key.if_absent, field.name, MISSING) if own is MISSING else own,
+            )
+    else:
+        yield name, key
+        return
+    for part, (kind, if_absent) in inner.items():
+        preset = key.preset.get(part, MISSING) if isinstance(key.preset, Mapping) else MISSING
+        yield from _keys(f"{name}.{part}".lstrip("."), Key(kind, preset, if_absent))
+
+
+def _parameters() -> Iterator[str]:
+    keys, meanings = all_keys(), read_yaml(MEANINGS)
+    described = [name for lines in meanings.values() for names in lines for name in names.split()]
+    if lacking := [name for name in keys if name not in described]:
+        raise InputError(f"{MEANINGS} does not describe {', '.join(lacking)}. Add a line for each")
+    if stale := [name for name in described if name not in keys]:
+        raise InputError(f"{MEANINGS} describes {', '.join(stale)}, which params.yaml does not take")
+    for title, lines in meanings.items():
+        rows = []
+        for names, meaning in lines.items():
+            own = [keys[name] for name in names.split()]
+            shown = ", ".join(f"`{name}`" for name in names.split())
+            rows.append([shown, _each(_type(key.kind) for key in own), _each(map(_default, own)), meaning])
+        yield f"### {title}"
+        yield _table(["Key", "Type", "Default", "Meaning"], rows)
+
+
+def _each(texts: Iterable[str]) -> str:
+    """A text for each of a row's keys, or one if they all have the same."""
+    texts = list(texts)
+    return texts[0] if len(set(texts)) == 1 else "; ".join(texts)
+
+
+def _type(kind: Any) -> str:
+    origin, members = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return ", ".join(f"`{_value(member)}`" for member in members)
+    if origin in (Union, UnionType):
+        return ", ".join(map(_type, members))
+    if origin is tuple:
+        return f"[{_type(members[0])}]"
+    return "mapping" if origin is dict or is_dataclass(kind) else TYPE_NAMES[kind]
+
+
+def _default(key: Key) -> str:
+    if key.if_absent is MISSING:
+        return "–" if key.preset is MISSING else f"`{_value(key.preset)}`"
+    if key.preset is MISSING or _value(key.preset) == _value(key.if_absent):
+        return f"`{_value(key.if_absent)}`†"
+    return f"`{_value(key.preset)}`† (`{_value(key.if_absent)}`)"
+
+
+def _value(value: Any) -> str:
+    """The value as `params.yaml` has it."""
+    if isinstance(value, Mapping):
+        items, ends = [f"{name}: {_value(item)}" for name, item in value.items()], "{}"
+    elif isinstance(value, list | tuple):
+        items, ends = list(map(_value, value)), "[]"
+    elif isinstance(value, float):
+        return f"{value:g}"
+    else:
+        return value if value and isinstance(value, str) else json.dumps(value, default=vars)
+    if len(items) > 2 and len(",".join(items)) > LONGEST_VALUE:
+        items = [items[0], "…", items[-1]]
+    return ends[0] + ",".join(items) + ends[1]
+
+
+def _functions() -> str:
+    lines = []
+    for name in glotlab.__all__:
+        public, call = getattr(glotlab, name), name
+        if inspect.isfunction(public):
+            arguments = [one.replace(annotation=one.empty) for one in inspect.signature(public).parameters.values()]
+            call += str(inspect.Signature(arguments))
+        lines.append(f"- `glotlab.{call}`. {_first_sentence(inspect.getdoc(public) or '')}")
+    return "\n".join(lines)
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.)\s", text, maxsplit=1)[0]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = ["|" + " |".join(cell.replace("|", r"\|") for cell in row) + "|" for row in [headings, *rows]]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+if __name__ == "__main__":
+    with exit_on_bad_input():
+        write(Path(sys.argv[1]), page())
