@@ -181,8 +181,8 @@ def test_the_text_shows_every_model_and_target(tmp_path, capsys):
     related_table(CODES[:5]).pairs.to_csv(tmp_path / "[b]s.csv", index=False)
     app(["evaluate", str(tmp_path / "[b]s.csv")], standalone_mode=False)
     text = capsys.readouterr().out
-    assert "[b]s.csv: 20 pairs" in text
-    assert "Higher scores are taken as better" in text
+    assert "[b]s.csv: 20 pairs, 5 targets held out in turn. Higher scores are taken as better" in " ".join(text.split())
+    assert max(len(line) for line in text.splitlines() if "[b]s.csv" not in line) <= 100
     assert {DEFAULT_NAME, "no_features", *CODES[:5]} <= {line.split()[0] for line in text.splitlines() if line}
 
 

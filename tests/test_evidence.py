@@ -54,7 +54,7 @@ def test_each_similarity_has_its_own_words():
     assert words[0] == "closer grammar (Grambank)"
     assert words[3].startswith("closer sound inventory (URIEL")
     assert words[4:6] == ["related (Neva)", "same script (Latn)"]
-    assert words[6] == f"nearer ({round(glotlab.compare('et', 'fi')['km'].max(), -1):.0f} km)"
+    assert words[6] == f"nearer ({round(glotlab.compare('ekk', 'fi')['km'].max(), -1):.0f} km)"
 
 
 def test_a_listed_source_is_learned_from_given_as_a_reason_and_described(monkeypatch):

@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import pty
 import shlex
 import shutil
 import subprocess
@@ -17,11 +15,12 @@ from rich.cells import cell_len
 from corpora import run, saved
 from glotlab.cli import reference
 from glotlab.cli.lines import Wrapping
+from glotlab.cli.main import main
 from glotlab.cli.printing import print_table
 from glotlab.errors import InputError
 from glotlab.pipeline.params import MEANINGS
 from glotlab.pipeline.record.provenance import flatten
-from support import ROOT, SAMPLE, glotlab, sample_lines
+from support import ROOT, SAMPLE, sample_lines
 from treebanks import treebank
 
 COMMANDS = reference.all_commands()
@@ -124,16 +123,19 @@ def test_messages_are_wrapped_between_words():
     assert stream.getvalue().splitlines()[1:] == ["  --add is,nn and", f"  /a-{'long/' * 30}path"]
 
 
-@pytest.mark.slow
-def test_notes_fit_100_columns_and_so_does_an_error_in_a_terminal():
-    done = glotlab("rank", "que", "--json")
-    assert (json.loads(done.stdout)["target"], len(done.stderr) > 200, widest(done.stderr) <= 100) == ("qu", True, True)
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-c", "from glotlab.cli.main import main; main()", "rank", "Slavic"]
-    assert subprocess.run(command, stderr=terminal).returncode == 1
-    error = os.read(screen, 4096).decode()
-    os.close(screen), os.close(terminal)
-    assert (error.startswith("error: 'Slavic'"), len(error) > 110, widest(error) <= 100) == (True, True, True)
+def test_notes_fit_100_columns_and_so_does_an_error_in_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["glotlab", "rank", "que", "--json"])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["target"] == "qu"
+    assert widest(printed.err) <= 100 < len(printed.err.partition("warning: ")[2])
+
+    monkeypatch.setattr(sys, "argv", ["glotlab", "rank", "Slavic"])
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with pytest.raises(SystemExit, match="error: 'Slavic'") as stopped:
+        main()
+    assert widest(stopped.value.code) <= 100 < len(stopped.value.code)
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
@@ -151,8 +153,8 @@ def test_the_reference_is_current():
 
 def test_the_reference_has_every_key_and_every_flag():
     page = reference.page()
-    for key in flatten(asdict(SAMPLE)):
-        assert f"`{'labels.families' if key.startswith('labels.families.') else key}`" in page
+    keys = {key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")}
+    assert [key for key in keys if f"`{key}`" not in page and f"`{key}." not in page] == []
     for name, command in COMMANDS.items():
         section = page.split(f"### {name}\n")[1].split("\n#")[0]
         assert [one.opts[0] for one in command.params if one.opts[0][0] == "-" and one.opts[0] not in section] == []

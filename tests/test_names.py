@@ -57,6 +57,14 @@ def test_spellings_give_one_language(code):
     assert [text for text in SPELLINGS[code] if resolve(text).language != language] == []
 
 
+def test_a_language_has_its_everyday_name_and_still_answers_to_glottologs():
+    for code, shown, glottologs in (
+        ("lb", "Luxembourgish", "Moselle Franconian"),
+        ("hy", "Armenian", "Eastern Armenian"),
+    ):
+        assert {str(resolve(text).language) for text in (code, shown, glottologs)} == {f"{shown} ({code})"}
+
+
 def test_every_code_resolves_to_itself():
     assert [code for code in load_catalogue()["languages"] if resolve(code).language.code != code] == []
 

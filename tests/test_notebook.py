@@ -176,7 +176,7 @@ def test_words_with_spaces_and_trees_survive_a_models_test_split_and_a_copy(fold
         ("curve", "toy.conllu", {"perturbation": [lambda w, r: 0, lambda w, r: 1]}, "two perturbations are named"),
         ("curve", "toy.conllu", {"split": (5000, 10, 10)}, "too small for 5,000 training sentences"),
         ("explain", sample_lines("sv", 150), {"by": "upos"}, 'by="upos" needs a treebank'),
-        ("perturb", ["a b"], {}, "give either theta=, or a perturbation= other than mallows"),
+        ("perturb", ["a b"], {}, "give either theta=, or a perturbation= such as reverse"),
         ("perturb", ["a b"], {"perturbation": "head_last"}, "it needs a dependency tree"),
         ("curve", "toy.conllu", {"vocab_size": [500, 1000]}, "vocab_size must be one whole number"),
         ("curve", "toy.conllu", {"split": 0.8}, "must be three numbers"),

@@ -70,7 +70,7 @@ def test_the_guidance_is_in_the_words_of_the_interface_and_fits_the_scores(capsy
     in_python = " ".join(glotlab.rank("ne").attrs["guidance"])
     assert [words in in_python for words in ("Every score is below 0", 'add="hi"', "task=")] == [True] * 3
     app(["rank", "ceb"], standalone_mode=False)
-    printed = capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
     assert [words in printed for words in ("Every score is below 0", "--add war", "--task")] == [False, True, True]
 
 
@@ -238,7 +238,7 @@ def test_the_command_works_outside_a_project(tmp_path):
     assert [list(row)[:5] for row in printed["sources"]] == [["code", "name", "score", "low", "high"]] * 3
     assert "macrolanguage" in done.stderr
     assert "far from" in done.stderr
-    text = command("rank", "de", "--add", "nl", cwd=tmp_path).stdout
+    text = " ".join(command("rank", "de", "--add", "nl", cwd=tmp_path).stdout.split())
     for words in "bilingual pretraining", "Missing: Grambank", "90% chance", "measured:", "estimated:":
         assert words in text
     refused = command("rank", "Swahilli", cwd=tmp_path)
@@ -249,7 +249,7 @@ def test_the_command_works_outside_a_project(tmp_path):
 def test_the_best_of_a_tables_own_scores_is_not_said_to_stand_out(tmp_path, capsys):
     noise_table(1).pairs.to_csv(path := tmp_path / "noise.csv", index=False)
     app(["rank", "es", "--matrix", str(path)], standalone_mode=False)
-    assert "comes first. Its score has no interval" in capsys.readouterr().out
+    assert "comes first. Its score has no interval" in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_missing_interval_is_null(tmp_path, capsys):

@@ -113,7 +113,8 @@ def test_the_command_prints_each_tables_score_and_the_credit(made_up, capsys):
     app(["rank", "es", "--task", "ner", "--top", "1"], standalone_mode=False)
     printed = capsys.readouterr().out
     assert [f"{made_up['pt'] + more:.1f}" in printed for more in (0, 5, 10)] == [True] * 3
-    assert "Dolicki and Spanakis 2021, github.com/" in printed
+    assert max(map(len, printed.splitlines())) <= 100
+    assert "Dolicki and Spanakis 2021, github.com/" in " ".join(printed.split())
     app(["rank", "es", "--task", "ner", "--json"], standalone_mode=False)
     assert json.loads(capsys.readouterr().out)["task"] == "ner"
 

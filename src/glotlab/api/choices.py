@@ -92,7 +92,7 @@ class OneOrder:
             perturbation = "mallows" if theta is not None or otherwise is None else otherwise
         [(name, chosen)] = name_perturbations([perturbation]).items()
         if (name == "mallows") != (theta is not None):
-            raise InputError(f"give either {THETA}, or a {PERTURBATION} other than mallows")
+            raise InputError(f"give either {THETA}, or a {PERTURBATION} such as reverse, to say which order you want")
         return cls(name, None if theta is None else only(THETA, numbers(THETA, theta, Real)) + 0.0, chosen)
 
     def variant(self, seed: int) -> Variant:

@@ -70,20 +70,26 @@ class Command(TyperCommand):
             text = f"{one.help} The default is {one.default}." if one.default else one.help
             sections.setdefault(one.section, []).append((one.usage, text))
         sections["Options"].append(HELP_ROW)
-        usage = " ".join([ctx.command_path, *self.collect_usage_pieces()])
         examples = "\n  ".join(["Examples:" if len(self.examples()) > 1 else "Example:", *self.examples()])
-        formatter.write(_page(usage, self.paragraphs(), sections, examples))
+        formatter.write(_page(ctx, self.paragraphs(), sections, examples))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for one, count in Counter(given).items():
             if count > 1 and one.metavar and not one.multiple:
                 print_note(f"{one.opts[0]} is given {count} times, but takes one value. Only the last one counts.")
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except typer.BadParameter as error:  # Typer passes on pydantic's wording.
+            error.message = error.message.removeprefix("Value error, ").replace("Input should", "it must")
+            raise
 
 
 class Program(TyperGroup):
     """`glotlab` itself, whose help lists the commands by their sections."""
+
+    def collect_usage_pieces(self, ctx: Any = None) -> list[str]:
+        return ["COMMAND", "[ARGUMENTS]"]
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -92,7 +98,7 @@ class Program(TyperGroup):
             sections.setdefault(command.rich_help_panel or "", []).append((name, command.paragraphs()[0]))
         sections["Options"] = [*(_described(one)[:2] for one in self.params), HELP_ROW]
         last = f"Run `{ctx.command_path} COMMAND --help` for a command's options and examples."
-        formatter.write(_page(f"{ctx.command_path} COMMAND [ARGUMENTS]", [self.help or ""], sections, last))
+        formatter.write(_page(ctx, [self.help or ""], sections, last))
 
 
 class Commands:
@@ -112,10 +118,10 @@ def _described(one: Any) -> Parameter:
     return Parameter(f"{one.opts[0]} {one.metavar}".strip(), one.help, default, one.rich_help_panel)
 
 
-def _page(usage: str, paragraphs: Iterable[str], sections: dict[str, list[tuple[str, str]]], last: str) -> str:
+def _page(ctx: Any, paragraphs: Iterable[str], sections: dict[str, list[tuple[str, str]]], last: str) -> str:
     width = max(60, width_for(sys.stdout))
     column = 4 + max(len(name) for rows in sections.values() for name, _ in rows if len(name) <= LONGEST_NAME)
-    blocks = [[f"Usage: {usage}"], *(wrap(paragraph, width) for paragraph in paragraphs)]
+    blocks = [[ctx.get_usage()], *(wrap(paragraph, width) for paragraph in paragraphs)]
     for title, rows in sections.items():
         lines = []
         for name, text in rows:

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 FREEDOM_LEGEND = (
-    "The order of subject and object, in so many clauses, and the direction of heads are entropies in bits: 0 is a "
-    "fixed order, and 1 a free one. The arc length is the mean distance in words from a word to its head."
+    "Subject/object and head direction are entropies in bits: 0 is a fixed order, and 1 a free one. The first rests "
+    "on the clauses that have both. The arc length is the mean distance in words from a word to its head."
 )
 
 

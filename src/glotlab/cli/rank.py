@@ -62,12 +62,7 @@ def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -
     ]
     headings = ["", "source", "score", "interval", "basis", *origins, "reasons"]
     print_table_apart(headings, rows, f"><>><{'>' * len(origins)}~")
-    for sentence in summary["guidance"]:
-        say(sentence)
-    print()
-    _explain(sources, summary["task"])
-    say("Reasons say why the model rates a source above average. They are patterns, and not causes.")
-    _credit(summary["credits"])
+    _print_ending(sources, summary)
 
 
 def print_choice(targets: Sequence[str], count: int, question: Question, *, as_json: bool) -> None:
@@ -99,11 +94,18 @@ def print_choice(targets: Sequence[str], count: int, question: Question, *, as_j
     say("Each target is scored with one source. Nothing here predicts training on several at once.")
     if not choice.is_optimal:
         say("There are too many sets to try them all. No swap of one source improves this one.")
+    _print_ending(choice.targets, summary)
+
+
+def _print_ending(rows: pd.DataFrame, summary: Mapping[str, Any]) -> None:
     for sentence in summary["guidance"]:
         say(sentence)
     print()
-    _explain(choice.targets, summary["task"])
-    _credit(summary["credits"])
+    _explain(rows, summary["task"])
+    if "reasons" in rows:
+        say("Reasons say why the model rates a source above average. They are patterns, and not causes.")
+    if summary["credits"]:
+        say(f"The published scores are from {'; '.join(summary['credits'])}.")
 
 
 def _digits(scores: "pd.Series[float]", task: str | None) -> int:
@@ -140,8 +142,3 @@ def _explain(rows: pd.DataFrame, task: str | None) -> None:
     for basis, meaning in meanings.items():
         if basis in shown:
             say(f"{basis}: {meaning}.", "  ")
-
-
-def _credit(credits: Sequence[str]) -> None:
-    if credits:
-        say(f"The published scores are from {'; '.join(credits)}.")
