@@ -312,7 +312,7 @@ def test_the_command_announces_a_long_run_and_shows_progress_while_python_only_w
     with pytest.warns(UserWarning, match="Holding out 14 targets|are read from"):
         models = glotlab.evaluate(pairs, models="fusion")
     assert capsys.readouterr() == ("", "")
-    assert printed.out.splitlines()[3].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
+    assert printed.out.split("\n\n")[1].splitlines()[1].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
     assert "minus" not in printed.out
     assert "cover" not in printed.out
 

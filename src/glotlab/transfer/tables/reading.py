@@ -62,7 +62,7 @@ def read_pilots(table: Path | pd.DataFrame, *, lower_is_better: bool = False) ->
 
 def _pilots_fault(sheet: Sheet) -> str:
     headers = [cell_text(cell) for cell in max(sheet.rows[:HEAD], key=lambda row: len(row.filled)).filled]
-    lacking = [role for role in ENDS if role not in map(role_of, headers)]
+    lacking = [role for role in ENDS if all(role_of(header) != role for header in headers)]
     fix = f"Add a column {lacking[0]}" if len(lacking) == 1 else "Rename them"
     return f"Its columns are {quoted(headers)}. {fix}"
 
