@@ -14,7 +14,7 @@ from glotlab.transfer.evidence.similarities import reference_languages, similari
 
 
 def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
-    """How alike two or more languages are: `compare("fi", "et", "hu")`, or the same with one list.
+    """How alike two or more languages are. Call it as `compare("fi", "et", "hu")`, or with one list.
 
     A language is a name, an ISO 639 code, a Glottocode or a tag such as `srp_Latn`. A row is one measure of one pair.
     Its columns are first, second, measure, database, similarity (1 at most), closer_than (the share of the reference

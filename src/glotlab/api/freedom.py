@@ -11,7 +11,7 @@ from glotlab.text.cleaning import CleaningConfig
 
 
 def freedom(treebanks: Texts, *, encoding: str = "utf-8") -> pd.DataFrame:
-    """Measure how free the word order of a treebank is, or of each in a mapping from language to path.
+    """Measure how free a treebank's word order is. `treebanks` is a path, or a mapping from language to path.
 
     A row is a `language`. `subject_object_entropy` and `head_direction_entropy` run from 0 bits for a fixed order to 1
     for a free one, and `dependency_length` is in words. `sentences`, `transitive_clauses` and `non_projective` are the

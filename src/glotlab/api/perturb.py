@@ -25,7 +25,7 @@ def perturb(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> pd.DataFrame:
-    """Clean a file or a list of sentences, and reorder its words by a Mallows `theta` or by a `perturbation`.
+    """Clean a file or a list of sentences, and reorder its words. Give a Mallows `theta` or a `perturbation`.
 
     `language` sets the spelling, and draws the permutations that the pipeline draws for it. A row is a sentence that
     cleaning kept: its number from 1 in `sentence`, the cleaned `original`, and the reordered `text`.

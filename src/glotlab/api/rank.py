@@ -28,7 +28,7 @@ def rank(
     pair_features: Texts = None,
     lower_is_better: bool = False,
 ) -> pd.DataFrame:
-    """The best source languages for a target, best first; with `top=None`, all of them.
+    """The best source languages for a target, best first. `top=None` gives all of them.
 
     A language is a name, an ISO 639 code, a Glottocode or a tag such as `swh_Latn`. `task` is pretraining (the
     default), ner, pos, parsing, translation or nli. In its place, `matrix` is your own table of scores, which the

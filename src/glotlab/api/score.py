@@ -37,7 +37,7 @@ def score(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> pd.DataFrame:
-    """Each word's surprisal in nats, under a model that `train` returned or the folder of a checkpoint.
+    """Each word's surprisal in nats. `model` is what `train` returned, or the folder of a checkpoint.
 
     The text is cleaned as the model's own was, and permuted in the same way unless `as_is`. Rows follow the text's own
     order. `surprisal` is the sum over a word's `tokens`, and `word_surprisal` is corrected for word boundaries. A

@@ -76,7 +76,7 @@ def train(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> TrainedModel:
-    """Train one model on one text, in its original order unless `theta` or `perturbation` is given.
+    """Train one model on one text. Its order is the original unless `theta` or `perturbation` is given.
 
     The arguments are those of `curve`. With `language` and `split`, the model is the one that the pipeline trains.
     Without `split`, random draws follow the text's name, so they differ from those of `curve`.

@@ -28,12 +28,11 @@ LONGEST_VALUE = 50  # A longer list or mapping is cut short.
 
 OPENING = """# Reference
 
-`make reference` writes this page from the code.
+`make reference` writes this page.
 
 ## Commands
 
-`glotlab COMMAND --help` says more about each option, and `glotlab --version` prints the version. A shared option is
-described where it first appears."""
+`glotlab COMMAND --help` says more. A shared option is described where it first appears."""
 
 PARAMETERS = """## Parameters
 
@@ -69,7 +68,7 @@ def _commands() -> Iterator[str]:
         options = [one for one in command.parameters() if one.section != "Arguments"]
         shared = ", ".join(f"`{one.usage.split()[0]}`" for one in options if one in described)
         yield f"### {name}"
-        yield f"`{usage}`. {command.paragraphs()[0]}" + (f" Shared options: {shared}." if shared else "")
+        yield f"`{usage}`. {command.paragraphs()[0]}" + (f" Shared: {shared}." if shared else "")
         yield f"Example: `{command.examples()[0]}`"
         if new := [one for one in options if one not in described]:
             yield _table(["Option", "Meaning"], [[f"`{one.usage}`", _option_meaning(one)] for one in new])

@@ -93,8 +93,8 @@ Transfer:
   bias.mantel_permutations: Relabellings for the Mantel tests.
   evaluate.enabled: Whether to run `glotlab evaluate` on the table.
 
-Where the work runs (on one kind of processor, results do not depend on it):
-  run.workers: Processes, each 0.3 GB on the sample. `auto` is one per core, or in training per GPU.
+Where the work runs:
+  run.workers: Processes, each 0.3 GB on the sample. `auto` is one per core, or in training per GPU. On one kind of processor, `run` changes no result.
   run.save_minutes: How often a model in training saves its state.
   run.cluster: A Dask scheduler's address or `slurm`, for training and the transfer experiments.
   run.slurm.jobs: The most jobs at once, each one worker.

@@ -28,7 +28,7 @@ OnePerturbation = Annotated[
 ]
 
 Encoding = Annotated[str, option("--encoding NAME", "The encoding of files with no byte-order mark.", TEXT)]
-Column = Annotated[str | None, option("--column NAME", "The name or number of the column that holds the text.", TEXT)]
+Column = Annotated[str | None, option("--column NAME", "The text column's name or number.", TEXT)]
 Languages = Annotated[
     list[str] | None,
     option("--language CODE", "Follow this language's spelling. Give it once, or once for each file.", TEXT),

@@ -19,12 +19,10 @@ class Rows(StrEnum):
 
 
 Json = Annotated[bool, option("--json", "Print JSON.")]
-Task = Annotated[
-    list[str] | None, option("--task NAME", f"The task, one of {', '.join(TASK_NAMES)}.", default=PRETRAINING)
-]
+Task = Annotated[list[str] | None, option("--task NAME", f"One of {', '.join(TASK_NAMES)}.", default=PRETRAINING)]
 Pilots = Annotated[
     list[Path] | None,
-    option("--pilots FILE", "Also learn from your own runs, a table with the columns source, target and score."),
+    option("--pilots FILE", "Your own runs, in the columns source, target and score. They improve the predictions."),
 ]
 Only = Annotated[
     list[str] | None, option("--only LANGUAGES", "Consider only these sources, such as de,fr,ru. You can repeat it.")
@@ -37,7 +35,7 @@ Matrix = Annotated[
     list[Path] | None, option("--matrix FILE", "Learn from this CSV, TSV or xlsx table instead of a task.", TABLE)
 ]
 SourceColumn = Annotated[
-    str | None, option("--source COLUMN", "The column of sources, in a table with a row for each pair.", TABLE)
+    str | None, option("--source COLUMN", "The column of sources. It is for a table with a row for each pair.", TABLE)
 ]
 TargetColumn = Annotated[str | None, option("--target COLUMN", "The column of targets.", TABLE)]
 ScoreColumn = Annotated[str | None, option("--score COLUMN", "The column of scores.", TABLE)]
