@@ -99,7 +99,10 @@ def study(upgraded, tmp_path):
 @pytest.mark.slow
 def test_a_study_of_the_first_release_trains_nothing(upgraded):
     assert "et: 0 trained, 3 reused" in upgraded.output
-    assert upgraded.units == {path.name for path in (STORED / "v1").iterdir()}
+    [added] = upgraded.units ^ {path.name for path in (STORED / "v1").iterdir()}
+    # The study has θ = 0 for the transformer alone, so the n-gram that stands beside it there is new.
+    beside = read_table(upgraded.folder / "data/sentences/et.csv").query("theta == 0")["ngram_nats"]
+    np.testing.assert_allclose(np.fromfile(upgraded.folder / ".work/v1" / added / "nats.f64"), beside, rtol=1e-9)
     found, stored = read_table(upgraded.folder / "data/surprisal/et.csv"), read_table(STORED / "surprisal.csv")
     pd.testing.assert_frame_equal(found, stored, rtol=1e-5)
 
@@ -129,7 +132,7 @@ def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(st
     study.edit("src/glotlab/learners/unigram.py", "Version(1)", asked.splitlines()[-1].strip())
 
     assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal et", "vocabulary", "analysis")
-    assert len(study.units - before) == 4  # The new learner's curve of three points, and its rotation.
+    assert len(study.units - before) == 5  # The new learner's three points and rotation, and the n-gram beside that.
     curve = read_table(study.folder / "data/analysis/unigram/curves.csv")
     np.testing.assert_allclose(curve["delta"], [0, 0, 0], atol=1e-9)  # A unigram model cannot see word order.
     assert read_json(study.folder / "data/order_experiments/rotation/metrics.json")["delta"] < 1e-9
