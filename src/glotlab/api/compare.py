@@ -8,13 +8,13 @@ import pandas as pd
 
 from glotlab.api.arguments import listed, with_notes
 from glotlab.errors import InputError
-from glotlab.languages.names import Language, resolve
+from glotlab.languages.names import FEWEST_ARTICLES, Language, resolve
 from glotlab.transfer.evidence.registry import describe_evidence
-from glotlab.transfer.evidence.similarities import REFERENCE_ARTICLES, reference_languages, similarity_table
+from glotlab.transfer.evidence.similarities import reference_languages, similarity_table
 
 
 def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
-    """How alike two or more languages are: `compare("fi", "et", "hu")`, or the same with one list.
+    """How alike two or more languages are. Call it as `compare("fi", "et", "hu")`, or with one list.
 
     A language is a name, an ISO 639 code, a Glottocode or a tag such as `srp_Latn`. A row is one measure of one pair.
     Its columns are first, second, measure, database, similarity (1 at most), closer_than (the share of the reference
@@ -33,7 +33,7 @@ def similarities_of(texts: Sequence[str]) -> pd.DataFrame:
     table = similarity_table(languages, reference)
     table.attrs = {
         "languages": [{"code": one.code, "name": one.name, "evidence": describe_evidence(one)} for one in languages],
-        "reference": f"the {len(reference)} natural languages with at least {REFERENCE_ARTICLES:,} Wikipedia articles",
+        "reference": f"the {len(reference)} natural languages with at least {FEWEST_ARTICLES:,} Wikipedia articles",
         "notes": notes,
     }
     return table
