@@ -1,9 +1,10 @@
 """Write the whole study as one page, and its tables as CSV and LaTeX."""
 
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import PARAMS, read_yaml, studies
+from glotlab.pipeline.params import PARAMS, read_yaml, section, studies
 from glotlab.pipeline.paths import PLOTS
 from glotlab.pipeline.record.provenance import commit, edited_code, public_params
+from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.report.order import read_order_chapter
 from glotlab.pipeline.report.transfer import read_transfer_chapter
 from glotlab.report.page import Provenance, page
@@ -17,5 +18,8 @@ def main() -> None:
             write(PLOTS / "tables" / f"{table.name}.csv", table.csv())
             write(PLOTS / "tables" / f"{table.name}.tex", table.latex())
     start = commit()
-    provenance = Provenance(start, edited_code(start) if start else [], public_params(read_yaml(PARAMS)))
-    write(PLOTS / "report.html", page(chapters, provenance))
+    params = public_params(read_yaml(PARAMS))
+    params.get("report", {}).pop("report.citation", None)  # The credits have it whole, with any address in it.
+    provenance = Provenance(start, edited_code(start) if start else [], params)
+    citation = section("report", ReportConfig, optional=True).citation
+    write(PLOTS / "report.html", page(chapters, provenance, citation))

@@ -181,8 +181,8 @@ def test_the_text_shows_every_model_and_target(tmp_path, capsys):
     related_table(CODES[:5]).pairs.to_csv(tmp_path / "[b]s.csv", index=False)
     app(["evaluate", str(tmp_path / "[b]s.csv")], standalone_mode=False)
     text = capsys.readouterr().out
-    assert "[b]s.csv: 20 pairs" in text
-    assert "Higher scores are taken as better" in text
+    assert "[b]s.csv: 20 pairs, 5 targets held out in turn. Higher scores are taken as better" in " ".join(text.split())
+    assert max(len(line) for line in text.splitlines() if "[b]s.csv" not in line) <= 100
     assert {DEFAULT_NAME, "no_features", *CODES[:5]} <= {line.split()[0] for line in text.splitlines() if line}
 
 
@@ -312,7 +312,7 @@ def test_the_command_announces_a_long_run_and_shows_progress_while_python_only_w
     with pytest.warns(UserWarning, match="Holding out 14 targets|are read from"):
         models = glotlab.evaluate(pairs, models="fusion")
     assert capsys.readouterr() == ("", "")
-    assert printed.out.splitlines()[3].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
+    assert printed.out.split("\n\n")[1].splitlines()[1].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
     assert "minus" not in printed.out
     assert "cover" not in printed.out
 

@@ -1,5 +1,6 @@
 """Read the finished word-order study, for its figures and for its chapter of the report."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, read_table, sha256
 from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.params import languages, section
-from glotlab.pipeline.report.figures import read_pictures
+from glotlab.pipeline.report.figures import read_names, read_pictures
 from glotlab.pipeline.results import ORDER, read_findings, read_results
 from glotlab.report.order.chapter import order_chapter
 from glotlab.report.order.example import example
@@ -24,6 +25,7 @@ def read_order() -> OrderRun:
     settings, headline = read_learners(), section("analysis.learner", str)
     found = read_results(ORDER, without=["analysis"])  # The analysis has a folder for each learner inside its own.
     found["agreement"] = read_findings(paths.ANALYSIS / "learners")
+    found["competence"] = read_findings(paths.ANALYSIS / "competence")
     losses = word_curves(pd.concat(read_table(paths.losses(name)) for name in languages()))
     return OrderRun(
         learners={name: read_findings(paths.ANALYSIS / name) for name in dict.fromkeys([headline, *settings])},
@@ -33,6 +35,7 @@ def read_order() -> OrderRun:
         coverage=read_table(paths.COVERAGE),
         losses=losses[losses["vocab_asked"] == section("tokenizer.vocab_size", int)].reset_index(drop=True),
         alternative=section("analysis.alternative", str),
+        names=read_names(languages()),
     )
 
 
@@ -43,9 +46,11 @@ def read_order_chapter() -> Chapter:
     is_europarl, own_files = Path(section("corpus.path", str)) in EUROPARL, section("corpus.files", dict[str, str])
     own_text = [name for name in languages() if name in own_files or not is_europarl]
     inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
+    covariates = run.found["covariates"].tables.get("languages", pd.DataFrame())
+    has_grambank = any(re.fullmatch(r"GB\d+", name) for name in covariates.columns)
     return replace(
         order_chapter(run, shown, own_text),
         pictures=read_pictures(ORDER),
         hashes={path.as_posix(): sha256(path) for path in inputs},
-        credits={"order": True, "europarl": len(own_text) < len(languages())},
+        credits={"order": True, "europarl": len(own_text) < len(languages()), "grambank": has_grambank},
     )

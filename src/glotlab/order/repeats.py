@@ -1,0 +1,59 @@
+"""A repeat's own split: the study's way of splitting, with another seed, and a tokenizer that is trained anew."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from glotlab.errors import naming
+from glotlab.text.corpus import Corpus
+from glotlab.text.splitting import SplitConfig
+from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.trees import Tree
+
+KEEPS_ITS_SPLITS = "keeps its own splits in every repeat, so its intervals leave out the split"
+UNUSED = ("surplus", "held_out_document")  # The lines that one split leaves out, and another may draw.
+
+Splitter = Callable[[SplitConfig], Corpus]  # It splits one language's text.
+
+
+class Redrawn(NamedTuple):
+    """What a repeat has of its own. The fields are those of `LanguageData`."""
+
+    splits: Mapping[str, Sequence[str]]
+    tokenizers: Mapping[int, str]
+    trees: Mapping[str, Sequence[Tree]]
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """The further splits of a corpus, each made or read only when it is asked for."""
+
+    draw: Callable[[int], Redrawn]
+    corpus_size: int
+
+    @classmethod
+    def in_memory(cls, own: Corpus, splitter: Splitter, split: SplitConfig, sizes: Collection[int]) -> "Repeats | None":
+        """`own` is the study's draw. A corpus that comes with its splits has no others.
+
+        The study's tokenizer would not do for a repeat, since it may have seen the repeat's test sentences.
+        """
+
+        def draw(repeat: int) -> Redrawn:
+            corpus = redraw_corpus(splitter, split, repeat)
+            return Redrawn(corpus.splits, train_tokenizers(corpus.splits["train"], sizes), corpus.trees)
+
+        return None if own.unit == "file" else cls(draw, corpus_size(sum(map(len, own.splits.values())), own.dropped))
+
+
+def redraw_corpus(splitter: Splitter, split: SplitConfig, repeat: int) -> Corpus:
+    """The splits that the study would have if the seed of its split were higher by `repeat`.
+
+    Larger held-out documents may leave a repeat less training text than the study has, which must not stop the run.
+    """
+    with naming(f"the split of seed {repeat}"):
+        return splitter(replace(split, seed=split.seed + repeat, allow_short=True))
+
+
+def corpus_size(kept: int, dropped: Mapping[str, int]) -> int:
+    """The number of sentences that splits are drawn from, given how many one draw kept and why it dropped others."""
+    return kept + sum(dropped.get(reason, 0) for reason in UNUSED)
