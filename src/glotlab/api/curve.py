@@ -150,7 +150,7 @@ def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -
 
 def _undertrained(gap: Mapping[str, Any]) -> str:
     return (
-        f"{gap['language']}: on the original order the {gap['learner']} is {gap['gap']:.3f} nats a token worse than a "
-        f"trigram (95% interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f}). It is undertrained, so a better one "
+        f"{gap['language']}: on the original order the {gap['learner']} is {gap['gap']:.3f} nats per token worse than "
+        f"a trigram (95% interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f}). It is undertrained, so a better one "
         "may have another curve. Give it more text or more epochs."
     )
