@@ -49,14 +49,16 @@ def test_rank_returns_what_the_command_prints(capsys):
     with pytest.warns(UserWarning, match="macrolanguage") as warned:
         sources = glotlab.rank("swa", top=np.int64(3), add="am")
     assert [(str(one.message), one.filename) for one in warned] == [(note, __file__) for note in sources.attrs["notes"]]
-    assert list(sources) == ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin", "published"]
-    assert [dtype.kind for dtype in sources.dtypes] == list("OOfffOiOOO")
+    assert list(sources) == ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin"]
+    assert [dtype.kind for dtype in sources.dtypes] == list("OOfffOiOO")
     assert list(sources.index) == [0, 1, 2]
     assert set(sources.attrs) > {"target", "name", "evidence", "scope", "notes"}
     assert list(sources.attrs["evidence"]) == ["Grambank", "URIEL", "lineage", "script", "location", "Wikipedia"]
 
     command = printed(capsys, "rank", "swa", "--top", 3, "--add", "am")
-    pd.testing.assert_frame_equal(pd.DataFrame(command.pop("sources")), sources)
+    rows = pd.DataFrame(command.pop("sources"))
+    assert dict(zip(rows["code"], rows.pop("published"), strict=True)) == sources.attrs.pop("published")
+    pd.testing.assert_frame_equal(rows, sources)
     assert command.pop("shortlist") == pytest.approx(sources.attrs.pop("shortlist"))
     assert len(command.pop("guidance")) == len(sources.attrs.pop("guidance"))  # each names its own options
     assert command == sources.attrs
