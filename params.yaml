@@ -1,4 +1,4 @@
-# docs/parameters.md explains every key. `glotlab preset smoke|sample|paper|bible` rewrites the values.
+# docs/reference.md explains every key. `glotlab preset smoke|sample|paper|bible` rewrites the values.
 
 studies: [order, transfer]  # or one of them alone
 
@@ -53,9 +53,11 @@ grid:  # the original order and reversal are always there; no seeds turns a lear
   transformer:
     thetas: [-2.5, -1, -0.28, 0, 0.28, 1, 2.5]
     seeds: [0]
+    redraw_split: false
   ngram:
     thetas: [-9, -5.8, -3.8, -2.5, -1.6, -1, -0.67, -0.44, -0.28, -0.18, -0.12, -0.077, -0.05, 0, 0.05, 0.077, 0.12, 0.18, 0.28, 0.44, 0.67, 1, 1.6, 2.5, 3.8, 5.8, 9]
     seeds: [0, 1, 2]
+    redraw_split: true  # each seed but 0 draws its own split, so that intervals cover the split too
   lstm:
     thetas: [-1, 0, 1]
     seeds: []
@@ -207,6 +209,12 @@ bias:
 
 evaluate:
   enabled: true
+
+# The report
+
+report:
+  names: {}  # to show for languages, such as {fi: suomi}; the others get their English names
+  citation: null  # of your own corpus or scores, for the credits
 
 # Where the work runs. On one kind of processor, results do not depend on it.
 

@@ -62,6 +62,13 @@ def curve_rows(*arguments):
     return json.loads("".join(run("curve", *arguments, "--theta", 0, "--json")[0]))
 
 
+@pytest.mark.parametrize("command", ["curve", "explain"])
+def test_repeats_put_the_split_into_the_intervals_and_the_command_says_so(text, command):
+    once, twice = (run(command, text, "--theta", 0, "--vocab-size", 300, *more)[1] for more in ([], ["--repeats", 2]))
+    assert "cover the choice of test sentences. With --repeats" in once
+    assert twice.endswith("The intervals cover the choice of splits, permutations and seeds.\n")
+
+
 def test_curve_reads_a_column(text, tmp_path):
     table = saved(tmp_path, pd.DataFrame({"text": LINES}).to_csv(), "cs.csv")
     assert curve_rows(table, "--column", "text") == curve_rows(text)

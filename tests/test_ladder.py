@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from glotlab.report.order.topics import ladder as topic
 from glotlab.report.topic import Verdict
 from glotlab.text.corpus import Corpus, load_corpus
 from planted import order_run
-from support import EUROPARL, SAMPLE, params_of
+from support import EUROPARL, SAMPLE, glotlab, params_of
 
 NOISE = np.random.default_rng(0).normal(0, 0.002, (3, 10))
 
@@ -128,15 +129,16 @@ def test_the_ladder_reuses_the_studys_models_and_gives_its_numbers(clone):
     before = checkpoints()
     clone.set({"ladder.enabled": True, "ladder.rungs": [{"sentences": 100}, {"sentences": 300}]})
     clone.set({"ladder.thetas": [-1, 0, 1]})
+    planned = json.loads(glotlab("plan", "--json", cwd=clone.folder).stdout)
     clone.force("check", "ladder", "figures", "report")
     # Each of two languages gets four models at the lower rung, and θ = −1 at the study's own size.
-    assert checkpoints() - before == 2 * (4 + 1)
+    assert checkpoints() - before == planned["to_train"] == 2 * (4 + 1)
     ladder, study = (pd.read_csv(clone.folder / f"data/{name}/points.csv") for name in ("ladder", "analysis"))
     point = ["language", "learner", "vocab_asked", "perturbation", "unit", "theta"]
     both = ladder.query("rung == 2 and learner == 'transformer'").merge(study, on=point)
     assert both["surprisal_x"].tolist() == pytest.approx(both["surprisal_y"].tolist())
     assert len(both) == 2 * 3
-    assert "At the top rung the asymmetry is" in (clone.folder / "plots/report.html").read_text()
+    assert "2 rungs of 100 to 300 sentences" in (clone.folder / "plots/report.html").read_text()
 
     clone.set({"ladder.rungs": [{"sentences": 90_000}]})
     assert re.search(r"en has only [\d,]+ training sentences", clone.force("check", "ladder", status=1))

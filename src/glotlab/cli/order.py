@@ -80,8 +80,14 @@ def print_curves(points: pd.DataFrame) -> None:
     ]
     print_table(["language", "vocabulary", "order", "surprisal", "ΔS", "95% interval"], rows, "<><>>>")
     print("Surprisal is in nats per token, and ΔS is how much it exceeds the original order's.", file=sys.stderr)
-    if points["seeds"].max() == 1:
-        print("With one --seed, the intervals cover only the choice of test sentences.", file=sys.stderr)
+    _say_what_intervals_cover(points[points["perturbation"] != "original"])
+
+
+def _say_what_intervals_cover(rows: pd.DataFrame) -> None:
+    for covers, own in rows.groupby("interval_covers", sort=False):
+        which = "" if len(own) == len(rows) else f" of {', '.join(own['language'].unique())}"
+        advice = "" if "split" in str(covers) else " With --repeats they cover the split too."
+        print(f"The intervals{which} cover the choice of {covers}.{advice}", file=sys.stderr)
 
 
 def plot_curves(curves: "Curves", plot: Path) -> None:
@@ -110,7 +116,8 @@ def print_parts(parts: pd.DataFrame) -> None:
             for row in own.to_dict("records")
         ]
         print_table([first["by"], "words", "ΔS", "95% interval", "share", "nats per word"], rows, "<>>>>>")
-    print("Intervals cover the choice of test sentences. Shares mean little where ΔS is near 0.", file=sys.stderr)
+    print("Shares mean little where ΔS is near 0.", file=sys.stderr)
+    _say_what_intervals_cover(parts)
 
 
 def print_freedom(measures: pd.DataFrame) -> None:

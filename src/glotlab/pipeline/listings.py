@@ -26,8 +26,9 @@ def write_listings(stages: Path, params: Params) -> None:
         "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
         "surprisal": learners,
         "analysis": params.experiments,
-        "figures": learners,
         "ladder": {"ladder": params.ladder, **params.ladder_learners},
+        "figures": {**learners, "report.names": params.report.names},
+        "transfer": {"report.names": params.report.names},
     }
     own_files = [file for path in params.own_files for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     own_hashes = {file.as_posix(): sha256(file) for file in own_files}

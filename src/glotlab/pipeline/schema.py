@@ -14,9 +14,10 @@ from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
+from glotlab.order.competence import NGRAM
 from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
-from glotlab.order.ladder.rungs import REFERENCE, LadderConfig
+from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
@@ -28,6 +29,7 @@ from glotlab.pipeline.fetch.translations import wanted_translations
 from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS
+from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig
@@ -97,6 +99,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
     run: RunConfig
     studies: tuple[Literal["order", "transfer"], ...] = ("order", "transfer")
     ladder: LadderConfig = field(default_factory=LadderConfig)
+    report: ReportConfig = field(default_factory=ReportConfig)
 
     def __post_init__(self) -> None:
         require(self, "studies", 0 < len(self.studies) == len(set(self.studies)), "order, transfer or both")
@@ -125,7 +128,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
     @property
     def ladder_learners(self) -> dict[str, Learner[Any]]:
         """The learners of the ladder, if it is on, as their own sections describe them."""
-        names = [self.ladder.learner, REFERENCE] if self.climbs_ladder else []
+        names = [self.ladder.learner, NGRAM] if self.climbs_ladder else []
         return {name: self._registered(LEARNERS[name].section) for name in names}
 
     @property

@@ -7,11 +7,14 @@ Studies and word order:
   labels.free labels.fixed: The languages of free and of fixed word order. One with neither stays out of those tests, with a warning. A label in another case, or missing its comma, is an error. Extra labels are allowed.
   labels.families: Each language's family, for the subword experiment and the figures.
   labels.covariates: "Numbers to correlate with ΔS, such as `{cases: {en: 2, fi: 15}}`."
+  labels.catalogue: Take families that are not given from the language catalogue.
+  labels.grambank: Add Grambank's word-order features to the covariates.
   download.manifest: A table of each language's `url`, `bytes` and `sha256`.
-  corpus.path: A folder with each language's file or folder. `data/sources/europarl` asks for the download, and DVC empties it.
+  corpus.path: A folder with each language's file or folder. `data/sources/europarl` and `data/sources/ebible` ask for a download, and DVC empties them.
   corpus.files: A file or folder by language, which overrules `corpus.path`.
   corpus.encoding: "For files with no byte-order mark. `{cs: cp1250}` leaves other languages UTF-8."
   corpus.column: The name or number of a table's text column, for all or by language.
+  corpus.verses: Which verses to take from files in eBible's format.
   corpus.cleaning.rules: How a line becomes words.
   corpus.cleaning.normalization: The Unicode normal form.
   corpus.cleaning.lowercase corpus.cleaning.strip_punctuation: Whether to lowercase, and to remove punctuation.
@@ -23,13 +26,16 @@ Studies and word order:
   corpus.split.seed: Decides the splits.
   grid.transformer.thetas grid.ngram.thetas grid.lstm.thetas grid.module.thetas: Each learner's θ. The original order and reversal are always added.
   grid.transformer.seeds grid.ngram.seeds grid.lstm.seeds grid.module.seeds: Each draws permutations, weights and batches. A learner with none, or not in `grid`, is off.
+  grid.transformer.redraw_split grid.ngram.redraw_split grid.lstm.redraw_split grid.module.redraw_split: Each seed but 0 draws its own split, which intervals then cover.
   tokenizer.vocab_size: The vocabulary size, at least 258.
   train.model.layers train.model.width train.model.feed_forward: The transformer's size.
   train.model.heads train.model.kv_heads: Query heads, and key-value heads, which must divide them.
   train.epochs lstm.epochs module.epochs: Passes over the training split.
   train.batch_tokens lstm.batch_tokens module.batch_tokens: The most tokens in a batch, padding included.
   train.learning_rate lstm.learning_rate module.learning_rate: The peak rate.
-  train.warmup lstm.warmup module.warmup: The share of steps before that peak.
+  train.embedding_rate: The embeddings' rate, as a multiple of that.
+  train.momentum: AdamW's β₁.
+  train.warmup lstm.warmup module.warmup: The share of steps before the peak rate.
   train.weight_decay lstm.weight_decay module.weight_decay: Applies to matrices only.
   train.evaluations lstm.evaluations module.evaluations: Points on the loss curves.
   train.max_steps lstm.max_steps module.max_steps: Ends training early, shortening the schedule.
@@ -54,6 +60,11 @@ Studies and word order:
   sweep.vocab_sizes: The vocabulary sizes to compare.
   impossible.perturbations: Names as for `--perturbation`.
   impossible.unit: What they move.
+  ladder.enabled: Whether to run the scale ladder.
+  ladder.learner: The learner to set against the n-gram.
+  ladder.thetas: They must include 0, and a θ in both signs.
+  ladder.seeds: As in `grid`.
+  ladder.rungs: Each has `sentences`, ascending, and optionally `vocab_size` and the learner's `settings`.
 
 Transfer:
   matrix.path: ATLAS's folder, or your own score table.
@@ -92,6 +103,10 @@ Transfer:
   bias.shuffled_scores: Null runs of the whole ranking procedure.
   bias.mantel_permutations: Relabellings for the Mantel tests.
   evaluate.enabled: Whether to run `glotlab evaluate` on the table.
+
+The report:
+  report.names: "Names to show for languages, such as `{fi: suomi}`."
+  report.citation: Your corpus or scores, for the credits.
 
 Where the work runs:
   run.workers: Processes, each 0.3 GB on the sample. `auto` is one per core, or in training per GPU. On one kind of processor, `run` changes no result.

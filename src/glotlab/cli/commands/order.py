@@ -23,6 +23,14 @@ Texts = Annotated[list[Path], argument("FILE...", f"A file or folder for each la
 Seeds = Annotated[
     list[int] | None, option("--seed N", "A random seed. Repeat it to train several models.", default="0", min=0)
 ]
+Repeats = Annotated[
+    int | None,
+    option(
+        "--repeats N",
+        "Train N times, each with its own split, permutations and seed. Use it for an interval that you will quote.",
+        min=2,
+    ),
+]
 OnePerturbation = Annotated[
     list[str] | None, option("--perturbation NAME", f"Use this order instead of a θ. {PERTURBATIONS}")
 ]
@@ -75,6 +83,7 @@ def curve(
         option("--perturbation NAME", f"Also train on this order. Repeat it for several. {PERTURBATIONS}"),
     ] = None,
     seed: Seeds = None,
+    repeats: Repeats = None,
     plot: Annotated[Path | None, option("--plot FILE", "Also draw the curves in a .png, .pdf or .svg file.")] = None,
     as_json: Json = False,
     learner: LearnerName = "ngram",
@@ -102,8 +111,9 @@ def curve(
     order.check_plot(plot)
     preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
+    orders = Orders.of(theta, perturbation, seed or 0, repeats)
     with order.executor_for(chosen) as executor:
-        curves = measure_curves(files, preparation, chosen, Orders.of(theta, perturbation, seed or 0), executor)
+        curves = measure_curves(files, preparation, chosen, orders, executor)
     if as_json:
         order.print_rows(curves.models)
     else:
@@ -121,6 +131,7 @@ def explain(
     theta: Annotated[float | None, option("--theta T", f"The Mallows θ to explain. {THETA}", default="0")] = None,
     perturbation: OnePerturbation = None,
     seed: Seeds = None,
+    repeats: Repeats = None,
     as_json: Json = False,
     learner: LearnerName = "ngram",
     vocab_size: VocabSize = 1000,
@@ -147,7 +158,7 @@ def explain(
     preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
     with order.executor_for(chosen) as executor:
-        parts = split_delta(files, preparation, chosen, by, theta, rule, seed or 0, executor)
+        parts = split_delta(files, preparation, chosen, by, theta, rule, seed or 0, executor, repeats)
     (order.print_rows if as_json else order.print_parts)(parts)
 
 

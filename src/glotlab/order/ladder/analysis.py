@@ -13,9 +13,9 @@ import pandas as pd
 from scipy import stats
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.order.competence import NGRAM
 from glotlab.order.curves import by_theta
 from glotlab.order.labels import Labels
-from glotlab.order.ladder.rungs import REFERENCE
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 
 METRICS = ("ladder_gap_max", "ladder_asymmetry_p", "ladder_free_fixed_p")
@@ -59,12 +59,12 @@ def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels, alternati
 
 def _languages(rung: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     """A row for each learner and language of one rung, indexed by language."""
-    reference, tables = by_theta(rung[rung["learner"] == REFERENCE], "surprisal")[np.inf], []
+    ngram, tables = by_theta(rung[rung["learner"] == NGRAM], "surprisal")[np.inf], []
     for learner, rows in rung.groupby("learner", sort=False):
         surprisal = by_theta(rows, "surprisal")
         measured = {
             "surprisal_original": surprisal[np.inf],
-            "gap": surprisal[np.inf] - reference,
+            "gap": surprisal[np.inf] - ngram,
             "delta_irregular": by_theta(rows, "delta")[0.0],
             "asymmetry": asymmetries(surprisal),
         }

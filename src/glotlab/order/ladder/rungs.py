@@ -9,13 +9,14 @@ import numpy as np
 
 from glotlab.errors import InputError, naming, require, require_at_least
 from glotlab.learners.registry import learner_class
+from glotlab.order.competence import NGRAM
 from glotlab.order.grid import Curve
+from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
 from glotlab.seeds import stream
+from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import Corpus
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY
-
-REFERENCE = "ngram"  # This learner climbs every rung too, and the other is measured against it.
+from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,16 @@ class LadderConfig:
         return Curve(self.thetas, self.seeds)
 
     def models(self, vocab_size: int) -> list[Model]:
-        """The models of one language and rung. No question of the ladder needs the exact reversal."""
+        """The models of one language and rung, with the n-gram's beside them. No question needs the exact reversal."""
         variants = [variant for variant in self.curve.variants() if variant.perturbation != "reverse"]
-        learners = dict.fromkeys([self.learner, REFERENCE])
+        learners = dict.fromkeys([self.learner, NGRAM])
         return [Model(learner, vocab_size, variant) for learner in learners for variant in variants]
+
+
+def rung_data(language: str, corpus: Corpus, cleaning: CleaningConfig, sentences: int, vocab_size: int) -> LanguageData:
+    """Each rung has a tokenizer of its own, which has seen no more text than its models."""
+    splits = rung_splits(corpus, sentences)
+    return LanguageData(language, splits, cleaning, train_tokenizers(splits["train"], [vocab_size]))
 
 
 def rung_splits(corpus: Corpus, sentences: int) -> Mapping[str, Sequence[str]]:

@@ -11,48 +11,49 @@ from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.checkpoints import checkpoint_surprisal
+from glotlab.order.competence import NGRAM, scores_beside_ngram
 from glotlab.order.curves import point_table
-from glotlab.order.ladder.rungs import REFERENCE, LadderConfig, rung_splits
-from glotlab.order.learning import LanguageData, Task, sentence_scores
+from glotlab.order.ladder.rungs import LadderConfig, rung_data
+from glotlab.order.learning import Task, sentence_nats
 from glotlab.order.surprisal import sentence_table
 from glotlab.order.variants import Model
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import executor, workers
 from glotlab.pipeline.fetch.archives import link_archives
 from glotlab.pipeline.learners import read_learner, rung_learners
+from glotlab.pipeline.order.corpora import study_corpus
+from glotlab.pipeline.order.scoring import score_tasks
 from glotlab.pipeline.params import section
 from glotlab.pipeline.work.models import checkpoint_keys, stored_surprisal, train_missing
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
-from glotlab.text.corpus import Corpus, CorpusConfig, load_corpus
-from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.corpus import Corpus, CorpusConfig
 
 
 def ladder_points(
     language: str, languages: Sequence[str], ladder: LadderConfig, analysis: AnalysisConfig, vocab_size: int
 ) -> Iterator[pd.DataFrame]:
     """One language's point table at each rung."""
-    config, reference = section("corpus", CorpusConfig), read_learner(REFERENCE)
-    check_versions([ladder.learner, REFERENCE], WorkStore(project_root()))
-    corpus = _largest_corpus(language, languages, config, ladder.rungs[-1].sentences)
-    climbers = rung_learners(ladder, read_learner(ladder.learner))
-    for number, (rung, climber) in enumerate(zip(ladder.rungs, climbers, strict=True), start=1):
-        splits, size = rung_splits(corpus, rung.sentences), rung.vocab_size or vocab_size
-        data = LanguageData(language, splits, config.cleaning, train_tokenizers(splits["train"], [size]))
-        learners = {REFERENCE: reference, ladder.learner: climber}
+    config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
+    check_versions([ladder.learner, NGRAM], WorkStore(project_root()))
+    link_archives(languages if config.split.aligned else [language])
+    corpus = ladder_corpus(language, config, languages, ladder)
+    of_rungs = rung_learners(ladder, read_learner(ladder.learner))
+    for number, (rung, learner) in enumerate(zip(ladder.rungs, of_rungs, strict=True), start=1):
+        size, learners = rung.vocab_size or vocab_size, {NGRAM: ngram, ladder.learner: learner}
+        data = rung_data(language, corpus, config.cleaning, rung.sentences, size)
         title = f"{language} (language {languages.index(language) + 1} of {len(languages)}), rung {number}"
-        scores = sentence_scores(data, ladder.models(size), learners, partial(_train_and_score, title))
-        points = point_table(sentence_table(language, splits["test"], scores), analysis.resamples, analysis.seed)
-        models = {name: learner.describe(size) for name, learner in learners.items()}
+        scores = scores_beside_ngram(data, ladder.models(size), learners, partial(_train_and_score, title), size)
+        points = point_table(sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed)
+        models = {name: one.describe(size) for name, one in learners.items()}
         yield points.assign(rung=number, sentences=rung.sentences, model=points["learner"].map(models))
 
 
-def _largest_corpus(language: str, languages: Sequence[str], config: CorpusConfig, sentences: int) -> Corpus:
+def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str], ladder: LadderConfig) -> Corpus:
     """The study's held-out splits, with as much training text as the highest rung needs."""
-    link_archives(languages if config.split.aligned else [language])
+    sentences = ladder.rungs[-1].sentences
     split = replace(config.split, train=sentences, allow_short=True)
-    corpus = load_corpus(language, replace(config, split=split), languages)
+    corpus = study_corpus(language, replace(config, split=split), languages)
     if (size := len(corpus.splits["train"])) < sentences:
         fault = f"{language} has only {size:,} training sentences, and the last of ladder.rungs asks for {sentences:,}"
         if not config.split.allow_short:
@@ -67,8 +68,6 @@ def _train_and_score(title: str, tasks: Mapping[Model, Task]) -> dict[Model, Flo
     gpus = any(isinstance(task.learner, Checkpointed) and task.learner.may_use_gpu() for task in kept.values())
     with executor(run, f"Training {title}", gpus=gpus) as pool:
         train_missing(kept, store, pool, run.save_minutes)
+    folders = {model: store.folder / key for model, key in checkpoint_keys(kept, store).items()}
     with workers(run, f"Scoring {title}", fork=True) as pool:
-        keys = checkpoint_keys(kept, store).items()
-        running = {model: pool.submit(checkpoint_surprisal, *kept[model], store.folder / key) for model, key in keys}
-        found = stored_surprisal({model: task for model, task in tasks.items() if model not in kept}, store, pool)
-        return found | {model: future.result() for model, future in running.items()}
+        return score_tasks(pool, folders, sentence_nats, partial(stored_surprisal, store=store, executor=pool), tasks)

@@ -2,26 +2,33 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from glotlab.learners.protocol import Checkpointed, Cost
 from glotlab.order.grid import own_perturbations
+from glotlab.order.ladder.rungs import rung_data
 from glotlab.order.learning import LanguageData, Task
+from glotlab.order.repeats import Repeats
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import find_gpus, workers
+from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.order.corpora import study_corpus
+from glotlab.pipeline.order.ladder import ladder_corpus
 from glotlab.pipeline.order.own_rules import study_rules
+from glotlab.pipeline.order.repeats import splitter
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.models import find_key
 from glotlab.pipeline.work.pulled import checkpoints_by_key
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.text.corpus import CorpusConfig
+from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Ints
 
@@ -30,11 +37,12 @@ SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history 
 TRIAL_SENTENCES = 5000
 DOWNLOADED_AS = {paths.EUROPARL: ".zip", paths.EBIBLE: ".txt"}
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
+TaskGroups = Iterator[tuple[int, dict[Model, Task]]]  # The tasks that share a text, after its number of sentences.
 
 
 @dataclass(frozen=True)
 class Work:
-    """The missing models of one language, learner and vocabulary size."""
+    """The missing models of one learner, text and vocabulary size."""
 
     learner: Checkpointed
     models: int
@@ -52,31 +60,54 @@ class LanguagePlan:
 
 
 def plan_language(language: str, params: Params) -> LanguagePlan:
-    learners = params.learners
-    if not (models := [model for model in params.models if isinstance(learners[model.learner], Checkpointed)]):
-        return LanguagePlan(language, 0, [], guessed=False)
     corpus, guessed = _corpus_at_hand(language, params)
     stand_in = language if not guessed or (SAMPLE / f"{language}.txt.gz").exists() else "en"
-    text = study_corpus(stand_in, corpus, params.languages)
-    tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
-    rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
-    data = LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules)
-
     store, pulled = WorkStore(project_root()), dict(checkpoints_by_key())
-    counted: set[str] = set()  # Sizes that the corpus cannot fill have one tokenizer, and so share their models.
-    missing: dict[tuple[str, int], list[tuple[Model, Task]]] = defaultdict(list)
+    # A rung may share its models with the study, as do vocabulary sizes that the corpus cannot fill.
+    counted: set[str] = set()
+    models, work = 0, []
 
     def is_stored(key: str) -> bool:
         return key in pulled or store.has(key)
 
-    for tasks in data.tasks(models, learners):
+    study = _study_tasks(language, stand_in, corpus, params)
+    for sentences, tasks in chain(study, _ladder_tasks(language, stand_in, corpus, params, guessed=guessed)):
+        missing: dict[str, list[tuple[Model, Task]]] = defaultdict(list)
         for model, task in tasks.items():
             key = find_key(task, is_stored)
             if guessed or not (key in counted or is_stored(key)):
-                missing[model.learner, model.vocab_asked].append((model, task))
+                missing[model.learner].append((model, task))
             counted.add(key)
-    work = [_work(*group[0], len(group), params, guessed=guessed) for group in missing.values()]
-    return LanguagePlan(language, len(models), work, guessed)
+        split = replace(params.corpus.split, train=sentences) if guessed else None
+        work += [_work(*group[0], len(group), split) for group in missing.values()]
+        models += len(tasks)
+    return LanguagePlan(language, models, work, guessed and models > 0)
+
+
+def _study_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Params) -> TaskGroups:
+    learners = params.learners
+    if not (models := [model for model in params.models if isinstance(learners[model.learner], Checkpointed)]):
+        return
+    text = study_corpus(stand_in, corpus, params.languages)
+    tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
+    rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
+    repeats = Repeats.in_memory(text, splitter(stand_in, corpus, params.languages), corpus.split, list(tokenizers))
+    data = LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules, repeats=repeats)
+    for tasks in data.tasks(models, learners):
+        yield params.corpus.split.train, tasks
+
+
+def _ladder_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Params, *, guessed: bool) -> TaskGroups:
+    ladder, name = params.ladder, params.ladder.learner
+    if not (params.climbs_ladder and isinstance(params.ladder_learners[name], Checkpointed)):
+        return
+    source = stand_in, corpus, params.languages
+    text = study_corpus(*source) if guessed else ladder_corpus(*source, ladder)
+    for rung, learner in zip(ladder.rungs, rung_learners(ladder, params.ladder_learners[name]), strict=True):
+        size = rung.vocab_size or params.tokenizer.vocab_size
+        models = [model for model in ladder.models(size) if model.learner == name]
+        for tasks in rung_data(language, text, corpus.cleaning, rung.sentences, size).tasks(models, {name: learner}):
+            yield rung.sentences, tasks
 
 
 def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[list[float], int]:
@@ -97,14 +128,15 @@ def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[lis
     return seconds, count
 
 
-def _work(model: Model, task: Task, count: int, params: Params, *, guessed: bool) -> Work:
+def _work(model: Model, task: Task, count: int, guessed: SplitConfig | None) -> Work:
+    """`guessed` has the sizes of the real splits, if the task's text only stands in for them."""
     corpus, learner = task.corpus, task.learner
     assert isinstance(learner, Checkpointed)
     train, validation = corpus.splits["train"].lengths, corpus.splits["validation"].lengths
     vocab_size = corpus.vocab_size
     if guessed:
-        split, vocab_size = params.corpus.split, model.vocab_asked
-        train, validation = np.resize(train, split.train), np.resize(validation, split.validation)
+        vocab_size = model.vocab_asked
+        train, validation = np.resize(train, guessed.train), np.resize(validation, guessed.validation)
     cost = learner.cost(train, validation, vocab_size)
     beside_weights = len(corpus.tokenizer_json) + len(task.permutation_table()) + SMALL_FILES
     cost = cost._replace(bytes=cost.bytes + beside_weights)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
@@ -45,9 +46,10 @@ def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.D
     by_sentence: dict[Model, Scores] = {}
     by_word: dict[Model, Scores] = {}
     with workers(run, f"Scoring {language}", fork=True) as pool:
-        from_store = partial(_run, pool, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
+        score = partial(score_tasks, pool, {model: paths.CHECKPOINTS / language / model.name for model in models})
+        from_store = partial(score, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
         # The store keeps only each sentence's total.
-        fitted_anew = partial(_run, pool, word_nats, partial(fit_and_score, pool, measure=word_nats))
+        fitted_anew = partial(score, word_nats, partial(fit_and_score, pool, measure=word_nats))
         for text, own in data.by_repeat(models):
             explained = [model for model in own if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
             by_word |= sentence_scores(text, explained, learners, fitted_anew)
@@ -67,12 +69,14 @@ def loss_table(language: str) -> pd.DataFrame:
     return columns.merge(pd.concat(histories), on="model")
 
 
-def _run(pool: Executor, measure: Measure, others: Runner, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
-    """Score the checkpoints among the tasks, and leave the rest to `others`."""
+def score_tasks(
+    pool: Executor, folders: Mapping[Model, Path], measure: Measure, others: Runner, tasks: Mapping[Model, Task]
+) -> dict[Model, Floats]:
+    """Score the checkpoints among the tasks from their folders, and leave the rest to `others`."""
     running = {}
     for model, (corpus, learner, permuter) in tasks.items():
         if isinstance(learner, Checkpointed):
-            folder = require_file(paths.CHECKPOINTS / permuter.language / model.name)
+            folder = require_file(folders[model])
             test_alone = replace(corpus, splits={"test": corpus.splits["test"]})  # The worker needs no more.
             running[model] = pool.submit(checkpoint_surprisal, test_alone, learner, permuter, folder, measure)
     found = others({model: task for model, task in tasks.items() if model not in running})

@@ -12,6 +12,7 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
+from glotlab.order.intervals import SEEDS, SPLITS
 from glotlab.report.fonts import can_draw
 from glotlab.report.names import Names, all_renamed, drawable_names, renamed
 from glotlab.report.order.looks import Looks, looks_of
@@ -165,17 +166,22 @@ def learner_of(points: pd.DataFrame) -> str:
 
 
 def interval_note(points: pd.DataFrame) -> str:
-    if (seeds := points["seeds"].max()) > 1:
-        if "interval_covers" in points:
-            return f"Intervals are 95%, over {points['interval_covers'].iloc[0]} ({seeds} repeats)."
-        return f"Intervals are 95%, over test sentences and {seeds} seeds."
+    seeds, covered = points["seeds"].max(), set(points.get("interval_covers", ()))
+    if SPLITS in covered:
+        own = "A language that comes with its own splits keeps them, so its intervals leave out the split."
+        note = f"Intervals are 95%, over {seeds} repeats that each draw their own split, permutations and seed."
+        return joined(note, own if len(covered) > 1 else "")
+    if seeds > 1:
+        return f"Intervals are 95%, over test sentences and {seeds} seeds; they leave out the variation between splits."
     return (
         "Intervals are 95%, over test sentences; with one seed they leave out the variation between seeds and splits."
     )
 
 
 def the_interval(points: pd.DataFrame, of: str = "") -> str:
-    return f"The 95% interval{of}{', from one seed,' if points['seeds'].max() == 1 else ''}"
+    if points["seeds"].max() == 1:
+        return f"The 95% interval{of}, from one seed,"
+    return f"The 95% interval{of}{', from one split,' if set(points.get('interval_covers', ())) == {SEEDS} else ''}"
 
 
 def positive_in(values: "pd.Series[float]") -> str:

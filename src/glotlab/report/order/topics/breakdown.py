@@ -29,7 +29,7 @@ def answer(run: OrderRun) -> Answer:
     shared = {"learner": "Learner", "order": "Order"}
     by_group = pick(means, **shared, by="By", group="Group", languages="Languages", words="Words", delta="Part of ΔS")
     by_language = pick(ends, **shared, language="Language", delta="Part of ΔS", low="Low", high="High", share="Share")
-    uncertainty = f"A description, with no test. {METHOD} Intervals are 95%, over test sentences."
+    uncertainty = f"A description, with no test. {METHOD} Intervals are 95%, over test sentences or repeats."
     each = "data/order_experiments/breakdown/parts.csv has each language's parts, with intervals."
     return Answer(
         claims,

@@ -12,7 +12,7 @@ from glotlab.report.order.topics.prediction import ONLY_IF_ALIGNED, PREDICTORS, 
 from glotlab.report.style import Drawing, canvas, dot_plot, legend, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, power_caveat, skipped
-from glotlab.report.wording import count, interval, joined, number, p_is, with_p
+from glotlab.report.wording import count, in_sentence, interval, joined, number, p_is, with_p
 
 QUESTION = "Does vocabulary predict the curves of a whole family that is held out?"
 RIVALS = PREDICTORS | {"mean_curve": "the mean curve"}
@@ -56,7 +56,11 @@ def claim(found: Findings) -> Claim:
         f"Against fertility: {_skill(tests['delta', 'fertility'])}.",
         power_caveat(2 / 2 ** mean["families"], count(mean["families"], "family", "families")),
     )
-    return Claim(learner, Verdict.PARTLY if first == Verdict.YES != second else first, finding, detail)
+    plain = (
+        f"Measures of vocabulary predict the {in_sentence(learner)}'s curves {than[first]} the other families' mean "
+        f"curve does, and {than[second]} the number of tokens per word alone."
+    )
+    return Claim(learner, Verdict.PARTLY if first == Verdict.YES != second else first, finding, detail, plain)
 
 
 def comparison(run: OrderRun) -> Iterator[Row]:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.ladder.rungs import REFERENCE
+from glotlab.order.competence import NGRAM
 from glotlab.report.order.run import OrderRun
 from glotlab.report.style import BLUE, FAINT, GREY, ORANGE, Drawing, canvas, legend
 from glotlab.report.tables import Table, pick
@@ -39,7 +39,7 @@ def answer(run: OrderRun) -> Answer:
     at_top = "learner == @learner and rung == rung.max()"
     top = rungs.query(at_top).set_index("measure").to_dict("index")
     change = tables["changes"].query("learner == @learner").set_index("measure").to_dict("index")
-    warning = _undertrained(tables["languages"].query(at_top)["gap"]) if learner != REFERENCE else ""
+    warning = _undertrained(tables["languages"].query(at_top)["gap"]) if learner != NGRAM else ""
     claims = [_asymmetry(top, change, warning), _free_fixed(top, change, warning)]
 
     named = rungs.replace({"measure": MEASURES})
@@ -127,7 +127,7 @@ def figures(run: OrderRun) -> Figures:
 def _draw_means(ax: Axes, rows: pd.DataFrame, climber: str) -> None:
     """The n-gram stands a little to the right, so that neither learner hides the other's interval."""
     for learner, own in rows.groupby("learner", sort=False):
-        if learner == REFERENCE and own["measure"].iloc[0] == "gap":
+        if learner == NGRAM and own["measure"].iloc[0] == "gap":
             continue
         colour, marker, shift = (BLUE, "o", 0.0) if learner == climber else (ORANGE, "s", 0.05)
         errors = own["estimate"] - own["low"], own["high"] - own["estimate"]

@@ -15,8 +15,7 @@ from glotlab.report.wording import extent, listed, number, p_is, with_p
 QUESTION = "Does a language's vocabulary predict its surprisal curve?"
 PAPER_R2, PAPER_HELD_OUT = "0.97", "0.93 to 0.99"
 PAPER = (
-    f"Yes: R² is {PAPER_R2}, and {PAPER_HELD_OUT} for a language held out. "
-    "Our summary has no Q², nor says how a held-out R² is defined."
+    f"Yes: R² is {PAPER_R2}, and {PAPER_HELD_OUT} for a language held out. We do not know how it defines a held-out R²."
 )
 UNCERTAINTY = (
     "Nine measures of vocabulary predict the curve by partial least squares (PLS). A model can reach a high R² "
@@ -57,7 +56,10 @@ def claim(found: Findings) -> Claim:
     rows = baselines.query("target == 'delta'").to_dict("records")
     skills = listed(f"{number(row['q2'])} from {PREDICTORS[row['predictors']]} ({p_is(row['p'])})" for row in rows)
     fit = f"R² is {number(found.metrics['pls_r2'])} as fitted, and {_held_out_r2(found)} for a language held out."
-    return Claim(learner, verdict, finding, f"{fit} For ΔS in place of S, Q² is {skills}.")
+    plain = f"{says}. It scores {number(q2)}, on a scale where that mean curve has 0 and a perfect prediction 1."
+    if verdict == Verdict.YES and len(simpler):
+        plain += f" A model on {listed(simpler.map(PREDICTORS))} does at least as well."
+    return Claim(learner, verdict, finding, f"{fit} For ΔS in place of S, Q² is {skills}.", plain)
 
 
 def comparison(run: OrderRun) -> Iterator[Row]:
@@ -66,7 +68,7 @@ def comparison(run: OrderRun) -> Iterator[Row]:
     held_out = {name: _held_out_r2(found) for name, found in fitted.items()}
     yield Row("PLS R² of a held-out language", PAPER_HELD_OUT, held_out, place=41)
     q2 = {name: with_p(found.metrics["pls_q2"], found.metrics["pls_q2_p"]) for name, found in fitted.items()}
-    yield Row("PLS Q² against the mean curve", "not in our summary", q2, place=60)
+    yield Row("PLS Q² against the mean curve", "", q2, place=60)
 
 
 def figures(run: OrderRun) -> Figures:
