@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels, alternative: str) -> Findings:
     """`points` is the point table of every rung, with the columns of `RUNG` added. `learner` gives the metrics."""
     languages = pd.concat(_languages(rows, labels) for _, rows in points.groupby("rung"))
-    rungs: list[dict[str, Any]] = []
+    rungs: list[dict[Any, Any]] = []
     changes: list[dict[str, Any]] = []
     for name, own in languages.groupby("learner", sort=False):
         by_rung = [rows for _, rows in own.groupby("rung")]
@@ -63,12 +63,13 @@ def _languages(rung: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     for learner, rows in rung.groupby("learner", sort=False):
         surprisal = by_theta(rows, "surprisal")
         measured = {
+            **{column: rows[column].iloc[0] for column in RUNG},
             "surprisal_original": surprisal[np.inf],
             "gap": surprisal[np.inf] - ngram,
             "delta_irregular": by_theta(rows, "delta")[0.0],
             "asymmetry": asymmetries(surprisal),
         }
-        tables.append(labels.table(surprisal.index).assign(learner=learner, **rows[RUNG].iloc[0].to_dict(), **measured))
+        tables.append(labels.table(surprisal.index).assign(learner=learner, **measured))
     return pd.concat(tables)
 
 

@@ -19,7 +19,17 @@ from glotlab.report.wording import count, isolated, joined, names, number, span
 TOPICS = topics_in(topics)
 PAPER_SENTENCES = 650_000
 PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, BPE vocabulary of 16,000, transformer of 50.5M parameters"
-FIRST_TOPICS = ("disorder", "competence", "free-fixed", "asymmetry", "families", "prediction", "impossible", "subwords")
+FIRST_TOPICS = (
+    "disorder",
+    "competence",
+    "ladder",
+    "free-fixed",
+    "asymmetry",
+    "families",
+    "prediction",
+    "impossible",
+    "subwords",
+)
 MIN_TRAIN, MIN_TEST = 500, 100  # A run whose median language has fewer sentences gets no verdicts.
 
 
