@@ -67,18 +67,21 @@ def print_words(words: pd.DataFrame) -> None:
 
 
 def print_curves(points: pd.DataFrame) -> None:
+    beside = ["trigram"] if points["ngram_surprisal"].notna().any() else []
     rows = [
         [
             row["language"],
             str(row["vocab_size"]),
             _order(row["perturbation"], row["theta"]),
             number(row["surprisal"], 3),
+            *(number(row["ngram_surprisal"], 3) for _ in beside),
             number(row["delta"], 3),
             "" if row["perturbation"] == "original" else interval(row["delta_low"], row["delta_high"], 3),
         ]
         for row in points.to_dict("records")
     ]
-    print_table(["language", "vocabulary", "order", "surprisal", "ΔS", "95% interval"], rows, "<><>>>")
+    headings = ["language", "vocabulary", "order", "surprisal", *beside, "ΔS", "95% interval"]
+    print_table(headings, rows, "<><".ljust(len(headings), ">"))
     print("Surprisal is in nats per token, and ΔS is how much it exceeds the original order's.", file=sys.stderr)
     _say_what_intervals_cover(points[points["perturbation"] != "original"])
 
