@@ -3,6 +3,20 @@
 python benchmarks/rankers.py
 
 It prints NDCG@3 and Spearman's correlation, with each target's scores held out in turn.
+
+The figures within one table in docs/results.md come from these commands, in bash:
+
+    glotlab evaluate                                    # ATLAS-24
+    glotlab evaluate bloodbank-mlm.csv --rows source    # Malkin et al.
+
+    parsing=(langrank-parsing.csv --source "Transfer lang" --target "Target lang" --score Accuracy)
+    translation=(langrank-mt.csv --source "Transfer lang" --target "Source lang" --score BLEU)
+    features=(--pair-feature={Transfer,Target}" lang dataset size" --pair-feature="Transfer over target size ratio"
+              --pair-feature={Transfer,Target}" lang TTR" --pair-feature="Transfer target TTR distance")
+    glotlab evaluate "${parsing[@]}"
+    glotlab evaluate "${parsing[@]}" "${features[@]}" --pair-feature="Word overlap"
+    glotlab evaluate "${translation[@]}"
+    glotlab evaluate "${translation[@]}" "${features[@]}" --pair-feature="Overlap "{word,subword}-level
 """
 
 import copy

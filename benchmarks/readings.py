@@ -2,7 +2,23 @@
 
     python benchmarks/readings.py FOLDER
 
-FOLDER has grambank/ and wals/ as CLDF.
+FOLDER has grambank/ and wals/ as CLDF. The differences in plots/transfer_comparison.csv have these causes:
+
+- The paper codes an unknown family or genus as all zeros, which is our `blank_metadata`.
+- We do not know the paper's columns for the metadata ridges. Ours give its figures for script and articles exactly, but
+  no reading gives its figure for all together.
+- Leaving k languages out, and leaving both unseen, depend on a random partition. Ours are means of five, and one
+  partition moves ρ by about as much as we differ.
+- The distance baselines leave room: lang2vec as one cosine or three, and URIEL after or before imputation. The study
+  uses the closer reading of each, and this script prints the other.
+- The paper's Mantel r for typology is that of Grambank's features alone.
+- With a script held out, the macro mean is above LOLO only through the scripts of one language, and not when weighted
+  by pairs. The Arabic script is a single fold, which varies with the seed.
+- The paper holds out WALS's families, which leave Pashto in training while Indo-European is hidden.
+- The paper's ± for shuffled WALS may be a standard error, where ours is a standard deviation.
+- Under noise on the scores we keep the forest's seed fixed. This script also gives each draw its own.
+- We average a feature's importance over all shuffles, and the paper samples some. That changes which 100 features are
+  kept, but does not explain the paper's dip at 100.
 """
 
 import argparse

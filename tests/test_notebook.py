@@ -211,7 +211,7 @@ def test_the_partial_correlation_is_the_test_of_a_regressions_coefficient():
 
 @pytest.mark.slow
 def test_the_example_in_the_docs_goes_from_a_treebank_to_a_figure_without_torch(tmp_path):
-    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/notebook.md").read_text(), re.DOTALL)[1]
+    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/word-order.md").read_text(), re.DOTALL)[1]
     (tmp_path / "en_pud-ud-test.conllu").write_text(treebank())
     check = "\nimport sys\nassert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script + check], cwd=tmp_path, check=True)

@@ -74,7 +74,7 @@ def engine_is_current() -> bool:
         return True
     print(
         f"warning: {DEFINITION} has been edited, so it runs in place of the CPU engine, and is several times slower. "
-        'See "Changing the model" in docs/performance.md',
+        "See docs/architecture.md#changing-the-model",
         file=sys.stderr,
     )
     return False

@@ -3,6 +3,7 @@
 That release keyed a result by one fingerprint of its evaluation code, the versions of three libraries, and a hash of
 the task. Such a result is reused only if the task holds nothing but that release's estimators and protocols, and only
 while these still compute what they did. A small fixed run, whose results the release itself stored, checks that.
+An edit that only larger data would show escapes that check. After one, change `FINGERPRINT`.
 """
 
 import itertools

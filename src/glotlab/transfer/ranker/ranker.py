@@ -1,4 +1,8 @@
-"""Order the sources for a target: a Gaussian process whose prior mean is an untrained fusion of the similarities."""
+"""Order the sources for a target: a Gaussian process whose prior mean is an untrained fusion of the similarities.
+
+The prior makes no difference on the large published tables. It is there for small tables, and for ATLAS. The share that
+is kept of a published table was chosen by learning from one development table and testing on another.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
