@@ -20,7 +20,14 @@ from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 KEYS = [key for key in flatten(asdict(SAMPLE)) if not key.startswith("labels.families.")]
 NULLABLE = {"train.max_steps", "subword.learner", "sweep.learner", "impossible.learner", "distances.wikipedia.contact"}
 NULLABLE |= {f"matrix.layout.{key}" for key in ("source", "target", "score", "rows")}
-NULLABLE |= {"corpus.column", "lstm.max_steps", "run.cluster", "run.slurm.interface"}
+NULLABLE |= {
+    "corpus.column",
+    "lstm.max_steps",
+    "run.cluster",
+    "run.slurm.interface",
+    "corpus.verses",
+    "report.citation",
+}
 
 
 def with_value(key, value):
@@ -28,7 +35,7 @@ def with_value(key, value):
     params = section = params_of(Preset.sample)
     *path, last = key.split(".")
     for step in path:
-        section = section[step]
+        section = section.setdefault(step, {})
     section[last] = value
     if value is ...:
         del section[last]
@@ -55,8 +62,8 @@ def params_file(tmp_path):
         ("train.epochs", True, "train.epochs is true, but must be a valid integer"),
         ("train.epochs", 1.5, "train.epochs is 1.5, but must be a valid integer"),
         ("train.learning_rate", float("nan"), "train.learning_rate is nan, but must be a positive number"),
-        ("train.model.width", 50, "train.model.width is 50, but must be a multiple of twice the heads (6)"),
-        ("train.model.kv_heads", 2, "train.model.kv_heads is 2, but must be a divisor of heads (3)"),
+        ("train.model.heads", 3, "train.model.width is 64, but must be a multiple of twice the heads (6)"),
+        ("train.model.kv_heads", 2, "train.model.kv_heads is 2, but must be a divisor of heads (1)"),
         ("tokenizer.vocab_size", 257, "tokenizer.vocab_size is 257, but must be at least 258"),
         ("grid.ngram.thetas", [0, 1, 1.0], "grid.ngram.thetas is [0.0, 1.0, 1.0], but must be"),
         ("grid.ngram.thetas", [0, "x"], 'grid.ngram.thetas[1] is "x", but must be a valid number'),

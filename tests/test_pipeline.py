@@ -98,7 +98,7 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
     assert {"delta_irregular_mean", "asymmetry_median", "asymmetry_p", "pls_r2", "pls_loo_r2"} <= set(order)
     assert {"lolo_rho", "lolo_r2", "no_features_rho", "new_target_rho", "new_source_rho"} <= set(transfer)
     absent = [name for name, value in (order | transfer).items() if value is None]
-    assert absent == ["free_fixed_p"]  # only one language is fixed
+    assert absent == ["free_fixed_p", "pls_family_q2", "pls_family_over_fertility_q2"]  # Three languages are too few.
     plots = json.loads(smoke.run("dvc", "plots", "show", "--json", "--out", tmp_path))
     assert "errors" not in plots
     tables, figures = (
@@ -122,7 +122,7 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
     clone.set({"languages": ["no", "nan"]})
     clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
-    clone.edit("params.yaml", "seeds: [0]", "seeds: []")
+    clone.edit("params.yaml", "seeds: [0]\n    redraw", "seeds: []\n    redraw")
     clone.edit("params.yaml", "learner: transformer", "learner: ngram")
     clone.set({"studies": ["order"]})
     output = clone.run("dvc", "repro")

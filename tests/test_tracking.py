@@ -29,7 +29,7 @@ def unsent(clone):
 def test_the_run_has_the_numbers_files_and_models_of_the_study(smoke):
     study = studies(client := smoke.mlflow())[0]
     numbers = {name: x for file in (smoke.folder / "metrics").glob("*.json") for name, x in read_json(file).items()}
-    for file in (smoke.folder / "data").glob("*/metrics.json"):
+    for file in (*smoke.folder.glob("data/*/metrics.json"), *smoke.folder.glob("data/*experiments/*/metrics.json")):
         numbers |= {f"{file.parent.name}/{name}": x for name, x in read_json(file).items()}
     assert {"pls_r2", "analysis/ngram_r", "subword/subword_p", "bias/margin"} <= set(numbers)
     assert study.data.metrics == {name: x for name, x in numbers.items() if x is not None}

@@ -59,6 +59,7 @@ def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list
 
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(sequence=4, offset=2)
     yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
     params = read_yaml(path, yaml)
     changes = _merge(params, preset_values(preset, study), sample=preset_values(Preset.sample, study))

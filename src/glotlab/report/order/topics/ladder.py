@@ -52,7 +52,7 @@ def answer(run: OrderRun) -> Answer:
 
 
 def _undertrained(gaps: "pd.Series[float]") -> str:
-    if not (losing := (gaps >= 0).sum()):
+    if not (losing := (gaps > 0).sum()):
         return "There the learner beats the n-gram in every language."
     return f"There the learner is undertrained: it loses to the n-gram in {losing} of {count(len(gaps), 'language')}."
 
