@@ -124,12 +124,12 @@ impossible:
 ladder:  # asks the main questions again with more text and larger models
   enabled: false
   learner: transformer
-  thetas: [-1, -0.28, 0, 0.28, 1]
-  seeds: [0]
   rungs:  # `settings` has what differs from the learner's section, such as {model: {layers: 2}, epochs: 5}
     - {sentences: 400}
     - {sentences: 800}
     - {sentences: 1600}
+  thetas: [-1, -0.28, 0, 0.28, 1]
+  seeds: [0]
 
 # Transfer
 
