@@ -3,11 +3,11 @@
 import pandas as pd
 
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.labels import Labels
 from glotlab.order.ladder.analysis import analyse_ladder
 from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.pipeline import paths
 from glotlab.pipeline.order.ladder import ladder_points
+from glotlab.pipeline.order.texts import read_labels
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
 
@@ -16,5 +16,5 @@ def main() -> None:
     ladder, analysis = section("ladder", LadderConfig), section("analysis", AnalysisConfig)
     size, names = section("tokenizer.vocab_size", int), languages()
     points = pd.concat(rung for name in names for rung in ladder_points(name, names, ladder, analysis, size))
-    found = analyse_ladder(points, ladder.learner, section("labels", Labels), analysis.alternative)
+    found = analyse_ladder(points, ladder.learner, read_labels())
     write_findings(paths.findings("ladder"), found)

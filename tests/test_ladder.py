@@ -30,12 +30,13 @@ def planted_ladder(gaps=(0.3, 0.1, -0.1), asymmetries=(0, 0, 0), free_costs=(0.2
             noise = NOISE[rung, i]
             deltas = {np.nan: 0, 1: 0.1, 0: (free_cost if i >= 5 else 0.5) + noise, -1: 0.1 + asymmetry + noise}
             for learner, level in ("transformer", 4 + gap + noise), ("ngram", 4):
-                own = rung + 1, 100 * 4**rung, learner, language, learner
+                own = rung + 1, 100 * 4**rung + i, learner, language, learner, level - 4 or np.nan
                 rows += [(*own, theta, delta, level + delta) for theta, delta in deltas.items()]
-    columns = ["rung", "sentences", "model", "language", "learner", "theta", "delta", "surprisal"]
-    points = pd.DataFrame(rows, columns=columns)
+    columns = ["rung", "sentences", "model", "language", "learner", "gap", "theta", "delta", "surprisal"]
+    points = pd.DataFrame(rows, columns=columns).assign(vocab_size=1000)
+    points = points.assign(gap_low=points["gap"] - 0.02, gap_high=points["gap"] + 0.02)
     points["perturbation"] = np.where(points["theta"].isna(), "original", "mallows")
-    return analyse_ladder(points, "transformer", SAMPLE.labels, "two-sided")
+    return analyse_ladder(points, "transformer", SAMPLE.labels)
 
 
 def run_with(ladder):
@@ -50,6 +51,7 @@ def test_the_estimates_are_the_planted_effects_with_students_intervals():
     assert top["estimate"].to_dict() == pytest.approx(planted, abs=0.005)
     assert (top["high"] - top["estimate"])["asymmetry"] == pytest.approx(2.262157 * NOISE[2].std(ddof=1) / 10**0.5)
     assert top["p"][["asymmetry", "free_fixed"]].tolist() == pytest.approx([2 / 2**10, 2 / 252])
+    assert set(top["sentences"]) == {1600}  # The smallest language names the rung.
     assert found.metrics["ladder_gap_max"] == pytest.approx(-0.1 + NOISE[2].max())
 
     changes = found.tables["changes"].query("learner == 'transformer'").set_index("measure")["estimate"]
@@ -64,6 +66,7 @@ def test_the_estimates_are_the_planted_effects_with_students_intervals():
         ({"asymmetries": (0, 0, 0.05), "free_costs": (0.2, 0.3, 0.5)}, [Verdict.YES, Verdict.YES]),
         ({"asymmetries": (0, 0, -0.05), "free_costs": (0.2, 0.3, 0.4)}, [Verdict.OPPOSITE, Verdict.PARTLY]),
         ({"free_costs": (0.4, 0.3, 0.2)}, [Verdict.OPEN, Verdict.OPPOSITE]),
+        ({"free_costs": (0.49, 0.6, 0.8)}, [Verdict.OPEN, Verdict.OPPOSITE]),  # It changes sign, and widens.
         ({"languages": 1}, [Verdict.UNTESTED, Verdict.SKIPPED]),
     ],
     ids=str,
@@ -74,10 +77,10 @@ def test_the_verdicts_follow_the_planted_effects(planted, verdicts):
     assert dict(topic.figures(run))["ladder"].pixels.any()
 
 
-@pytest.mark.parametrize(("top_gap", "warned"), [(0.1, True), (-0.1, False)])
-def test_a_top_rung_that_loses_to_the_ngram_is_called_undertrained(top_gap, warned):
+@pytest.mark.parametrize(("top_gap", "words"), [(0.1, "undertrained"), (0, "in 0 of 10"), (-0.1, "in 10 of 10")])
+def test_the_top_rung_is_judged_against_the_ngram_by_its_intervals(top_gap, words):
     claims = topic.answer(run_with(planted_ladder(gaps=(0.3, 0.2, top_gap)))).claims
-    assert ["undertrained" in claim.finding for claim in claims] == [warned, warned]
+    assert [(words in claim.finding, "undertrained" in claim.finding) for claim in claims] == [(True, top_gap > 0)] * 2
 
 
 def test_a_rung_has_the_splits_of_a_study_of_its_size():

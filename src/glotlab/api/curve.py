@@ -129,7 +129,7 @@ def measure_curves(
         points.append(point_table(table, resamples, 0, corpus_size))
         rows.append(_model_rows(table, points[-1], resamples))
         for gap in gap_rows(table, resamples, 0, corpus_size):
-            if gap["gap"] > 0:
+            if gap["gap_low"] > 0:
                 note(_undertrained(gap))
     return Curves(pd.concat(rows, ignore_index=True), pd.concat(points, ignore_index=True), scale)
 

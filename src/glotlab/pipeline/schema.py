@@ -132,6 +132,11 @@ class Params(RegisteredSections):  # type: ignore[misc]
         return {name: self._registered(LEARNERS[name].section) for name in names}
 
     @property
+    def rung_learners(self) -> list[Learner[Any]]:
+        """The ladder's learner with the settings of each rung."""
+        return rung_learners(self.ladder, self.ladder_learners[self.ladder.learner]) if self.climbs_ladder else []
+
+    @property
     def learners(self) -> dict[str, Learner[Any]]:
         """The learners that are turned on, by name."""
         names = active_learners(self.grid) if "order" in self.studies else []
@@ -149,7 +154,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
     def own_files(self) -> list[Path]:
         """The files and folders that define the user's own perturbations and networks."""
         of_rules = [path for given in own_perturbations(self.experiments).values() if (path := own_path(given))]
-        learners = (self.learners | self.ladder_learners).values()
+        learners = [*self.learners.values(), *self.rung_learners]
         return of_rules + [path for one in learners if isinstance(one, FromOwnFiles) for path in one.own_files()]
 
     def _registered(self, name: str) -> Any:
@@ -175,10 +180,11 @@ def check_inputs(params: Params) -> None:
     with naming(PARAMS):
         for warning in params.labels.check(params.languages, params.corpus.language_of):
             print(f"warning: {PARAMS}: {warning}", file=sys.stderr)
-    if params.climbs_ladder:
-        rung_learners(params.ladder, params.ladder_learners[params.ladder.learner])
+    own_files = params.own_files  # This also checks the settings of the ladder's rungs.
     try:
         if "order" in params.studies:
+            with naming(PARAMS):
+                _check_own_files(own_files, params)
             _find_order_inputs(params)
         if "transfer" in params.studies:
             _find_transfer_inputs(params)
@@ -188,9 +194,9 @@ def check_inputs(params: Params) -> None:
         raise InputError(f"{error}. {IN_A_COPY}") from error
 
 
-def _check_own_files(params: Params) -> None:
+def _check_own_files(files: list[Path], params: Params) -> None:
     """DVC cannot depend on a path that only some `params.yaml` have, so it watches one folder for all such files."""
-    for path in params.own_files:
+    for path in files:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if not Path(os.path.abspath(path)).is_relative_to(paths.CUSTOM.absolute()):  # noqa: PTH100
@@ -205,8 +211,6 @@ def _check_own_files(params: Params) -> None:
 
 
 def _find_order_inputs(params: Params) -> None:
-    with naming(PARAMS):
-        _check_own_files(params)
     corpus = params.corpus
     for language in params.languages:
         if language in corpus.files or Path(corpus.path) not in DOWNLOADS:

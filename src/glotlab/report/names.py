@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -15,9 +15,11 @@ Names = Mapping[str, str]  # from a language's code to its name; no two language
 CODE = re.compile(r"([a-z]{2,3}|[a-z]{4}\d{4})([-_].+)?")  # ISO 639 or a Glottocode, and the rest of a tag
 
 
-def language_names(codes: Iterable[str], own: Mapping[str, str]) -> dict[str, str]:
-    """The user's own name for each language, or else the catalogue's."""
-    return _distinct({code: own.get(code) or _catalogue_name(code) for code in codes})
+def language_names(
+    codes: Iterable[str], own: Mapping[str, str], language_of: Callable[[str], str] = str
+) -> dict[str, str]:
+    """The user's own name for each language, or else the catalogue's. `language_of` reads a translation's id."""
+    return _distinct({code: own.get(code) or _catalogue_name(language_of(code)) for code in codes})
 
 
 def drawable_names(names: Names) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """What each rung finds, and how that changes from the lowest rung to the highest.
 
 Intervals here are Student's, over the languages. Each language has its own permutations and initial weights, so they
-include the noise of both. They take related languages as independent.
+include the noise of both. They take related languages as independent. Tests are two-sided, since a change may go
+either way.
 """
 
 import math
@@ -13,13 +14,13 @@ import pandas as pd
 from scipy import stats
 
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.order.competence import NGRAM
 from glotlab.order.curves import by_theta
 from glotlab.order.labels import Labels
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 
 METRICS = ("ladder_gap_max", "ladder_asymmetry_p", "ladder_free_fixed_p")
 RUNG = ["rung", "sentences", "model"]
+GAP = ["gap", "gap_low", "gap_high"]
 
 
 class Estimate(NamedTuple):
@@ -30,19 +31,20 @@ class Estimate(NamedTuple):
     p: float  # From the same rank test as in the main analysis.
 
 
-def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels, alternative: str) -> Findings:
-    """`points` is the point table of every rung, with the columns of `RUNG` added. `learner` gives the metrics."""
+def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels) -> Findings:
+    """`points` is the point table of every rung, with the columns of `RUNG` and `GAP`. `learner` gives the metrics."""
     languages = pd.concat(_languages(rows, labels) for _, rows in points.groupby("rung"))
     rungs: list[dict[Any, Any]] = []
     changes: list[dict[str, Any]] = []
     for name, own in languages.groupby("learner", sort=False):
         by_rung = [rows for _, rows in own.groupby("rung")]
         for rows in by_rung:
-            rung = {"learner": name, **rows[RUNG].iloc[0].to_dict()}
-            rungs += [rung | one._asdict() for one in _estimates(_measures(rows), labels, alternative)]
+            smallest = rows.sort_values(["sentences", "vocab_size"]).iloc[0]  # A language may fall short of a rung.
+            rung = {"learner": name, **smallest[RUNG].to_dict()}
+            rungs += [rung | one._asdict() for one in _estimates(_measures(rows), labels)]
         if len(by_rung) > 1:
             change = _measures(by_rung[-1]) - _measures(by_rung[0])
-            changes += [{"learner": name} | one._asdict() for one in _estimates(change, labels, alternative)]
+            changes += [{"learner": name} | one._asdict() for one in _estimates(change, labels)]
 
     found = Findings.of(*METRICS)
     found.tables.update(points=points, languages=languages.reset_index(), rungs=pd.DataFrame(rungs))
@@ -58,52 +60,56 @@ def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels, alternati
 
 
 def _languages(rung: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """A row for each learner and language of one rung, indexed by language."""
-    ngram, tables = by_theta(rung[rung["learner"] == NGRAM], "surprisal")[np.inf], []
-    for learner, rows in rung.groupby("learner", sort=False):
-        surprisal = by_theta(rows, "surprisal")
+    """A row for each learner and language of one rung, indexed by language. The n-gram has no gap."""
+    tables = []
+    for _, rows in rung.groupby("learner", sort=False):
+        original = rows[rows["perturbation"] == "original"].set_index("language")
+        table = labels.table(original.index).join(original[["learner", *RUNG, "vocab_size", *GAP]])
         measured = {
-            **{column: rows[column].iloc[0] for column in RUNG},
-            "surprisal_original": surprisal[np.inf],
-            "gap": surprisal[np.inf] - ngram,
+            "surprisal_original": original["surprisal"],
             "delta_irregular": by_theta(rows, "delta")[0.0],
-            "asymmetry": asymmetries(surprisal),
+            "asymmetry": asymmetries(by_theta(rows, "surprisal")),
         }
-        tables.append(labels.table(surprisal.index).assign(learner=learner, **measured))
+        tables.append(table.assign(**measured))
     return pd.concat(tables)
 
 
 def _measures(languages: pd.DataFrame) -> pd.DataFrame:
     """ΔS grows as a learner improves, and differences grow with it. Those of its logarithm do not."""
     delta = languages["delta_irregular"]
-    return languages[["gap", "delta_irregular", "asymmetry"]].assign(log_delta=np.log(delta.where(delta > 0)))
+    return (
+        languages[["gap", "delta_irregular", "asymmetry"]]
+        .astype(float)
+        .assign(log_delta=np.log(delta.where(delta > 0)))
+    )
 
 
-def _estimates(measures: pd.DataFrame, labels: Labels, alternative: str) -> Iterator[Estimate]:
+def _estimates(measures: pd.DataFrame, labels: Labels) -> Iterator[Estimate]:
     """Means over the languages. Then free order against fixed in ΔS at θ = 0, as a difference and as a ratio."""
     for name in "gap", "delta_irregular", "asymmetry":
-        yield _mean(name, measures[name], alternative)
+        if measures[name].notna().all():
+            yield _mean(name, measures[name])
     try:
-        yield _free_minus_fixed("free_fixed", measures["delta_irregular"], labels, alternative)
+        yield _free_minus_fixed("free_fixed", measures["delta_irregular"], labels)
         if measures["log_delta"].notna().all():
-            name, *logs, p = _free_minus_fixed("free_fixed_ratio", measures["log_delta"], labels, alternative)
+            name, *logs, p = _free_minus_fixed("free_fixed_ratio", measures["log_delta"], labels)
             estimate, low, high = np.exp(logs)
             yield Estimate(name, estimate, low, high, p)
     except NotEnoughData:
         return
 
 
-def _mean(name: str, values: "pd.Series[float]", alternative: str) -> Estimate:
+def _mean(name: str, values: "pd.Series[float]") -> Estimate:
     try:
-        p = signed_rank_p(values, alternative)
+        p = signed_rank_p(values, "two-sided")
     except NotEnoughData:
         return Estimate(name, values.mean(), math.nan, math.nan, math.nan)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     return Estimate(name, values.mean(), float(low), float(high), p)
 
 
-def _free_minus_fixed(name: str, values: "pd.Series[float]", labels: Labels, alternative: str) -> Estimate:
-    p = free_fixed_p(values, labels.free, labels.fixed, alternative)
+def _free_minus_fixed(name: str, values: "pd.Series[float]", labels: Labels) -> Estimate:
+    p = free_fixed_p(values, labels.free, labels.fixed, "two-sided")
     free, fixed = (values[values.index.isin(group)] for group in (labels.free, labels.fixed))
     low, high = stats.ttest_ind(free, fixed, equal_var=False).confidence_interval()
     return Estimate(name, free.mean() - fixed.mean(), float(low), float(high), p)

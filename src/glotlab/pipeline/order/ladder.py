@@ -11,7 +11,7 @@ from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.competence import NGRAM, scores_beside_ngram
+from glotlab.order.competence import NGRAM, gap_rows, scores_beside_ngram
 from glotlab.order.curves import point_table
 from glotlab.order.ladder.rungs import LadderConfig, rung_data
 from glotlab.order.learning import Task, sentence_nats
@@ -33,7 +33,7 @@ from glotlab.text.corpus import Corpus, CorpusConfig
 def ladder_points(
     language: str, languages: Sequence[str], ladder: LadderConfig, analysis: AnalysisConfig, vocab_size: int
 ) -> Iterator[pd.DataFrame]:
-    """One language's point table at each rung."""
+    """One language's point table at each rung, with the learner's gap to the n-gram in the original order."""
     config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
     check_versions([ladder.learner, NGRAM], WorkStore(project_root()))
     link_archives(languages if config.split.aligned else [language])
@@ -44,9 +44,11 @@ def ladder_points(
         data = rung_data(language, corpus, config.cleaning, rung.sentences, size)
         title = f"{language} (language {languages.index(language) + 1} of {len(languages)}), rung {number}"
         scores = scores_beside_ngram(data, ladder.models(size), learners, partial(_train_and_score, title), size)
-        points = point_table(sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed)
-        models = {name: one.describe(size) for name, one in learners.items()}
-        yield points.assign(rung=number, sentences=rung.sentences, model=points["learner"].map(models))
+        scored = sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed
+        gaps = pd.DataFrame(gap_rows(*scored), columns=["learner", "gap", "gap_low", "gap_high"])
+        points = point_table(*scored).merge(gaps, on="learner", how="left")
+        models = {name: one.describe(data.tokenize(size).vocab_size) for name, one in learners.items()}
+        yield points.assign(rung=number, sentences=len(data.splits["train"]), model=points["learner"].map(models))
 
 
 def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str], ladder: LadderConfig) -> Corpus:

@@ -18,7 +18,6 @@ from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import find_gpus, workers
-from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.order.corpora import study_corpus
 from glotlab.pipeline.order.ladder import ladder_corpus
 from glotlab.pipeline.order.own_rules import study_rules
@@ -103,7 +102,7 @@ def _ladder_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Pa
         return
     source = stand_in, corpus, params.languages
     text = study_corpus(*source) if guessed else ladder_corpus(*source, ladder)
-    for rung, learner in zip(ladder.rungs, rung_learners(ladder, params.ladder_learners[name]), strict=True):
+    for rung, learner in zip(ladder.rungs, params.rung_learners, strict=True):
         size = rung.vocab_size or params.tokenizer.vocab_size
         models = [model for model in ladder.models(size) if model.learner == name]
         for tasks in rung_data(language, text, corpus.cleaning, rung.sentences, size).tasks(models, {name: learner}):

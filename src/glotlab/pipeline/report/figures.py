@@ -1,7 +1,7 @@
 """Draw a study's figures on all cores, and read them back for the page."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
@@ -44,8 +44,8 @@ def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
     write_json(paths.page_figures(study.name) / CAPTIONS, captions)
 
 
-def read_names(codes: Iterable[str]) -> dict[str, str]:
-    return language_names(codes, section("report", ReportConfig, optional=True).names)
+def read_names(codes: Iterable[str], language_of: Callable[[str], str] = str) -> dict[str, str]:
+    return language_names(codes, section("report", ReportConfig, optional=True).names, language_of)
 
 
 def _warn_of_missing_fonts(names: Names) -> None:

@@ -17,6 +17,7 @@ from glotlab.report.order.chapter import order_chapter
 from glotlab.report.order.example import example
 from glotlab.report.order.run import OrderRun
 from glotlab.report.page import Chapter
+from glotlab.text.corpus import CorpusConfig
 
 EUROPARL = [Path("src/glotlab/resources/europarl-sample"), paths.EUROPARL]
 
@@ -35,7 +36,7 @@ def read_order() -> OrderRun:
         coverage=read_table(paths.COVERAGE),
         losses=losses[losses["vocab_asked"] == section("tokenizer.vocab_size", int)].reset_index(drop=True),
         alternative=section("analysis.alternative", str),
-        names=read_names(languages()),
+        names=read_names(languages(), section("corpus", CorpusConfig).language_of),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,11 +10,12 @@ from matplotlib.axes import Axes
 
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.competence import NGRAM
-from glotlab.report.order.run import OrderRun
+from glotlab.report.order.run import OrderRun, signed_rank_claim
+from glotlab.report.order.topics.asymmetry import SAYS
 from glotlab.report.style import BLUE, FAINT, GREY, ORANGE, Drawing, canvas, legend
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
-from glotlab.report.wording import count, interval, joined, number, p_is, signed, span
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, checked, power_caveat, skipped
+from glotlab.report.wording import LEVEL, count, interval, joined, number, p_is, signed, span
 
 QUESTION = "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?"
 PAPER = "At its one scale, reversed orders cost more (p = 0.0098), and free and fixed order do not differ (p = 0.55)."
@@ -25,8 +27,9 @@ MEASURES = {
     "free_fixed_ratio": "Free over fixed order, in ΔS at θ = 0",
 }
 UNCERTAINTY = (
-    "Estimates are means over the languages, with Student's 95% intervals over them, and p is from the exact rank "
-    "test. All rungs share their test sentences and their permutations. Related languages count as independent."
+    "Estimates are means over the languages, with Student's 95% intervals, and p is from the exact two-sided "
+    "rank test. All rungs share their test sentences and their permutations. Related languages count as independent. "
+    "Where languages differ in size, a rung is named after its smallest."
 )
 Estimates = Mapping[Hashable, Mapping[Hashable, Any]]  # By measure, and then by column.
 
@@ -39,8 +42,10 @@ def answer(run: OrderRun) -> Answer:
     at_top = "learner == @learner and rung == rung.max()"
     top = rungs.query(at_top).set_index("measure").to_dict("index")
     change = tables["changes"].query("learner == @learner").set_index("measure").to_dict("index")
-    warning = _undertrained(tables["languages"].query(at_top)["gap"]) if learner != NGRAM else ""
-    claims = [_asymmetry(top, change, warning), _free_fixed(top, change, warning)]
+    languages = tables["languages"].query(at_top)
+    competence = _competence(languages) if learner != NGRAM else ""
+    claims = [_asymmetry(languages, top, change), _free_fixed(languages, top, change)]
+    claims = [replace(claim, finding=joined(claim.finding, competence), rests_on=()) for claim in claims]
 
     named = rungs.replace({"measure": MEASURES})
     frame = pick(
@@ -48,49 +53,52 @@ def answer(run: OrderRun) -> Answer:
     )
     table = Table("ladder", "The scale ladder", frame, "In nats per token, but for the ratio.")
     scale = f"{count(rungs['rung'].max(), 'rung')} of {span(rungs['sentences'])} sentences; at the top a "
-    return Answer(claims, UNCERTAINTY, [table], scale + top["gap"]["model"])
+    return Answer(claims, UNCERTAINTY, [table], scale + top["asymmetry"]["model"])
 
 
-def _undertrained(gaps: "pd.Series[float]") -> str:
-    if not (losing := (gaps > 0).sum()):
-        return "There the learner beats the n-gram in every language."
-    return f"There the learner is undertrained: it loses to the n-gram in {losing} of {count(len(gaps), 'language')}."
+def _competence(top: pd.DataFrame) -> str:
+    """The gap to the n-gram at the top rung, judged in each language by its paired interval."""
+    all_languages = count(len(top), "language")
+    if losing := (top["gap_low"] > 0).sum():
+        return f"There the learner is undertrained: the n-gram beats it in {losing} of {all_languages}."
+    return f"There the learner is shown to beat the n-gram in {(top['gap_high'] < 0).sum()} of {all_languages}."
 
 
-def _asymmetry(top: Estimates, change: Estimates, warning: str) -> Claim:
-    own = top["asymmetry"]
-    verdict = Verdict.UNTESTED if math.isnan(own["p"]) else by_test(own["p"], own["estimate"])
-    finding = f"At the top rung the asymmetry is {_quoted(own)}."
-    detail = f"From the lowest rung it changes by {_quoted(change['asymmetry'])}." if change else ""
-    return Claim("The asymmetry appears", verdict, joined(finding, warning), detail)
+def _asymmetry(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
+    values, p = languages["asymmetry"], top["asymmetry"]["p"]
+    verdict, finding, caveat = signed_rank_claim(values, p, 2, SAYS, ("top rung's median", values.median()))
+    detail = f"The mean is {_quoted(top['asymmetry'])}."
+    if change:
+        detail += f" From the lowest rung it changes by {_quoted(change['asymmetry'])}."
+    return Claim(
+        "The asymmetry appears", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat)
+    )
 
 
-def _free_fixed(top: Estimates, change: Estimates, warning: str) -> Claim:
-    """The gap closes if it shrinks both as a difference and as a ratio, and no longer shows at the top."""
+def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
+    """The gap closes if it narrows both as a difference and as a ratio, and no longer shows at the top."""
     subject = "The gap closes"
     if "free_fixed" not in top:
         return skipped(subject, "it needs two or more languages in each of labels.free and labels.fixed")
-    own = top["free_fixed"]
-    finding = f"At the top rung, free minus fixed order in ΔS at θ = 0 is {_quoted(own)}."
+    finding = f"At the top rung, free minus fixed order in ΔS at θ = 0 is {_quoted(top['free_fixed'])}."
     if "free_fixed_ratio" not in change:
-        return Claim(subject, Verdict.UNTESTED, joined(finding, warning))
-    difference, ratio = change["free_fixed"], change["free_fixed_ratio"]
-    at_first = own["estimate"] - difference["estimate"]
-    verdicts = {
-        by_test(difference["p"], -at_first * difference["estimate"]),
-        by_test(ratio["p"], -at_first * (ratio["estimate"] - 1)),
-    }
-    remains = by_test(own["p"]) is Verdict.YES
-    if Verdict.YES in verdicts:
-        verdict = Verdict.YES if verdicts == {Verdict.YES} and not remains else Verdict.PARTLY
-    else:
-        verdict = Verdict.OPPOSITE if verdicts == {Verdict.OPPOSITE} else Verdict.OPEN
-    detail = (
-        f"From the lowest rung it changes by {_quoted(difference)}. The ratio of free to fixed order goes from "
-        f"{number(top['free_fixed_ratio']['estimate'] / ratio['estimate'])} to "
-        f"{number(top['free_fixed_ratio']['estimate'])} ({p_is(ratio['p'])} for the change)."
+        return Claim(subject, Verdict.UNTESTED, finding)
+    difference, ratio = top["free_fixed"]["estimate"], top["free_fixed_ratio"]["estimate"]
+    first_difference = difference - change["free_fixed"]["estimate"]
+    first_ratio = ratio / change["free_fixed_ratio"]["estimate"]
+    verdict = checked(
+        by_test(change["free_fixed"]["p"], abs(first_difference) - abs(difference)),
+        by_test(change["free_fixed_ratio"]["p"], abs(math.log(first_ratio)) - abs(math.log(ratio))),
     )
-    return Claim(subject, verdict, joined(finding, warning), detail)
+    if verdict is Verdict.YES and top["free_fixed"]["p"] < LEVEL:
+        verdict = Verdict.PARTLY
+    detail = (
+        f"From the lowest rung it changes by {_quoted(change['free_fixed'])}. The ratio of free to fixed order goes "
+        f"from {number(first_ratio)} to {number(ratio)} ({p_is(change['free_fixed_ratio']['p'])} for the change)."
+    )
+    free, fixed = ((languages["word_order"] == label).sum() for label in ("free", "fixed"))
+    caveat = power_caveat(2 / math.comb(free + fixed, free), f"{free} languages against {fixed}")
+    return Claim(subject, verdict, finding, joined(detail, caveat))
 
 
 def _quoted(one: Mapping[Hashable, Any]) -> str:
@@ -118,7 +126,7 @@ def figures(run: OrderRun) -> Figures:
         ax.set_xlabel("training sentences")
     for unused in axes[len(measures) :]:
         unused.remove()
-    legend(figure, axes[1].containers)
+    legend(figure, axes[measures.index("asymmetry")].containers)
     models = "; ".join(f"{size:,}: {model}" for size, model in zip(steps["sentences"], steps["model"], strict=True))
     note = f"Means over the languages, with 95% intervals. A faint line is one language. The rungs are {models}."
     yield "ladder", Drawing(figure, "The findings as text and model grow", note)
@@ -127,8 +135,6 @@ def figures(run: OrderRun) -> Figures:
 def _draw_means(ax: Axes, rows: pd.DataFrame, climber: str) -> None:
     """The n-gram stands a little to the right, so that neither learner hides the other's interval."""
     for learner, own in rows.groupby("learner", sort=False):
-        if learner == NGRAM and own["measure"].iloc[0] == "gap":
-            continue
         colour, marker, shift = (BLUE, "o", 0.0) if learner == climber else (ORANGE, "s", 0.05)
         errors = own["estimate"] - own["low"], own["high"] - own["estimate"]
         label = LEARNERS[str(learner)].title
