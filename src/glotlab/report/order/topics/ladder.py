@@ -45,7 +45,9 @@ def answer(run: OrderRun) -> Answer:
     languages = tables["languages"].query(at_top)
     competence = _competence(languages) if learner != NGRAM else ""
     claims = [_asymmetry(languages, top, change), _free_fixed(languages, top, change)]
+    both = joined(*(claim.finding for claim in claims if claim.verdict != Verdict.SKIPPED), competence)
     claims = [replace(claim, finding=joined(claim.finding, competence), rests_on=()) for claim in claims]
+    claims[0] = replace(claims[0], plain=both)  # The page's opening quotes one claim of a topic.
 
     named = rungs.replace({"measure": MEASURES})
     frame = pick(
@@ -71,16 +73,18 @@ def _asymmetry(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Cl
     if change:
         detail += f" From the lowest rung it changes by {_quoted(change['asymmetry'])}."
     return Claim(
-        "The asymmetry appears", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat)
+        "The asymmetry", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat)
     )
 
 
 def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
     """The gap closes if it narrows both as a difference and as a ratio, and no longer shows at the top."""
-    subject = "The gap closes"
+    subject = "The closing of the gap"
     if "free_fixed" not in top:
         return skipped(subject, "it needs two or more languages in each of labels.free and labels.fixed")
     finding = f"At the top rung, free minus fixed order in ΔS at θ = 0 is {_quoted(top['free_fixed'])}."
+    if remains := top["free_fixed"]["p"] < LEVEL:
+        finding += " So the two groups differ there."
     if "free_fixed_ratio" not in change:
         return Claim(subject, Verdict.UNTESTED, finding)
     difference, ratio = top["free_fixed"]["estimate"], top["free_fixed_ratio"]["estimate"]
@@ -90,7 +94,7 @@ def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> C
         by_test(change["free_fixed"]["p"], abs(first_difference) - abs(difference)),
         by_test(change["free_fixed_ratio"]["p"], abs(math.log(first_ratio)) - abs(math.log(ratio))),
     )
-    if verdict is Verdict.YES and top["free_fixed"]["p"] < LEVEL:
+    if verdict is Verdict.YES and remains:
         verdict = Verdict.PARTLY
     detail = (
         f"From the lowest rung it changes by {_quoted(change['free_fixed'])}. The ratio of free to fixed order goes "
