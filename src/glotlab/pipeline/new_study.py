@@ -17,7 +17,7 @@ TEMPLATE = "template"  # In an installed package, this folder holds the files th
 PATTERNS = (
     *("dvc.yaml", "params.yaml", "stages/*.py", "data/README.md", "custom/README.md", "plots/templates/*.json"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore"),
-    *("docs/*.md", "CREDITS.md", "LICENSE"),
+    *("docs/*.md", "docs/*.png", "CREDITS.md", "LICENSE"),
 )
 
 

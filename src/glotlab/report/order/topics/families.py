@@ -47,7 +47,7 @@ def claim(found: Findings) -> Claim:
     first, second = (by_test(test["p"], test["q2"]) for test in (mean, fertility))
     than = {Verdict.YES: "better than", Verdict.OPPOSITE: "worse than", Verdict.OPEN: "not clearly better than"}
     finding = (
-        f"On S, the nine measures do {than[first]} the other families' mean curve ({_skill(mean)}), "
+        f"On S, the nine measures are {than[first]} the other families' mean curve ({_skill(mean)}), "
         f"and {than[second]} fertility alone ({_skill(fertility)})."
     )
     detail = joined(

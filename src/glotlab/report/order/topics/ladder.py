@@ -72,9 +72,7 @@ def _asymmetry(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Cl
     detail = f"The mean is {_quoted(top['asymmetry'])}."
     if change:
         detail += f" From the lowest rung it changes by {_quoted(change['asymmetry'])}."
-    return Claim(
-        "The asymmetry", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat)
-    )
+    return Claim("The asymmetry", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat))
 
 
 def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
