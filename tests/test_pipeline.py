@@ -19,7 +19,7 @@ FIGURES = [
         for learner in ("transformer", "ngram")
         for kind in ("curves", "clusters", "pls", "components", "breakdown")
     ),
-    *("transformer_learning", "learners", "coverage", "subword", "sweep", "impossible", "asymmetry"),
+    *("transformer_learning", "learners", "competence", "coverage", "subword", "sweep", "impossible", "asymmetry"),
 ]
 TRANSFER_FIGURES = ["matrix", "models", "tuning", "holdout", "controls", "selection", "bias"]
 
