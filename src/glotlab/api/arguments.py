@@ -1,16 +1,15 @@
-"""Check the arguments that the public functions share, and pass their notes on as warnings."""
+"""Check the arguments that the public functions share."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError
-from glotlab.messages import Option, fold_routine
+from glotlab.messages import Option
 from glotlab.transfer.tables.reading import TableLayout
 
 Table = pd.DataFrame | str | os.PathLike[str] | None
@@ -46,21 +45,18 @@ def table_layout(
         raise InputError(f"rows is {rows!r}, but must be 'source' or 'target'")
     if lower_is_better not in (True, False):  # "no" would count as true, and turn the ranking over
         raise InputError(f"lower_is_better is {lower_is_better!r}, but must be True or False")
-    return TableLayout(source, target, score, rows, listed("pair_features", features), bool(lower_is_better))
+    return TableLayout(source, target, score, rows, listed_texts("pair_features", features), bool(lower_is_better))
 
 
-def listed(name: str, texts: Texts) -> tuple[str, ...]:
-    if texts is None:
-        return ()
-    values = tuple(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else (texts,)
+def listed(value: Any) -> list[Any]:
+    """One value, several or none, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def listed_texts(name: str, texts: Texts) -> tuple[str, ...]:
+    values = tuple(listed(texts))
     if others := [text for text in values if not isinstance(text, str)]:  # such as `nan`, which pandas made a float
         raise InputError(f"{name} has {others[0]!r}, but takes only text")
     return values
-
-
-def with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """The routine notes share one warning."""
-    for note in fold_routine(notes):
-        warnings.warn(str(note), stacklevel=3)
-    frame.attrs["notes"] = list(map(str, notes))
-    return frame

@@ -3,7 +3,6 @@
 import math
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
@@ -11,12 +10,11 @@ from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
-import pandas as pd
-
+from glotlab.api.arguments import listed
 from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Learner, Resizable
 from glotlab.learners.registry import learner_class
-from glotlab.messages import Option, Routine
+from glotlab.messages import Option
 from glotlab.order.rules import is_built_in, own_path, perturbation_name
 from glotlab.order.syntax import Rule
 from glotlab.order.variants import Variant
@@ -100,13 +98,6 @@ class OneOrder:
         return Variant(self.name, self.theta, only(SEED, seeds_of(seed)))
 
 
-def listed(value: Any) -> list[Any]:
-    """One value, several or none, as a list."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
 def numbers(option: Option, value: object, kind: type) -> list[Any]:
     """One number or several, as Python's own, with none repeated."""
     for one in (values := listed(value)):
@@ -160,16 +151,3 @@ def leaving_torch_as_it_was() -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         torch.set_rng_state(state)
-
-
-def with_notes(frame: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
-    """Keep all notes in the frame's `attrs`, and raise those that are not routine as warnings."""
-    warn_of(notes)
-    frame.attrs["notes"] = list(map(str, notes))
-    return frame
-
-
-def warn_of(notes: Iterable[str]) -> None:
-    for note in notes:
-        if not isinstance(note, Routine):
-            warnings.warn(note, stacklevel=4)

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import Rows, Table, Texts, is_count, table_layout, with_notes
+from glotlab.api.arguments import Rows, Table, Texts, is_count, table_layout
+from glotlab.api.notes import with_notes
 from glotlab.api.question import Question, adviser_for, split_languages
 from glotlab.errors import InputError
 from glotlab.transfer.ranker.choice import Choice, choose_sources
@@ -46,7 +47,7 @@ def choose(
     question = Question(task, matrix, layout, pilots, split_languages("only", only), split_languages("add", add))
     choice, summary = choice_for(targets, count, question)
     choice.sources.attrs = dict(summary.items())
-    return with_notes(choice.sources, choice.notes)
+    return with_notes(choice.sources, choice.notes, routine_warns=True)
 
 
 def choice_for(targets: Sequence[str], count: int, question: Question) -> tuple[Choice, dict[str, Any]]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glotlab.api.arguments import listed, with_notes
+from glotlab.api.arguments import listed_texts
+from glotlab.api.notes import with_notes
 from glotlab.errors import InputError
 from glotlab.languages.names import FEWEST_ARTICLES, Language, resolve
 from glotlab.transfer.evidence.registry import describe_evidence
@@ -22,8 +23,8 @@ def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
     known_for_both, agreeing, imputed and km. What is unknown is NaN. `attrs` has the rest of the command's JSON:
     languages, reference and notes. The notes are also warnings. Bad input raises `InputError`.
     """
-    table = similarities_of([text for given in languages for text in listed("languages", given)])
-    return with_notes(table, table.attrs["notes"])
+    table = similarities_of([text for given in languages for text in listed_texts("languages", given)])
+    return with_notes(table, table.attrs["notes"], routine_warns=True)
 
 
 def similarities_of(texts: Sequence[str]) -> pd.DataFrame:

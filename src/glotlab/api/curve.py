@@ -10,8 +10,10 @@ from typing import Any
 import pandas as pd
 
 from glotlab.api import choices
-from glotlab.api.choices import Perturbation, listed
+from glotlab.api.arguments import listed
+from glotlab.api.choices import Perturbation
 from glotlab.api.languages import Preparation
+from glotlab.api.notes import with_notes
 from glotlab.api.texts import SPLIT, Reading, Texts
 from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Learner
@@ -75,7 +77,7 @@ def curve(
     orders = Orders.of(theta, perturbation, seed, repeats)
     with choices.leaving_torch_as_it_was():
         curves = measure_curves(texts, preparation, chosen, orders, choices.Inline())
-    return choices.with_notes(curves.models, notes)
+    return with_notes(curves.models, notes)
 
 
 @dataclass(frozen=True)

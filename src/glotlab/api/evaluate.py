@@ -12,7 +12,8 @@ import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, listed, readable, table_layout, with_notes
+from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, listed_texts, readable, table_layout
+from glotlab.api.notes import with_notes
 from glotlab.errors import InputError, naming
 from glotlab.pipeline.compute.progress import WithProgress
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
@@ -43,13 +44,13 @@ def evaluate(
     warnings, and one comes beforehand if the call will take minutes. Bad input raises `InputError`.
     """
     layout = table_layout(source_column, target_column, score_column, rows, pair_features, lower_is_better)
-    names = listed("models", models)
+    names = listed_texts("models", models)
     if models is not None and not names:
         raise InputError("models is empty. Name some, or give None for all")
     comparison = comparison_from(matrix, layout, names=names, show_progress=False)
     figures = comparison.models.set_index("model")
     figures.attrs = {key: value for key, value in comparison.summary().items() if key != "models"}
-    return with_notes(figures, comparison.notes)
+    return with_notes(figures, comparison.notes, routine_warns=True)
 
 
 def comparison_from(

@@ -8,8 +8,10 @@ from typing import Any
 import pandas as pd
 
 from glotlab.api import choices
+from glotlab.api.arguments import listed
 from glotlab.api.choices import OneOrder, Perturbation
 from glotlab.api.languages import Preparation
+from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Texts
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Learner
@@ -49,12 +51,12 @@ def explain(
     extra nats over its own `words`.
     """
     notes: list[str] = []
-    reading = Reading(notes.append, choices.listed(language), encoding, column)
+    reading = Reading(notes.append, listed(language), encoding, column)
     chosen = choices.choose_learner(learner, layers, width, settings)
     with choices.leaving_torch_as_it_was():
         preparation = Preparation(reading, vocab_size, split, aligned)
         parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline(), repeats)
-    return choices.with_notes(parts, notes)
+    return with_notes(parts, notes)
 
 
 def split_delta(

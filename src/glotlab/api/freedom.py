@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from glotlab.api.choices import with_notes
+from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Texts, by_name, parts_of
 from glotlab.errors import InputError
 from glotlab.order.freedom import measure_freedom

@@ -4,7 +4,8 @@ from functools import partial
 
 import pandas as pd
 
-from glotlab.api.choices import OneOrder, Perturbation, own_rules, with_notes
+from glotlab.api.choices import OneOrder, Perturbation, own_rules
+from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Text
 from glotlab.order.learning import permuter_for
 from glotlab.order.permutations import Permuter

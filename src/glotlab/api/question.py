@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from glotlab.api.arguments import MATRIX, Table, Texts, check_matrix, listed, readable
+from glotlab.api.arguments import MATRIX, Table, Texts, check_matrix, listed_texts, readable
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
 from glotlab.transfer.ranker.advice import Adviser
@@ -27,7 +27,7 @@ class Question:
 
 def split_languages(name: str, texts: Texts) -> tuple[str, ...]:
     """The languages of the argument `name`. One text may list several, as "de,fr" does."""
-    given = listed(name, texts)
+    given = listed_texts(name, texts)
     if name == "only" and texts is not None and not given:
         raise InputError("only is empty. Name some languages, or give None for all")
     return tuple(part for text in given for part in _parts(text))

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import Rows, Table, Texts, is_count, table_layout, with_notes
+from glotlab.api.arguments import Rows, Table, Texts, is_count, table_layout
+from glotlab.api.notes import with_notes
 from glotlab.api.question import Question, adviser_for, split_languages
 from glotlab.errors import InputError
 from glotlab.transfer.ranker.advice import Advice
@@ -55,7 +56,7 @@ def rank(
     published = sources.pop("published")  # a column of dictionaries could not be saved, or compared
     sources.attrs = dict(summary.items())
     sources.attrs["published"] = dict(zip(sources["code"], published, strict=True))
-    return with_notes(sources, advice.notes)
+    return with_notes(sources, advice.notes, routine_warns=True)
 
 
 def ranking_for(target: str, question: Question) -> tuple[Advice, dict[str, Any]]:

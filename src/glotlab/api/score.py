@@ -9,6 +9,7 @@ import pandas as pd
 
 from glotlab.api import choices
 from glotlab.api.choices import OneOrder, Perturbation
+from glotlab.api.notes import with_notes
 from glotlab.api.perturb import permuter_of
 from glotlab.api.texts import Reading, Text
 from glotlab.api.train import TrainedModel
@@ -57,7 +58,7 @@ def score(
         else:
             raise InputError(f"model is a {type(model).__name__}, but must be what `train` returns, or a folder")
         words = word_table(checkpoint, text, reading, perturbation, as_is=as_is, end_token=end_token)
-    return choices.with_notes(words, notes)
+    return with_notes(words, notes)
 
 
 def load_checkpoint(folder: Path, module: str | None) -> Checkpoint:

@@ -11,8 +11,10 @@ from typing import Any
 import pandas as pd
 
 from glotlab.api import choices
+from glotlab.api.arguments import listed
 from glotlab.api.choices import OneOrder, Perturbation
 from glotlab.api.languages import Preparation
+from glotlab.api.notes import warn_of
 from glotlab.api.texts import CleanedSentences, Reading, Text, Texts
 from glotlab.errors import InputError
 from glotlab.learners.card import card_files
@@ -87,7 +89,7 @@ def train(
     if isinstance(text, Mapping) and len(text) != 1:
         raise InputError(f"train takes one text, and is given {len(text)}")
     notes: list[str] = []
-    preparation = Preparation(Reading(notes.append, choices.listed(language), encoding, column), vocab_size, split)
+    preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
     chosen = choices.choose_learner(learner, layers, width, settings)
     order = OneOrder.of(perturbation, theta, "original")
     model = Model(name_of(chosen), vocab_size, order.variant(seed))
@@ -98,7 +100,7 @@ def train(
     with choices.leaving_torch_as_it_was():
         files = train_checkpoint(*task, model_key(task))
         checkpoint = Checkpoint.from_files(json.loads(files[CONFIG]), files, chosen)
-    choices.warn_of(notes)
+    warn_of(notes)
     description = f"{chosen.describe(task.corpus.vocab_size)}, on {name}, {model.variant.name}"
     own = None if is_built_in(order.name) else order.chosen
     test = CleanedSentences.of(data.splits["test"], data.trees.get("test", ()), data.cleaning)
