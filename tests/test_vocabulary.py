@@ -31,6 +31,14 @@ def test_unseen_characters_and_special_tokens_stay_text(tokenizer):
     assert tokenizer.decode(ids).strip() == sentence
 
 
+def test_each_word_has_the_tokens_that_it_has_alone(finnish, tokenizer):
+    sentences = [*finnish, f"Ġ aĠb a\u200bb \x00 {EOS_TOKEN} x{EOS_TOKEN}y"]
+    text = encode(tokenizer, sentences)
+    alone = [tokenizer.encode(word, add_special_tokens=False).ids for word in " ".join(sentences).split()]
+    assert text.word_sizes.tolist() == list(map(len, alone))
+    assert text.ids.tolist() == [token for word in alone for token in word]
+
+
 def test_words_are_not_split_at_combining_marks():
     sentences = ["আমি বাংলায় গান গাই"] * 5
     assert encode(train_tokenizer(sentences, TokenizerConfig(400)), sentences).word_sizes.max() == 1

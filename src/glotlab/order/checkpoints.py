@@ -19,12 +19,11 @@ from glotlab.order.learning import Measure, Task, TokenizedCorpus, fit, places_i
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.tokenizer import encode, parse_tokenizer
+from glotlab.text.tokenizer import encode, parse_tokenizer, word_starts
 from glotlab.text.tokens import EOS, Ints, Sentences, starts
 
 TOKENIZER, PERMUTATION, HISTORY = "tokenizer.json", "permutation.tsv", "history.csv"
 UNNAMED_LEARNER = "transformer"  # A record that names no learner is from when only this one had checkpoints.
-WORD_START = "Ġ"  # The byte-level tokenizer writes the space before each word like this.
 
 
 def train_checkpoint(
@@ -125,8 +124,7 @@ class Checkpoint:
 
     def _ends_a_word(self) -> Flags:
         """A mask of the tokens that show the word before them to be over."""
-        mask = np.zeros(self.tokenizer.get_vocab_size(), bool)
-        mask[[number for token, number in self.tokenizer.get_vocab().items() if token.startswith(WORD_START)]] = True
+        mask = word_starts(self.tokenizer)
         mask[EOS] = True
         return mask
 

@@ -9,12 +9,15 @@ from itertools import chain, count
 import numpy as np
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
+from glotlab.arrays import Flags
 from glotlab.errors import InputError, require
 from glotlab.text.tokens import BOS, EOS, Tokens, span_indices, starts
 
 # The brackets lie outside the byte alphabet, so no merge of users' text can spell a special token.
 BOS_TOKEN, EOS_TOKEN = "⟨s⟩", "⟨/s⟩"
 SMALLEST_VOCABULARY = 258
+WORD_START = "Ġ"  # The byte-level tokenizer writes the space before each word like this.
+WORDS_AT_ONCE = 200  # The tokenizer takes twice as long over words that it is given one by one.
 
 
 @dataclass(frozen=True)
@@ -74,14 +77,23 @@ def parse_tokenizer(text: str) -> Tokenizer:
         raise InputError(f"tokenizer.json is damaged: {error}") from error
 
 
+def word_starts(tokenizer: Tokenizer) -> Flags:
+    """A mask of the vocabulary's entries that begin a word."""
+    mask = np.zeros(tokenizer.get_vocab_size(), bool)
+    mask[[number for token, number in tokenizer.get_vocab().items() if token.startswith(WORD_START)]] = True
+    return mask
+
+
 def encode(tokenizer: Tokenizer, sentences: Sequence[str]) -> Tokens:
     """Tokenize cleaned sentences. Each distinct word goes through the tokenizer once."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     words = np.fromiter(map(numbers.__getitem__, chain.from_iterable(map(str.split, sentences))), np.int32)
     tokenizer.encode_special_tokens = True  # text that looks like a special token stays text
-    pieces = [piece.ids for piece in tokenizer.encode_batch_fast(list(numbers), add_special_tokens=False)]
-    sizes = np.fromiter(map(len, pieces), np.int32)
-    ids = np.fromiter(chain.from_iterable(pieces), np.int32)
+    distinct = list(numbers)
+    lines = [" ".join(distinct[i : i + WORDS_AT_ONCE]) for i in range(0, len(distinct), WORDS_AT_ONCE)]
+    encoded = tokenizer.encode_batch_fast(lines, add_special_tokens=False)
+    ids = np.fromiter(chain.from_iterable(line.ids for line in encoded), np.int32)
+    sizes = np.diff(np.flatnonzero(word_starts(tokenizer)[ids]), append=len(ids)).astype(np.int32)
     word_sizes, sentence_words = sizes[words], np.array([sentence.count(" ") + 1 for sentence in sentences])
     return Tokens(
         ids=ids[span_indices(starts(sizes)[words], word_sizes)],
