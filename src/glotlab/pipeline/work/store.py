@@ -77,10 +77,11 @@ class WorkStore:
             journal.claim(key)
         return self._is_whole(key)
 
-    def put(self, key: str, files: Mapping[str, bytes], origin: Path | None = None) -> None:
+    def put(self, key: str, files: Mapping[str, bytes], origin: Path | None = None, *, durable: bool = True) -> None:
         """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader.
 
-        Files that are in the folder `origin` already are linked from there.
+        Files that are in the folder `origin` already are linked from there. A unit that is not `durable` is written
+        without waiting for the disk. A power cut may then damage it, and `has` notices that.
         """
         unit = self.folder / key
         new, old = partial_name(unit), partial_name(unit)
@@ -90,8 +91,8 @@ class WorkStore:
                 if origin:
                     link((origin / name).resolve(), new / name)
                 else:
-                    write(new / name, content, durable=True)
-            write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=True)
+                    write(new / name, content, durable=durable)
+            write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=durable)
             with self.lock():
                 journal.claim(key)
                 if not self._is_whole(key):
@@ -103,11 +104,14 @@ class WorkStore:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def complete(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
-        """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran."""
+        """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran.
+
+        It is for tasks so quick that waiting for the disk would slow them down.
+        """
         running = {executor.submit(task): key for key, task in tasks.items() if not self.has(key)}
         count = len(running)
         for future in as_completed(running):
-            self.put(running.pop(future), future.result())
+            self.put(running.pop(future), future.result(), durable=False)
         return count
 
     def read(self, key: str, name: str) -> bytes:
