@@ -8,6 +8,7 @@ In a kernel, vectors take `+`, `-`, `*` and `/`, and a number stands for a vecto
 are marked `@operation` write LLVM code: a kernel calls them without their first argument.
 """
 
+import ctypes
 import hashlib
 import math
 import operator
@@ -80,7 +81,8 @@ def empty(rows: int, columns: int) -> Matrix:
     """
     stride = (-(-columns // CACHE_LINE) | 1) * CACHE_LINE
     memory = np.empty(rows * stride + CACHE_LINE, np.float32)
-    return np.ndarray((rows, columns), np.float32, memory, -memory.ctypes.data % (4 * CACHE_LINE), (4 * stride, 4))
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # `memory.ctypes` is slower.
+    return np.ndarray((rows, columns), np.float32, memory, -address % (4 * CACHE_LINE), (4 * stride, 4))
 
 
 def _stack_matrix(typing_context: Any, rows: Any, columns: Any) -> Any:
