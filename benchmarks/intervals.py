@@ -18,7 +18,8 @@ import pandas as pd
 from glotlab.api.choices import Inline
 from glotlab.api.languages import Preparation
 from glotlab.api.texts import Reading
-from glotlab.order.competence import NGRAM, TRIGRAM
+from glotlab.learners.registry import NGRAM
+from glotlab.order.competence import TRIGRAM
 from glotlab.order.curves import point_table
 from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score, sentence_scores

@@ -8,9 +8,10 @@ from glotlab.learners.ngram import Ngram
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.protocol import Learner
 
+NGRAM = "ngram"  # The learner that the others are compared with.
 LEARNERS: dict[str, type[Learner[Any]]] = {
     "transformer": Transformer,
-    "ngram": Ngram,
+    NGRAM: Ngram,
     "lstm": Lstm,
     "module": OwnModule,
 }

@@ -11,11 +11,11 @@ import pandas as pd
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.learners.ngram import Ngram
 from glotlab.learners.protocol import Learner
+from glotlab.learners.registry import NGRAM
 from glotlab.order.curves import scored_points
 from glotlab.order.learning import LanguageData, Runner, Scores, sentence_scores
 from glotlab.order.variants import Model
 
-NGRAM = "ngram"
 TRIGRAM = Ngram(order=3, discount=0.75)  # The reference where the study has no n-gram of its own.
 METRIC = "ngram_gap_mean"
 MEASURES = ["surprisal", "ngram_surprisal", "gap", "gap_low", "gap_high"]

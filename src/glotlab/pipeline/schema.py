@@ -11,10 +11,9 @@ from typing import Any, Literal
 from glotlab.errors import InputError, naming, require
 from glotlab.languages.cldf import DatabaseName, find_cldf
 from glotlab.learners.protocol import FromOwnFiles, Learner
-from glotlab.learners.registry import LEARNERS
+from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.competence import NGRAM
 from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
 from glotlab.order.ladder.rungs import LadderConfig

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from glotlab.errors import InputError, naming, require, require_at_least
-from glotlab.learners.registry import learner_class
-from glotlab.order.competence import NGRAM
+from glotlab.learners.registry import NGRAM, learner_class
 from glotlab.order.grid import Curve
 from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model

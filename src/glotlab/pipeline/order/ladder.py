@@ -10,8 +10,9 @@ import pandas as pd
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed
+from glotlab.learners.registry import NGRAM
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.competence import NGRAM, gap_rows, scores_beside_ngram
+from glotlab.order.competence import gap_rows, scores_beside_ngram
 from glotlab.order.curves import point_table
 from glotlab.order.ladder.rungs import LadderConfig, rung_data
 from glotlab.order.learning import Task, sentence_nats

@@ -11,10 +11,11 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.learners.protocol import Checkpointed, Evaluation
+from glotlab.learners.registry import NGRAM
 from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
-from glotlab.order.competence import NGRAM, scores_beside_ngram
+from glotlab.order.competence import scores_beside_ngram
 from glotlab.order.learning import (
     Measure,
     Runner,

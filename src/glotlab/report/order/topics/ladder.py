@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from glotlab.learners.registry import LEARNERS
-from glotlab.order.competence import NGRAM
+from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.report.order.run import OrderRun, signed_rank_claim
 from glotlab.report.order.topics.asymmetry import SAYS
 from glotlab.report.style import BLUE, FAINT, GREY, ORANGE, Drawing, canvas, legend
