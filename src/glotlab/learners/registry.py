@@ -8,13 +8,13 @@ from glotlab.learners.ngram import Ngram
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.protocol import Learner
 
-NGRAM = "ngram"  # The learner that the others are compared with.
 LEARNERS: dict[str, type[Learner[Any]]] = {
     "transformer": Transformer,
-    NGRAM: Ngram,
+    "ngram": Ngram,
     "lstm": Lstm,
     "module": OwnModule,
 }
+NGRAM = "ngram"  # The learner that the others are compared with.
 
 
 def learner_class(name: str) -> type[Learner[Any]]:
