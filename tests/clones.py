@@ -31,6 +31,10 @@ SMALL = {
 }
 # A clone does not inherit these. DVC runs its stages in $SHELL, and byte-code spares every stage a compilation.
 FOREIGN_VARIABLES = ("DVC_", "MLFLOW_", "GIT_", "AWS_", "PYTEST", "CI", "SHELL", "PYTHONDONTWRITEBYTECODE")
+SHARED_KERNELS = {
+    "NUMBA_CACHE_DIR": str(ROOT / "tests/__pycache__/kernels"),
+    "NUMBA_CACHE_LOCATOR_CLASSES": "shared_kernels.ByContent",
+}
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -55,7 +59,7 @@ sys.addaudithook(guard)
 
 
 def _own_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
+    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)} | SHARED_KERNELS
 
 
 @cache
@@ -87,6 +91,7 @@ class Clone:
         self.folder, self.network_log, self.log = home / "étude 1", home / "guard/network.log", home / "repro.log"
         (home / "guard").mkdir(parents=True, exist_ok=True)
         (home / "guard/sitecustomize.py").write_text(NETWORK_GUARD)
+        shutil.copy(ROOT / "tests/shared_kernels.py", home / "guard")
         self.preloaded = True
         self.env = _own_environment() | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

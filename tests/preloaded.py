@@ -27,7 +27,8 @@ LIBRARIES = """
     pydantic.type_adapter rich.progress ruamel.yaml yaml jinja2 matplotlib.figure matplotlib.backends.backend_agg
     matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
     sklearn.cluster sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch pydantic.dataclasses
-    dvc_render.vega dulwich.porcelain fontTools.ttLib
+    dvc_render.vega dulwich.porcelain fontTools.ttLib networkx filetype platformdirs conllu regex omegaconf hydra
+    dvc.repo.experiments.queue.celery shared_kernels
 """
 ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 

@@ -54,7 +54,7 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
     for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/surprisal", "data/lolo":
         shutil.rmtree(clone.folder / folder)
     clone.set({"run.cluster": dask.address, "run.save_minutes": 0})
-    del clone.env["PYTHONPATH"]  # the guard is for runs that are meant to be offline
+    clone.network_log.with_name("sitecustomize.py").unlink()  # The guard is for runs that are meant to be offline.
     started = {process.pid: process for process in (dask.worker(), dask.worker())}
     with Client(dask.address) as client:
         client.wait_for_workers(2)
