@@ -59,7 +59,8 @@ sys.addaudithook(guard)
 
 
 def _own_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)} | SHARED_KERNELS
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
+    return inherited | SHARED_KERNELS
 
 
 @cache
