@@ -44,7 +44,8 @@ def arrange(design: NDArray[np.uint8]) -> Columns:
     slot_of = slots[split_of]
     members = np.argsort(slot_of, kind="stable").astype(np.uint32)
     copies = np.bincount(slot_of, minlength=bounds[-1]).astype(np.int32)
-    return Columns(values, slot_of, members, copies, bounds, class_of, masks[:used])
+    firsts = (np.cumsum(copies) - copies).astype(np.uint32)
+    return Columns(values, slot_of, members, copies, firsts, bounds, class_of, masks[:used])
 
 
 def _distinct_rows(bits: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

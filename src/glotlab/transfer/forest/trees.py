@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.core.codegen import get_host_cpu_features
 from numpy import float32, int32, int64, uint64
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ LANES = 32  # blocks are padded to a multiple of this, so that the vector loops 
 MOST_ROWS = 2**16 - 1  # a `size` has 16 bits that count rows, above 16 that count bootstrap draws
 # A split's merit is the bit pattern of its float32 gain, which sorts as the gain does, or one of these.
 TOO_SMALL, CONSTANT, UNBEATEN = -1, -2, 2**31 - 1
+HAS_MASKED_ADDITION = "+avx512bw" in get_host_cpu_features()
 
 Ints = NDArray[np.int32]
 Indices = NDArray[np.uint32]
@@ -31,6 +33,7 @@ class Columns(NamedTuple):
     slot_of: Indices  # [columns]
     members: Indices  # [columns], sorted by slot
     copies: Ints  # [slots]: how many columns each holds, which is none in the padding
+    firsts: Indices  # [slots]: where each starts in `members`
     bounds: Indices  # [blocks + 1]: the slots of each block
     class_of: Indices  # [blocks, rows]: a row of `masks`
     masks: NDArray[np.int8]  # [classes, widest block]: all bits set where the class has a 1. Class 0 is empty
@@ -126,7 +129,8 @@ def _grow(
                     scratch.merits, columns.copies, columns.slot_of, scratch.drawn_for, rules.tried, key
                 )
                 if merit >= 0:
-                    column = columns.members[_any_with(merit, scratch.merits, columns.copies, _mix(key + uint64(1)))]
+                    place = _any_with(merit, scratch.merits, columns.copies, columns.firsts, _mix(key + uint64(1)))
+                    column = columns.members[place]
 
             for cut in range(len(depths)):
                 if depths[cut] == depth or (column < 0 and depths[cut] > depth):
@@ -171,7 +175,7 @@ def _score_slots(
             _add_up(columns.masks, width, present, count, scratch.class_halves, sums, sizes)
             for slot in range(width):
                 left, left_rows = int32(sizes[slot] & 0xFFFF), int32(sizes[slot] >> 16 & 0xFFFF)
-                contrast = float32(int32(2 * sums[slot] - node_sum))
+                contrast = float32(int32(sums[slot] - int32(node_sum - sums[slot])))
                 gain = float32(contrast * contrast / (float32(left) * float32(int32(draws - left))))
                 fewer = min(left_rows, int32(end - start - left_rows))
                 refusal = int32(TOO_SMALL) if fewer > int32(0) else int32(CONSTANT)
@@ -194,8 +198,6 @@ def _add_up(
     sizes: Ints,
 ) -> None:
     """For each slot of a block, the sum and the size of the classes that have a 1 there. Four classes a pass."""
-    for slot in range(width):
-        sums[slot] = sizes[slot] = 0
     for i in range(count, count + 3):
         present[i] = 0  # the empty class
     for i in range(0, count, 4):
@@ -203,9 +205,18 @@ def _add_up(
         sum_a, sum_b, sum_c, sum_d = halves[a, 1], halves[b, 1], halves[c, 1], halves[d, 1]
         size_a, size_b, size_c, size_d = halves[a, 0], halves[b, 0], halves[c, 0], halves[d, 0]
         for slot in range(width):
-            in_a, in_b, in_c, in_d = masks[a, slot], masks[b, slot], masks[c, slot], masks[d, slot]
-            sums[slot] += int32(in_a & sum_a) + int32(in_b & sum_b) + int32(in_c & sum_c) + int32(in_d & sum_d)
-            sizes[slot] += int32(in_a & size_a) + int32(in_b & size_b) + int32(in_c & size_c) + int32(in_d & size_d)
+            tally = (sums[slot], sizes[slot]) if i else (int32(0), int32(0))
+            tally = _add_class(tally, masks[a, slot], sum_a, size_a)
+            tally = _add_class(tally, masks[b, slot], sum_b, size_b)
+            tally = _add_class(tally, masks[c, slot], sum_c, size_c)
+            sums[slot], sizes[slot] = _add_class(tally, masks[d, slot], sum_d, size_d)
+
+
+@inlined
+def _add_class(tally: tuple[int32, int32], mask: np.int8, its_sum: int32, its_size: int32) -> tuple[int32, int32]:
+    # The shift changes no mask. It tells the compiler that the mask is a flag, which pays only with masked additions.
+    bits = int32(mask >> 7 if HAS_MASKED_ADDITION else mask)
+    return int32(tally[0] + int32(its_sum & bits)), int32(tally[1] + int32(its_size & bits))
 
 
 @inlined
@@ -229,7 +240,7 @@ def _best_drawn(
             missed += 1
         best = _best_below(int32(UNBEATEN), merits)
         while missed > 0:
-            missed -= _count(best, merits, copies)
+            missed -= _count(best, merits, copies, 0, len(merits))
             if missed >= 0:
                 best = _best_below(best, merits)
     if best == CONSTANT and _best_below(int32(UNBEATEN), merits) > CONSTANT:
@@ -240,20 +251,18 @@ def _best_drawn(
 
 
 @inlined
-def _any_with(merit: int32, merits: Ints, copies: Ints, key: uint64) -> int:
+def _any_with(merit: int32, merits: Ints, copies: Ints, firsts: Indices, key: uint64) -> int:
     """A place in `members`, uniform over the columns with this merit. They may tie here and differ for a query."""
-    left, place, slot = int64(_below(_count(merit, merits, copies), key)), int64(0), uint64(0)
-    while True:
-        tied = skipped = int32(0)
-        for i in range(slot, slot + uint64(LANES)):
-            tied = int32(tied + (copies[i] & -int32(merits[i] == merit)))
-            skipped = int32(skipped + copies[i])
-        if tied > left:
-            break
-        left, place, slot = left - tied, place + skipped, slot + uint64(LANES)
-    while merits[slot] != merit or left >= copies[slot]:
-        left, place, slot = left - copies[slot] * (merits[slot] == merit), place + copies[slot], slot + uint64(1)
-    return int(place + left)
+    start, end = 0, len(merits)
+    skip = int64(_below(_count(merit, merits, copies, start, end), key))
+    while end - start > LANES:
+        middle = (start + end) // (2 * LANES) * LANES
+        before = _count(merit, merits, copies, start, middle)
+        start, end, skip = (start, middle, skip) if skip < before else (middle, end, skip - before)
+    slot = uint64(start)
+    while merits[slot] != merit or skip >= copies[slot]:
+        skip, slot = skip - copies[slot] * (merits[slot] == merit), slot + uint64(1)
+    return int(firsts[slot] + skip)
 
 
 @inlined
@@ -265,9 +274,10 @@ def _best_below(ceiling: int32, merits: Ints) -> int32:
 
 
 @inlined
-def _count(merit: int32, merits: Ints, copies: Ints) -> int:
+def _count(merit: int32, merits: Ints, copies: Ints, start: int, end: int) -> int:
+    """How many columns in this range of slots have the merit."""
     count = int32(0)
-    for slot in range(uint64(len(merits))):
+    for slot in range(uint64(start), uint64(end)):
         count = int32(count + (copies[slot] & -int32(merits[slot] == merit)))
     return int(count)
 
