@@ -111,7 +111,8 @@ class KneserNey:
         outcomes = 1 if any_of is None else np.delete(any_of, BOS).sum()
         p = np.full(len(grams), outcomes / (self.vocab_size - 1))
         for order, level in enumerate(self.levels, start=1):
-            keys = _last(grams, order, bits)
+            # A binary search is several times faster for sorted keys, and each is then looked up only once.
+            keys, key_of = np.unique(_last(grams, order, bits), return_inverse=True)
             context, seen = _find(level.contexts, keys >> np.uint64(bits))
             if any_of is None:
                 gram, known = _find(level.grams, keys)
@@ -119,7 +120,8 @@ class KneserNey:
             else:
                 discounted = any_of[_last(level.grams, 1, bits)] * (level.counts - discount)
                 own = np.add.reduceat(discounted, starts(level.followers))[context]
-            p = np.where(seen, (own + discount * level.followers[context] * p) / level.totals[context], p)
+            left_over, total = discount * level.followers[context], level.totals[context]
+            p = np.where(seen[key_of], (own[key_of] + left_over[key_of] * p) / total[key_of], p)
         return np.asarray(-np.log(p))
 
 

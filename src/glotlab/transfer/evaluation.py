@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -28,7 +29,7 @@ class Evaluation:
     protocol: Splitter = field(default_factory=LeaveOneLanguageOut)
     columns: Flags | None = None  # [folds, columns]: what each fold's model may see, if not all
 
-    @property
+    @cached_property
     def groups(self) -> NDArray[np.str_]:
         return np.asarray(self.pairs[["source", "target"]].to_numpy(), str)
 
