@@ -1,6 +1,6 @@
 """Partial least squares, from a few measures of each language to its whole curve.
 
-This is scikit-learn's `PLSRegression`, solved by SVD for a stack of problems at once: the permutation tests
+This is scikit-learn's `PLSRegression`, solved exactly for a stack of problems at once: the permutation tests
 need tens of thousands of fits, which would take it a minute.
 """
 
@@ -47,7 +47,8 @@ class PLS:
         x, y = x_scaler(x), y_scaler(y)
         parts = []
         for _ in range(components):
-            weight = np.linalg.svd(x.mT @ y, full_matrices=False).U[..., :1]
+            covariances = x.mT @ y
+            weight = np.linalg.eigh(covariances @ covariances.mT).eigenvectors[..., -1:]  # The last is the largest.
             weight *= np.sign(np.take_along_axis(weight, np.abs(weight).argmax(-2, keepdims=True), -2))
             score = x @ weight
             size = score.mT @ score
