@@ -1,27 +1,32 @@
-"""Time `dvc repro` in a new clone, stage by stage, for this commit and for another, one after the other.
+"""Time `dvc repro` in a new clone, stage by stage, for this commit and for another.
 
 python benchmarks/pipeline.py --against REVISION                  # the default run
 python benchmarks/pipeline.py --against REVISION --languages 40   # many small languages, with no transformers
 
 Both sides run in this environment, offline, with an empty work store and no compiled kernels. A stage's time is that of
-its command, and all the rest is DVC's own.
+its command, and all the rest is DVC's own. A shared machine's speed drifts by more than the two sides differ, so they
+take turns of a few seconds, and each is stopped during the other's.
 """
 
 import argparse
 import json
+import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).resolve().parents[1]
+TURN_SECONDS = 3
 # DVC runs each stage's command in $SHELL. This one notes the stage and its time.
 TIMING_SHELL = """#!/bin/sh
 start=$(date +%s.%N)
@@ -45,36 +50,55 @@ def with_many_languages(clone: Path, count: int) -> None:
     (clone / "dvc.lock").unlink()
 
 
-def time_revision(revision: str, languages: int | None, home: Path) -> dict[str, Any]:
-    clone, shell, times = home / "clone", home / "timing-shell", home / "times"
-    subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
-    subprocess.run(["git", "checkout", "--quiet", "--detach", revision], cwd=clone, check=True)
-    if languages:
-        with_many_languages(clone, languages)
-    shell.write_text(TIMING_SHELL)
-    shell.chmod(0o755)
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    env |= {"SHELL": str(shell), "STAGE_TIMES": str(times), "DVC_SITE_CACHE_DIR": str(home / "dvc")}
-    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+class Run:
+    """A `dvc repro` in a new clone, which goes on only during its turns."""
 
-    started = time.perf_counter()
-    done = subprocess.run(
-        ["dvc", "repro", *["analysis"] * bool(languages)], cwd=clone, env=env, capture_output=True, text=True
-    )
-    seconds = time.perf_counter() - started
-    if done.returncode:
-        sys.exit(f"dvc repro failed at {revision}:\n{done.stderr[-2000:]}")
-    stages = Counter[str]()
-    for line in times.read_text().splitlines():
-        stage, start, end = line.rsplit(" ", 2)
-        stages[stage.partition("@")[0]] += float(end) - float(start)  # type: ignore[assignment]
-    return {
-        "seconds": seconds,
-        "dvc_seconds": seconds - stages.total(),
-        "stages": dict(stages),
-        "dvc_warnings": len(re.findall("^WARNING", done.stderr, re.MULTILINE)),
-        "lock_bytes": (clone / "dvc.lock").stat().st_size,
-    }
+    def __init__(self, revision: str, languages: int | None, home: Path) -> None:
+        self.clone, self.times, self.log = home / "clone", home / "times", home / "log"
+        subprocess.run(["git", "clone", "--quiet", ROOT, self.clone], check=True)
+        subprocess.run(["git", "checkout", "--quiet", "--detach", revision], cwd=self.clone, check=True)
+        if languages:
+            with_many_languages(self.clone, languages)
+        (shell := home / "timing-shell").write_text(TIMING_SHELL)
+        shell.chmod(0o755)
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        env |= {"SHELL": str(shell), "STAGE_TIMES": str(self.times), "DVC_SITE_CACHE_DIR": str(home / "dvc")}
+        env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+        command = ["dvc", "repro", *["analysis"] * bool(languages)]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=self.clone, env=env, stdout=log, stderr=log, process_group=0)
+        self.send(signal.SIGSTOP)
+        self.turns: list[tuple[float, float]] = []
+
+    def send(self, number: signal.Signals) -> None:
+        if self.process.returncode is None:
+            os.killpg(self.process.pid, number)
+
+    def take_turn(self) -> None:
+        start = time.time()
+        self.send(signal.SIGCONT)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(TURN_SECONDS)
+        self.send(signal.SIGSTOP)
+        self.turns.append((start, time.time()))
+        if self.process.returncode:
+            sys.exit(f"dvc repro failed in {self.clone}:\n{self.log.read_text()[-2000:]}")
+
+    def seconds_between(self, start: float, end: float) -> float:
+        return sum(max(0, min(end, last) - max(start, first)) for first, last in self.turns)
+
+    def figures(self) -> dict[str, Any]:
+        seconds, stages = self.seconds_between(0, math.inf), defaultdict[str, float](float)
+        for line in self.times.read_text().splitlines():
+            stage, start, end = line.rsplit(" ", 2)
+            stages[stage.partition("@")[0]] += self.seconds_between(float(start), float(end))
+        return {
+            "seconds": seconds,
+            "dvc_seconds": seconds - sum(stages.values()),
+            "stages": dict(stages),
+            "dvc_warnings": len(re.findall("^WARNING", self.log.read_text(), re.MULTILINE)),
+            "lock_bytes": (self.clone / "dvc.lock").stat().st_size,
+        }
 
 
 def main() -> None:
@@ -85,12 +109,17 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
 
-    results = {}
-    with tempfile.TemporaryDirectory() as scratch:
+    runs = {}
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         for side, revision in {"ours": "HEAD", "baseline": arguments.against}.items():
             if revision:
                 (home := Path(arguments.keep or scratch, side).resolve()).mkdir(parents=True)
-                results[side] = time_revision(revision, arguments.languages, home)
+                runs[side] = Run(revision, arguments.languages, home)
+                cleanup.callback(runs[side].send, signal.SIGKILL)
+        while unfinished := [run for run in runs.values() if run.process.returncode is None]:
+            for run in unfinished:
+                run.take_turn()
+        results = {side: run.figures() for side, run in runs.items()}
     if arguments.json:
         ratio = {"ratio": results["ours"]["seconds"] / results["baseline"]["seconds"]} if arguments.against else {}
         print(json.dumps(ratio | results, indent=2))
