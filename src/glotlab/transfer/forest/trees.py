@@ -175,6 +175,7 @@ def _score_slots(
             _add_up(columns.masks, width, present, count, scratch.class_halves, sums, sizes)
             for slot in range(width):
                 left, left_rows = int32(sizes[slot] & 0xFFFF), int32(sizes[slot] >> 16 & 0xFFFF)
+                # The right sum has its own cast, or the compiler would subtract in 64 bits, with half the lanes.
                 contrast = float32(int32(sums[slot] - int32(node_sum - sums[slot])))
                 gain = float32(contrast * contrast / (float32(left) * float32(int32(draws - left))))
                 fewer = min(left_rows, int32(end - start - left_rows))
