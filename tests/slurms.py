@@ -19,7 +19,7 @@ STAND_IN = r"""#!/usr/bin/env bash
 cd "$(dirname "$0")"
 command=$(basename "$0") cluster=local
 echo "$command" >> calls
-if [ -e "$command.error" ]; then cat "$command.error" >&2; exit 1; fi
+if error=$(cat "$command.error" 2>/dev/null); then echo "$error" >&2; exit 1; fi
 for argument; do
   case $argument in
     --clusters=*) cluster=${argument#*=} ;;
@@ -149,7 +149,8 @@ def real_slurm(monkeypatch):
         finally:  # Jobs would outlive the daemons.
             output_of("scancel", "--user=root")
             with suppress(TimeoutError):
-                wait_for(lambda: not output_of("squeue", "--all", "--noheader"), seconds=30)
+                unfinished = ["--all", "--noheader", "--states=PENDING,RUNNING,COMPLETING"]
+                wait_for(lambda: not output_of("squeue", *unfinished), seconds=30)
 
 
 def host_name_is_loopback():

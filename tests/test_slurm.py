@@ -5,6 +5,7 @@ import signal
 import socket
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from glotlab.errors import InputError
@@ -163,8 +164,12 @@ def test_a_real_slurm_keeps_a_hidden_job_and_replaces_a_cancelled_one(on_slurm, 
         output_of("scontrol", "update", "PartitionName=hidden", "State=UP")
         assert task.result(timeout=200) == "1"
 
+        worker = psutil.Process(pool.submit(os.getpid).result(timeout=200))
+        hang_at_exit = "import threading, time; threading.Thread(target=time.sleep, args=[90], daemon=False).start()"
+        pool.submit(exec, hang_at_exit, {}).result(timeout=200)
         output_of("scontrol", "update", "PartitionName=hidden", "State=DOWN")
         output_of("scancel", "1")
+        wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, seconds=45)
         wait_for(lambda: queue("--all", "--states=PENDING"), seconds=60)
         output_of("scontrol", "update", "PartitionName=hidden", "State=UP")
         assert int(pool.submit(os.getenv, "SLURM_JOB_ID").result(timeout=200)) > 1

@@ -64,7 +64,8 @@ def slurm_cluster(config: SlurmConfig, fail: Callable[[Exception], None]) -> Ite
             memory=config.memory,
             walltime=config.walltime,
             interface=config.interface,
-            python=shlex.quote(sys.executable),
+            # The worker takes the place of the job's shell. If that ended first, SLURM could lose track of the worker.
+            python=f"exec {shlex.quote(sys.executable)}",
             job_extra_directives=[f'--output="{folder}/%j.log"', *config.directives],
             job_script_prologue=[f"export {name}={shlex.quote(value)}" for name, value in settings.items()],
             # SLURM enforces the memory. Dask's own limit would pause a worker for good at four fifths of it.
