@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 from concurrent.futures import Executor, Future
+from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -33,8 +34,11 @@ EUROPARL = ROOT / "src/glotlab/resources/europarl-sample"
 TINY = Shape(layers=2, width=32, heads=4, kv_heads=2, feed_forward=48)
 
 
+_read_once = cache(preset_values)
+
+
 def params_of(preset):
-    values = preset_values(preset) | {"cldf": {}, "run": asdict(RunConfig("auto"))}
+    values = deepcopy(_read_once(preset)) | {"cldf": {}, "run": asdict(RunConfig("auto"))}
     values["corpus"]["files"] = {}
     values["distances"]["wikipedia"]["contact"] = None
     values["matrix"] |= {"path": str(ATLAS_PATH), "layout": asdict(NO_LAYOUT)}
@@ -81,7 +85,7 @@ def tasks_of(variants, learner=TINY_LEARNER, sentences=120):
     """The tasks of tiny Finnish models, by model."""
     lines, name = clean(sample_lines("fi", 130)), name_of(learner)
     splits = {"train": lines[:100], "validation": lines[100:sentences], "test": lines[120:]}
-    data = LanguageData("fi", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [400]))
+    data = LanguageData("fi", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [400]), spelling="fi")
     return next(data.tasks([Model(name, 400, variant) for variant in variants], {name: learner}))
 
 

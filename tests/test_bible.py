@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import glotlab
 from glotlab.errors import InputError
 from glotlab.pipeline.fetch import download
 from glotlab.pipeline.fetch.translations import wanted_translations
@@ -191,6 +192,19 @@ def test_windows_line_ends_and_a_byte_order_mark_change_no_verse(tmp_path):
     corpus_of(tmp_path, en=FILES["engone"], fi=b"\xef\xbb\xbf" + FILES["engone"].replace(b"\n", b"\r\n"))
     plain, windows = (new_testament(tmp_path / f"texts/{name}.txt", "utf-8").sentences for name in ("en", "fi"))
     assert plain == windows
+
+
+def test_a_translations_model_and_reordered_copy_follow_its_languages_spelling(clone, tmp_path):
+    verses = [f"Işık geldi {number}" for number in range(VERSES)]
+    corpus_of(tmp_path, turytc=made_up("", enumerate(verses)))
+    write(tmp_path / "copy.txt", "".join(" ".join(reversed(verse.split())) + "\n" for verse in verses))
+    clone.set({"languages": ["turytc"], "corpus.path": str(tmp_path / "texts"), "corpus.verses": "new_testament"})
+    clone.set({"corpus.split": asdict(SPLIT), "impossible.perturbations": [f"copy:{tmp_path / 'copy.txt'}"]})
+    clone.set({"impossible.learner": "transformer"})
+    for stage in "grid", "corpus turytc", "tokenizer turytc", "train turytc":
+        clone.stage(*stage.split())
+    original = clone.folder / "data/checkpoints/turytc/original_seed0_vocab400"
+    assert glotlab.score(original, ["Işık geldi"])["word"].tolist() == ["ışık", "geldi"]
 
 
 def test_the_preset_is_checked_before_any_download(capsys):

@@ -225,3 +225,11 @@ def test_real_treebanks_show_what_linguists_know_of_them(reference_data):
     assert freedom["head_direction_entropy"].idxmin() == "ko"
     parts = glotlab.explain({"ko": banks["ko"]}, perturbation="reverse").set_index("group")
     assert parts["per_word"].idxmax() == "end token"  # A Korean verb's last suffix says that the sentence is over.
+
+
+def test_a_model_scores_by_the_spelling_that_it_learned_whatever_its_files_name(tmp_path):
+    """Here `tr` stands for training, so I is the capital of i."""
+    (text := tmp_path / "tr.txt").write_text("\n".join(sample_lines("en", 200)))
+    for language, word in (None, "it"), ("tr", "ıt"):
+        folder = glotlab.train(text, learner="ngram", language=language, **SMALL).save(tmp_path / "model")
+        assert glotlab.score(folder, ["It is"])["word"].tolist() == [word, "is"]

@@ -61,6 +61,7 @@ class Preparation:
                         own_rules(perturbations, load),
                         lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
                         Repeats.in_memory(corpus, splitter, opened.split, [self.vocab_size]),
+                        spelling=spelling,
                     ),
                 )
 

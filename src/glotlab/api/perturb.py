@@ -1,6 +1,8 @@
 """`glotlab.perturb`, and the steps that the command shares with it."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
@@ -40,9 +42,10 @@ def perturb(
 
 
 def reordered(text: Text, order: OneOrder, seed: int, language: str, reading: Reading) -> pd.DataFrame:
-    cleaned = reading.whole(text, cleaning := default("corpus.cleaning", CleaningConfig), language)
+    read = partial(reading.whole, cleaning=default("corpus.cleaning", CleaningConfig), language=language)
+    cleaned = read(text)
     sentences = list(cleaned.sentences.values())
-    permuter = permuter_of(cleaned, "train", order, seed, language, reading, cleaning)
+    permuter = permuter_of(cleaned, "train", order, seed, language, reading, read)
     columns = {"original": sentences, "text": permuter.permute_words(sentences, "train")}
     return pd.DataFrame(
         {"sentence": list(cleaned.sentences)} | {k: list(map(with_spaces, x)) for k, x in columns.items()}
@@ -56,11 +59,10 @@ def permuter_of(
     seed: int,
     language: str,
     reading: Reading,
-    cleaning: CleaningConfig,
+    read_copy: Callable[[Path], CleanedFile],
 ) -> Permuter:
     """The permuter of a whole text, which it treats as that split."""
     sentences, trees = list(cleaned.sentences.values()), list(cleaned.trees.values())
-    read_copy = partial(reading.whole, cleaning=cleaning, language=language)
     load = partial(load_rule, language=language, original=lambda: sentences, read=read_copy)
     rules = own_rules({order.name: order.chosen}, load)
     return permuter_for(order.variant(seed), language, {split: sentences}, {split: trees}, rules, reading.note)

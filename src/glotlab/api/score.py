@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,7 @@ def word_table(
     as_is: bool,
     end_token: bool,
 ) -> pd.DataFrame:
-    cleaned = reading.whole(text, checkpoint.cleaning, checkpoint.permuter.language)
+    cleaned = reading.whole(text, checkpoint.cleaning, checkpoint.spelling)
     permuter = None if as_is else _permuter(checkpoint, cleaned, perturbation, reading)
     scores = checkpoint.word_scores(list(cleaned.sentences.values()), permuter)
     rows = [
@@ -109,7 +110,8 @@ def _permuter(
         raise InputError(f"the model learned the order {variant.perturbation}, and is given {order.name}")
     if variant.perturbation != "original":
         reading.note(Routine(f"Scored in the model's own order, {variant.name}; see {AS_IS}."))
-    drawn = permuter_of(cleaned, "test", order, variant.seed, language, reading, checkpoint.cleaning)
+    read_copy = partial(reading.whole, cleaning=checkpoint.cleaning, language=checkpoint.spelling)
+    drawn = permuter_of(cleaned, "test", order, variant.seed, language, reading, read_copy)
     return replace(checkpoint.permuter, given=drawn.given)
 
 

@@ -40,6 +40,7 @@ def train_checkpoint(
         "corpus_sha256": corpus.text_sha256["train"],
         **_given_order(permuter),
         "cleaning": asdict(corpus.cleaning),
+        **({} if corpus.spelling == permuter.language else {"spelling": corpus.spelling}),
         learner.section: asdict(learner),  # type: ignore[call-overload]
         **fitted.details,
     }
@@ -98,6 +99,11 @@ class Checkpoint:
             raise InputError(f"it lacks {error}") from error
         except (ValueError, TypeError, SafetensorError) as error:
             raise InputError(str(error)) from error
+
+    @property
+    def spelling(self) -> str:
+        """Whose spelling to clean by. The record names it where the language's name does not, as for `turytc`."""
+        return str(self.record.get("spelling", self.permuter.language))
 
     def word_scores(self, sentences: Sequence[str], permuter: Permuter | None) -> WordScores:
         """Score cleaned sentences, in the order that the permuter gives them, or as they are if there is none.

@@ -34,6 +34,7 @@ class TokenizedCorpus:
     """What all variants of one language and vocabulary size share."""
 
     cleaning: CleaningConfig
+    spelling: str  # The language whose spelling the cleaning followed, or nothing.
     text_sha256: Mapping[str, str]  # The SHA-256 of each split's file, such as train.txt.
     tokenizer_json: str
     vocab_size: int  # The size that the tokenizer reached.
@@ -80,6 +81,7 @@ class LanguageData:
     note: Callable[[str], None] = lambda text: None  # It is told what a perturbation met in the text.
     repeats: Repeats | None = None  # Without it, every repeat has these splits.
     repeat: int = 0  # Whose splits these are.
+    spelling: str = ""  # The language whose spelling the cleaning followed, or nothing.
 
     def of_repeat(self, repeat: int) -> "LanguageData":
         if not (repeat and self.repeats):
@@ -100,7 +102,7 @@ class LanguageData:
             tokenizer = parse_tokenizer(as_json := self.tokenizers[vocab_asked])
             splits = {name: encode(tokenizer, sentences) for name, sentences in self.splits.items()}
             reached = tokenizer.get_vocab_size()
-            last[vocab_asked] = TokenizedCorpus(self.cleaning, self._sha256, as_json, reached, splits)
+            last[vocab_asked] = TokenizedCorpus(self.cleaning, self.spelling, self._sha256, as_json, reached, splits)
         return last[vocab_asked]
 
     def tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:

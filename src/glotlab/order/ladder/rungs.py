@@ -13,8 +13,7 @@ from glotlab.order.grid import Curve
 from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
 from glotlab.seeds import stream
-from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.corpus import Corpus
+from glotlab.text.corpus import Corpus, CorpusConfig
 from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
 
 
@@ -60,10 +59,11 @@ class LadderConfig:
         return [Model(learner, vocab_size, variant) for learner in learners for variant in variants]
 
 
-def rung_data(language: str, corpus: Corpus, cleaning: CleaningConfig, sentences: int, vocab_size: int) -> LanguageData:
+def rung_data(language: str, corpus: Corpus, config: CorpusConfig, sentences: int, vocab_size: int) -> LanguageData:
     """Each rung has a tokenizer of its own, which has seen no more text than its models."""
     splits = rung_splits(corpus, sentences)
-    return LanguageData(language, splits, cleaning, train_tokenizers(splits["train"], [vocab_size]))
+    tokenizers = train_tokenizers(splits["train"], [vocab_size])
+    return LanguageData(language, splits, config.cleaning, tokenizers, spelling=config.language_of(language))
 
 
 def rung_splits(corpus: Corpus, sentences: int) -> Mapping[str, Sequence[str]]:

@@ -35,12 +35,14 @@ def read_checkpointed_models() -> list[Model]:
 def read_language(language: str, models: Sequence[Model]) -> LanguageData:
     """What these models need of the language."""
     read = partial(_read_split, language, models if is_redrawn(language) else [replace(x, repeat=0) for x in models])
+    corpus = section("corpus", CorpusConfig)
     return LanguageData(
         language,
         **read(0)._asdict(),
         cleaning=CleaningConfig(**read_json(paths.counts(language))["cleaning"]),
         repeats=Repeats(read, read_corpus_size(language)) if is_redrawn(language) else None,
-        rules=study_rules(language, models, read_json(paths.OWN_PERTURBATIONS), section("corpus", CorpusConfig)),
+        rules=study_rules(language, models, read_json(paths.OWN_PERTURBATIONS), corpus),
+        spelling=corpus.language_of(language),
     )
 
 

@@ -42,7 +42,7 @@ def ladder_points(
     of_rungs = rung_learners(ladder, read_learner(ladder.learner))
     for number, (rung, learner) in enumerate(zip(ladder.rungs, of_rungs, strict=True), start=1):
         size, learners = rung.vocab_size or vocab_size, {NGRAM: ngram, ladder.learner: learner}
-        data = rung_data(language, corpus, config.cleaning, rung.sentences, size)
+        data = rung_data(language, corpus, config, rung.sentences, size)
         title = f"{language} (language {languages.index(language) + 1} of {len(languages)}), rung {number}"
         scores = scores_beside_ngram(data, ladder.models(size), learners, partial(_train_and_score, title), size)
         scored = sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed

@@ -44,7 +44,7 @@ def study_rules(
 
     def read(file: Path) -> CleanedFile:
         encoding, column = corpus.encoding_of(language), corpus.column_of(language)
-        return clean_file(file, encoding, corpus.cleaning, column=column, language=language)
+        return clean_file(file, encoding, corpus.cleaning, column=column, language=corpus.language_of(language))
 
     needed = own.keys() & {model.variant.perturbation for model in models}
     return {name: load_rule(own[name], language, partial(all_sentences, corpus, language), read) for name in needed}

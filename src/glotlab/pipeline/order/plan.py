@@ -105,7 +105,7 @@ def _ladder_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Pa
     for rung, learner in zip(ladder.rungs, params.rung_learners, strict=True):
         size = rung.vocab_size or params.tokenizer.vocab_size
         models = [model for model in ladder.models(size) if model.learner == name]
-        for tasks in rung_data(language, text, corpus.cleaning, rung.sentences, size).tasks(models, {name: learner}):
+        for tasks in rung_data(language, text, corpus, rung.sentences, size).tasks(models, {name: learner}):
             yield rung.sentences, tasks
 
 
