@@ -28,9 +28,9 @@ stages:
       - ${download.manifest}
       - data/code/download.txt
     params: [download, languages, corpus.path, corpus.files]
-    outs:
-      - data/sources/europarl  # without the archives, which .dvcignore leaves to the work store
-      - data/sources/ebible
+    outs:  # DVC deletes outputs, so the folders are none. The texts in them are links into the work store.
+      - data/sources/europarl/SHA256SUMS
+      - data/sources/ebible/translations.csv
 
   # A stage for each file given, because DVC has no optional dependencies.
   source:
@@ -144,7 +144,7 @@ stages:
       - data/sentences
       - data/breakdown
       - data/vocabulary
-      - data/sources/ebible
+      - data/sources/ebible/translations.csv
       - data/code/analysis.txt
     params: [analysis, labels, languages, corpus, tokenizer, grid]
     outs:
@@ -167,6 +167,7 @@ stages:
     params: [languages, labels, tokenizer, analysis]
     outs:
       - data/ladder
+      - data/ladder_checkpoints
 
   figures:
     cmd: python -m stages figures

@@ -42,6 +42,7 @@ corpus:
     rules: unicode
   split:
     train: 1600
+    cut_train: true  # also where a corpus comes with its own training split
     validation: 50
     test: 200
     allow_short: false
@@ -63,7 +64,7 @@ grid:  # the original order and reversal are always there; no seeds turns a lear
     seeds: []
 
 tokenizer:
-  vocab_size: 1000
+  vocab_size: 4000
 
 train:
   model:
@@ -72,13 +73,15 @@ train:
     heads: 1
     kv_heads: 1
     feed_forward: 32
-  epochs: 4
-  batch_tokens: 512
+  epochs: 3
+  batch_tokens: 1024
   learning_rate: 0.02
   embedding_rate: 15
   momentum: 0.5
   warmup: 0.02
-  weight_decay: 0.1
+  weight_decay: 2
+  # An epoch of more steps than this gets less decay in each.
+  weight_decay_steps: 50
   evaluations: 12
   max_steps: null
   device: auto
@@ -94,6 +97,8 @@ lstm:
   width: 96
   epochs: 3
   learning_rate: 0.02
+  weight_decay: 0.5
+  weight_decay_steps: 100
 
 vocabulary:
   top: 100
@@ -144,6 +149,7 @@ matrix:
     rows: null
     pair_features: []
     lower_is_better: false
+    higher_is_better: false
 
 typology:  # packaged, or releases, which downloads Grambank and WALS
   source: packaged

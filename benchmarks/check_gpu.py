@@ -28,7 +28,7 @@ from glotlab.learners.pico.hardware import device_name
 from glotlab.learners.pico.training import Trainer
 from glotlab.text.tokens import Sentences
 
-CONFIG = TrainConfig(Shape(1, 32, 4, 2, 48), 1, 256, 0.003, 0.2, 0.1, 4, None, "cpu", "float32", False)
+CONFIG = TrainConfig(Shape(1, 32, 4, 2, 48), 1, 256, 0.003, 0.2, 0.1, None, 4, None, "cpu", "float32", False, 1, 0.9)
 VOCAB_SIZE = 10
 TOLERANCES = {"float32": 0.001, "bfloat16": 0.01}  # In nats a token.
 

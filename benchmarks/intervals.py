@@ -24,7 +24,7 @@ from glotlab.order.curves import point_table
 from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score, sentence_scores
 from glotlab.order.surprisal import sentence_table
-from glotlab.pipeline.defaults import default
+from glotlab.pipeline.params import default
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
 
@@ -43,7 +43,7 @@ def disjoint_corpora(file: Path, size: int) -> Iterator[list[str]]:
 
 def estimates(corpus: list[str], vocab_size: int, repeats: Sequence[int]) -> Iterator[pd.DataFrame]:
     """The point table under each design. A model that several designs share is fitted once."""
-    curves = {"1 seed": Curve(THETAS, (0,)), "3 seeds, one split": Curve(THETAS, (0, 1, 2))}
+    curves = {"1 seed": Curve(THETAS, (0,), False), "3 seeds, one split": Curve(THETAS, (0, 1, 2), False)}
     curves |= {f"{count} repeats": Curve(THETAS, tuple(range(count)), redraw_split=True) for count in repeats}
     designs = {name: [own.model(NGRAM, vocab_size, one) for one in own.variants()] for name, own in curves.items()}
     needed = list(dict.fromkeys(model for models in designs.values() for model in models))

@@ -49,10 +49,12 @@ EUROPARL = Path(package).parent / "resources/europarl-sample"
 # These are the presets' values, which a bare node could not read from YAML. A test keeps them equal.
 TRAIN_SENTENCES, TEST_SENTENCES, MAX_WORDS = 1600, 200, 80
 LANGUAGES = ["en", "fr", "pt", "sv", "da", "lv", "cs", "hu", "et", "fi"]
-SAMPLE = TrainConfig(Shape(1, 64, 1, 1, 32), 4, 512, 0.02, 0.02, 0.1, 12, None, "auto", "auto", "auto", 15, 0.5)
-PAPER = TrainConfig(Shape(12, 384, 12, 4, 1536), 3, 4096, 0.001, 0.05, 0.1, 12, None, "auto", "auto", "auto")
+SAMPLE = TrainConfig(Shape(1, 64, 1, 1, 32), 3, 1024, 0.02, 0.02, 2, 50, 12, None, "auto", "auto", "auto", 15, 0.5)
+PAPER = TrainConfig(
+    Shape(12, 384, 12, 4, 1536), 3, 4096, 0.001, 0.05, 0.1, None, 12, None, "auto", "auto", "auto", 1, 0.9
+)
 MEDIUM = replace(PAPER, model=Shape(2, 96, 6, 2, 256), batch_tokens=2048, learning_rate=0.006, warmup=0.1)
-SHAPES = {"sample": (SAMPLE, 1000), "medium": (MEDIUM, 1000), "paper": (PAPER, 16_000)}
+SHAPES = {"sample": (SAMPLE, 4000), "medium": (MEDIUM, 1000), "paper": (PAPER, 16_000)}
 PAPER_STEPS_ON_CPU = 3
 PAPER_EPOCHS_ON_GPU = 40
 CPU_WARM_UP: dict[str, Any] = {"max_steps": 1, "batch_tokens": 256}
@@ -95,7 +97,7 @@ class Grouped:
         self.model: Any = LlamaForCausalLM(LlamaConfig(**llama_config(ours.model), use_cache=False))
         self.model.load_state_dict({name: torch.from_numpy(x) for name, x in llama_weights(ours.model).items()})
         weights = self.model.to(self.hardware.device).parameters()
-        self.optimizer = definition.make_optimizer(weights, job.config)
+        self.optimizer = definition.make_optimizer(weights, ours.config)
 
     def batches(self, ours: Trainer) -> list[Ints]:
         return ours.plan

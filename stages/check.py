@@ -5,7 +5,7 @@ from pathlib import Path
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
-from glotlab.pipeline.params import PARAMS, read_yaml, validate
+from glotlab.pipeline.params import read_params, validate
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.pipeline.stage import secure_checkpoints, stamp_outputs
 from glotlab.pipeline.work.store import WorkStore, project_root
@@ -13,7 +13,7 @@ from glotlab.pipeline.work.versions import check_versions
 
 
 def main() -> None:
-    check_inputs(params := validate(read_yaml(PARAMS), Params))
+    check_inputs(params := validate(read_params(), Params))
     secure_checkpoints()
     check_versions(params.learners, WorkStore(project_root()))
     write_listings(Path(__file__).resolve().parent, params)

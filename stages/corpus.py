@@ -1,7 +1,7 @@
 """Clean and split one language's text, for the study and for each repeat."""
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.fetch.archives import link_archives
+from glotlab.pipeline.fetch.archives import link_downloads
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.order.corpora import prepare_corpus
 from glotlab.pipeline.order.repeats import reading_once, write_repeats
@@ -11,7 +11,7 @@ from glotlab.text.corpus import CorpusConfig
 
 def main(language: str) -> None:
     config = section("corpus", CorpusConfig)
-    link_archives(languages() if config.split.aligned else [language])  # A pulled run comes without them.
+    link_downloads(languages() if config.split.aligned else [language])  # A pulled run comes without them.
     with reading_once(config, language) as corpus:
         prepare_corpus(language, corpus, languages())
         write_repeats(language, corpus, languages(), read_json(paths.SPLITTING)["repeats"])

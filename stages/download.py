@@ -1,9 +1,8 @@
-"""Fetch Europarl or Bible translations, if `corpus.path` names one of this stage's outputs."""
+"""Fetch Europarl or Bible translations, if `corpus.path` asks for them."""
 
-from glotlab.pipeline.order.sources import download_europarl, download_translations
+from glotlab.pipeline.order.sources import download_corpus
 from glotlab.pipeline.params import languages
 
 
 def main() -> None:
-    download_europarl(languages())
-    download_translations(languages())
+    download_corpus(languages())

@@ -1,9 +1,9 @@
 """Write the whole study as one page, and its tables as CSV and LaTeX."""
 
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import PARAMS, read_yaml, section, studies
+from glotlab.pipeline.params import read_params, section, studies
 from glotlab.pipeline.paths import PLOTS
-from glotlab.pipeline.record.provenance import commit, edited_code, public_params
+from glotlab.pipeline.record.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.report.order import read_order_chapter
 from glotlab.pipeline.report.transfer import read_transfer_chapter
@@ -18,8 +18,6 @@ def main() -> None:
             write(PLOTS / "tables" / f"{table.name}.csv", table.csv())
             write(PLOTS / "tables" / f"{table.name}.tex", table.latex())
     start = commit()
-    params = public_params(read_yaml(PARAMS))
-    params.get("report", {}).pop("report.citation", None)  # The credits have it whole, with any address in it.
-    provenance = Provenance(start, edited_code(start) if start else [], params)
-    citation = section("report", ReportConfig, optional=True).citation
+    provenance = Provenance(start, edited_code(start) if start else [], params_as_text(read_params()))
+    citation = section("report", ReportConfig).citation
     write(PLOTS / "report.html", page(chapters, provenance, citation))

@@ -2,9 +2,9 @@
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
-from glotlab.pipeline.params import PARAMS, languages, read_yaml, studies
+from glotlab.pipeline.params import languages, read_params, studies
 from glotlab.pipeline.record.outputs import artifacts, experiment_metrics, headline_metrics, trained_models
-from glotlab.pipeline.record.provenance import without_private
+from glotlab.pipeline.record.provenance import public_params
 from glotlab.pipeline.record.records import EXPERIMENT, Record, origin
 from glotlab.pipeline.record.tracking import track
 from glotlab.pipeline.work.store import project_root
@@ -12,7 +12,7 @@ from glotlab.pipeline.work.store import project_root
 
 def main() -> None:
     tags, headlines = origin(), headline_metrics()
-    study = Record(tags.get(EXPERIMENT), without_private(read_yaml(PARAMS)), headlines | experiment_metrics())
+    study = Record(tags.get(EXPERIMENT), public_params(read_params()), headlines | experiment_metrics())
     trained = languages() if "order" in studies() else ()
     models = [model for language in trained for model in trained_models(language)]
     track(project_root(), study, models, tags, artifacts(trained))

@@ -19,7 +19,8 @@ import yaml
 from filelock import FileLock
 from ruamel.yaml import YAML
 
-from glotlab.pipeline.new_study import study_files
+from glotlab.pipeline.files import write
+from glotlab.pipeline.new_study import FILE_LIST, study_files
 from support import ROOT
 
 # The smoke preset, cut down. Each language has four transformers: the original order, two θ and reversal.
@@ -260,9 +261,8 @@ def finished_run(home):
     def build(clone):
         for folder in "src", "stages", "metrics", "plots":
             shutil.rmtree(clone.folder / folder, ignore_errors=True)
-        for name, source in study_files().items():
-            (clone.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(source, clone.folder / name)
+        for name, content in study_files().items():
+            write(clone.folder / name, content)
         clone.preloaded = False
         clone.run("git", "init")
         clone.identify()
@@ -285,7 +285,9 @@ def smoke_run(home, finished):
 def _built_once(home, build):
     """Once for all of pytest's workers. A run kept from an earlier call is updated if the project has changed."""
     home.mkdir(parents=True, exist_ok=True)
-    files = [(str(name), source.read_bytes()) for name, source in study_files().items() if name.suffix != ".md"]
+    files = [
+        (str(name), content) for name, content in study_files().items() if name.suffix != ".md" and name != FILE_LIST
+    ]
     version, stamp = hashlib.sha256(repr([SMALL, files]).encode()).hexdigest(), home / "version"
     with FileLock(home / "lock"):
         clone = Clone(home)

@@ -37,5 +37,5 @@ def serving(handler, monkeypatch):
 def run_stage(name, folder, monkeypatch, *arguments, **sections):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("DVC_ROOT", str(folder))
-    monkeypatch.setattr(params, "_params", lambda: json.loads(json.dumps(sections)))
+    monkeypatch.setattr(params, "read_params", lambda: params.with_defaults(json.loads(json.dumps(sections))))
     runpy.run_path(str(ROOT / f"stages/{name}.py"))["main"](*arguments)

@@ -90,7 +90,9 @@ def order_run(
         },
         splits=pd.DataFrame({"train": sentences[0], "validation": 50, "test": sentences[1]}, list(languages)),
         coverage=coverage.assign(word=0.5, subword=0.6),
-        losses=curves[curves["learner"].isin(with_losses)].assign(seed=0, tokens=1000, validation_loss=5.0),
+        losses=curves[curves["learner"].isin(with_losses)].assign(
+            seed=0, step=1, tokens=1000, train_loss=1.0, validation_loss=5.0
+        ),
         alternative=alternative,
     )
 

@@ -38,6 +38,13 @@ class Study:
         assert "Traceback" not in done.stderr
         return done.stderr
 
+    def upgrade(self):
+        """With the study's own code, as in a clone that glotlab is installed from."""
+        start = "import sys; sys.path.insert(0, 'src'); from glotlab.cli.main import main; main()"
+        done = subprocess.run([sys.executable, "-c", start, "upgrade"], cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     @property
     def units(self):
         return {path.name for path in (self.folder / ".work/v1").iterdir()}

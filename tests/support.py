@@ -5,7 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import Executor, Future
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,10 +15,10 @@ from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.learners.pico.config import Shape
 from glotlab.learners.registry import name_of
+from glotlab.order.labels import Labels
 from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.params import validate
+from glotlab.pipeline.params import validate, with_defaults
 from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
 from glotlab.text.cleaning import Cleaner
@@ -27,7 +27,7 @@ from glotlab.text.tokens import Sentences
 from glotlab.transfer.features import feature_table, select_languages
 from glotlab.transfer.study import Study
 from glotlab.transfer.tables.atlas import atlas_table
-from glotlab.transfer.tables.matrix import ATLAS_PATH, NO_LAYOUT, study_languages, study_scores
+from glotlab.transfer.tables.matrix import study_languages, study_scores
 
 ROOT = Path(__file__).resolve().parents[1]
 EUROPARL = ROOT / "src/glotlab/resources/europarl-sample"
@@ -38,15 +38,16 @@ _read_once = cache(preset_values)
 
 
 def params_of(preset):
-    values = deepcopy(_read_once(preset)) | {"cldf": {}, "run": asdict(RunConfig("auto"))}
-    values["corpus"]["files"] = {}
-    values["distances"]["wikipedia"]["contact"] = None
-    values["matrix"] |= {"path": str(ATLAS_PATH), "layout": asdict(NO_LAYOUT)}
-    return values
+    return with_defaults(deepcopy(_read_once(preset)))
 
 
 SAMPLE = validate(params_of(Preset.sample), Params)
 TINY_LEARNER = replace(SAMPLE.train, model=TINY, epochs=1, evaluations=2, device="cpu")
+
+
+def labels_of(free, fixed, families):
+    """These labels alone, with nothing from the catalogue."""
+    return Labels(free, fixed, families, covariates={}, catalogue=False, grambank=False)
 
 
 class Inline(Executor):

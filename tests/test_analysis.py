@@ -26,7 +26,7 @@ from glotlab.pipeline.files import read_table, write_table
 from support import SAMPLE
 
 CONFIG = replace(SAMPLE.analysis, pls=PLSConfig(2, 19))
-CURVE = Curve((-1.0, 0.0, 1.0), (0, 1))
+CURVE = Curve((-1.0, 0.0, 1.0), (0, 1), False)
 SIZES = (258, 500, 1000, 2000)
 LENGTHS = np.arange(4, 64)
 TOKENS = LENGTHS + 1
@@ -98,7 +98,7 @@ def test_planted_effects_come_back(points):
 
 
 def test_with_one_seed_the_interval_is_scipys_paired_bootstrap():
-    sentences = planted("en", 0.3, Curve((0.0,), (0,)), noise=0.5)
+    sentences = planted("en", 0.3, Curve((0.0,), (0,), False), noise=0.5)
     original, uniform, *_ = sentences["nats"].to_numpy().reshape(-1, len(TOKENS))
     expected = stats.bootstrap(
         (uniform - original, TOKENS),
@@ -112,7 +112,7 @@ def test_with_one_seed_the_interval_is_scipys_paired_bootstrap():
 
 
 def test_delta_per_sentence_has_the_bootstrap_interval_of_a_mean():
-    sentences = planted("en", 0.3, Curve((0.0,), (0,)), noise=0.5)
+    sentences = planted("en", 0.3, Curve((0.0,), (0,), False), noise=0.5)
     original, uniform, *_ = sentences["nats"].to_numpy().reshape(-1, len(TOKENS))
     expected = stats.bootstrap((uniform - original,), np.mean, method="percentile", rng=0).confidence_interval
     point = point_table(sentences, resamples=9999, seed=0).iloc[1]
@@ -121,7 +121,9 @@ def test_delta_per_sentence_has_the_bootstrap_interval_of_a_mean():
 
 
 def test_with_no_sentence_noise_it_is_students_over_the_seeds():
-    point = point_table(planted("en", 0.3, Curve((0.0,), (2, 0, 1)), seed_effect=0.01), resamples=50, seed=0).iloc[1]
+    point = point_table(
+        planted("en", 0.3, Curve((0.0,), (2, 0, 1), False), seed_effect=0.01), resamples=50, seed=0
+    ).iloc[1]
     expected = stats.ttest_1samp([0.3, 0.31, 0.34], 0).confidence_interval()
     assert (point["theta"], point["seeds"]) == (0, 3)
     assert (point["delta_low"], point["delta_high"]) == pytest.approx(expected)
@@ -180,7 +182,7 @@ def test_the_learners_agreement_equals_scipy_and_scikit_learn(points):
 
 
 def test_what_a_small_run_cannot_answer_is_skipped_with_the_reason():
-    points = points_of(["nan", "no"], Curve((1.0,), (0,))).query("theta != 0")  # which the sweep adds
+    points = points_of(["nan", "no"], Curve((1.0,), (0,), False)).query("theta != 0")  # which the sweep adds
     result = study(points)
     assert "both signs" in result.skipped["the asymmetry test"]
     assert "lack 0" in result.skipped["the free/fixed test"]
@@ -202,7 +204,7 @@ def test_an_unlabelled_language_stays_out_of_the_free_fixed_test():
 
 
 def test_partial_tables_are_noticed(tmp_path):
-    curve = Curve((5.054249485322979, 0.0), (0,))  # more digits than the table keeps
+    curve = Curve((5.054249485322979, 0.0), (0,), False)  # more digits than the table keeps
     write_table(tmp_path / "nan.csv", planted("nan", 0.1, curve))
     table = read_table(tmp_path / "nan.csv")
     assert is_whole(table, "nan", models_of(curve), len(TOKENS))

@@ -41,8 +41,9 @@ def test_the_names_and_their_arguments():
     assert all(getattr(glotlab, name).__doc__ for name in glotlab.__all__)
     assert issubclass(glotlab.InputError, ValueError)
     choice = "task=None, pilots=None, top=10, only=None, add=None, matrix=None"
-    assert signature(glotlab.rank) == f"(target, *, {choice}, {LAYOUT}, lower_is_better=False)"
-    assert signature(glotlab.evaluate) == f"(matrix=None, *, {LAYOUT}, lower_is_better=False, models=None)"
+    assert signature(glotlab.rank) == f"(target, *, {choice}, {LAYOUT}, lower_is_better=False, higher_is_better=False)"
+    directions = "lower_is_better=False, higher_is_better=False"
+    assert signature(glotlab.evaluate) == f"(matrix=None, *, {LAYOUT}, {directions}, models=None)"
 
 
 def test_rank_returns_what_the_command_prints(capsys):

@@ -132,6 +132,15 @@ def test_a_failed_download_says_which_file_to_put_where_and_that_is_enough(serve
         run("download", languages=["en", "spanone"])
 
 
+def test_a_download_never_replaces_or_removes_the_users_own_file(server, run, tmp_path):
+    write(own := tmp_path / "data/sources/ebible/fi.txt", "Mine")
+    with pytest.raises(InputError, match=r"fi\.txt is not the file that download\.manifest lists"):
+        run("download")
+    run("download", languages=["en"])
+    run("download", path="texts")
+    assert (own.read_text(), own.with_name("en.txt").exists()) == ("Mine", False)
+
+
 def test_a_local_file_needs_no_download_and_nor_does_another_corpus(server, run):
     run("download", files={"fi": "mine.txt"})
     run("download", path="texts", languages=["fi"])

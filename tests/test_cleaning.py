@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 from corpora import CASES, CLEANING, SIMPLE, run, saved, sentences_in
 from glotlab.errors import InputError
-from glotlab.pipeline.params import read_yaml, validate
 from glotlab.text.cleaning import Cleaner
-from glotlab.text.corpus import CorpusConfig, load_corpus
+from glotlab.text.corpus import load_corpus
 from glotlab.text.spelling import language_of_file
-from support import EUROPARL, ROOT, clean
+from support import EUROPARL, SAMPLE, clean
 
 
 def cleaned(line, language="", **changes):
@@ -29,8 +28,8 @@ def cleaned(line, language="", **changes):
         ("maqaf.txt", [], ["הילד שם את הספר על השולחן"]),
         ("khmer.txt", [], ["ខ្ញុំ ញ៉ាំ បាយ នៅ ផ្ទះ", "គាត់ ទៅ សាលា រៀន"]),
         ("tibetan.txt", [], ["ང བོད་ཡིག སློབ་སྦྱོང བྱེད", "མ་ར མར"]),
-        ("uzbek.txt", [], ["ot ot ot ot", "пять пять пять"]),
-        ("uzbek.txt", ["--language", "uz"], ["oʻt oʻt oʻt ot", "пʼять пʼять пʼять"]),
+        ("uzbek.txt", ["--language", "en"], ["ot ot ot ot", "пять пять пять"]),
+        ("uzbek.txt", [], ["oʻt oʻt oʻt ot", "пʼять пʼять пʼять"]),
         ("entities.txt", [], ["its a café in örebro", "its fish chips too", "we left", "well known it s here"]),
         ("wiki_tags.txt", [], ["tea is hot cups it is brown too", "so good here"]),
     ],
@@ -196,11 +195,8 @@ def digest(sentences):
 @pytest.mark.parametrize(
     ("language", "expected"), [("fr", "00991e8dbbfe"), ("cs", "f4d26724fe5c"), ("hu", "28d15d1f68d2")]
 )
-def test_parameters_that_name_no_rules_give_the_splits_that_they_always_gave(language, expected):
-    config = validate(read_yaml(ROOT / "tests/formats/store-1/params.yaml")["corpus"], CorpusConfig)
-    split = replace(config.split, train=1600, validation=50, test=200)
-    cleaning = replace(config.cleaning, max_words=80)
-    splits = load_corpus(language, replace(config, path=str(EUROPARL), split=split, cleaning=cleaning)).splits
+def test_the_simple_rules_give_the_splits_that_they_always_gave(language, expected):
+    splits = load_corpus(language, replace(SAMPLE.corpus, path=str(EUROPARL), cleaning=SIMPLE)).splits
     assert digest(sentence for part in splits.values() for sentence in part) == expected
 
 

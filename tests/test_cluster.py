@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ class Dask:
         self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", folder / "scheduler.json")
         wait_for(lambda: (file := folder / "scheduler.json").exists() and file.read_text().endswith("}"))
         self.address = json.loads((folder / "scheduler.json").read_text())["address"]
-        self.config = RunConfig("auto", cluster=self.address)
+        self.config = replace(RunConfig.local("auto"), cluster=self.address)
 
     def start(self, *arguments):
         command = [Path(sys.executable).with_name("dask"), *arguments, *LOOPBACK]
@@ -105,7 +106,7 @@ def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
     monkeypatch.setattr("glotlab.pipeline.compute.dask_workers.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        config = RunConfig("auto", cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        config = replace(RunConfig.local("auto"), cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
         with executor(config, "Test"):
             pass
         with pytest.raises(InputError, match="no Dask scheduler answers"), executor(config, "Test") as pool:
@@ -124,7 +125,7 @@ def die_while_sending():
 
 @pytest.mark.slow
 def test_a_local_worker_that_dies_while_sending_its_result_is_noticed():
-    with pytest.raises(InputError, match="a worker was killed"), workers.workers(RunConfig(2), "Test") as pool:
+    with pytest.raises(InputError, match="a worker was killed"), workers.workers(RunConfig.local(2), "Test") as pool:
         pool.submit(die_while_sending).result(timeout=200)
 
 
@@ -133,8 +134,8 @@ def test_each_gpu_gets_a_worker(tmp_path):
     # Each task waits for the other's file, so they cannot share a worker.
     meet = "import os, pathlib, time; d = pathlib.Path({!r}); (d / os.environ['CUDA_VISIBLE_DEVICES']).touch()\n"
     meet += "while len(list(d.iterdir())) < 2: time.sleep(0.01)"
-    with workers.workers(RunConfig("auto"), "Test", gpus=["3", "5"]) as pool:
+    with workers.workers(RunConfig.local("auto"), "Test", gpus=["3", "5"]) as pool:
         for task in [pool.submit(exec, meet.format(str(tmp_path)), {}) for _ in range(2)]:
             task.result(timeout=200)
     assert {file.name for file in tmp_path.iterdir()} == {"3", "5"}
-    assert [RunConfig(count).count_with(["0"]) for count in ("auto", 4)] == [1, 4]
+    assert [RunConfig.local(count).count_with(["0"]) for count in ("auto", 4)] == [1, 4]

@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import subprocess
 import sys
 import unicodedata
@@ -102,7 +103,7 @@ def test_score_cleans_by_the_checkpoints_own_rules_and_language(tmp_path, monkey
 def test_curve_with_the_transformer(text):
     rows = json.loads(glotlab("curve", text, "--learner", "transformer", "--theta", 0, "--json").stdout)
     assert [row["learner"] for row in rows] == ["transformer"] * 3
-    assert all(3 < row["surprisal"] < 6.9 for row in rows)  # guessing among 1,000 entries costs 6.9 nats
+    assert all(3 < row["surprisal"] < math.log(row["vocab_size"]) for row in rows)  # which is the cost of guessing
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def udhr(code):
 
 
 def section(folder, text="folder"):
-    wikipedia = {"api": "http://127.0.0.1/{edition}", "articles": 1}  # never asked: there is no contact
+    wikipedia = {"api": "http://127.0.0.1/{edition}", "articles": 1, "contact": None}  # so it is never asked
     return {"text": text, "folder": str(folder), "wikipedia": wikipedia, "sizes": vars(SIZES)}
 
 

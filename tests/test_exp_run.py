@@ -138,7 +138,7 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     assert f"data/checkpoints/{language}" in changed_outputs(clone, "language")
     assert not {"data/checkpoints/en", "data/lolo"} & changed_outputs(clone, "language")
     assert language in {row[0] for row in csv.reader(io.StringIO(clone.show("language", "plots/curves.csv")))}
-    assert str(text) in tracked(clone, "language", models=12).data.params.values()
+    assert f"…/{text.name}" in tracked(clone, "language", models=12).data.params.values()
 
     assert trained(clone.run("dvc", "queue", "logs", "others")) == {"fi": 4}
     assert not {"data/corpus/fi", "data/tokenizers/fi", "data/matrix"} & changed_outputs(clone, "others")

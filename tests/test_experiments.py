@@ -145,7 +145,7 @@ def test_group_means_by_hand():
 @pytest.mark.slow
 def test_results_do_not_depend_on_the_workers():
     study = packaged_study(6)
-    with workers(RunConfig(3), "Controls", fork=True) as pool:
+    with workers(RunConfig.local(3), "Controls", fork=True) as pool:
         parallel = controls(study, SMOKE.controls, SMOKE.tuning.grid, pool)
     assert parallel.tables["draws"].equals(controls(study, SMOKE.controls, SMOKE.tuning.grid, INLINE).tables["draws"])
 

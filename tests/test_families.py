@@ -16,7 +16,6 @@ from glotlab.findings import Findings, NotEnoughData
 from glotlab.languages.names import lookup
 from glotlab.order.experiments.covariates import relate_families
 from glotlab.order.families import hold_families_out, skill
-from glotlab.order.labels import Labels
 from glotlab.order.pls import q2
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
@@ -24,7 +23,7 @@ from glotlab.pipeline.schema import Params
 from glotlab.report.order.topics import covariates, families, per_sentence, texts
 from glotlab.report.topic import Verdict
 from planted import order_run
-from support import SAMPLE, params_of
+from support import SAMPLE, labels_of, params_of
 
 BIBLE = validate(params_of(Preset.bible), Params)
 SIZES = [10, 3, 2, 2, 2, 1, 1, 1, 1, 1]
@@ -51,7 +50,7 @@ def test_the_catalogue_gives_what_the_user_does_not_and_only_if_asked():
         *("Germanic", "Germanic", "Indo-European", "Basque", "Esperanto", None)
     ]
     assert labels.covariates == {}
-    assert completed(older := Labels((), (), {"en": "Germanic"}), "en", "de") == older
+    assert completed(older := labels_of((), (), {"en": "Germanic"}), "en", "de") == older
 
 
 def test_grambanks_features_are_those_of_its_release(reference_data):
@@ -138,7 +137,7 @@ def test_the_correlation_between_families_is_that_of_their_means():
 
 
 def planted_run(**planted):
-    return order_run(NAMES, Labels((), (), FAMILIES.to_dict()), **planted)
+    return order_run(NAMES, labels_of((), (), FAMILIES.to_dict()), **planted)
 
 
 def test_the_report_says_whether_each_rival_is_beaten():

@@ -158,7 +158,7 @@ def test_the_reference_has_every_key_and_every_flag():
     for name, command in COMMANDS.items():
         section = page.split(f"### {name}\n")[1].split("\n#")[0]
         assert [one.opts[0] for one in command.params if one.opts[0][0] == "-" and one.opts[0] not in section] == []
-    assert "|`corpus.cleaning.rules` |`simple`, `unicode` |`unicode`† (`simple`) |" in page
+    assert "|`corpus.cleaning.rules` |`simple`, `unicode` |`unicode` |" in page
 
 
 @pytest.mark.parametrize(

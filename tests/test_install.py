@@ -47,6 +47,7 @@ def test_a_study_is_the_repositorys_own_files_and_all_committed(git_config, tmp_
     assert git(study, "status", "--porcelain", "--ignored") == ""
     files = committed(study)
     assert files.pop("src/LICENSE") == (ROOT / "LICENSE").read_bytes()
+    assert json.loads(files.pop("src/files.json"))["files"]["dvc.yaml"] == git(ROOT, "hash-object", "dvc.yaml")[:16]
     assert files == {name: (ROOT / name).read_bytes() for name in files}
     needed = git(ROOT, "ls-files", "src", "stages", "plots/templates", ".dvc", "dvc.yaml", "params.yaml", ".*ignore")
     assert {name for name in needed.splitlines() if (ROOT / name).exists()} <= set(files)
@@ -81,10 +82,8 @@ def test_a_failure_leaves_the_folder_as_it_was(git_config, tmp_path, name):
 
 def test_a_study_keeps_its_own_code_when_another_release_is_installed(git_config, tmp_path):
     glotlab("init", study := tmp_path / "étude 1")
-    (study / "src/glotlab/resources/presets/smoke.yaml").write_text(
-        "order: {tokenizer: {vocab_size: 321}}\ntransfer: {}"
-    )
-    assert glotlab("preset", "smoke", cwd=study).stdout == "tokenizer.vocab_size: 1000 -> 321\n"
+    (study / "src/glotlab/resources/presets/smoke.yaml").write_text("tokenizer: {vocab_size: 321}")
+    assert glotlab("preset", "smoke", cwd=study).stdout == "tokenizer.vocab_size: 4000 -> 321\n"
     assert glotlab("prune", "--dry-run", cwd=study).stdout == "Would keep units: 0\nWould free: 0 bytes\n"
 
 
@@ -102,6 +101,16 @@ def repository(tmp_path_factory):
     source.identify()
     source.commit()
     return source
+
+
+def test_a_new_study_has_none_of_the_private_settings_of_the_clone_that_made_it(repository, tmp_path):
+    clone = repository.copy(tmp_path)
+    clone.set({"distances.wikipedia.contact": "ann@example.invalid", "corpus.path": "/home/ann/texts"})
+    with (clone.folder / ".dvc/config").open("a") as config:
+        config.write("['remote \"lab\"']\n    url = /home/ann/remote\n")
+    start = "import sys; sys.path.insert(0, 'src'); from glotlab.cli.main import main; main()"
+    clone.run(sys.executable, "-c", start, "init", tmp_path / "study")
+    assert committed(tmp_path / "study") == {name.as_posix(): content for name, content in study_files().items()}
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +147,7 @@ def test_a_wheel_ranks_and_lays_out_a_study_that_runs(wheel, finished, tmp_path)
     user.run("glotlab", "init", "study")
     user.folder /= "study"
     # The finished run is made of these same files, and has run every stage.
-    assert committed(user.folder) == {name.as_posix(): file.read_bytes() for name, file in study_files().items()}
+    assert committed(user.folder) == {name.as_posix(): content for name, content in study_files().items()}
     user.run("glotlab", "preset", "smoke")
     user.set(SMALL)
     assert trained(user.run("dvc", "repro", "train@en")) == {"en": 4}

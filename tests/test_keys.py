@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from dataclasses import dataclass, field, replace
+import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,13 @@ from glotlab.learners.protocol import Version
 from glotlab.order.perturbations import PERTURBATIONS, ByLength, BySentence
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import read_json, read_table
-from glotlab.pipeline.work import first_keys
-from glotlab.pipeline.work.first_keys import first_key
-from glotlab.pipeline.work.models import checkpoint_keys, model_key
-from glotlab.pipeline.work.store import WorkStore
-from glotlab.settings import ADDED_LATER, deciding
+from glotlab.pipeline.upgrade import keys as format_1
+from glotlab.pipeline.work.models import model_key
+from glotlab.settings import deciding
 from studies import Study
 from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
-STORED_NUMPY = "2.4.6"  # The first release kept an n-gram's scores for one version of NumPy only.
 DEFINITION, KERNELS = "src/glotlab/learners/pico/definition.py", "src/glotlab/learners/pico/engine/kernels.py"
 PREPARE = ["check", "grid", "corpus et", "tokenizer et"]
 UNIGRAM = """
@@ -83,10 +81,13 @@ EXPERIMENT = Rotation
 
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
-    """Today's code, with the parameters and the work store of the first release."""
+    """A clone after `git pull`: today's code, with the parameters and the work store of the first release."""
     study = Study.create(tmp_path_factory.mktemp("upgraded"), STORED / "params.yaml")
     shutil.copytree(STORED / "v1", study.folder / ".work/v1")
-    study.edit("src/glotlab/pipeline/work/first_keys.py", 'version("numpy")', repr(STORED_NUMPY))
+    study.refusal = study.run("check", status=1)
+    subprocess.run(["git", "init", "--quiet"], cwd=study.folder, check=True)
+    study.upgrade()
+    study.carried = study.units
     study.output = study.run(*PREPARE, "train et", "surprisal et")
     return study
 
@@ -98,8 +99,9 @@ def study(upgraded, tmp_path):
 
 @pytest.mark.slow
 def test_a_study_of_the_first_release_trains_nothing(upgraded):
+    assert "Run `glotlab upgrade`" in upgraded.refusal
     assert "et: 0 trained, 3 reused" in upgraded.output
-    [added] = upgraded.units ^ {path.name for path in (STORED / "v1").iterdir()}
+    [added] = upgraded.units - upgraded.carried
     # The study has θ = 0 for the transformer alone, so the n-gram that stands beside it there is new.
     beside = read_table(upgraded.folder / "data/sentences/et.csv").query("theta == 0")["ngram_nats"]
     np.testing.assert_allclose(np.fromfile(upgraded.folder / ".work/v1" / added / "nats.f64"), beside, rtol=1e-9)
@@ -111,6 +113,32 @@ def test_a_study_of_the_first_release_trains_nothing(upgraded):
 def test_its_pulled_checkpoints_are_reused_without_its_store(study):
     shutil.rmtree(study.folder / ".work/v1")
     assert "et: 0 trained, 3 reused" in study.run("check", "train et")
+
+
+@pytest.mark.slow
+def test_a_pulled_checkpoint_of_the_first_release_is_upgraded_and_never_retrained(study):
+    shutil.rmtree(study.folder / ".work")
+    shutil.rmtree(pulled := study.folder / "data/checkpoints/et")
+    for config in STORED.glob("v1/*/config.json"):
+        shutil.copytree(config.parent, pulled / config.parent.name)
+    assert "is of an earlier release. Run `glotlab upgrade`" in study.run("check", status=1)
+    assert "carried over: 3" in study.upgrade()
+    assert "et: 0 trained, 3 reused" in study.run("check", "train et")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("pico/engine/network.py", "[config.embedding_rate]", "[config.embedding_rate**0.5]"),
+        ("pico/engine/network.py", "config.momentum, BETAS[1]", "BETAS"),
+        ("schedule.py", "min(1, config.weight_decay_steps", "max(1, config.weight_decay_steps"),
+    ],
+    ids=["embedding_rate", "momentum", "weight_decay_steps"],
+)
+def test_the_reference_run_reaches_each_setting_that_the_default_recipe_uses(study, file, old, new):
+    study.edit(f"src/glotlab/learners/{file}", old, new)
+    assert "the code of the transformer has changed its results" in study.run("check", status=1)
 
 
 @pytest.mark.slow
@@ -178,20 +206,20 @@ def test_all_that_decides_a_model_is_in_its_key(task, monkeypatch):
     ]
     keys = {model_key(one) for one in [task, *others]}
     assert len(keys) == 7
-    assert first_key(task)
     monkeypatch.setattr(type(learner), "version", Version(1, (1.0,)))  # A new result under the old number.
     assert model_key(task) not in keys
-    assert first_key(task) is None
+    monkeypatch.setattr(type(learner), "version", Version(2))
+    assert list(format_1.older_keys(task, ["2.0"])) == []
 
 
 @pytest.mark.parametrize("name", ["even_odd", "fresh_shuffle"])
 def test_an_edited_perturbation_costs_its_own_models_and_no_others(name, monkeypatch, request):
     def keys():
-        first_keys._draws_digest.cache_clear()
+        format_1._draws.cache_clear()
         tasks = tasks_of([Variant("reverse", None, 0), Variant(name, None, 0)], Ngram.tiny()).values()
-        return [(model_key(task), first_key(task)) for task in tasks]
+        return [(model_key(task), len(list(format_1.older_keys(task, ["2.0"])))) for task in tasks]
 
-    request.addfinalizer(first_keys._draws_digest.cache_clear)
+    request.addfinalizer(format_1._draws.cache_clear)
     before = keys()
     edited = {
         "even_odd": ByLength(lambda n, theta, uniforms: np.arange(n)),
@@ -201,23 +229,8 @@ def test_an_edited_perturbation_costs_its_own_models_and_no_others(name, monkeyp
     after = keys()
     assert after[0] == before[0]
     assert after[1][0] != before[1][0]
-    assert (before[1][1] is None, after[1][1] is None) == (False, True)
+    assert (before[1][1], after[1][1]) == (2, 1)  # The first release's key did not cover the draws.
 
 
-def test_a_model_that_the_first_release_left_half_trained_is_taken_up(tmp_path):
-    tasks, store = tasks_of([Variant("original", None, 0)]), WorkStore(tmp_path)
-    [task] = tasks.values()
-    assert list(checkpoint_keys(tasks, store).values()) == [model_key(task)]
-    store.unfinished.mkdir(parents=True)
-    (store.unfinished / f"{first_key(task)}.safetensors").touch()
-    assert list(checkpoint_keys(tasks, store).values()) == [first_key(task)]
-
-
-def test_compiling_and_a_setting_added_later_cost_no_model():
-    @dataclass(frozen=True)
-    class Later(Transformer):
-        dropout: float = field(default=0.0, metadata=ADDED_LATER)
-
-    tiny = Transformer.tiny()
-    assert deciding(replace(tiny, compile=True)) == deciding(tiny) == deciding(Later(**vars(tiny)))
-    assert deciding(Later(**vars(tiny), dropout=0.1)) != deciding(tiny)
+def test_compiling_costs_no_model():
+    assert deciding(replace(Transformer.tiny(), compile=True)) == deciding(Transformer.tiny())

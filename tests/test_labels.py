@@ -8,10 +8,9 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.languages.cache import load_catalogue
-from glotlab.order.labels import Labels
 from glotlab.pipeline.files import read_table, write_table
 from glotlab.pipeline.schema import check_inputs
-from support import EUROPARL, SAMPLE
+from support import EUROPARL, SAMPLE, labels_of
 
 
 def with_free(*entries):
@@ -42,13 +41,13 @@ def test_a_language_may_lack_a_label_but_is_named():
 
 def test_labels_may_be_for_other_languages_or_absent():
     for languages in SAMPLE.languages, ["en", "hu", "fi"], ["no", "nan"], ["mine 1", "mine 2"]:
-        assert SAMPLE.labels.check(languages) == Labels((), (), {}).check(languages) == []
+        assert SAMPLE.labels.check(languages) == labels_of((), (), {}).check(languages) == []
 
 
 def test_families_are_checked_too():
     with pytest.raises(InputError, match=r"labels\.families has 'FI'"):
-        Labels((), (), {"et": "Uralic", "FI": "Uralic"}).check(["et", "fi"])
-    (warning,) = Labels((), (), {"et": "Uralic", "fi": "uralic"}).check(["et", "fi"])
+        labels_of((), (), {"et": "Uralic", "FI": "Uralic"}).check(["et", "fi"])
+    (warning,) = labels_of((), (), {"et": "Uralic", "fi": "uralic"}).check(["et", "fi"])
     assert "'Uralic' and 'uralic'" in warning
 
 
@@ -63,10 +62,10 @@ def test_the_check_stage_names_the_typo(capsys):
 def test_real_family_names_are_accepted():
     names = {name for lineage in load_catalogue()["lineages"] if lineage for name in lineage.split(", ")}
     names |= {"Kx’a", "ǃUi", "Niger–Congo", "Indo-European, Germanic", "भारोपीय", "Altaic?"}
-    assert set(Labels((), (), dict(enumerate(names))).families.values()) == names
+    assert set(labels_of((), (), dict(enumerate(names))).families.values()) == names
     for name in "", "=1+1", " @x", "a\nb", "$x$":
         with pytest.raises(InputError, match="families is"):
-            Labels((), (), {"en": name})
+            labels_of((), (), {"en": name})
 
 
 def test_tables_under_plots_are_escaped_and_those_under_data_are_not(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clones import pushed
 from glotlab.errors import InputError
 from glotlab.order.ladder.analysis import analyse_ladder
 from glotlab.order.ladder.rungs import rung_splits
@@ -17,7 +18,7 @@ from glotlab.report.order.topics import ladder as topic
 from glotlab.report.topic import Verdict
 from glotlab.text.corpus import Corpus, load_corpus
 from planted import order_run
-from support import EUROPARL, SAMPLE, glotlab, params_of
+from support import EUROPARL, ROOT, SAMPLE, files_under, glotlab, params_of
 
 NOISE = np.random.default_rng(0).normal(0, 0.002, (3, 10))
 
@@ -77,10 +78,14 @@ def test_the_verdicts_follow_the_planted_effects(planted, verdicts):
     assert dict(topic.figures(run))["ladder"].pixels.any()
 
 
-@pytest.mark.parametrize(("top_gap", "words"), [(0.1, "undertrained"), (0, "in 0 of 10"), (-0.1, "in 10 of 10")])
+@pytest.mark.parametrize(
+    ("top_gap", "words"), [(0.1, "beats the learner in 10 of 10"), (0, "in 0 of 10"), (-0.1, "in 10 of 10")]
+)
 def test_the_top_rung_is_judged_against_the_ngram_by_its_intervals(top_gap, words):
     claims = topic.answer(run_with(planted_ladder(gaps=(0.3, 0.2, top_gap)))).claims
-    assert [(words in claim.finding, "undertrained" in claim.finding) for claim in claims] == [(True, top_gap > 0)] * 2
+    assert [(words in claim.finding, "beats the learner" in claim.finding) for claim in claims] == [
+        (True, top_gap > 0)
+    ] * 2
 
 
 def test_a_rung_has_the_splits_of_a_study_of_its_size():
@@ -145,3 +150,21 @@ def test_the_ladder_reuses_the_studys_models_and_gives_its_numbers(clone):
 
     clone.set({"ladder.rungs": [{"sentences": 90_000}]})
     assert re.search(r"en has only [\d,]+ training sentences", clone.force("check", "ladder", status=1))
+
+
+def test_the_ladders_models_are_pushed_and_count_as_finished_work_in_another_clone(clone, tmp_path):
+    clone.set(
+        {"languages": ["en"], "ladder.enabled": True, "ladder.rungs": [{"sentences": 100}], "ladder.thetas": [-1, 0, 1]}
+    )
+    clone.cut_after("ladder")
+    clone.run("dvc", "repro", "ladder")
+    clone.commit()
+    fresh = pushed(clone, tmp_path)
+    fresh.run("dvc", "pull", "check", "download", "grid", "ladder")
+    models = files_under(fresh.folder / "data/ladder_checkpoints")
+    assert len([name for name in models if name.name == "model.safetensors"]) == 4
+    assert glotlab(
+        "score", fresh.folder / "data/ladder_checkpoints/en/rung1_original_seed0_vocab400", "LICENSE", cwd=ROOT
+    ).stdout
+    assert "Training" not in fresh.force("ladder")
+    assert files_under(fresh.folder / "data/ladder_checkpoints") == models

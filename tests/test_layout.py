@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.work.code import imported_files
@@ -66,6 +67,20 @@ def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp
     assert rerun(ladder=replace(SAMPLE.ladder, enabled=True)) == {"ladder"}
     in_neither_study = set(STAGES) - rerun(studies=("order",)) - rerun(studies=("transfer",))
     assert in_neither_study == {"check", "ladder", "report", "track"}
+
+
+def test_a_data_file_in_custom_reruns_the_stages_that_run_the_users_code(tmp_path, monkeypatch):
+    def listings(content):
+        write(tmp_path / "custom/sizes.json", content)
+        write_listings(ROOT / "stages", params)
+        return {file.stem: file.read_text() for file in (tmp_path / "data/code").iterdir()}
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
+    write(tmp_path / "custom/rules.py", "")
+    params = replace(SAMPLE, impossible=replace(SAMPLE.impossible, perturbations=("custom/rules.py:mine",)))
+    before, after = listings("1"), listings("2")
+    assert {stage for stage in before if before[stage] != after[stage]} == {"permutations", "train", "surprisal"}
 
 
 def test_each_script_is_a_stage_of_its_name():

@@ -148,7 +148,7 @@ def test_the_engine_takes_the_steps_of_torchs_adamw(model, head_scale, recipe):
 
 
 def test_adamws_first_step_moves_the_embeddings_by_their_own_rate_and_shrinks_all_matrices_alike(model):
-    config = replace(Transformer.tiny(), embedding_rate=15, momentum=0.5)
+    config = replace(Transformer.tiny(), weight_decay=0.1)
     (engine := EngineTraining(Progress.start(model, 1), config)).update(random_batch(5, 9), 0.01)
     pairs = zip(engine.progress().model.weights, model.weights, strict=True)
     moves = [np.abs(after - before * (1 - 0.01 * 0.1 * (before.ndim == 2))).max() for after, before in pairs]

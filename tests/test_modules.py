@@ -9,12 +9,13 @@ import torch
 
 import glotlab
 from glotlab.learners.checkpoint import seal
-from glotlab.learners.modules.learners import Lstm, OwnModule
+from glotlab.learners.modules.learners import Lstm
 from glotlab.learners.modules.training import ModuleTrainer
 from glotlab.learners.protocol import Diverged, TrainingData
 from glotlab.order.variants import Variant
+from glotlab.pipeline.files import write
 from glotlab.pipeline.work.models import model_key
-from support import sample_lines, tasks_of, tokens_of
+from support import SAMPLE, sample_lines, tasks_of, tokens_of
 from treebanks import OWN_CODE
 
 TEXT = sample_lines("en", 150)
@@ -90,7 +91,9 @@ def test_a_network_that_cannot_serve_is_refused(learner, message):
 def test_an_edit_to_the_users_network_costs_its_models_and_a_comment_does_not(tmp_path):
     def key(code):
         (tmp_path / "model.py").write_text(code)
-        return model_key(tasks_of([Variant("original", None, 0)], OwnModule(source="model.py:Bigram")).popitem()[1])
+        return model_key(
+            tasks_of([Variant("original", None, 0)], replace(SAMPLE.module, source="model.py:Bigram")).popitem()[1]
+        )
 
     assert key(OWN_CODE) == key(f'"""My models."""\n{OWN_CODE}# The end.\n') != key(OWN_CODE.replace("=8", "=9"))
 
@@ -101,6 +104,27 @@ def test_an_edit_to_the_users_network_costs_its_models_and_a_comment_does_not(tm
         (tmp_path / "widths.py").write_text(f"import model\nWIDTH = {width}\n")
         keys.add(key(f"import blocks.sizes\n{OWN_CODE}"))
     assert len(keys) == 2
+
+
+def test_a_checkpoint_does_not_say_where_its_networks_file_was(tmp_path):
+    model = glotlab.train(TEXT, learner=f"{tmp_path / 'model.py'}:Bigram", **SMALL)
+    assert model.checkpoint.record["module"]["source"] == "model.py:Bigram"
+    assert str(tmp_path).encode() not in b"".join(model.files.values())
+
+
+def test_an_edit_to_a_data_file_in_custom_costs_the_models_of_the_users_network_alone():
+    def keys(name="", content=""):
+        if name:
+            write(f"custom/{name}", content)
+        learners = replace(SAMPLE.module, source="custom/model.py:Bigram"), SAMPLE.lstm
+        return [model_key(tasks_of([Variant("original", None, 0)], one).popitem()[1]) for one in learners]
+
+    module, lstm = keys("model.py", OWN_CODE)
+    for harmless in "rules.py", "README.md", ".DS_Store", "__pycache__/model.cpython-311.pyc":
+        assert keys(harmless, "1") == [module, lstm]
+    edited = [keys("vectors/sizes.json", content) for content in ("[8]", "[9, 9]")]
+    assert len({module, *(own for own, _ in edited)}) == 3
+    assert {other for _, other in edited} == {lstm}
 
 
 @pytest.mark.slow

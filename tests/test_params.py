@@ -2,7 +2,10 @@ import math
 import re
 import shutil
 import subprocess
-from dataclasses import asdict, replace
+from copy import deepcopy
+from dataclasses import MISSING, asdict, fields, is_dataclass, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,8 @@ from ruamel.yaml import YAML
 
 from glotlab.errors import InputError
 from glotlab.learners.pico.config import Shape
-from glotlab.pipeline.params import read_yaml, validate
+from glotlab.pipeline.new_study import study_files
+from glotlab.pipeline.params import defaults, read_yaml, validate, with_defaults
 from glotlab.pipeline.presets import Preset, Study, apply_preset, preset_values
 from glotlab.pipeline.record.provenance import flatten
 from glotlab.pipeline.schema import Params, check_inputs
@@ -23,6 +27,8 @@ NULLABLE |= {f"matrix.layout.{key}" for key in ("source", "target", "score", "ro
 NULLABLE |= {
     "corpus.column",
     "lstm.max_steps",
+    "module.max_steps",
+    *(f"{section}.weight_decay_steps" for section in ("train", "lstm", "module")),
     "run.cluster",
     "run.slurm.interface",
     "corpus.verses",
@@ -31,15 +37,13 @@ NULLABLE |= {
 
 
 def with_value(key, value):
-    """The sample's parameters with one value changed, or removed if it is `...`."""
+    """The sample's parameters with one value changed."""
     params = section = params_of(Preset.sample)
     *path, last = key.split(".")
     for step in path:
         section = section.setdefault(step, {})
     section[last] = value
-    if value is ...:
-        del section[last]
-    return params
+    return with_defaults(params)
 
 
 @pytest.fixture
@@ -56,7 +60,6 @@ def params_file(tmp_path):
         ("train.model.widht", 3, "train.model.widht is not a parameter. Did you mean train.model.width?"),
         ("train.width", 3, "train.width is not a parameter. Did you mean train.model.width?"),
         ("cldf.apics", "x", "cldf.apics is not a parameter. docs/reference.md lists them"),
-        ("train.epochs", ..., "train.epochs is missing"),
         ("train.epochs", 0, "train.epochs is 0, but must be at least 1"),
         ("train.epochs", "4", 'train.epochs is "4", but must be a valid integer'),
         ("train.epochs", True, "train.epochs is true, but must be a valid integer"),
@@ -77,7 +80,7 @@ def params_file(tmp_path):
         ("ngram.order", 5, "ngram.order is 5, but must be at most 4 with 8,000 entries"),
         ("grid.lstn", {"thetas": [0], "seeds": [0]}, "grid: 'lstn' is not a learner. Choose from transformer, ngram"),
         ("sweep.learner", "lstn", "sweep.learner: 'lstn' is not a learner"),
-        ("train", ..., "train is missing"),
+        ("module.source", "model.txt", "module.source is 'model.txt', but must be a class"),
         ("sweep.vocab_sizes", [100], "sweep.vocab_sizes is [100], but must be"),
         ("impossible.perturbations", ["local_1"], "impossible.perturbations: 'local_1' is not a perturbation"),
         ("corpus.files", {"de": "x"}, "corpus.files.de is not among the languages"),
@@ -137,15 +140,42 @@ def test_the_committed_default_is_the_sample_of_90_models():
     committed = subprocess.run(["git", "show", "HEAD:params.yaml"], cwd=ROOT, capture_output=True, text=True)
     if committed.returncode:
         pytest.skip("not a git checkout")
-    assert validate(YAML(typ="safe").load(committed.stdout), Params) == SAMPLE
+    assert committed.stdout.encode() == study_files()[Path("params.yaml")]
     assert len(SAMPLE.languages) * len(SAMPLE.grid["transformer"].variants()) == 90
+
+
+def test_a_missing_key_has_the_value_of_the_shipped_file():
+    shipped = YAML(typ="safe").load(study_files()[Path("params.yaml")])
+    assert validate(with_defaults(shipped), Params) == SAMPLE
+    assert validate(with_defaults({}), Params).models == SAMPLE.models
+    for key in (key for key in flatten(shipped) if not key.startswith("labels.families.")):
+        *sections, last = key.split(".")
+        del reduce(getitem, sections, lacking := deepcopy(shipped))[last]
+        assert with_defaults(lacking) == with_defaults(shipped), key
+
+
+def test_the_users_own_entries_get_no_others_beside_them():
+    given = with_defaults({"grid": {"ngram": {"seeds": [4]}}, "labels": {"families": {"de": "Germanic"}}})
+    assert given["grid"] == {"ngram": defaults()["grid"]["ngram"] | {"seeds": [4]}}
+    assert given["labels"]["families"] == {"de": "Germanic"}
+
+
+def test_no_section_has_a_default_of_its_own():
+    def own_defaults(section):
+        for field in fields(section):
+            if field.init and (field.default, field.default_factory) != (MISSING, MISSING):
+                yield field.name
+            if is_dataclass(inner := getattr(section, field.name)):
+                yield from own_defaults(inner)
+
+    assert [*own_defaults(SAMPLE), *own_defaults(SAMPLE.grid["ngram"])] == []
 
 
 @pytest.mark.parametrize("preset", Preset)
 def test_a_preset_is_valid_and_can_be_undone_to_the_byte(params_file, preset):
     before = params_file.read_bytes()
     apply_preset(params_file, preset)
-    assert validate(read_yaml(params_file), Params).train == validate(params_of(preset), Params).train
+    assert validate(with_defaults(read_yaml(params_file)), Params).train == validate(params_of(preset), Params).train
     apply_preset(params_file, Preset.sample)
     assert params_file.read_bytes() == before
 

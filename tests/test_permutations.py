@@ -113,7 +113,7 @@ def test_tables_are_readable_and_overrule_a_new_draw():
 
 
 def test_variant_names():
-    names = [variant.name for variant in Curve((-0.0, 1.0, 1.0000001, -0.28), (3,)).variants()]
+    names = [variant.name for variant in Curve((-0.0, 1.0, 1.0000001, -0.28), (3,), False).variants()]
     thetas = [f"mallows_{theta}_seed3" for theta in ("1.0000001", "1", "0", "-0.28")]
     assert names == ["original_seed3", *thetas, "reverse_seed3"]
 

@@ -22,7 +22,8 @@ LANGUAGES = ["en"]
 def store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DVC_ROOT", raising=False)
-    return WorkStore(tmp_path)
+    (store := WorkStore(tmp_path)).require_current()
+    return store
 
 
 def work(store, keys):

@@ -144,6 +144,16 @@ def test_a_download_is_stored_once_and_a_clone_fetches_it_only_to_split_it_again
         assert server.asked == ["/fi.zip"] * 2
 
 
+def test_the_download_stage_leaves_the_users_files_in_its_folders(clone):
+    clone.cut_after("download")
+    own = [clone.folder / "data/sources" / name for name in ("europarl/de.zip", "europarl/notes.md", "ebible/own.txt")]
+    for file in own:
+        file.write_text("Mine")
+    assert ran(clone.force("download")) == ["download"]
+    assert [file.read_text() for file in own] == ["Mine"] * 3
+    assert b"Mine" not in files_under(clone.folder / ".dvc/cache").values()
+
+
 def test_a_checkpoint_is_stored_once(finished):
     for weights in (found := list(finished.folder.glob("data/checkpoints/*/*/model.safetensors"))):
         for store in ".work", ".dvc/cache":

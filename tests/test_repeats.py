@@ -24,7 +24,7 @@ from glotlab.order.learning import Scores, fit_and_score
 from glotlab.order.surprisal import sentence_table
 from glotlab.pipeline.files import read_json, read_sentences, read_table
 from glotlab.pipeline.order.plan import plan_language
-from glotlab.pipeline.params import read_yaml, validate
+from glotlab.pipeline.params import read_yaml, validate, with_defaults
 from glotlab.pipeline.schema import Params
 from glotlab.text.tokenizer import train_tokenizers
 from studies import Study
@@ -65,7 +65,6 @@ def test_only_seeds_other_than_0_are_redrawn_in_every_experiment():
     shared, redrawn = (plan({"ngram": Curve((0.0,), (0, 4), own)}, 1000, SAMPLE.experiments) for own in (False, True))
     assert {model.repeat for model in shared} == {0}
     assert redrawn == [replace(model, repeat=model.variant.seed) for model in shared]
-    assert not validate({"thetas": [0], "seeds": [0, 1]}, Curve).redraw_split
 
 
 @pytest.fixture
@@ -146,7 +145,7 @@ def test_bad_repeats_are_refused(options, message):
 def test_the_gap_is_paired_by_sentence():
     rng, lengths = np.random.default_rng(0), np.arange(4, 84)
     ngram, extra = 4 * rng.uniform(0.5, 1.5, 80) * (lengths + 1), rng.normal(0.5, 0.2, 80) * (lengths + 1)
-    curve = Curve((0.0,), (0,))
+    curve = Curve((0.0,), (0,), False)
     scores = {
         curve.model("lstm", 300, variant): Scores(300, lengths, ngram + times * extra, ngram_nats=ngram)
         for times, variant in enumerate(curve.variants(), 1)
@@ -164,10 +163,10 @@ def test_the_gap_is_paired_by_sentence():
     assert list(competence([], "ngram").skips) == ["competence"]
 
 
-def test_a_learner_that_is_the_ngram_has_no_gap_on_any_split(prepared):
+def test_a_learner_that_is_the_trigram_has_no_gap_on_any_split(prepared):
     data, curve = prepared({"sv": sample_lines("sv", 120)})["sv"], Curve((1.0,), (0, 1), redraw_split=True)
-    models, bigram = [curve.model("lstm", 280, variant) for variant in curve.variants()], Ngram(2, 0.75)
-    scores = scores_beside_ngram(data, models, {"lstm": bigram, "ngram": bigram}, partial(fit_and_score, Inline()), 280)
+    models = [curve.model("lstm", 280, variant) for variant in curve.variants()]
+    scores = scores_beside_ngram(data, models, {"lstm": Ngram(3, 0.75)}, partial(fit_and_score, Inline()), 280)
     table = sentence_table("sv", data.splits["test"], scores)
     [row] = gap_rows(table, 50, 0, data.repeats.corpus_size)
     assert (row["gap"], row["gap_low"], row["gap_high"], row["interval_covers"]) == (0, 0, 0, SPLITS)
@@ -199,7 +198,7 @@ def test_the_pipeline_repeats_checkpoints_as_curve_does(tmp_path, monkeypatch):
     output = study.run("check", "download", "grid", *stages, "vocabulary", "analysis", preload="torch._dynamo")
     assert "warning: bb keeps its own splits" in output
     assert read_sentences("data/corpus/aa/seed1/test.txt") != read_sentences("data/corpus/aa/test.txt")
-    assert plan_language("aa", validate(read_yaml(tmp_path / "params.yaml"), Params)).work == []
+    assert plan_language("aa", validate(with_defaults(read_yaml(tmp_path / "params.yaml")), Params)).work == []
 
     points = read_table("data/analysis/points.csv").query("vocab_asked == 280")
     assert points.groupby("language")["interval_covers"].agg(set).tolist() == [{SPLITS}, {SEEDS}]

@@ -22,10 +22,9 @@ from PIL import Image
 from glotlab.errors import InputError
 from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.labels import Labels
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from glotlab.pipeline.record.provenance import commit, edited_code, public_params
+from glotlab.pipeline.record.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.report import figures as figure_files
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
 from glotlab.pipeline.work.code import imported_files
@@ -40,7 +39,7 @@ from glotlab.report.topic import topics_in
 from glotlab.report.transfer.chapter import transfer_chapter
 from glotlab.report.transfer.run import Scope, TransferRun
 from planted import OFF, chapter_of, order_run
-from support import INLINE, ROOT, SAMPLE, packaged_study
+from support import INLINE, ROOT, SAMPLE, labels_of, packaged_study
 from test_experiments import run_all
 
 ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
@@ -73,7 +72,7 @@ class Parsed(HTMLParser):
 
 @pytest.fixture(scope="module")
 def odd():
-    return order_run(ODD, Labels(tuple(ODD[:3]), tuple(ODD[3:]), {}), learners=("transformer", "ngram"))
+    return order_run(ODD, labels_of(tuple(ODD[:3]), tuple(ODD[3:]), {}), learners=("transformer", "ngram"))
 
 
 @pytest.fixture
@@ -189,38 +188,8 @@ def test_a_further_experiment_is_found_on_disk(study, folder, tmp_path, monkeypa
         read_results(study)
 
 
-def test_a_folder_with_labels_and_no_ids_gives_the_same_skips(tmp_path):
-    """The word-order labels come from runs that skip what they can. Those of transfer are as format 1 wrote them."""
-    runs = [
-        order_run(["en"], Labels((), (), {}), thetas=(1.0,), experiments=None),
-        order_run(["en"], Labels((), (), {})),
-        order_run(["en", "fr", "hu", "fi", "xx"]),
-    ]
-    written = [found for run in runs for found in (run.headline, *run.found.values())]
-    transfer = {
-        "single_databases": "each database alone",
-        "words_ridge": "words_ridge",
-        "database_sweeps": "each database's sweep",
-        "nested": "nested tuning",
-        "leave_3": "leave 3 out",
-        "leave_2": "the winners with two languages out",
-        "both_unseen": "both unseen",
-        "groups": "script and family out",
-        "floor_0.5": "floor 0.5",
-        "both_unseen_floor_0.5": "both unseen at floor 0.5",
-        "shuffled_profiles": "shuffled_profiles",
-        "budget": "matched budget",
-        "mantel": "Mantel tests",
-        "evaluate": "the comparison of rankers",
-    }
-    skips = {part: skip for found in written for part, skip in found.skips.items()}
-    for part in "covariates", "competence", "pls_families":  # No folder without ids has these parts.
-        skips.pop(part, None)
-    assert len(skips) == 12
-    skips |= {part: Skip(label, "of a reason") for part, label in transfer.items()}
-    write_findings(tmp_path, Findings({}, skips=skips))
-    assert read_findings(tmp_path).skips == skips
-    (tmp_path / "skips.json").unlink()
+def test_skips_are_read_back_by_their_ids(tmp_path):
+    write_findings(tmp_path, Findings({}, skips=(skips := {"leave_2": Skip("leave 2 out", "of a reason")})))
     assert read_findings(tmp_path).skips == skips
 
 
@@ -315,7 +284,7 @@ def test_parameters_lose_what_is_private():
         "distances": {"wikipedia": {"contact": "ann@example.invalid", "api": "http://ann.invalid", "articles": 5}},
         "run": {"cluster": {"address": "tcp://ann.invalid:8786"}},
     }
-    assert public_params(params) == {
+    assert params_as_text(params) == {
         "languages": {"languages": "[no, en]"},
         "corpus": {"corpus.path": "corpora/news", "corpus.files.no": "…/no.txt", "corpus.files.en": "…/en.txt"},
         "cldf": {"cldf.wals": "…/wals", "cldf.grambank": "…/cldf"},

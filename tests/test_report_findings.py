@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from glotlab.findings import Findings, Skip
-from glotlab.order.labels import Labels
 from glotlab.pipeline.results import TRANSFER
 from glotlab.report.order.chapter import TOPICS, beside_the_paper
 from glotlab.report.order.topics import components
@@ -20,7 +19,7 @@ from glotlab.report.transfer import chapter as transfer_chapter
 from glotlab.report.transfer.topics import baseline, bias, choosing, nulls
 from glotlab.report.wording import number, probability
 from planted import OFF, chapter_of, compared, order_run, transfer_run
-from support import SAMPLE
+from support import SAMPLE, labels_of
 
 YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED, WITHHELD = Verdict
 NOTHING = dict.fromkeys(TRANSFER.fixed, Findings({}))
@@ -202,7 +201,7 @@ def test_a_perturbation_that_is_not_harder_everywhere_gets_its_counts():
 
 @pytest.mark.parametrize("languages", [["nan"], ["no", "nan"]])
 def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
-    found = claims(languages, Labels((), (), {}), thetas=(1.0,), experiments=None)
+    found = claims(languages, labels_of((), (), {}), thetas=(1.0,), experiments=None)
     disorder = found.pop("disorder")
     assert "θ = 1, the nearest to random" in disorder.finding
     assert "highest" not in disorder.detail
@@ -213,7 +212,7 @@ def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
 
 
 def test_with_no_labels_the_rest_is_still_answered():
-    found = claims(labels=Labels((), (), {}))
+    found = claims(labels=labels_of((), (), {}))
     assert [found[key].verdict for key in ["free-fixed", "clusters", "sweep"]] == [SKIPPED, SKIPPED, UNTESTED]
     assert "By family" not in found["subwords"].detail
     assert "leaves out xx" in claims([*SAMPLE.languages, "xx"])["free-fixed"].detail

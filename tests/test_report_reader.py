@@ -16,7 +16,6 @@ from matplotlib.text import Text
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings
-from glotlab.order.labels import Labels
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.report.config import ReportConfig
 from glotlab.report import fonts
@@ -28,6 +27,7 @@ from glotlab.report.page import Picture, page
 from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict
 from planted import chapter_of, order_run
+from support import labels_of
 from test_report_files import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 
 BOTH = ("transformer", "ngram")
@@ -69,8 +69,8 @@ def test_the_studies_share_the_five_findings(sizes, taken):
 
 
 def test_the_opening_passes_over_what_was_skipped_and_shows_a_learner_that_disagrees():
-    run = order_run(labels=Labels((), (), {}), learners=BOTH)
-    flipped = order_run(labels=Labels((), (), {}), asymmetry=lambda i: -0.01 - i / 1000).learners
+    run = order_run(labels=labels_of((), (), {}), learners=BOTH)
+    flipped = order_run(labels=labels_of((), (), {}), asymmetry=lambda i: -0.01 - i / 1000).learners
     findings = chapter_of(replace(run, learners=dict(run.learners) | flipped)).findings
     dissent = {found.topic.key: [(claim.subject, claim.verdict) for claim in found.dissent] for found in findings}
     assert (dissent["disorder"], dissent["asymmetry"]) == ([], [("N-gram", Verdict.OPPOSITE)])
@@ -81,30 +81,21 @@ def test_the_opening_passes_over_what_was_skipped_and_shows_a_learner_that_disag
 @pytest.mark.parametrize(
     ("gap", "verdict", "warning"),
     [
-        (lambda i: 0.5, Verdict.OPPOSITE, "beats it in 4 of 4 languages, by 0.50"),
-        (lambda i: -0.2 if i else 0.3, Verdict.PARTLY, "beats it in 1 of 4 languages, by 0.30"),
+        (lambda i: 0.5, Verdict.OPPOSITE, "beats the transformer in 4 of 4 languages, by 0.50"),
+        (lambda i: -0.2 if i else 0.3, Verdict.PARTLY, "beats the transformer in en, by 0.30"),
         (lambda i: 0.005, Verdict.OPEN, ""),  # The intervals hold zero.
         (lambda i: -0.2, Verdict.YES, ""),
     ],
 )
-def test_the_warning_of_an_undertrained_learner_comes_and_goes(gap, verdict, warning):
-    chapter = chapter_of(run := order_run(FOUR, learners=BOTH, gap=gap))
+def test_a_learner_that_loses_to_the_trigram_is_said_to_once(gap, verdict, warning):
+    chapter = chapter_of(order_run(FOUR, learners=BOTH, gap=gap, with_losses=["transformer"]))
     answers, tables = {topic.key: answer for topic, answer in chapter.sections}, {t.name: t for t in chapter.tables()}
-    assert answers["competence"].claims[0].verdict == verdict
-    for key, answer in answers.items():
-        for claim in (claim for claim in answer.claims if claim.verdict != Verdict.SKIPPED):
-            is_neural = claim.subject == "Transformer" or key == "learners"
-            assert bool(claim.warning) == (bool(warning) and is_neural), key
-    assert warning in chapter.findings[0].claim.warning
+    [claim] = answers["competence"].claims
+    assert (claim.verdict, warning in claim.detail) == (verdict, True)
     assert tables["transformer_languages"].frame.eval("`S(original)` - `N-gram S(original)`")[0] == pytest.approx(
         gap(0)
     )
-
-    notes = {name: drawing.note for name, drawing in drawings(run, "asymmetry", "clusters").items()}
-    warned = [notes["asymmetry"], notes["transformer_clusters"], tables["transformer_languages"].latex()]
-    warned += [chapter.comparison.frame.to_string(), page([chapter], NO_COMMIT).lower()]
-    assert ["undertrained" in text for text in warned] == [bool(warning)] * len(warned)
-    assert "undertrained" not in notes["ngram_clusters"] + tables["ngram_languages"].latex()
+    assert page([chapter], NO_COMMIT).count("Its curves show") == bool(warning)
 
 
 @pytest.mark.parametrize("sentences", [(300, 200), (1600, 40)])
@@ -156,7 +147,7 @@ def test_each_translation_is_credited(named):
 def test_a_name_that_no_font_can_draw_gives_way_to_one_that_can_be_read(installed_fonts):
     names = {"zh": "中文", "he": "עברית", "日本語": "日本語", "甲乙": "甲乙"}
     assert list(drawable_names(names).values()) == ["Chinese", "עברית", "Japanese", "Language 4"]
-    run = replace(order_run(list(names), Labels((), (), {"zh": "汉藏"})), names=names)
+    run = replace(order_run(list(names), labels_of((), (), {"zh": "汉藏"})), names=names)
     render(drawings(run.for_figures(), "subwords")["subword"])
     assert "中文" in page([chapter_of(run)], NO_COMMIT)
 
@@ -181,7 +172,7 @@ def test_an_installed_font_draws_the_letters_that_the_default_lacks(installed_fo
 @pytest.mark.parametrize("name", ["", "two\nlines", "x" * 41])
 def test_a_name_that_cannot_be_shown_is_refused(name):
     with pytest.raises(InputError, match=r"report\.names .* one line"):
-        validate({"names": {"fi": name}}, ReportConfig, "report")
+        validate({"names": {"fi": name}, "citation": None}, ReportConfig, "report")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,34 +1,24 @@
 """The work store reuses a transfer result exactly when the task and its code are unchanged."""
 
-import json
-import shutil
 import sys
 from dataclasses import replace
 from importlib import import_module, invalidate_caches
 from types import ModuleType
 
-import joblib
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from glotlab.pipeline.transfer import first_release
-from glotlab.pipeline.transfer.first_release import FirstRelease
 from glotlab.pipeline.work import task_keys
 from glotlab.pipeline.work.resume import Resuming
-from glotlab.pipeline.work.store import WorkStore, work_key
+from glotlab.pipeline.work.store import WorkStore
 from glotlab.pipeline.work.task_keys import code_fingerprint
-from glotlab.transfer import models, protocols
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.experiments.controls import shuffled_scores
-from glotlab.transfer.experiments.lolo import tiers
 from glotlab.transfer.forest import trees
 from glotlab.transfer.protocols import LeaveKLanguagesOut
 from glotlab.transfer.search import with_settings
-from support import INLINE, ROOT, packaged_study
+from support import INLINE, packaged_study
 
-# The first release wrote these units for `stored_evaluations`, under the versions in libraries.json.
-STORED = ROOT / "tests/formats/transfer-units-1"
 OWN_CODE = {
     "own_stage.py": """
 from sklearn.base import BaseEstimator
@@ -63,7 +53,7 @@ class First(Splitter):
 
 def counts(store, *evaluations):
     """How many were computed and reused, and their predictions."""
-    executor = Resuming(INLINE, store, FirstRelease(store).find)
+    executor = Resuming(INLINE, store)
     found = [evaluation.submit(executor).result().tolist() for evaluation in evaluations]
     return (executor.computed, executor.reused), found
 
@@ -166,57 +156,3 @@ def test_the_fingerprint_follows_the_compiled_trees_and_the_libraries_but_no_exp
 def test_the_fingerprint_is_the_same_under_every_version_of_python(own_code):
     (own_code / "own_text.py").write_text("""def f(a): return f"{a['k']!r:>{2}}" """)
     assert code_fingerprint(["own_text"]).startswith("786a9e51964b")
-
-
-def stored_evaluations():
-    study = packaged_study(5)
-    forest = study.forest(study.features)
-    return [
-        forest,
-        tiers(study)["no_features"],
-        shuffled_scores(study, forest, 0),
-        replace(forest, model=models.AtDepths(forest.model, (None, 2)), protocol=protocols.InnerFolds()),
-        replace(forest, protocol=LeaveKLanguagesOut(2, (42, 0))),
-    ]
-
-
-@pytest.fixture
-def released_store(tmp_path, monkeypatch):
-    shutil.copytree(STORED / "v1", tmp_path / ".work/v1")
-    monkeypatch.setattr(first_release, "version", json.loads((STORED / "libraries.json").read_bytes()).get)
-    return WorkStore(tmp_path)
-
-
-def test_the_first_releases_results_are_found_and_are_todays(released_store):
-    done, found = counts(released_store, *stored_evaluations())
-    assert done == (0, 5)
-    for stored, evaluation in zip(found, stored_evaluations(), strict=True):
-        np.testing.assert_allclose(stored, evaluation.submit(INLINE).result(), atol=1e-12)
-
-
-@pytest.mark.parametrize(
-    ("owner", "name", "edit"),
-    [
-        (trees, "predict", lambda old: lambda *arguments: old(*arguments) + 1e-6),
-        (models.NoFeatures, "fit", lambda old: lambda self, X, y: old(self, X, y * 1.001)),
-        (models.OnShuffledScores, "fit", lambda old: lambda self, X, y: old(self, X, y + 1e-3)),
-        (models.AtDepths, "predict", lambda old: lambda self, X: old(self, X)[:, ::-1]),
-        (LeaveKLanguagesOut, "hidden", lambda old: lambda self, languages: old(self, languages[::-1])),
-        (protocols.BothUnseen, "tested", lambda old: protocols.Splitter.tested),
-        (protocols.InnerFolds, "tested", lambda old: protocols.Splitter.tested),
-    ],
-)
-def test_they_are_not_reused_once_the_code_computes_something_else(released_store, monkeypatch, owner, name, edit):
-    monkeypatch.setattr(owner, name, edit(getattr(owner, name)))
-    assert counts(released_store, *stored_evaluations())[0] == (5, 0)
-
-
-def test_nor_is_a_result_of_code_that_the_fixed_run_does_not_cover(released_store, own_code):
-    """The release could have stored it before an edit, since its keys ignored such code."""
-    task = (models.NoFeatures, (import_module("own_stage").Mean(),), {})
-    release = FirstRelease(released_store)
-    released_store.put(work_key(code=release.code, task=joblib.hash(task, "sha1")), {"result.npy": b"stale"})
-    assert release.find(task) is None
-    covered = (models.NoFeatures, (), {})
-    released_store.put(key := work_key(code=release.code, task=joblib.hash(covered, "sha1")), {"result.npy": b"valid"})
-    assert release.find(covered) == key

@@ -41,7 +41,7 @@ def test_progress_estimates_the_time_left(monkeypatch, capsys):
 
 def test_a_failure_stops_the_other_workers():
     def fail_beside_long_work():
-        with workers(RunConfig(2), "Test") as pool:
+        with workers(RunConfig.local(2), "Test") as pool:
             tasks.append(pool.submit(time.sleep, 600))
             pool.submit(int, "x").result()
 
@@ -52,5 +52,5 @@ def test_a_failure_stops_the_other_workers():
 
 
 def test_a_killed_worker_gets_a_message():
-    with pytest.raises(InputError, match=r"lower run\.workers"), workers(RunConfig(1), "Test") as pool:
+    with pytest.raises(InputError, match=r"lower run\.workers"), workers(RunConfig.local(1), "Test") as pool:
         pool.submit(os._exit, 1).result()

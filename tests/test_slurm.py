@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from dataclasses import replace
 from types import SimpleNamespace
 
 import psutil
@@ -10,7 +11,7 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.pipeline.compute import slurm_queue
-from glotlab.pipeline.compute.config import RunConfig, SlurmConfig
+from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.slurm_queue import POLL_SECONDS, REFUSAL_SECONDS, REPORT_SECONDS, JobQueue
 from glotlab.pipeline.compute.workers import executor
 from slurms import StandIn, output_of, real_slurm, wait_for
@@ -49,8 +50,12 @@ def on_slurm(tmp_path, monkeypatch):
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
 
     def pool(*directives, **options):
-        config = SlurmConfig(directives=directives, **{"jobs": 1, "interface": socket.if_indextoname(1), **options})
-        return executor(RunConfig("auto", cluster="slurm", slurm=config), "Test")
+        config = replace(
+            RunConfig.local(1).slurm,
+            directives=directives,
+            **{"jobs": 1, "interface": socket.if_indextoname(1), **options},
+        )
+        return executor(replace(RunConfig.local("auto"), cluster="slurm", slurm=config), "Test")
 
     return pool
 

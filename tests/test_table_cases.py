@@ -23,7 +23,7 @@ LONG = "source,target,score\n"
 
 
 def read(table, rows=None, features=(), source=None):
-    return read_scores(table, TableLayout(source, None, None, rows, features, False))
+    return read_scores(table, TableLayout(source, None, None, rows, features, False, False))
 
 
 def scores(table):
@@ -55,7 +55,8 @@ def test_a_decimal_comma_before_an_empty_cell_is_refused(saved):
     ):
         with pytest.raises(InputError, match=r"row 2 has \d cells"):
             read(saved(text))
-    assert "If 0,93 is one number" in warnings_of(read(saved("source,target,score,note\nde,en,0.7,\nno,en,0,93")))
+    with pytest.raises(InputError, match="the score in row 3 is 0 or 0,93"):
+        read(saved("source,target,score,note\nde,en,0.7,\nno,en,0,93"))
 
 
 def test_commas_at_the_ends_of_rows_are_harmless(saved):
@@ -124,13 +125,20 @@ LOWER = "eval_loss logloss CrossEntropy xent errors err_rate RMSE edit_distance 
 HIGHER = "accuracy f1 BLEU chrF LAS GlossAccuracy bitext_score distilbert_f1 cluster_purity"
 
 
-def test_measures_on_which_lower_is_better_get_a_warning(saved):
-    assert "despite 'cross_entropy'" in warnings_of(read(CASES / "cross_entropy.csv"))
+def test_measures_on_which_lower_is_better_are_refused_until_the_direction_is_stated(saved):
+    def refusal(table):
+        try:
+            read(table)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    assert "'cross_entropy' suggests" in refusal(CASES / "cross_entropy.csv")
     headers = [*LOWER.split(), *HIGHER.split()]
-    assert [name for name in headers if warnings_of(read(saved(f"source,target,{name}\nde,en,2")))] == LOWER.split()
-    assert "despite 'loss'" in warnings_of(read(saved("source,target,metric,value\nde,en,loss,2\nfr,en,loss,3")))
-    assert "despite 'ppl.csv'" in warnings_of(read(saved("target,de,fr\nen,2,3", "ppl.csv")))
-    assert not warnings_of(read(saved("source,target,f1\nde,en,2", "ppl.csv")))
+    assert [name for name in headers if refusal(saved(f"source,target,{name}\nde,en,2"))] == LOWER.split()
+    assert "'loss' suggests" in refusal(saved("source,target,metric,value\nde,en,loss,2\nfr,en,loss,3"))
+    assert "'ppl.csv' suggests" in refusal(saved("target,de,fr\nen,2,3", "ppl.csv"))
+    assert not refusal(saved("source,target,f1\nde,en,2", "ppl.csv"))
 
 
 def test_a_column_that_numbers_the_rows_is_left_out(saved):
@@ -209,7 +217,7 @@ def test_no_two_glottocodes_share_a_language(saved):
     assert len({(one.iso639_3, one.glottocode) for one in table.languages.values()}) == len(shared) + 1
 
 
-@pytest.mark.parametrize("name", ["cross_entropy", "id_column", "wiki_codes", "zh_regions", "two_glottocodes"])
+@pytest.mark.parametrize("name", ["id_column", "wiki_codes", "zh_regions", "two_glottocodes"])
 def test_a_dataframe_is_read_as_its_file_is(name):
     from_file, from_frame = read(CASES / f"{name}.csv"), read(pd.read_csv(CASES / f"{name}.csv"))
     pd.testing.assert_frame_equal(from_frame.pairs, from_file.pairs)
@@ -271,7 +279,7 @@ def test_a_table_may_have_1100_languages():
     ("interface", "rows", "column", "switch"),
     [
         (Interface.PYTHON, 'rows="source"', "with source_column=,", "lower_is_better=True"),
-        (Interface.COMMAND_LINE, "--rows source", "with --source,", "--lower-is-better."),
+        (Interface.COMMAND_LINE, "--rows source", "with --source,", "--lower-is-better if"),
         (Interface.PARAMS, "matrix.layout.rows: source", "with matrix.layout.source,", "layout.lower_is_better: true"),
     ],
 )
@@ -281,15 +289,14 @@ def test_messages_use_the_words_of_the_interface(saved, interface, rows, column,
             read(saved(",de\nen,1"))
         with pytest.raises(InputError, match=column):
             read(saved("a,b,c\nde,en,1"))
-        note = warnings_of(read(saved("source,target,loss --rows\nde,en,1")))
-    assert switch in note
-    assert "'loss --rows'" in note  # The user's own text is never rewritten.
+        with pytest.raises(InputError, match=f"'loss --rows' .*{switch}"):  # The user's own text is never rewritten.
+            read(saved("source,target,loss --rows\nde,en,1"))
 
 
 def test_routine_notes_fold_into_one_line_and_stay_strings(saved):
-    notes = read(saved("source,target,loss\nar,en,1\nen,en,2\nFrensh,en,3")).notes
+    notes = read(saved("source,target,f1\nar,en,1\nen,en,2\nFrensh,en,3\ndev,en,4")).notes
     routine, *warnings = fold_routine(notes)
     assert all(part in routine for part in ("Sources are read from", "macrolanguage", "with itself"))
-    assert [("Frensh" in note, "despite" in note) for note in warnings] == [(True, False), (False, True)]
+    assert [("Frensh" in note, "'dev'" in note) for note in warnings] == [(False, True), (True, False)]
     assert json.loads(json.dumps(notes)) == notes
     assert fold_routine(warnings) == warnings

@@ -26,9 +26,9 @@ SPELLINGS = {
 }
 
 
-def read(path, source=None, target=None, score=None, rows=None, features=(), lower=False):
+def read(path, source=None, target=None, score=None, rows=None, features=(), lower=False, higher=False):
     with using(Interface.COMMAND_LINE):
-        return read_scores(path, TableLayout(source, target, score, rows, features, lower))
+        return read_scores(path, TableLayout(source, target, score, rows, features, lower, higher))
 
 
 def scores(table):
@@ -239,12 +239,29 @@ def test_a_pair_may_lack_a_feature_or_its_score(load):
 
 def test_a_label_unlike_the_rest_is_pointed_out(load):
     notes = " ".join(load("target,en,de,dev,gold,abc\nes,1,2,3,4,5").notes)
-    assert [label for label in ("en", "dev", "gold", "abc") if f"{label!r} is read as" not in notes] == ["en"]
-    assert "'dev' is read as Domung" in " ".join(load("target,eng,deu,dev\nspa,1,2,3").notes)
+    assert [label for label in ("en", "dev", "gold", "abc") if f"{label!r} is read as" in notes] == ["gold", "abc"]
 
 
 @pytest.mark.parametrize(
-    ("text", "warned"),
+    ("labels", "kept"),
+    [
+        ("en,de,dev", {"en", "de"}),
+        ("eng,deu,dev,val", {"en", "de"}),
+        ("English,German,Dev", {"en", "de"}),
+        ("en,de,fr,run", {"en", "de", "fr"}),
+        ("eng,deu,run", {"en", "de", "rn"}),  # Rundi has a Wikipedia.
+        ("yut,nop,wnc,dev", {"yut", "nop", "wnc", "dev"}),  # These are Domung's neighbours.
+        ("en,de,domu1246", {"en", "de", "dev"}),
+    ],
+)
+def test_a_row_named_after_a_split_or_a_metric_is_no_source(load, labels, kept):
+    table = load("source,spa,ita\n" + "".join(f"{label},0.{n + 1},0.5\n" for n, label in enumerate(labels.split(","))))
+    assert set(table.pairs["source"]) == kept
+    assert any("Left out" in note for note in table.notes) == (len(kept) < len(labels.split(",")))
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
     [
         ("source,target,ValLoss\nde,en,2", True),
         ("Perplexity\ntarget,de,fr\nen,1,2", True),
@@ -253,8 +270,13 @@ def test_a_label_unlike_the_rest_is_pointed_out(load):
         ("source,target,GlossAccuracy\nde,en,2", False),
     ],
 )
-def test_headers_and_titles_suggest_that_lower_is_better(load, text, warned):
-    assert ("--lower-is-better" in " ".join(load(text).notes)) == warned
+def test_a_score_that_is_named_like_a_loss_needs_its_direction(load, text, refused):
+    if refused:
+        with pytest.raises(InputError, match="Give --lower-is-better if they are, or --higher-is-better if not"):
+            load(text)
+    else:
+        assert not load(text).lower_is_better
+    assert (load(text, lower=True).lower_is_better, load(text, higher=True).lower_is_better) == (True, False)
 
 
 def test_margins_are_not_languages(load):
@@ -282,10 +304,8 @@ def test_the_other_labels_tell_a_name_from_a_code(load):
     assert "ga" in load(LONG + "Ga,En,1\nYo,En,2").languages
 
 
-def test_lower_is_better_changes_no_score_and_is_suggested(load):
-    text = "source,target,val_loss\nde,en,2.5"
-    assert "--lower-is-better" in load(text).notes[-1]
-    table = load(text, lower=True)
+def test_lower_is_better_changes_no_score(load):
+    table = load("source,target,val_loss\nde,en,2.5", lower=True)
     assert (table.lower_is_better, scores(table)) == (True, {("de", "en"): 2.5})
 
 

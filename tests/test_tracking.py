@@ -1,19 +1,21 @@
 """What reaches MLflow: its local store, a real server, and servers that fail."""
 
 import json
+import shutil
 import socket
 from pathlib import Path
+from urllib.request import urlopen
 
 import pandas as pd
 import pytest
 
 from clones import children_of, ran, runs_in, unused_port
 from glotlab.errors import InputError
-from glotlab.pipeline.files import read_json, read_table, write_table
+from glotlab.pipeline.files import read_json, read_table, write_lines, write_table
 from glotlab.pipeline.record.outputs import trained_models
 from glotlab.pipeline.record.records import Record, keep, read_run, waiting
 from loopback import Quiet, serving
-from support import files_under
+from support import files_under, sample_lines
 
 TEMPORARY = ["dvc", "exp", "run", "--temp", "--force", "--single-item", "track", "--name"]
 
@@ -68,17 +70,43 @@ def test_the_same_results_are_recorded_once_and_a_half_sent_run_is_replaced(clon
 
 
 def test_a_copied_project_keeps_its_runs_and_writes_new_artifacts_to_its_own_folder(finished, clone):
-    earlier, theirs = runs_in(client := clone.mlflow()), files_under(finished.folder / "mlartifacts")
-    for name in "first", "second":
-        clone.env["DVC_EXP_NAME"] = name
-        assert ("The project has moved" in clone.stage("track")) == (name == "first")
-    current = client.search_runs(
-        [client.get_experiment_by_name("glotlab").experiment_id], "tags.`dvc.experiment` != ''"
-    )
-    assert [run.info.run_name for run in current] == ["second", "first"]
-    assert all(run.info.artifact_uri.startswith((clone.folder / "mlartifacts").as_uri()) for run in current)
+    earlier, theirs = studies(client := clone.mlflow()), files_under(finished.folder / "mlartifacts")
+    clone.env["DVC_EXP_NAME"] = "new"
+    clone.stage("track")
+    assert [run.info.run_name for run in studies(client)] == ["new", *(run.info.run_name for run in earlier)]
+    assert [experiment.name for experiment in client.search_experiments()] == ["glotlab", "Default"]
+    assert all(run.info.artifact_uri.startswith((clone.folder / "mlartifacts").as_uri()) for run in studies(client))
     assert files_under(finished.folder / "mlartifacts") == theirs
-    assert [client.get_run(run.info.run_id).to_dictionary() for run in earlier] == [r.to_dictionary() for r in earlier]
+
+
+def test_a_moved_study_lists_its_artifacts_before_any_stage_has_run(clone, monkeypatch):
+    clone.stage("track")  # The copy's runs now point to its own folder.
+    clone.folder = clone.folder.rename(clone.folder.with_name("moved"))
+    run = studies(client := clone.mlflow())[0].info.run_id
+    assert "report.html" in [file.path for file in client.list_artifacts(run)]
+
+    clone.env |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    ui = f"cd moved && mlflow ui --backend-store-uri sqlite:///mlflow.db --workers 1 --port {(port := unused_port())}"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with clone.serving(port, "sh", "-c", ui):
+        listed = urlopen(f"http://127.0.0.1:{port}/api/2.0/mlflow/artifacts/list?run_id={run}").read()
+    assert b"report.html" in listed
+
+
+def test_nothing_that_is_shared_has_the_users_text_paths_or_contact(clone, tmp_path):
+    texts = tmp_path / "hidden-folder/texts"
+    for language in "en", "fi":
+        write_lines(texts / f"{language}.txt", (f"{line} xyzzy" for line in sample_lines(language, 400)))
+    shutil.copytree(clone.folder / "src/glotlab/resources/udhr", texts / "udhr")
+    private = {"distances.wikipedia.contact": "xyzzy@example.invalid", "distances.folder": str(texts / "udhr")}
+    clone.set({"corpus.path": str(texts), "corpus.files": {"fi": str(texts / "fi.txt")}, **private})
+    clone.run("dvc", "repro")
+    assert "xyzzy" in (clone.folder / "data/corpus/en/test.txt").read_text()
+    shared = files_under(clone.folder / "plots") | files_under(clone.folder / "mlartifacts")
+    shared[Path("mlflow.db")] = (clone.folder / "mlflow.db").read_bytes()
+    assert [name for name, content in shared.items() if b"xyzzy" in content or b"hidden-folder" in content] == []
+    assert "original,A B C D E F G H I J," in (clone.folder / "plots/tables/sentence.csv").read_text()
+    assert studies(clone.mlflow())[0].data.params["corpus.files.fi"] == "…/fi.txt"
 
 
 def test_every_model_with_a_learning_curve_is_a_child_whatever_its_learner(tmp_path, monkeypatch):

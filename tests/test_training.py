@@ -23,14 +23,14 @@ from glotlab.order.variants import Variant
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.models import StateFile, checkpoint_keys, train_missing
+from glotlab.pipeline.work.models import StateFile, model_key, train_missing
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokenizer import encode, train_tokenizer
 from glotlab.text.tokens import Sentences
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of
 
-CONFIG = TrainConfig(TINY, 1, 256, 0.01, 0.2, 0.1, 4, None, "cpu", "auto", "auto")
+CONFIG = TrainConfig(TINY, 1, 256, 0.01, 0.2, 0.1, None, 4, None, "cpu", "auto", "auto", 1, 0.9)
 BENCHMARK = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", "--device", "cpu", "--json"]
 
 
@@ -76,7 +76,10 @@ def test_the_sample_model_does_not_depend_much_on_its_seed():
     splits = load_corpus("cs", replace(SAMPLE.corpus, path=str(EUROPARL))).splits
     tokenizer = train_tokenizer(splits["train"], SAMPLE.tokenizer)
     texts = encode(tokenizer, splits["train"]), encode(tokenizer, splits["validation"])
-    trainers = (finish(Trainer(*texts, 1000, SAMPLE.train, np.random.default_rng(seed))) for seed in range(3))
+    trainers = (
+        finish(Trainer(*texts, tokenizer.get_vocab_size(), SAMPLE.train, np.random.default_rng(seed)))
+        for seed in range(3)
+    )
     assert np.ptp([trainer.history()[-1].validation_loss for trainer in trainers]) < 0.06
 
 
@@ -90,15 +93,26 @@ def test_a_diverging_model_is_an_error_not_a_number(either_backend):
         finish(trainer_of(tokens_of([[2, 3, 4]] * 500), learning_rate=1e30))
 
 
+def by_key(tasks):
+    return {model_key(task): task for task in tasks.values()}
+
+
+@pytest.mark.parametrize(("sentences", "decay"), [(40, 2), (100, 2), (200, 1), (800, 0.25)])
+def test_a_long_epoch_shares_the_decay_of_a_short_one(either_backend, sentences, decay):
+    text = tokens_of([[2, 3, 4]] * sentences)  # A batch of 40 tokens holds ten of them.
+    scaled = finish(trainer_of(text, batch_tokens=40, weight_decay=2, weight_decay_steps=10))
+    assert scaled.state() == finish(trainer_of(text, batch_tokens=40, weight_decay=decay)).state()
+
+
 def test_a_diverging_variant_is_named_and_the_others_are_kept(tmp_path):
     sound, store = tasks_of([Variant("mallows", theta, 0) for theta in (1.0, 0.0, -1.0)]), WorkStore(tmp_path)
     tasks = sound | tasks_of([Variant("mallows", 0.0, 0)], replace(TINY_LEARNER, learning_rate=1e30))
     named = r"1 of 3 models diverged.*train\.learning_rate\n  fi mallows_0_seed0, 400 entries: the loss"
     with pytest.raises(InputError, match=named):
-        train_missing(tasks, store, INLINE, save_minutes=0)
-    assert [store.has(key) for key in checkpoint_keys(tasks, store).values()] == [True, False, True]
+        train_missing(by_key(tasks), store, INLINE, save_minutes=0)
+    assert [store.has(key) for key in by_key(tasks)] == [True, False, True]
     assert not list(store.unfinished.iterdir())
-    assert train_missing(sound, store, INLINE, save_minutes=5) == 1
+    assert train_missing(by_key(sound), store, INLINE, save_minutes=5) == 1
 
 
 def test_a_state_gives_the_same_end_from_any_step(either_backend):
@@ -145,7 +159,7 @@ def test_a_state_that_cannot_be_saved_costs_a_warning(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_training_killed_in_mid_model_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    tasks, steps = tasks_of([Variant("original", None, 0)], replace(TINY_LEARNER, epochs=4)), []
+    tasks, steps = by_key(tasks_of([Variant("original", None, 0)], replace(TINY_LEARNER, epochs=4))), []
     whole, broken = WorkStore(tmp_path / "whole"), WorkStore(tmp_path / "broken")
     update = Trainer.update
     monkeypatch.setattr(Trainer, "update", lambda self: (steps.append(self.step), update(self)))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,7 +28,8 @@ def readable(option: Option, table: Table) -> pd.DataFrame | Path:
 
 
 def check_matrix(matrix: Table, layout: TableLayout) -> None:
-    if matrix is None and any(vars(layout).values()):
+    """Higher is better in every published table, so a user may confirm that without a table, as for pilots."""
+    if matrix is None and any(vars(replace(layout, higher_is_better=False)).values()):
         raise InputError("columns, rows, pair features and lower-is-better describe your own table: name its file too")
 
 
@@ -36,16 +38,26 @@ def is_count(value: object) -> bool:
 
 
 def table_layout(
-    source: str | None, target: str | None, score: str | None, rows: Rows, features: Texts, lower_is_better: bool
+    source: str | None,
+    target: str | None,
+    score: str | None,
+    rows: Rows,
+    features: Texts,
+    lower_is_better: bool,
+    higher_is_better: bool,
 ) -> TableLayout:
     for name, column in {"source_column": source, "target_column": target, "score_column": score}.items():
         if not isinstance(column, str | None):
             raise InputError(f"{name} is {column!r}, but must be a column's header")
     if rows not in (None, "source", "target"):
         raise InputError(f"rows is {rows!r}, but must be 'source' or 'target'")
-    if lower_is_better not in (True, False):  # "no" would count as true, and turn the ranking over
-        raise InputError(f"lower_is_better is {lower_is_better!r}, but must be True or False")
-    return TableLayout(source, target, score, rows, listed_texts("pair_features", features), bool(lower_is_better))
+    directions = {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
+    for name, value in directions.items():
+        if value not in (True, False):  # "no" would count as true, and turn the ranking over
+            raise InputError(f"{name} is {value!r}, but must be True or False")
+    return TableLayout(
+        source, target, score, rows, listed_texts("pair_features", features), *map(bool, directions.values())
+    )
 
 
 def listed(value: Any) -> list[Any]:

@@ -2,24 +2,24 @@
 
 import math
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
 from glotlab.api.arguments import listed
 from glotlab.errors import InputError, naming
+from glotlab.learners.ngram import Ngram
 from glotlab.learners.protocol import Learner, Resizable
 from glotlab.learners.registry import learner_class
 from glotlab.messages import Option
 from glotlab.order.rules import is_built_in, own_path, perturbation_name
 from glotlab.order.syntax import Rule
 from glotlab.order.variants import Variant
-from glotlab.pipeline.defaults import default
-from glotlab.pipeline.params import validate, with_changes
+from glotlab.pipeline.params import default, read_yaml, validate, with_changes
+from glotlab.pipeline.presets import PRESETS
+from glotlab.text.tokenizer import SMALLEST_VOCABULARY
 from glotlab.usercode import REFERENCE
 
 P = ParamSpec("P")
@@ -38,7 +38,7 @@ def choose_learner(
     width: int | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Learner[Any]:
-    """The learner as the `sample` preset has it, resized, and with `settings` changed by their dotted keys."""
+    """The learner with its defaults, resized, and with `settings` changed by their dotted keys."""
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"{LEARNER.name} is {name!r}, but must be a learner's name, FILE.py:CLASS or a config.json")
     name, changes = os.fspath(name), dict(settings or {})
@@ -53,6 +53,21 @@ def choose_learner(
         raise InputError(f"the {name} has no {LAYERS.name} or {WIDTH.name}. Change its settings with {SETTINGS}")
     resized = asdict(learner.resized(layers, width))  # type: ignore[call-overload]
     return validate(with_changes(resized, changes, kind.section), kind, kind.section, origin=SETTINGS.name)
+
+
+def choose_vocab_size(asked: object, learner: Learner[Any]) -> int:
+    """By default a neural learner gets the study's size, and the n-gram the paper's, or the most that its order allows.
+
+    A small vocabulary cuts words into pieces, and that makes reversed text easier for an n-gram than the original.
+    """
+    if isinstance(asked, Integral):
+        return int(asked)
+    if asked is not None:
+        raise InputError(f"vocab_size must be one whole number, and is {asked!r}")
+    if isinstance(learner, Ngram):
+        papers = read_yaml(PRESETS / "paper.yaml")["tokenizer"]["vocab_size"]
+        return int(min(papers, max(learner.largest_vocabulary, SMALLEST_VOCABULARY)))
+    return default("tokenizer.vocab_size", int)
 
 
 def name_perturbations(chosen: Iterable[Perturbation]) -> dict[str, Perturbation]:
@@ -137,17 +152,3 @@ class Inline(Executor):
         future = Future[T]()
         future.set_result(fn(*args, **kwargs))
         return future
-
-
-@contextmanager
-def leaving_torch_as_it_was() -> Iterator[None]:
-    """Learners set torch's threads and its seed, which belong to the user's session too."""
-    if not (torch := sys.modules.get("torch")):
-        yield
-        return
-    threads, state = torch.get_num_threads(), torch.get_rng_state()
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_rng_state(state)

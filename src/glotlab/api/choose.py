@@ -29,6 +29,7 @@ def choose(
     rows: Rows = None,
     pair_features: Texts = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
 ) -> pd.DataFrame:
     """The `count` sources that give several targets the best mean score, when each uses the best of them.
 
@@ -43,7 +44,9 @@ def choose(
         raise InputError("targets is empty. Name some languages")
     if not is_count(count):
         raise InputError(f"count is {count!r}, but must be a whole number of at least 1")
-    layout = table_layout(source_column, target_column, score_column, rows, pair_features, lower_is_better)
+    layout = table_layout(
+        source_column, target_column, score_column, rows, pair_features, lower_is_better, higher_is_better
+    )
     question = Question(task, matrix, layout, pilots, split_languages("only", only), split_languages("add", add))
     choice, summary = choice_for(targets, count, question)
     choice.sources.attrs = dict(summary.items())

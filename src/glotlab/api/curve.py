@@ -1,10 +1,12 @@
 """`glotlab.curve`, and the steps that the command shares with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -16,19 +18,19 @@ from glotlab.api.languages import Preparation
 from glotlab.api.notes import with_notes
 from glotlab.api.texts import SPLIT, Reading, Texts
 from glotlab.errors import InputError, naming
-from glotlab.learners.protocol import Learner
+from glotlab.learners.pico.hardware import leaving_torch_as_it_was
+from glotlab.learners.protocol import Evaluation, Learner
 from glotlab.learners.registry import name_of
 from glotlab.messages import Routine
-from glotlab.order.competence import gap_rows, scores_beside_ngram
+from glotlab.order.competence import gap_rows, losing_note, scores_beside_ngram
 from glotlab.order.curves import POINT, point_table
 from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.surprisal import model_table, sentence_table
-from glotlab.order.variants import Variant
-from glotlab.pipeline.defaults import default
+from glotlab.order.variants import Model, Variant
+from glotlab.pipeline.params import default
 
-DEFAULT_THETAS = (-2.5, -1.0, -0.28, 0.0, 0.28, 1.0, 2.5)
 INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
 
 
@@ -40,7 +42,7 @@ def curve(
     learner: str = "ngram",
     seed: int | Iterable[int] = 0,
     repeats: int | None = None,
-    vocab_size: int = 1000,
+    vocab_size: int | None = None,
     layers: int | None = None,
     width: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -58,8 +60,11 @@ def curve(
 
     `learner` is `ngram`, `transformer`, `lstm`, `FILE.py:CLASS` or the `config.json` of a model of transformers.
     `layers` and `width` set its size, and `settings` any key of its section of `params.yaml`, such as `{"epochs": 6}`.
+    `vocab_size` is 16,000 by default for the n-gram and 4,000 for the others, or as many entries as the text fills.
+
+    A text with its own splits keeps them, and any other is split by document or by sentence, as in the pipeline.
     `aligned` takes the same lines of line-parallel texts. `split` gives the numbers of training, validation and test
-    sentences, and with it the results are those of the pipeline for these languages.
+    sentences. With it and the pipeline's `vocab_size`, the results are those of the pipeline for these languages.
 
     Several seeds share one split. `repeats` runs that many seeds, and each but seed 0 draws a split of its own, as
     with `redraw_split` in `params.yaml`. Use it for an interval that you will quote.
@@ -72,10 +77,11 @@ def curve(
     >>> curve({"tr": "tr_pud.conllu"}, perturbation=["head_first", "swap_amod"])  # doctest: +SKIP
     """
     notes: list[str] = []
-    preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split, aligned)
+    reading = Reading(notes.append, listed(language), encoding, column)
     chosen = choices.choose_learner(learner, layers, width, settings)
+    preparation = Preparation(reading, choices.choose_vocab_size(vocab_size, chosen), split, aligned)
     orders = Orders.of(theta, perturbation, seed, repeats)
-    with choices.leaving_torch_as_it_was():
+    with leaving_torch_as_it_was():
         curves = measure_curves(texts, preparation, chosen, orders, choices.Inline())
     return with_notes(curves.models, notes)
 
@@ -92,7 +98,8 @@ class Orders:
         named = choices.name_perturbations(listed(perturbation))
         if "mallows" in named and theta is None:
             raise InputError(f"mallows needs {choices.THETA}")
-        thetas = choices.numbers(choices.THETA, theta, Real) or ([0.0] if named else DEFAULT_THETAS)
+        usual = [0.0] if named else default("grid.transformer.thetas", list[float])
+        thetas = choices.numbers(choices.THETA, theta, Real) or usual
         seeds = choices.repeated_seeds(seed, repeats)
         with naming(choices.THETA.name):
             curve = Curve(tuple(thetas), seeds, redraw_split=repeats is not None)
@@ -113,27 +120,37 @@ class Curves:
 def measure_curves(
     texts: Texts, preparation: Preparation, learner: Learner[Any], orders: Orders, executor: Executor
 ) -> Curves:
-    name, note, scale = name_of(learner), preparation.reading.note, ""
+    name, note = name_of(learner), preparation.reading.note
     models = [orders.curve.model(name, preparation.vocab_size, variant) for variant in orders.variants()]
-    resamples, run = default("analysis.resamples", int), partial(fit_and_score, executor)
-    rows, points = [], []
+    resamples, histories = default("analysis.resamples", int), dict[Model, Sequence[Evaluation]]()
+    run = partial(fit_and_score, executor, histories=histories)
+    rows, points, gaps, train_sizes, test_sizes = [], [], [], {}, {}
     for language, data in preparation.languages(texts, orders.perturbations):
-        sizes = f"{len(data.splits['train']):,} training and {len(data.splits['test']):,} test sentences"
-        if not scale:
-            note(Routine(scale := f"This run: {name}, {sizes} a language."))
-        elif sizes not in scale:
-            note(f"{language} has {sizes}, so it may differ from the others by its size.")
+        train_sizes[language], test_sizes[language] = len(data.splits["train"]), len(data.splits["test"])
         if orders.curve.redraw_split and not data.repeats:
-            note(f"{language} {KEEPS_ITS_SPLITS}. Leave out {SPLIT} to have its files pooled and split anew.")
+            note(f"{language} {KEEPS_ITS_SPLITS}. To have them redrawn, join its files into one.")
         scores = scores_beside_ngram(data, models, {name: learner}, run, preparation.vocab_size)
         table = sentence_table(language, data.splits["test"], scores)
         corpus_size = data.repeats.corpus_size if data.repeats else None
         points.append(point_table(table, resamples, 0, corpus_size))
         rows.append(_model_rows(table, points[-1], resamples))
         for gap in gap_rows(table, resamples, 0, corpus_size):
-            if gap["gap_low"] > 0:
-                note(_undertrained(gap))
+            originals = [histories[model] for model in models if model.variant.perturbation == "original"]
+            gaps.append(gap | {"train_loss": fmean(own[-1].train_loss if own else math.nan for own in originals)})
+
+    scale = f"This run: {name}, {_span(train_sizes.values())} training and {_span(test_sizes.values())} test sentences"
+    note(Routine(scale := f"{scale} a language."))
+    if (least := min(train_sizes.values())) < max(train_sizes.values()):
+        sizes = ", ".join(f"{language} {size:,}" for language, size in train_sizes.items())
+        fix = f"To make them equal, ask {SPLIT.name} for {least} training sentences, or leave it out"
+        note(f"The training splits differ in size ({sizes}), which may explain what differs in ΔS. {fix}.")
+    if gaps and (losing := losing_note(pd.DataFrame(gaps), learner)):
+        note(losing)
     return Curves(pd.concat(rows, ignore_index=True), pd.concat(points, ignore_index=True), scale)
+
+
+def _span(sizes: Collection[int]) -> str:
+    return " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
 
 
 def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -> pd.DataFrame:
@@ -148,11 +165,3 @@ def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -
     )
     last = ["interval_covers", "mean_interval_covers", "ngram_surprisal"]
     return rows[[*rows.columns.drop(last), *(last if "ngram_nats" in sentences else last[:2])]]
-
-
-def _undertrained(gap: Mapping[str, Any]) -> str:
-    return (
-        f"{gap['language']}: on the original order the {gap['learner']} is {gap['gap']:.3f} nats per token worse than "
-        f"a trigram (95% interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f}). It is undertrained, so a better one "
-        "may have another curve. Give it more text or more epochs."
-    )

@@ -33,6 +33,7 @@ def evaluate(
     rows: Rows = None,
     pair_features: Texts = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     models: Texts = None,
 ) -> pd.DataFrame:
     """Each model's accuracy on held-out targets, for your score table or ATLAS's.
@@ -43,7 +44,9 @@ def evaluate(
     command's JSON: pairs, lower_is_better, default, differences, intervals and notes. The notes are also
     warnings, and one comes beforehand if the call will take minutes. Bad input raises `InputError`.
     """
-    layout = table_layout(source_column, target_column, score_column, rows, pair_features, lower_is_better)
+    layout = table_layout(
+        source_column, target_column, score_column, rows, pair_features, lower_is_better, higher_is_better
+    )
     names = listed_texts("models", models)
     if models is not None and not names:
         raise InputError("models is empty. Name some, or give None for all")

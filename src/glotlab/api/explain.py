@@ -14,6 +14,7 @@ from glotlab.api.languages import Preparation
 from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Texts
 from glotlab.errors import InputError
+from glotlab.learners.pico.hardware import leaving_torch_as_it_was
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import name_of
 from glotlab.messages import Option
@@ -33,7 +34,7 @@ def explain(
     learner: str = "ngram",
     seed: int | Iterable[int] = 0,
     repeats: int | None = None,
-    vocab_size: int = 1000,
+    vocab_size: int | None = None,
     layers: int | None = None,
     width: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -53,8 +54,8 @@ def explain(
     notes: list[str] = []
     reading = Reading(notes.append, listed(language), encoding, column)
     chosen = choices.choose_learner(learner, layers, width, settings)
-    with choices.leaving_torch_as_it_was():
-        preparation = Preparation(reading, vocab_size, split, aligned)
+    with leaving_torch_as_it_was():
+        preparation = Preparation(reading, choices.choose_vocab_size(vocab_size, chosen), split, aligned)
         parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline(), repeats)
     return with_notes(parts, notes)
 

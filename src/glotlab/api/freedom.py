@@ -6,7 +6,7 @@ from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Texts, by_name, parts_of
 from glotlab.errors import InputError
 from glotlab.order.freedom import measure_freedom
-from glotlab.pipeline.defaults import default
+from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig
 
 

@@ -2,18 +2,15 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 
 from glotlab.api.choices import Perturbation, own_rules
-from glotlab.api.texts import OpenTexts, Reading, Texts, open_texts
-from glotlab.errors import InputError
+from glotlab.api.texts import Reading, Texts, open_texts
 from glotlab.order.learning import LanguageData
 from glotlab.order.repeats import Repeats
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
-from glotlab.text.corpus import Corpus, corpus_warnings, load_corpus
-from glotlab.text.splitting import SplitConfig
+from glotlab.text.corpus import corpus_warnings
 from glotlab.text.tokenizer import train_tokenizers
 
 
@@ -23,10 +20,6 @@ class Preparation:
     vocab_size: int
     split: Sequence[int] | None = None
     aligned: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.vocab_size, Integral):
-            raise InputError(f"vocab_size must be one whole number, and is {self.vocab_size!r}")
 
     def languages(
         self, texts: Texts, perturbations: Mapping[str, Perturbation], *, keyed_by_name: bool = False
@@ -39,7 +32,7 @@ class Preparation:
         reading = self.reading
         with open_texts(texts, reading, self.split, aligned=self.aligned) as opened:
             for name, spelling in opened.spellings.items():
-                splitter = partial(_split, opened, name)
+                splitter = partial(opened.corpus, name)
                 corpus = splitter(opened.split)
                 if self.split:
                     opened.check_size(name, corpus)
@@ -64,7 +57,3 @@ class Preparation:
                         spelling=spelling,
                     ),
                 )
-
-
-def _split(opened: OpenTexts, name: str, split: SplitConfig) -> Corpus:
-    return load_corpus(name, replace(opened, split=split), list(opened.files))

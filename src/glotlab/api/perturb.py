@@ -11,8 +11,8 @@ from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Text
 from glotlab.order.learning import permuter_for
 from glotlab.order.permutations import Permuter
-from glotlab.pipeline.defaults import default
 from glotlab.pipeline.order.own_rules import load_rule
+from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CleanedFile
 from glotlab.text.words import with_spaces
@@ -30,8 +30,9 @@ def perturb(
 ) -> pd.DataFrame:
     """Clean a file or a list of sentences, and reorder its words. Give a Mallows `theta` or a `perturbation`.
 
-    `language` sets the spelling, and draws the permutations that the pipeline draws for it. A row is a sentence that
-    cleaning kept: its number from 1 in `sentence`, the cleaned `original`, and the reordered `text`.
+    `language` sets the spelling, and draws the permutations that the pipeline draws for it. A file that is named after
+    a language with a spelling of its own gets that language, as in `curve`. A row is a sentence that cleaning kept:
+    its number from 1 in `sentence`, the cleaned `original`, and the reordered `text`.
 
     >>> perturb(["The cat sat."], perturbation="reverse")["text"].tolist()
     ['sat cat the']
@@ -42,6 +43,7 @@ def perturb(
 
 
 def reordered(text: Text, order: OneOrder, seed: int, language: str, reading: Reading) -> pd.DataFrame:
+    language = language or reading.language_in_name(text)
     read = partial(reading.whole, cleaning=default("corpus.cleaning", CleaningConfig), language=language)
     cleaned = read(text)
     sentences = list(cleaned.sentences.values())

@@ -43,7 +43,8 @@ def adviser_for(question: Question, targets: Sequence[str]) -> Adviser:
     reference = _reference(question)
     pilots = None
     if question.pilots is not None:
-        pilots = read_pilots(readable(PILOTS, question.pilots), lower_is_better=question.layout.lower_is_better)
+        lower, higher = question.layout.lower_is_better, question.layout.higher_is_better
+        pilots = read_pilots(readable(PILOTS, question.pilots), lower_is_better=lower, higher_is_better=higher)
     return Adviser(reference, targets, question.only, question.add, pilots)
 
 

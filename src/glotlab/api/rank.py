@@ -28,6 +28,7 @@ def rank(
     rows: Rows = None,
     pair_features: Texts = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
 ) -> pd.DataFrame:
     """The best source languages for a target, best first. `top=None` gives all of them.
 
@@ -49,7 +50,9 @@ def rank(
         raise InputError(f"target is {target!r}, but must be one language, as text")
     if top is not None and not is_count(top):
         raise InputError(f"top is {top!r}, but must be a whole number of at least 1, or None for all")
-    layout = table_layout(source_column, target_column, score_column, rows, pair_features, lower_is_better)
+    layout = table_layout(
+        source_column, target_column, score_column, rows, pair_features, lower_is_better, higher_is_better
+    )
     question = Question(task, matrix, layout, pilots, split_languages("only", only), split_languages("add", add))
     advice, summary = ranking_for(target, question)
     sources = advice.sources.iloc[:top].copy()

@@ -15,6 +15,7 @@ from glotlab.api.perturb import permuter_of
 from glotlab.api.texts import Reading, Text
 from glotlab.api.train import TrainedModel
 from glotlab.errors import InputError
+from glotlab.learners.pico.hardware import leaving_torch_as_it_was
 from glotlab.messages import Option, Routine
 from glotlab.order.checkpoints import Checkpoint
 from glotlab.order.permutations import Permuter
@@ -51,7 +52,7 @@ def score(
     """
     notes: list[str] = []
     reading = Reading(notes.append, encoding=encoding, column=column)
-    with choices.leaving_torch_as_it_was():
+    with leaving_torch_as_it_was():
         if isinstance(model, TrainedModel):
             checkpoint, perturbation = model.checkpoint, perturbation or model.own_perturbation
         elif isinstance(model, str | os.PathLike):

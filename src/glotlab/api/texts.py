@@ -2,27 +2,27 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming
 from glotlab.messages import Option, Routine
-from glotlab.pipeline.defaults import default
+from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
-from glotlab.text.corpus import CleanedFile, Corpus, clean_file
+from glotlab.text.corpus import CleanedFile, Corpus, clean_file, load_corpus
 from glotlab.text.lines import File, InMemory
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import SUFFIXES, source_at
 from glotlab.text.spelling import language_of_file
-from glotlab.text.splitting import SplitConfig
+from glotlab.text.splitting import SplitConfig, has_documents
 from glotlab.text.spool import Spool, spooled
 from glotlab.text.trees import Tree
 
@@ -73,14 +73,28 @@ class Reading:
             return CleanedFile(dict(enumerate(text, 1)), dict(enumerate(text.trees, 1)), {}, [])
         file = _file_of(text, "the text")
         cleaned = clean_file(file, self.encoding, cleaning, column=self.column, language=language)
-        self.note_losses(file, cleaned.dropped, cleaned.skipped)
+        self.note_losses(file, cleaned)
         return cleaned
 
-    def note_losses(self, file: object, dropped: Mapping[str, int], skipped: Sequence[str]) -> None:
-        if any(dropped.values()):
-            self.note(Routine(f"{file}: lines dropped: {describe(dropped)}"))
-        if skipped:
-            self.note(f"{file}: {describe_skipped(skipped)}")
+    def note_losses(self, file: object, cleaned: CleanedFile | Spool) -> None:
+        """Dropping a blank line is routine, and dropping any other gets a warning."""
+        if count := sum(cleaned.dropped.values()):
+            note = f"{file}: lines dropped: {describe(cleaned.dropped)}"
+            self.note(note if count > cleaned.blank else Routine(note))
+        if cleaned.skipped:
+            self.note(f"{file}: {describe_skipped(cleaned.skipped)}")
+
+    def language_in_name(self, text: Text | File) -> str:
+        """The language that a file or a folder is named after, if its spelling matters. The user is told."""
+        if not (isinstance(text, str | os.PathLike) and os.path.exists(text)):  # noqa: PTH110
+            return ""
+        first = next(iter(source_at(path := Path(text)).parts.values()))[0]
+        lines = (line.text for line in read_corpus(first, self.encoding, self.column, []))
+        with naming(first):
+            language, note = language_of_file(_stem(path), lines if first.is_file() else [])  # A pipe is read once.
+        if note:
+            self.note(Routine(f"{first}: {note}. To say otherwise, give {LANGUAGE}."))
+        return language
 
 
 @dataclass(frozen=True)
@@ -95,6 +109,9 @@ class OpenTexts:
 
     def name(self, language: str) -> File:
         return self.files[language]
+
+    def corpus(self, language: str, split: SplitConfig) -> Corpus:
+        return load_corpus(language, replace(self, split=split), list(self.files))
 
     def check_size(self, language: str, corpus: Corpus) -> None:
         """Refuse a text that could not fill the training split that the user asked for."""
@@ -115,9 +132,9 @@ class OpenTexts:
 def open_texts(
     texts: Texts, reading: Reading, split: Sequence[int] | None = None, *, aligned: bool = False
 ) -> Iterator[OpenTexts]:
-    """With `split`, the sizes of train, validation and test, a text is split as the pipeline would split it.
+    """The texts are split as the pipeline splits them: by their own splits, or else by document or by sentence.
 
-    Without it the sizes are chosen to fit the smallest text, and files that hold splits of their own are pooled.
+    `split` has the sizes of train, validation and test. Without it, they are chosen to fit the smallest text.
     """
     files, cleaning = by_name(texts), default("corpus.cleaning", CleaningConfig)
     if len(reading.languages) not in (0, 1, len(files)):
@@ -129,42 +146,64 @@ def open_texts(
     with ExitStack() as stack:
         for name, file in files.items():
             parts = parts_of(file)
-            every_file = [one for part in parts.values() for one in part]
             if name not in spellings:
-                spellings[name] = name if isinstance(texts, Mapping) else _language_of(file, every_file[0], reading)
+                spellings[name] = name if isinstance(texts, Mapping) else reading.language_in_name(file)
             spools[name] = {}
-            for part, own in (parts if split else {"all": every_file}).items():
-                opened = spooled(file, own, reading.encoding, cleaning, column=reading.column, language=spellings[name])
-                spools[name][part] = spool = stack.enter_context(opened)
-                reading.note_losses(file, spool.dropped, spool.skipped)
-        if split:
-            config = _given_split(split, aligned)
-        else:
-            config = _fitting_split({str(files[name]): own["all"] for name, own in spools.items()}, aligned)
-        yield OpenTexts(files, spools, spellings, cleaning, config)
+            for part, own in parts.items():
+                spool = spooled(file, own, reading.encoding, cleaning, column=reading.column, language=spellings[name])
+                spools[name][part] = stack.enter_context(spool)
+                reading.note_losses(file if part == "all" else f"{file}, {part} split", spools[name][part])
+        # `check_size` refuses a short text, in this interface's words.
+        config = replace(default("corpus.split", SplitConfig), aligned=aligned, allow_short=True)
+        opened = OpenTexts(files, spools, spellings, cleaning, config)
+        yield replace(opened, split=_given_split(split, config) if split else _fitting_split(opened, reading.note))
 
 
-def _given_split(sizes: Sequence[int], aligned: bool) -> SplitConfig:
+def _given_split(sizes: Sequence[int], config: SplitConfig) -> SplitConfig:
     if not (isinstance(sizes, Sequence) and len(sizes) == 3 and all(isinstance(size, Integral) for size in sizes)):
         raise InputError(
             f"{SPLIT.name} is {sizes!r}, but must be three numbers: training, validation and test sentences"
         )
-    given: dict[str, Any] = dict(zip(["train", "validation", "test"], map(int, sizes), strict=True))
-    given |= {"aligned": aligned, "allow_short": True}  # `check_size` refuses a short text, in this interface's words.
     with naming(SPLIT.name):
-        return SplitConfig(**asdict(default("corpus.split", SplitConfig)) | given)
+        return replace(config, train=int(sizes[0]), validation=int(sizes[1]), test=int(sizes[2]))
 
 
-def _fitting_split(spools: Mapping[str, Spool], aligned: bool) -> SplitConfig:
-    """A tenth of the smallest text for testing, and as much training text as all can match."""
-    distinct = {name: len(np.unique(spool.texts[spool.kept])) for name, spool in spools.items()}
-    smallest = min(distinct, key=distinct.__getitem__)
-    if (size := distinct[smallest]) < MIN_SENTENCES:
-        raise InputError(f"{smallest}: too small: a curve needs {MIN_SENTENCES} distinct sentences, and it has {size}")
-    test, validation = min(size // 10, MAX_TEST_SENTENCES), min(size // 100, 100)
-    # Aligned texts lose each line that any of them lacks, so they train on whatever is left.
-    train = size - test - validation
-    return SplitConfig(train, validation, test, allow_short=aligned, by_document=False, aligned=aligned, seed=0)
+def _fitting_split(opened: OpenTexts, note: Note) -> SplitConfig:
+    """A tenth of the smallest text for testing, unless it has its own splits, and as much training text as all have."""
+    sizes = {
+        name: len(np.unique(np.concatenate([spool.texts[spool.kept] for spool in parts.values()])))
+        for name, parts in opened.spools.items()
+    }
+    if (size := sizes[smallest := min(sizes, key=sizes.__getitem__)]) < MIN_SENTENCES:
+        fault = f"too small: a curve needs {MIN_SENTENCES} distinct sentences, and it has {size}"
+        raise InputError(f"{opened.files[smallest]}: {fault}")
+    drawn = {name: parts["all"] for name, parts in opened.spools.items() if "all" in parts}
+    config = replace(opened.split, train=sys.maxsize)
+    if drawn:
+        size = min(sizes[name] for name in drawn)
+        test, validation = min(size // 10, MAX_TEST_SENTENCES), min(size // 100, 100)
+        config = replace(config, train=size - test - validation, validation=validation, test=test)
+    if config.aligned:  # Aligned texts lose each line that any of them lacks, so they train on whatever is left.
+        return config
+
+    # What a held-out document has beyond the size of its split is lost to training.
+    in_documents = [name for name, spool in drawn.items() if has_documents(spool.documents[spool.kept])]
+    left = {name: _training_size(opened, name, config) for name in in_documents}
+    if uneven := [name for name in left if left[name] < config.train / 2]:
+        note(
+            f"{opened.files[uneven[0]]}: one document is most of the text, so sentences are held out in place of "
+            "documents. Test sentences may then resemble those of training."
+        )
+        config, left = replace(config, by_document=False), {}
+    given = [len(opened.corpus(name, config).splits["train"]) for name in opened.files if name not in drawn]
+    return replace(config, train=min([config.train, *left.values(), *given]))
+
+
+def _training_size(opened: OpenTexts, name: str, config: SplitConfig) -> int:
+    try:
+        return len(opened.corpus(name, config).splits["train"])
+    except InputError:  # The held-out documents leave nothing.
+        return 0
 
 
 def by_name(texts: Texts) -> dict[str, File]:
@@ -215,15 +254,3 @@ def parts_of(text: File) -> Mapping[str, Sequence[File]]:
 
 def _stem(path: Path) -> str:
     return re.sub(f"{SUFFIXES}$", "", path.name)
-
-
-def _language_of(text: File, first: File, reading: Reading) -> str:
-    """The language that a file is named after, if its spelling matters. The user is told."""
-    if isinstance(text, InMemory) or isinstance(first, InMemory):
-        return ""
-    lines = (line.text for line in read_corpus(first, reading.encoding, reading.column, []))
-    with naming(first):
-        language, note = language_of_file(_stem(text), lines if first.is_file() else [])  # A pipe is read only once.
-    if note:
-        reading.note(Routine(f"{first}: {note}. To say otherwise, give {LANGUAGE}."))
-    return language

@@ -19,6 +19,7 @@ from glotlab.api.texts import CleanedSentences, Reading, Text, Texts
 from glotlab.errors import InputError
 from glotlab.learners.card import card_files
 from glotlab.learners.checkpoint import CONFIG, read_config
+from glotlab.learners.pico.hardware import leaving_torch_as_it_was
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import HISTORY, Checkpoint, train_checkpoint
 from glotlab.order.rules import is_built_in
@@ -69,7 +70,7 @@ def train(
     perturbation: Perturbation | None = None,
     learner: str = "transformer",
     seed: int = 0,
-    vocab_size: int = 1000,
+    vocab_size: int | None = None,
     layers: int | None = None,
     width: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -89,15 +90,16 @@ def train(
     if isinstance(text, Mapping) and len(text) != 1:
         raise InputError(f"train takes one text, and is given {len(text)}")
     notes: list[str] = []
-    preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
     chosen = choices.choose_learner(learner, layers, width, settings)
+    vocab_size = choices.choose_vocab_size(vocab_size, chosen)
+    preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
     order = OneOrder.of(perturbation, theta, "original")
     model = Model(name_of(chosen), vocab_size, order.variant(seed))
     (name, data), *others = preparation.languages(text, {order.name: order.chosen}, keyed_by_name=True)
     if others:
         raise InputError(f"train takes one text, and is given {1 + len(others)}")
     task = next(data.tasks([model], {model.learner: chosen}))[model]
-    with choices.leaving_torch_as_it_was():
+    with leaving_torch_as_it_was():
         files = train_checkpoint(*task, model_key(task))
         checkpoint = Checkpoint.from_files(json.loads(files[CONFIG]), files, chosen)
     warn_of(notes)

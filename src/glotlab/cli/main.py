@@ -14,7 +14,7 @@ from glotlab.cli.help import Program, option
 from glotlab.cli.lines import Wrapping
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
-from glotlab.pipeline.new_study import PACKAGE, is_study
+from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, PACKAGE, is_study
 
 STUDY_COMMANDS = {"preset", "plan", "prune"}
 
@@ -51,6 +51,8 @@ def _hand_over_to_study() -> None:
     """A study's stages run its own copy of the code. So must the commands that work out what those stages do."""
     source = Path("src").resolve()
     if STUDY_COMMANDS.intersection(sys.argv[1:2]) and is_study(Path()) and not PACKAGE.samefile(source / "glotlab"):
+        if ONLY_IN_FORMAT_1.exists():
+            print("note: this study is of an earlier release. `glotlab upgrade` brings it up to date", file=sys.stderr)
         start = f"import sys; sys.path.insert(0, {str(source)!a}); sys.argv[0] = 'glotlab'; from {__name__} import main"
         os.execv(sys.executable, [sys.executable, "-P", "-c", f"{start}; main()", *sys.argv[1:]])
 

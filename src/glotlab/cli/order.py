@@ -49,7 +49,7 @@ def parse_settings(assignments: Sequence[str] | None) -> dict[str, object]:
 def executor_for(learner: Learner[Any]) -> AbstractContextManager[Executor]:
     """A learner that keeps no checkpoints fits its models in less time than starting processes would take."""
     if isinstance(learner, Checkpointed):
-        return workers(RunConfig("auto"), "Training", gpus=find_gpus() if learner.may_use_gpu() else ())
+        return workers(RunConfig.local("auto"), "Training", gpus=find_gpus() if learner.may_use_gpu() else ())
     return ThreadPoolExecutor(2)
 
 

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from glotlab.cli.printing import print_table
 from glotlab.pipeline.compute.workers import workers
 from glotlab.pipeline.order.plan import expected_seconds, plan_language
-from glotlab.pipeline.params import PARAMS, read_yaml, validate
+from glotlab.pipeline.params import read_params, validate
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
@@ -20,8 +20,9 @@ SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
 
 
 def print_plan(*, as_json: bool) -> None:
-    check_inputs(params := validate(read_yaml(PARAMS), Params))
-    check_versions(params.learners, WorkStore(project_root()))
+    check_inputs(params := validate(read_params(), Params))
+    (store := WorkStore(project_root())).require_current()
+    check_versions(params.learners, store)
     with workers(params.run, "Reading the corpora", fork=True) as pool:
         plans = list(pool.map(partial(plan_language, params=params), params.languages))
     times, count = expected_seconds(plans, params.run)

@@ -1,15 +1,20 @@
-"""`glotlab init` and `glotlab prune`."""
+"""`glotlab init`, `glotlab upgrade` and `glotlab prune`."""
 
+import json
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
-from glotlab.cli.lines import print_note
+from glotlab.cli.lines import print_note, say
 from glotlab.errors import InputError
 from glotlab.pipeline.new_study import create_study, is_study
 from glotlab.pipeline.params import languages
 from glotlab.pipeline.work.prune import prune
+
+if TYPE_CHECKING:
+    from glotlab.pipeline.upgrade.study import Upgraded
 
 
 def print_init(folder: Path) -> None:
@@ -20,6 +25,37 @@ def print_init(folder: Path) -> None:
         )
     print("The study is ready, with its settings in params.yaml. Run it, and then open plots/report.html:")
     print(f"  cd {shlex.quote(str(folder))} && dvc repro")
+
+
+def print_upgraded(done: "Upgraded") -> None:
+    code = done.code
+    if has_new_code := bool(code and (code.written or code.removed)):
+        assert code
+        print(f"Code: wrote {len(code.written):,} files, and removed {len(code.removed):,}.")
+        for path in code.merged:
+            print(f"  {path} has your edits, merged with the new release")
+        for path in code.conflicts:
+            print(f"  {path} was replaced or removed, and your version is in upgrade-backup/")
+    if done.stated:
+        print("params.yaml now states the values that it implied:")
+    for key, _, value in done.stated:
+        say(f"  {key}: {json.dumps(value)}", "    ")
+    if done.carried:
+        print(f"Stored models carried over: {done.carried:,}.")
+    if done.assumes_own_data:
+        print_note(
+            "your own network's models are taken to have read the data files that custom/ has now. If you edited one "
+            "after they were trained, edit it again, and they are retrained"
+        )
+    if done.unmatched:
+        print_note(
+            f"{done.unmatched:,} stored models are of no text or network that params.yaml describes, now or in git. "
+            "They are kept. To use them, restore their settings and run `glotlab upgrade` again"
+        )
+    if has_new_code or done.stated or done.carried:
+        say("Read CHANGELOG.md, run `dvc repro` to make the tables and the report anew, and commit.")
+    else:
+        print("The study is up to date.")
 
 
 def print_pruned(*, downloads: bool, dry_run: bool) -> None:

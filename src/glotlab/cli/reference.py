@@ -17,9 +17,9 @@ from glotlab.cli.help import Command, Parameter
 from glotlab.cli.main import app
 from glotlab.errors import InputError, exit_on_bad_input
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.grid import Grid
+from glotlab.order.grid import Curve, Grid
 from glotlab.pipeline.files import write
-from glotlab.pipeline.params import MEANINGS, read_yaml
+from glotlab.pipeline.params import MEANINGS, defaults, read_yaml
 from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
 
@@ -36,15 +36,14 @@ OPENING = """# Reference
 
 PARAMETERS = """## Parameters
 
-These are the keys of `params.yaml`, with the `sample` preset's values. A dash marks a key that presets leave to you.
-A key marked † may be absent, as in an older file. It then has its default, or the value in parentheses. A type in
-brackets is a list."""
+These are the keys of `params.yaml`. One that the file lacks has its default, but DVC needs those that `dvc.yaml` names.
+Presets leave the keys marked † to you. A type in brackets is a list."""
 
 
 class Key(NamedTuple):
     kind: Any
-    preset: Any  # Its value in the default preset, or MISSING.
-    if_absent: Any  # It is MISSING for a key that a file must have.
+    default: Any
+    in_presets: bool
 
 
 def page() -> str:
@@ -57,7 +56,7 @@ def all_commands() -> dict[str, Command]:
 
 
 def all_keys() -> dict[str, Key]:
-    return dict(_keys("", Key(Params, preset_values(Preset.sample), MISSING)))
+    return dict(_keys("", Params, defaults(), preset_values(Preset.sample)))
 
 
 def _commands() -> Iterator[str]:
@@ -80,25 +79,18 @@ def _option_meaning(option: Parameter) -> str:
     return _first_sentence(option.help) + repeats + (f" Default: {option.default}." if option.default else "")
 
 
-def _keys(name: str, key: Key) -> Iterator[tuple[str, Key]]:
-    """The dotted keys at or under this one. A section may be optional, or a list of sections."""
-    sections = [kind for kind in (key.kind, *get_args(key.kind)) if is_dataclass(kind)]
-    if key.kind == Grid:
-        inner = dict.fromkeys(LEARNERS, (sections[0], MISSING))
-    elif sections and get_origin(key.kind) not in (tuple, dict):
-        kinds, inner = get_type_hints(sections[0]), {}
-        for field in fields(sections[0]):
-            own = field.default if field.default_factory is MISSING else field.default_factory()
-            inner[field.name] = (
-                kinds[field.name],
-                getattr(key.if_absent, field.name, MISSING) if own is MISSING else own,
-            )
+def _keys(name: str, kind: Any, default: Any, preset: Any) -> Iterator[tuple[str, Key]]:
+    """The dotted keys at or under this one, given its value by default and in a preset."""
+    if kind == Grid:
+        inner = dict.fromkeys(LEARNERS, Curve)
+    elif is_dataclass(kind):
+        inner = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}
     else:
-        yield name, key
+        yield name, Key(kind, default, preset is not MISSING)
         return
-    for part, (kind, if_absent) in inner.items():
-        preset = key.preset.get(part, MISSING) if isinstance(key.preset, Mapping) else MISSING
-        yield from _keys(f"{name}.{part}".lstrip("."), Key(kind, preset, if_absent))
+    for part, own in inner.items():
+        in_preset = MISSING if preset is MISSING else preset.get(part, MISSING)
+        yield from _keys(f"{name}.{part}".lstrip("."), own, default[part], in_preset)
 
 
 def _parameters() -> Iterator[str]:
@@ -136,11 +128,7 @@ def _type(kind: Any) -> str:
 
 
 def _default(key: Key) -> str:
-    if key.if_absent is MISSING:
-        return "–" if key.preset is MISSING else f"`{_value(key.preset)}`"
-    if key.preset is MISSING or _value(key.preset) == _value(key.if_absent):
-        return f"`{_value(key.if_absent)}`†"
-    return f"`{_value(key.preset)}`† (`{_value(key.if_absent)}`)"
+    return f"`{_value(key.default)}`" + ("" if key.in_presets else "†")
 
 
 def _value(value: Any) -> str:

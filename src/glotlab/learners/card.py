@@ -48,7 +48,7 @@ def card_files(config: Mapping[str, Any]) -> dict[str, str]:
         f"Unicode is normalized to {cleaning['normalization']}.",
         "Letters are lowercased." if cleaning["lowercase"] else "Case is kept.",
         "Punctuation is removed." if cleaning["strip_punctuation"] else "Punctuation is kept.",
-        f"Words are found by glotlab's `{cleaning.get('rules', 'simple')}` rules, and have one space between them.",
+        f"Words are found by glotlab's `{cleaning['rules']}` rules, and have one space between them.",
         f"A line is one sentence, of at most {cleaning['max_words']} words.",
     ]
     word_order = "Its sentences had their original word order."

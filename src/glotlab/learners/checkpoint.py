@@ -12,7 +12,7 @@ from typing import Any
 from glotlab.errors import InputError
 from glotlab.learners.protocol import SavedModel
 
-FORMAT = 1
+FORMAT = 2
 CONFIG = "config.json"
 
 
@@ -22,13 +22,18 @@ def seal(config: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
+def config_file(config: Mapping[str, Any], record: Mapping[str, object]) -> bytes:
+    """The content of config.json, with this record in the current format."""
+    sealed = {**config, "glotlab": {**record, "format": FORMAT}}
+    sealed["glotlab"]["seal"] = seal(sealed)
+    return (json.dumps(sealed, indent=2) + "\n").encode()
+
+
 def checkpoint_files(saved: SavedModel, record: Mapping[str, object], extras: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files of a checkpoint's folder, by name."""
     files = {**saved.files, **extras}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    config = {**saved.config, "glotlab": {"format": FORMAT, "parameters": saved.parameters, **record, "sha256": hashes}}
-    config["glotlab"]["seal"] = seal(config)
-    return files | {CONFIG: (json.dumps(config, indent=2) + "\n").encode()}
+    return files | {CONFIG: config_file(saved.config, {"parameters": saved.parameters, **record, "sha256": hashes})}
 
 
 def read_config(folder: Path) -> dict[str, Any]:

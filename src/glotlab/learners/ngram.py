@@ -62,6 +62,10 @@ class Ngram:
     def describe(self, *vocab_sizes: int) -> str:
         return f"Kneser-Ney {self.order}-gram"
 
+    @property
+    def largest_vocabulary(self) -> int:
+        return 1 << (64 // self.order)
+
     def check_vocab_size(self, vocab_size: int) -> None:
         """An n-gram has to fit into one 64-bit number."""
         most = 64 // _bits(vocab_size)

@@ -33,6 +33,8 @@ class Schedule(Protocol):
     @property
     def weight_decay(self) -> float: ...
     @property
+    def weight_decay_steps(self) -> int | None: ...
+    @property
     def evaluations(self) -> int: ...
     @property
     def max_steps(self) -> int | None: ...
@@ -43,13 +45,25 @@ def check_schedule(config: Schedule) -> None:
     require(config, "learning_rate", 0 < config.learning_rate < math.inf, "a positive number")
     require(config, "warmup", 0 <= config.warmup < 1, "a share of the steps, from 0 to below 1")
     require(config, "weight_decay", 0 <= config.weight_decay < math.inf, "zero or a positive number")
-    require(config, "max_steps", config.max_steps is None or config.max_steps >= 1, "null, or at least 1")
+    for key, steps in {"weight_decay_steps": config.weight_decay_steps, "max_steps": config.max_steps}.items():
+        require(config, key, steps is None or steps >= 1, "null, or at least 1")
 
 
 def learning_rate(step: int, steps: int, config: Schedule) -> float:
     """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
     peak = max(1, round(config.warmup * steps))
     return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))
+
+
+def decay_per_step(lengths: Ints, config: Schedule) -> float:
+    """AdamW's weight decay for a text with sentences of these lengths.
+
+    Decay acts once a step, so the value that stops a model from memorising a small text would keep it from learning a
+    large one. An epoch of more than `weight_decay_steps` steps therefore shares the decay of that many among its own.
+    """
+    if config.weight_decay_steps is None:
+        return config.weight_decay
+    return config.weight_decay * min(1, config.weight_decay_steps / len(plan_batches(lengths, config.batch_tokens)))
 
 
 def plan_epochs(lengths: Ints, config: Schedule, rng: np.random.Generator) -> list[Ints]:

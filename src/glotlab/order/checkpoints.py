@@ -23,7 +23,6 @@ from glotlab.text.tokenizer import encode, parse_tokenizer, word_starts
 from glotlab.text.tokens import EOS, Ints, Sentences, starts
 
 TOKENIZER, PERMUTATION, HISTORY = "tokenizer.json", "permutation.tsv", "history.csv"
-UNNAMED_LEARNER = "transformer"  # A record that names no learner is from when only this one had checkpoints.
 
 
 def train_checkpoint(
@@ -41,7 +40,7 @@ def train_checkpoint(
         **_given_order(permuter),
         "cleaning": asdict(corpus.cleaning),
         **({} if corpus.spelling == permuter.language else {"spelling": corpus.spelling}),
-        learner.section: asdict(learner),  # type: ignore[call-overload]
+        learner.section: recorded_settings(learner),
         **fitted.details,
     }
     extras = {
@@ -50,6 +49,19 @@ def train_checkpoint(
         HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (Evaluation._fields, *fitted.history)),
     }
     return checkpoint_files(learner.save(fitted.model), record, {name: text.encode() for name, text in extras.items()})
+
+
+def recorded_settings(learner: Learner[Any]) -> dict[str, Any]:
+    """A checkpoint is made to be shared, so a network that was named by its absolute path is recorded by its name."""
+    settings: dict[str, Any] = asdict(learner)  # type: ignore[call-overload]
+    source = Path(settings.get("source", ""))
+    return settings | {"source": source.name} if source.is_absolute() else settings
+
+
+def whole_record(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A record of format 1 may leave out its learner and its cleaning rules, when there was only one of each."""
+    record: dict[str, Any] = {"learner": "transformer", **config["glotlab"]}
+    return record | {"cleaning": {"rules": "simple", **record["cleaning"]}}
 
 
 def _given_order(permuter: Permuter) -> dict[str, str]:
@@ -87,9 +99,9 @@ class Checkpoint:
     def from_files(
         cls, config: Mapping[str, Any], files: Mapping[str, bytes], named_by_user: Learner[Any] | None
     ) -> "Checkpoint":
-        record = config["glotlab"]
         try:
-            learner = learner_class(record.get("learner", UNNAMED_LEARNER))
+            record = whole_record(config)
+            learner = learner_class(record["learner"])
             model = learner.load(SavedModel(config, files, record["parameters"], named_by_user))
             table = parse_table(files[PERMUTATION].decode())
             permuter = Permuter(Variant(**record["variant"]), record["language"], table)

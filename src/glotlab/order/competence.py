@@ -1,4 +1,4 @@
-"""How good is a neural learner? Each of its models is set beside an n-gram with the same text and word order."""
+"""How good is a neural learner? Each of its models is set beside a trigram with the same text and word order."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +16,10 @@ from glotlab.order.curves import scored_points
 from glotlab.order.learning import LanguageData, Runner, Scores, sentence_scores
 from glotlab.order.variants import Model
 
-TRIGRAM = Ngram(order=3, discount=0.75)  # The reference where the study has no n-gram of its own.
+TRIGRAM = Ngram(order=3, discount=0.75)  # The yardstick, whatever settings the study gives its own n-gram.
+# A model overfits if its held-out surprisal exceeds its last training loss by more than this, in nats a token. On
+# validation text, small models below it gained from more epochs or less decay, and those well above it from more decay.
+OVERFITTING = 0.3
 METRIC = "ngram_gap_mean"
 MEASURES = ["surprisal", "ngram_surprisal", "gap", "gap_low", "gap_high"]
 COLUMNS = ["language", "learner", *MEASURES, *(f"irregular_{name}" for name in MEASURES), "seeds", "interval_covers"]
@@ -25,13 +28,15 @@ COLUMNS = ["language", "learner", *MEASURES, *(f"irregular_{name}" for name in M
 def scores_beside_ngram(
     data: LanguageData, models: Sequence[Model], learners: Mapping[str, Learner[Any]], run: Runner, vocab_size: int
 ) -> dict[Model, Scores]:
-    """`sentence_scores`, with the n-gram's too for each model of another learner at this vocabulary size."""
-    neural = (model for model in models if model.learner != NGRAM and model.vocab_asked == vocab_size)
-    references = {model: replace(model, learner=NGRAM) for model in neural}
-    needed = list(dict.fromkeys([*models, *references.values()]))
-    scores = sentence_scores(data, needed, {NGRAM: TRIGRAM, **learners}, run)
-    beside = {model: replace(scores[model], ngram_nats=scores[ngram].nats) for model, ngram in references.items()}
-    return {model: beside.get(model, scores[model]) for model in models}
+    """`sentence_scores`, with the trigram's too for each model of another learner at this vocabulary size."""
+    scores: dict[Model, Scores] = {}
+    for text, own in data.by_repeat(models):
+        scores |= sentence_scores(text, own, learners, run)
+        neural = (model for model in own if model.learner != NGRAM and model.vocab_asked == vocab_size)
+        beside = {model: replace(model, learner=NGRAM) for model in neural}
+        trigrams = sentence_scores(text, list(dict.fromkeys(beside.values())), {NGRAM: TRIGRAM}, run)
+        scores |= {model: replace(scores[model], ngram_nats=trigrams[one].nats) for model, one in beside.items()}
+    return {model: scores[model] for model in models}
 
 
 def gap_rows(
@@ -39,7 +44,7 @@ def gap_rows(
 ) -> list[dict[str, Any]]:
     """A row of `COLUMNS` for each neural learner in one language's per-sentence table.
 
-    The gap is the learner's surprisal minus the n-gram's, in nats per token, so it is positive where the learner loses.
+    The gap is the learner's surprisal minus the trigram's in nats per token, so it is positive where the learner loses.
     Its interval is paired by sentence. The columns that start with `irregular` are for θ = 0, and the others for the
     original order.
     """
@@ -56,6 +61,26 @@ def gap_rows(
         row = [*points.iloc[0][["language", "learner"]], *values, nats.shape[1], gap.covers]
         rows.append(dict(zip(COLUMNS, row, strict=True)))
     return rows
+
+
+def losing_note(gaps: pd.DataFrame, learner: Learner[Any]) -> str:
+    """Where the trigram is significantly better than the learner, and what its curves show. It is empty if nowhere.
+
+    `gaps` has the learner's `gap_rows`, each with the `train_loss` at the end of training on the original order.
+    """
+    if (lost := gaps[gaps["gap_low"] > 0]).empty:
+        return ""
+    where = ", ".join(lost["language"]) if len(lost) <= 3 else f"{len(lost)} of {len(gaps)} languages"
+    beaten = f"A trigram beats the {gaps['learner'].iloc[0]} in {where}, by {lost['gap'].mean():.3f} nats per token."
+    held_out, trained = lost["surprisal"].mean(), lost["train_loss"].mean()
+    if math.isnan(trained):  # A learner that is not trained in steps has no curves.
+        return beaten
+    losses = f"its loss ends at {trained:.2f} on the training text and {held_out:.2f} on held-out text"
+    if held_out - trained > OVERFITTING and getattr(learner, "epochs", 1) > 1:  # One epoch sees no sentence twice.
+        advice = "Give it more text, more weight decay, fewer epochs or a smaller vocabulary"
+        return f"{beaten} Its curves show overfitting: {losses}. {advice}."
+    advice = "Give it more epochs, less weight decay or a larger network"
+    return f"{beaten} Its curves show too little training: {losses}. {advice}."
 
 
 def competence(gaps: Iterable[Mapping[str, Any]], headline: str) -> Findings:

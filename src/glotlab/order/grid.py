@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Curve:
     thetas: tuple[float, ...]
     seeds: tuple[int, ...]  # An empty list turns the learner off.
-    redraw_split: bool = False  # Whether each seed but 0 has a split of its own, and so is a repeat of the whole study.
+    redraw_split: bool  # Whether each seed but 0 has a split of its own, and so is a repeat of the whole study.
 
     def __post_init__(self) -> None:
         require(self, "thetas", 0 < len(self.thetas) == len(set(self.thetas)), "one or more numbers, none repeated")

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -28,9 +28,9 @@ class Labels:
     free: tuple[str, ...]
     fixed: tuple[str, ...]
     families: dict[str, str]
-    covariates: dict[str, dict[str, float]] = field(default_factory=dict)  # By name, a number for each language.
-    catalogue: bool = False  # Whether the catalogue gives the families that are not given here.
-    grambank: bool = False  # Whether Grambank's features of word order are among the covariates.
+    covariates: dict[str, dict[str, float]]  # By name, a number for each language.
+    catalogue: bool  # Whether the catalogue gives the families that are not given here.
+    grambank: bool  # Whether Grambank's features of word order are among the covariates.
 
     def __post_init__(self) -> None:
         both = sorted(set(self.free) & set(self.fixed))

@@ -14,7 +14,7 @@ import numpy as np
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.learners.protocol import Diverged, Fitted, Learner, SavedState, TrainingData
+from glotlab.learners.protocol import Diverged, Evaluation, Fitted, Learner, SavedState, TrainingData
 from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.perturbations import is_by_length_or_sentence
@@ -67,7 +67,7 @@ class Scores:
     nats: Floats  # What a `Measure` gives: by default each test sentence's surprisal, with its end token.
     repeat: int = 0  # The split that was used. It is 0 also for a repeat of a corpus whose splits are fixed.
     sentences: Sequence[str] = ()  # A repeat's own test sentences.
-    ngram_nats: Floats | None = None  # The same under an n-gram, for a model that is compared with one.
+    ngram_nats: Floats | None = None  # The same under the trigram, for a model that is compared with one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,9 @@ class LanguageData:
             tokenizer = parse_tokenizer(as_json := self.tokenizers[vocab_asked])
             splits = {name: encode(tokenizer, sentences) for name, sentences in self.splits.items()}
             reached = tokenizer.get_vocab_size()
-            last[vocab_asked] = TokenizedCorpus(self.cleaning, self.spelling, self._sha256, as_json, reached, splits)
+            last[vocab_asked] = TokenizedCorpus(
+                self.cleaning, self.spelling, self.text_sha256, as_json, reached, splits
+            )
         return last[vocab_asked]
 
     def tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
@@ -134,7 +136,7 @@ class LanguageData:
         return cache(self.note)
 
     @cached_property
-    def _sha256(self) -> dict[str, str]:
+    def text_sha256(self) -> dict[str, str]:
         return {
             name: hashlib.sha256("\n".join([*lines, ""]).encode()).hexdigest() for name, lines in self.splits.items()
         }
@@ -206,14 +208,27 @@ def surprisal(
     corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, measure: Measure = sentence_nats
 ) -> Floats:
     """Fit a model that need not be kept, and score the test split under it."""
-    return measure(type(learner), fit(corpus, learner, permuter).model, permuter, corpus.splits["test"])
+    return _surprisal_and_history(corpus, learner, permuter, measure)[0]
+
+
+def _surprisal_and_history(
+    corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, measure: Measure
+) -> tuple[Floats, Sequence[Evaluation]]:
+    fitted = fit(corpus, learner, permuter)
+    return measure(type(learner), fitted.model, permuter, corpus.splits["test"]), fitted.history
 
 
 def fit_and_score(
-    executor: Executor, tasks: Mapping[Model, Task], measure: Measure = sentence_nats
+    executor: Executor,
+    tasks: Mapping[Model, Task],
+    measure: Measure = sentence_nats,
+    histories: dict[Model, Sequence[Evaluation]] | None = None,
 ) -> dict[Model, Floats]:
-    running = {model: executor.submit(surprisal, *task, measure) for model, task in tasks.items()}
-    return {model: future.result() for model, future in running.items()}
+    """Each model's scores. Its learning curves are put into `histories`, if that is given."""
+    running = {model: executor.submit(_surprisal_and_history, *task, measure) for model, task in tasks.items()}
+    if histories is not None:
+        histories |= {model: future.result()[1] for model, future in running.items()}
+    return {model: future.result()[0] for model, future in running.items()}
 
 
 Runner = Callable[[Mapping[Model, Task]], Mapping[Model, Floats]]  # It returns what `fit_and_score` would.

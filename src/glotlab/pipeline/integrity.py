@@ -83,9 +83,9 @@ def _dependencies(stage: str, arguments: Sequence[str], locked: dict[str, Any]) 
 
 
 def _md5(path: Path) -> str:
-    """The hash that DVC records. A folder's is that of the list of its files, without the downloaded archives."""
+    """The hash that DVC records. A folder's is that of the list of its files."""
     if path.is_dir():
-        files = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".zip")
+        files = (file for file in path.rglob("*") if file.is_file())
         names = sorted(file.relative_to(path).as_posix() for file in files)
         listing = json.dumps([{"md5": _md5(path / name), "relpath": name} for name in names])
         return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"

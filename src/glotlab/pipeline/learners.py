@@ -16,8 +16,7 @@ def read_learners() -> dict[str, Learner[Any]]:
 
 
 def read_learner(name: str) -> Learner[Any]:
-    """A learner whose settings all have defaults needs no section."""
-    return section(LEARNERS[name].section, LEARNERS[name], optional=True)
+    return section(LEARNERS[name].section, LEARNERS[name])
 
 
 def rung_learners(ladder: LadderConfig, learner: Learner[Any]) -> list[Learner[Any]]:

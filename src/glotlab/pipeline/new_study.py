@@ -1,44 +1,78 @@
-"""Lay out a study: a git and DVC repository with its own copy of the code, which no upgrade changes.
+"""Lay out a study: a git and DVC repository with its own copy of the code, which only `glotlab upgrade` changes.
 
 This repository is itself a study, and setup.py copies its files into the wheel. It imports this module to list them,
 so nothing here may import more than the standard library.
 """
 
+import hashlib
+import json
 import os
 import shutil
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from glotlab.errors import InputError
 from glotlab.pipeline.files import write
 
 PACKAGE = Path(__file__).resolve().parents[1]
-TEMPLATE = "template"  # In an installed package, this folder holds the files that `PATTERNS` match.
-PATTERNS = (
-    *("dvc.yaml", "params.yaml", "stages/*.py", "data/README.md", "custom/README.md", "plots/templates/*.json"),
-    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore"),
-    *("docs/*.md", "docs/*.png", "CREDITS.md", "LICENSE"),
+TEMPLATE = "template"  # In an installed package, this folder holds the files that the patterns match.
+STUDY_PATTERNS = (
+    *("dvc.yaml", "stages/*.py", "data/README.md", "custom/README.md", "plots/templates/*.json"),
+    *(".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore"),
+    *("docs/*.md", "docs/*.png", "CHANGELOG.md", "CREDITS.md", "LICENSE"),
 )
+# A clone also has these, with which it installs itself.
+CLONE_PATTERNS = (
+    *("pyproject.toml", "setup.py", "constraints.txt", "Makefile", "src/glotlab_mlflow.py"),
+    *("README.md", "CITATION.cff"),
+)
+# The clone that glotlab is installed from may be someone's study, with a remote here and a contact in params.yaml.
+# So neither file is copied from it.
+DVC_CONFIG = '[core]\n    analytics = false\n    check_update = false\n[cache]\n    type = "hardlink,copy"\n'
+STUDY_DEFAULTS = Path("src/glotlab/resources/defaults.yaml")
+ONLY_IN_FORMAT_1 = Path("src/glotlab/resources/presets/sample.yaml")  # A study that has it has the code of format 1.
+FILE_LIST = Path("src/files.json")  # It lets `glotlab upgrade` tell the user's edits from the release's own files.
 
 
-def template_files(root: Path) -> list[Path]:
-    """List all of a study's files but the library, relative to `root`."""
-    found = {pattern: sorted(root.glob(pattern)) for pattern in PATTERNS}
+def template_files(root: Path, patterns: Sequence[str] = STUDY_PATTERNS + CLONE_PATTERNS) -> list[Path]:
+    """List the files that are not the library's, relative to `root`."""
+    found = {pattern: sorted(root.glob(pattern)) for pattern in patterns}
     if missing := [pattern for pattern, paths in found.items() if not paths]:
         raise FileNotFoundError(f"{root} lacks {missing[0]}. Install glotlab again")
     return [path.relative_to(root) for paths in found.values() for path in paths]
 
 
-def study_files() -> dict[Path, Path]:
-    """Map each file of a new study to the file that it is copied from."""
+def release_files(*, clone: bool = False) -> dict[Path, bytes]:
+    """The content of each file of this release that a study, or a clone, has no reason to edit."""
     root = PACKAGE / TEMPLATE if (PACKAGE / TEMPLATE).is_dir() else PACKAGE.parents[1]
-    files = {name: root / name for name in template_files(root)}
-    files[Path("src/LICENSE")] = files.pop(Path("LICENSE"))  # It covers the library, and not the user's work.
+    files = {name: (root / name).read_bytes() for name in template_files(root, STUDY_PATTERNS + CLONE_PATTERNS * clone)}
+    if not clone:
+        files[Path("src/LICENSE")] = files.pop(Path("LICENSE"))  # It covers the library, and not the user's work.
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE)
         if path.is_file() and name.parts[0] != TEMPLATE and "__pycache__" not in name.parts:
-            files["src/glotlab" / name] = path
-    return files
+            files["src/glotlab" / name] = path.read_bytes()
+    return files | {Path(".dvc/config"): DVC_CONFIG.encode()}
+
+
+def study_files() -> dict[Path, bytes]:
+    """The content of each file of a new study."""
+    files = release_files()
+    params, _, _ = files[STUDY_DEFAULTS].partition(b"\n---\n")
+    return files | {Path("params.yaml"): params + b"\n", FILE_LIST: file_list(files)}
+
+
+def file_list(files: Mapping[Path, bytes]) -> bytes:
+    from importlib.metadata import version  # Every command imports this module, and few need this.
+
+    ids = {name.as_posix(): blob_id(content) for name, content in sorted(files.items())}
+    return (json.dumps({"version": version("glotlab"), "files": ids}, indent=1) + "\n").encode()
+
+
+def blob_id(content: bytes) -> str:
+    """The start of the name that git gives to a file with this content."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()[:16]
 
 
 def is_study(folder: Path) -> bool:
@@ -47,7 +81,7 @@ def is_study(folder: Path) -> bool:
 
 def create_study(folder: Path) -> bool:
     """Returns whether git made the first commit. A failure leaves the folder as it was."""
-    from importlib.metadata import version  # Every command imports this module, and only `init` needs this.
+    from importlib.metadata import version
 
     if existed := os.path.lexists(folder):
         if not folder.is_dir():
@@ -59,11 +93,13 @@ def create_study(folder: Path) -> bool:
     files = study_files()
     folder.mkdir(parents=True, exist_ok=existed)
     try:
-        for name, source in files.items():
-            write(folder / name, source.read_bytes())
+        for name, content in files.items():
+            write(folder / name, content)
         for command in ["init"], ["add", "--force", "."]:  # The user's own ignore rules could otherwise drop data.
-            if (done := _git(folder, *command)).returncode:
-                raise InputError(f"`git {command[0]}` failed in {folder}: {' '.join(done.stderr.split())}")
+            if (done := git(folder, *command)).returncode:
+                raise InputError(
+                    f"`git {command[0]}` failed in {folder}: {' '.join(done.stderr.decode(errors='replace').split())}"
+                )
     except BaseException:
         for top in {".git", *(name.parts[0] for name in files)}:
             shutil.rmtree(folder / top, ignore_errors=True)
@@ -71,10 +107,10 @@ def create_study(folder: Path) -> bool:
         if not existed:
             folder.rmdir()
         raise
-    return not _git(folder, "commit", "--message", f"Start a study with glotlab {version('glotlab')}").returncode
+    return not git(folder, "commit", "--message", f"Start a study with glotlab {version('glotlab')}").returncode
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     elsewhere = "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"  # A hook of another repository has these set.
     env = {name: value for name, value in os.environ.items() if name not in elsewhere}
-    return subprocess.run(["git", *arguments], cwd=folder, env=env, capture_output=True, text=True, errors="replace")
+    return subprocess.run(["git", *arguments], cwd=folder, env=env, capture_output=True)

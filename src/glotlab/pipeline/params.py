@@ -1,8 +1,12 @@
-"""Read `params.yaml` into frozen dataclasses, and name the key of whatever is wrong."""
+"""Read `params.yaml` into frozen dataclasses, and name the key of whatever is wrong.
+
+`resources/defaults.yaml` is the one source of defaults: for a key that the file lacks, for the presets, and for the
+commands and Python functions. The dataclasses have none of their own.
+"""
 
 import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -17,7 +21,10 @@ from glotlab.errors import InputError
 
 T = TypeVar("T")
 PARAMS = Path("params.yaml")
-MEANINGS = Path(__file__).parents[1] / "resources" / "parameters.yaml"
+RESOURCES = Path(__file__).parents[1] / "resources"
+DEFAULTS, MEANINGS = RESOURCES / "defaults.yaml", RESOURCES / "parameters.yaml"
+# The user chooses the entries of these mappings, so one that is absent stays absent.
+OWN_ENTRIES = ("grid", "labels.families")
 MAX_BYTES = 2**20
 MAX_VALUES = 100_000
 
@@ -39,17 +46,43 @@ def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     return content
 
 
-def section(name: str, kind: type[T], *, optional: bool = False) -> T:
-    """One section, or one dotted key. A stage reads only what it needs, and so imports only its own code.
+def read_defaults(path: Path = DEFAULTS) -> dict[str, Any]:
+    """Every key's default, from both parts of the file."""
+    shown, further = YAML(typ="safe", pure=True).load_all(path)
+    return dict(filled(shown, further))
 
-    An `optional` section that is absent counts as empty.
-    """
-    content = {name: {}, **_params()} if optional else _params()
-    for key in name.split("."):
-        if not isinstance(content, Mapping) or key not in content:
-            raise InputError(f"{PARAMS}: {name} is missing")
-        content = content[key]
-    return validate(content, kind, name)
+
+defaults = cache(read_defaults)
+
+
+def filled(values: Mapping[str, Any], fallback: Mapping[str, Any], own: Sequence[str] = (), at: str = "") -> Any:
+    """A copy of the values, in which each key that they lack comes from `fallback`, except in the mappings `own`."""
+    merged = dict(values)
+    for key, value in fallback.items():
+        if key not in values and at not in own:
+            merged[key] = deepcopy(value)
+        elif isinstance(value, Mapping) and isinstance(values.get(key), Mapping):
+            merged[key] = filled(values[key], value, own, f"{at}.{key}".lstrip("."))
+    return merged
+
+
+def with_defaults(values: Mapping[str, Any]) -> Any:
+    """A learner that is not in the default `grid`, such as a new one, gets the entry of the user's own network."""
+    fallback, grid = defaults(), values.get("grid")
+    if isinstance(grid, Mapping):
+        fallback = fallback | {"grid": dict.fromkeys(grid, fallback["grid"]["module"]) | fallback["grid"]}
+    return filled(values, fallback, OWN_ENTRIES)
+
+
+def default(name: str, kind: type[T], changes: Mapping[str, object] | None = None, origin: str = "") -> T:
+    """A section or a dotted key as it is by default, with `changes` to its dotted keys. Errors name their `origin`."""
+    values = with_changes(_at(defaults(), name), changes or {}, f"{origin}: {name}")
+    return validate(values, kind, name, origin=origin)
+
+
+def section(name: str, kind: type[T]) -> T:
+    """One section, or one dotted key. A stage reads only what it needs, and so imports only its own code."""
+    return validate(_at(read_params(), name), kind, name)
 
 
 def languages() -> tuple[str, ...]:
@@ -57,8 +90,16 @@ def languages() -> tuple[str, ...]:
 
 
 def studies() -> tuple[str, ...]:
-    """The studies that the run includes. A file that names none has both."""
-    return section("studies", tuple[str, ...]) if "studies" in _params() else ("order", "transfer")
+    return section("studies", tuple[str, ...])
+
+
+def _at(values: Any, name: str) -> Any:
+    """The value of a dotted key. An experiment with no settings has no section, which counts as an empty one."""
+    for key in name.split("."):
+        if not isinstance(values, Mapping):
+            raise InputError(f"{PARAMS}: {name} is missing")
+        values = values.get(key, {})
+    return values
 
 
 def validate(content: object, kind: type[T], *where: str | int, origin: object = PARAMS) -> T:
@@ -113,8 +154,9 @@ def _check_size(content: object) -> None:
 
 
 @cache
-def _params() -> Any:
-    return read_yaml(PARAMS)
+def read_params() -> Any:
+    """All values of the study in the current folder."""
+    return with_defaults(read_yaml(PARAMS))
 
 
 def _describe(error: Mapping[str, Any], where: tuple[str | int, ...]) -> tuple[str, str]:

@@ -37,6 +37,7 @@ def headline_metrics(name: str) -> Path:
 SOURCES = DATA / "sources"
 EUROPARL = SOURCES / "europarl"  # Naming this as corpus.path is what asks for the download.
 EBIBLE = SOURCES / "ebible"  # So is naming this, for Bible translations.
+DOWNLOADED_AS = {EUROPARL: ".zip", EBIBLE: ".txt"}  # The suffix of each language's file there.
 TRANSLATIONS = EBIBLE / "translations.csv"
 SPLITTING = DATA / "splitting.json"
 GRID = DATA / "grid"
@@ -44,6 +45,7 @@ VOCAB_SIZES = GRID / "vocabularies.json"
 CHECKPOINTED_MODELS = GRID / "checkpoints.json"
 OWN_PERTURBATIONS = GRID / "perturbations.json"
 CHECKPOINTS = DATA / "checkpoints"
+LADDER_CHECKPOINTS = DATA / "ladder_checkpoints"
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
 COMPETENCE = ANALYSIS / "competence"

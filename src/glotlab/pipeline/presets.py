@@ -6,12 +6,26 @@ The command line needs their names. So YAML is imported inside the functions, or
 import io
 from collections.abc import Mapping, MutableMapping
 from enum import StrEnum
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glotlab.pipeline.files import write
 
-FOLDER = Path(__file__).parents[1] / "resources" / "presets"
+if TYPE_CHECKING:
+    from ruamel.yaml import YAML
+
+PRESETS = Path(__file__).parents[1] / "resources" / "presets"
+LEFT_TO_THE_USER = (
+    *("labels.covariates", "corpus.files", "matrix.path", "matrix.layout", "cldf", "distances.wikipedia.contact"),
+    *("report", "run"),
+)
+# Every other section but `studies` belongs to the word-order study.
+TRANSFER_SECTIONS = (
+    *("matrix", "typology", "features", "distances", "forest", "lolo", "tuning", "nested", "holdout", "controls"),
+    *("selection", "bias", "evaluate"),
+)
 
 
 class Preset(StrEnum):
@@ -33,41 +47,48 @@ class Change(NamedTuple):
 
 
 def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
-    """`sample` has every value that describes a study, and the others have what differs from it.
+    """`sample` is the default params.yaml without the user's own keys. The other presets have what differs from it.
 
     An empty section takes out the sample's entries. Which studies run is left alone if only one study is asked for.
     """
-    from ruamel.yaml import YAML
+    from glotlab.pipeline.params import DEFAULTS, read_yaml
 
-    from glotlab.pipeline.params import read_yaml
-
-    values: dict[str, Any] = {}
-    for name in Preset.sample, preset:
-        content = read_yaml(FOLDER / f"{name}.yaml", YAML())
-        if not study and "studies" in content:
-            values["studies"] = content["studies"]
-        for part in [study] if study else Study:
-            _merge(values, content.get(part.value, {}), sample=values)
-    return values
+    values = next(yaml_editor().load_all(DEFAULTS))
+    for *sections, last in (key.split(".") for key in LEFT_TO_THE_USER):
+        del reduce(getitem, sections, values)[last]
+    if preset != Preset.sample:
+        _merge(values, read_yaml(PRESETS / f"{preset}.yaml", yaml_editor()), sample=values)
+    if not study:
+        return dict(values)
+    is_transfer = study == Study.transfer
+    return {key: own for key, own in values.items() if key != "studies" and (key in TRANSFER_SECTIONS) == is_transfer}
 
 
 def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list[Change]:
     """Rewrite values in place. Comments stay, and so do the keys that no preset has, which are the user's."""
-    from ruamel.yaml import YAML
-
     from glotlab.pipeline.params import read_yaml
+
+    params = read_yaml(path, yaml_editor())
+    changes = _merge(params, preset_values(preset, study), sample=preset_values(Preset.sample, study))
+    if changes:
+        write_params(path, params)
+    return changes
+
+
+def yaml_editor() -> "YAML":
+    """It reads and writes params.yaml with its comments and its layout."""
+    from ruamel.yaml import YAML
 
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(sequence=4, offset=2)
     yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
-    params = read_yaml(path, yaml)
-    changes = _merge(params, preset_values(preset, study), sample=preset_values(Preset.sample, study))
-    if changes:
-        text = io.StringIO()
-        yaml.dump(params, text)
-        write(path.resolve(), text.getvalue())
-    return changes
+    return yaml
+
+
+def write_params(path: Path, params: Mapping[str, Any]) -> None:
+    yaml_editor().dump(params, text := io.StringIO())
+    write(path.resolve(), text.getvalue())
 
 
 def _merge(

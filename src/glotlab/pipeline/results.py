@@ -1,7 +1,6 @@
 """Store what an experiment found, and find and read back all the results of a study."""
 
 import math
-import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -32,32 +31,6 @@ TRANSFER = Study(
     paths.EXPERIMENTS,
 )
 STUDIES = ORDER, TRANSFER
-
-# A folder with no `skips.json` names its skips by their labels alone. These are the ids of those labels.
-IDS_OF_LABELS = {
-    "the asymmetry test": "asymmetry",
-    ".+ in the free/fixed test": "unlabelled",
-    "the free/fixed test": "free_fixed",
-    "PLS": "pls",
-    "the free/fixed baseline of PLS": "pls_free_fixed",
-    "the comparison of the learners": "agreement",
-    "the subword experiment": "subword",
-    "the subword test": "subword_test",
-    "the vocabulary sweep": "sweep",
-    "the sweep's free/fixed tests": "sweep_tests",
-    "where the orders separate": "separation",
-    "the impossible languages": "impossible",
-    "each database alone": "single_databases",
-    "each database's sweep": "database_sweeps",
-    "the winners with two languages out": "leave_2",
-    "nested tuning": "nested",
-    r"leave (\d+) out": r"leave_\1",
-    "script and family out": "groups",
-    "both unseen at floor (.+)": r"both_unseen_floor_\1",
-    "matched budget": "budget",
-    "Mantel tests": "mantel",
-    "the comparison of rankers": "evaluate",
-}
 
 
 class Results(dict[str, Findings]):
@@ -98,14 +71,5 @@ def write_findings(folder: str | Path, findings: Findings) -> None:
 def read_findings(folder: str | Path) -> Findings:
     metrics = {name: math.nan if x is None else x for name, x in read_json(Path(folder, "metrics.json")).items()}
     tables = {path.stem: read_table(path) for path in sorted(Path(folder).glob("*.csv"))}
-    if (by_id := Path(folder, "skips.json")).exists():
-        return Findings(metrics, tables, {part: Skip(**skip) for part, skip in read_json(by_id).items()})
-    by_label = read_json(Path(folder, "skipped.json"))
-    return Findings(metrics, tables, {_id_of(label): Skip(label, reason) for label, reason in by_label.items()})
-
-
-def _id_of(label: str) -> str:
-    for pattern, part in IDS_OF_LABELS.items():
-        if match := re.fullmatch(pattern, label):
-            return match.expand(part)
-    return label.replace(" ", "_")
+    skips = {part: Skip(**skip) for part, skip in read_json(Path(folder, "skips.json")).items()}
+    return Findings(metrics, tables, skips)

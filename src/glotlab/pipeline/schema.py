@@ -27,7 +27,7 @@ from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
 from glotlab.pipeline.fetch.translations import wanted_translations
 from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.order.experiments import EXPERIMENTS
-from glotlab.pipeline.params import PARAMS
+from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
@@ -61,11 +61,16 @@ DOWNLOADS: dict[Path, Callable[[DownloadConfig, list[str]], object]] = {
 IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
 
 
-# Each learner and each word-order experiment brings a section of its own, which a file may lack if it has defaults.
+# Each learner and each word-order experiment brings a section of its own. One that a user has added to the code
+# is not in the defaults, and needs no section if its dataclass has defaults.
 REGISTERED: dict[str, type] = {kind.section: kind for kind in LEARNERS.values()} | EXPERIMENTS
 RegisteredSections: Any = make_dataclass(
     "RegisteredSections",
-    [(name, kind, field(default=None)) for name, kind in REGISTERED.items() if any(one.init for one in fields(kind))],
+    [
+        (name, kind, field() if name in defaults() else field(default=None))
+        for name, kind in REGISTERED.items()
+        if any(one.init for one in fields(kind))
+    ],
     frozen=True,
     kw_only=True,
 )
@@ -96,9 +101,9 @@ class Params(RegisteredSections):  # type: ignore[misc]
     bias: BiasConfig
     evaluate: EvaluateConfig
     run: RunConfig
-    studies: tuple[Literal["order", "transfer"], ...] = ("order", "transfer")
-    ladder: LadderConfig = field(default_factory=LadderConfig)
-    report: ReportConfig = field(default_factory=ReportConfig)
+    studies: tuple[Literal["order", "transfer"], ...]
+    ladder: LadderConfig
+    report: ReportConfig
 
     def __post_init__(self) -> None:
         require(self, "studies", 0 < len(self.studies) == len(set(self.studies)), "order, transfer or both")
@@ -157,7 +162,6 @@ class Params(RegisteredSections):  # type: ignore[misc]
         return of_rules + [path for one in learners if isinstance(one, FromOwnFiles) for path in one.own_files()]
 
     def _registered(self, name: str) -> Any:
-        """A section that the file lacks has its defaults."""
         try:
             return getattr(self, name, None) or REGISTERED[name]()
         except TypeError:

@@ -17,6 +17,7 @@ from glotlab.pipeline.work.store import WorkStore, project_root
 FORMAT = 1  # The version of the tables and JSON files under data/, metrics/ and plots/.
 DVC_STAGE = "DVC_STAGE"  # DVC sets this variable for a stage's command, and does not have it itself.
 WATCHDOG_SECONDS = 0.5
+TRAINING_STAGES = {"train": paths.CHECKPOINTS, "ladder": paths.LADDER_CHECKPOINTS}  # Each with its checkpoints.
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def running(name: str, *arguments: str) -> Iterator[None]:
     """Run a stage inside this. One that is started by hand has no lock to answer to, and no DVC to end with."""
     address = os.environ.get(DVC_STAGE, "").rpartition(":")[2]
     with _ending_with_dvc():
-        store = WorkStore(project_root())
+        (store := WorkStore(project_root())).require_current()
         if paths.FORMAT_STAMP.exists():
             refuse_newer(paths.FORMAT_STAMP, read_json(paths.FORMAT_STAMP)["format"], FORMAT)
         if name == "check":  # It reads no output, and the checkpoints that it stores are no reason to keep them.
@@ -32,8 +33,8 @@ def running(name: str, *arguments: str) -> Iterator[None]:
             return
         if address:
             verify_inputs(address, arguments)
-        if address and name == "train" and not _checkpoints_are_secured(store):
-            with restored(paths.CHECKPOINTS.joinpath(*arguments)):
+        if address and name in TRAINING_STAGES and not _checkpoints_are_secured(store):
+            with restored(TRAINING_STAGES[name].joinpath(*arguments)):
                 _adopt_checkpoints()
         with journaled(store.journals, " ".join([name, *arguments])):
             yield

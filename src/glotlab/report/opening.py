@@ -46,7 +46,6 @@ def without_verdicts(answer: Answer) -> Answer:
     """The words of a finding assert as much as its verdict does, so they go too. The tables keep the numbers."""
     kept, finding = (Verdict.SKIPPED, Verdict.UNTESTED), "This run is too small to judge."
     claims = [
-        claim if claim.verdict in kept else Claim(claim.subject, Verdict.WITHHELD, finding, rests_on=claim.rests_on)
-        for claim in answer.claims
+        claim if claim.verdict in kept else Claim(claim.subject, Verdict.WITHHELD, finding) for claim in answer.claims
     ]
     return replace(answer, claims=claims)

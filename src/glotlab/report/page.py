@@ -49,10 +49,6 @@ class Chapter:
     def findings(self) -> list[Finding]:
         return [] if self.too_small else candidates(self.sections, self.first_topics)
 
-    @property
-    def has_warnings(self) -> bool:
-        return any(claim.warning for _, answer in self.sections for claim in answer.claims)
-
     def figures_of(self, topic: Topic[Any], answer: Answer) -> list[str]:
         own = [name for name, picture in self.pictures.items() if picture.topic == topic.key]
         return [*(name for name in answer.see if name in self.pictures), *own]

@@ -36,8 +36,6 @@ class Claim:
     finding: str  # It also stands in the summary, so it must be true on its own.
     detail: str = ""
     plain: str = ""  # The finding for the page's opening, in words that need no definition.
-    rests_on: Sequence[str] | None = None  # The study's learners behind it, if not just the one that `subject` names.
-    warning: str = ""  # The chapter sets this where one of those learners is undertrained.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 # What each key of params.yaml means, in one line. `make reference` writes docs/reference.md from this file, with the
-# types and defaults of pipeline/schema.py. Keys that share a meaning share a line, with spaces between them.
+# types of pipeline/schema.py and the values of defaults.yaml. Keys that share a meaning share a line.
 
 Studies and word order:
   studies: The studies to run, report and track.
@@ -10,7 +10,7 @@ Studies and word order:
   labels.catalogue: Take families that are not given from the language catalogue.
   labels.grambank: Add Grambank's word-order features to the covariates.
   download.manifest: A table of each language's `url`, `bytes` and `sha256`.
-  corpus.path: A folder with each language's file or folder. `data/sources/europarl` and `data/sources/ebible` ask for a download, and DVC empties them.
+  corpus.path: A folder with each language's file or folder. `data/sources/europarl` and `data/sources/ebible` ask for a download.
   corpus.files: A file or folder by language, which overrules `corpus.path`.
   corpus.encoding: "For files with no byte-order mark. `{cs: cp1250}` leaves other languages UTF-8."
   corpus.column: The name or number of a table's text column, for all or by language.
@@ -20,6 +20,7 @@ Studies and word order:
   corpus.cleaning.lowercase corpus.cleaning.strip_punctuation: Whether to lowercase, and to remove punctuation.
   corpus.cleaning.max_words: Longer sentences are dropped.
   corpus.split.train corpus.split.validation corpus.split.test: Sentences in each split.
+  corpus.split.cut_train: Whether a corpus's own training split is cut down to `train` too, by a fixed random sample.
   corpus.split.allow_short: Accept a language that cannot fill `train`, with a warning.
   corpus.split.by_document: Hold out whole documents, if there are 20 or more.
   corpus.split.aligned: Take the same lines of line-parallel files.
@@ -37,6 +38,7 @@ Studies and word order:
   train.momentum: AdamW's β₁.
   train.warmup lstm.warmup module.warmup: The share of steps before the peak rate.
   train.weight_decay lstm.weight_decay module.weight_decay: Applies to matrices only.
+  train.weight_decay_steps lstm.weight_decay_steps module.weight_decay_steps: An epoch of more steps gets proportionally less decay in each. `null` never lowers it.
   train.evaluations lstm.evaluations module.evaluations: Points on the loss curves.
   train.max_steps lstm.max_steps module.max_steps: Ends training early, shortening the schedule.
   train.device lstm.device module.device: "`auto` takes a GPU if there is one."
@@ -72,7 +74,7 @@ Transfer:
   matrix.layout.source matrix.layout.target matrix.layout.score: A table's columns. `null` goes by its headers.
   matrix.layout.rows: What a matrix's rows are.
   matrix.layout.pair_features: Further columns for `evaluate`.
-  matrix.layout.lower_is_better: Whether the scores are losses.
+  matrix.layout.lower_is_better matrix.layout.higher_is_better: The direction of the scores. A name such as `perplexity` needs one of them.
   typology.source: "`packaged` reads Grambank from `urielplus`. `releases` downloads Grambank v1.0.3 and WALS v2020.4."
   cldf: Folders for `grambank` or `wals`, which overrule `typology.source`.
   features.coverage_floor: The share of Grambank's features that a language needs.

@@ -4,13 +4,12 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
 from glotlab.decoding import UNDECODABLE
 from glotlab.errors import InputError, require_at_least
-from glotlab.settings import ADDED_LATER
 from glotlab.text.lines import Line
 from glotlab.text.scripts import check_segmentation
 from glotlab.text.spelling import spelling_of
@@ -21,6 +20,10 @@ ONLY_MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
 REASONS = ("undecodable", "markup", "empty", "too_long")
 WORD_LENGTH = 50  # characters for each of `max_words`. Pasted base64 is one word, but thousands of tokens
 SAMPLE_SIZE = 5000  # sentences kept to judge the segmentation by
+# Few sentences have more words than this. A text that loses much in longer lines has paragraphs or documents in them,
+# whereas a lower `max_words` drops sentences on purpose.
+LONGEST_SENTENCE = 80
+FEWEST_LOST_LINES, MOST_LOST_LINES, MOST_LOST_WORDS = 10, 0.25, 0.5  # a count, and two shares
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,7 @@ class CleaningConfig:
     lowercase: bool
     strip_punctuation: bool
     max_words: int
-    # Parameters and checkpoints that name no rules were made with the simple ones, so the default must stay.
-    rules: Literal["simple", "unicode"] = field(default="simple", metadata=ADDED_LATER)
+    rules: Literal["simple", "unicode"]
 
     def __post_init__(self) -> None:
         require_at_least(self, max_words=2)
@@ -95,7 +97,8 @@ class Cleaner:
             self.find_words = WordFinder(config.normalization, spelling_of(language), **options)
         self.one_word = lru_cache(CACHED_WORDS)(lambda form: self.find_words(form).replace(" ", INNER_SPACE))
         self.dropped = dict.fromkeys(REASONS, 0)
-        self.kept = self.words = 0
+        self.kept = self.words = self.blank = 0
+        self.overlong_lines = self.overlong_words = 0  # those dropped for being longer than any usual sentence
         self.encoding_counts = _EncodingCounts()
         self.sample: list[str] = []
         self.spaced_words = 0  # in the sample, counting only those that spaces part
@@ -119,9 +122,12 @@ class Cleaner:
         elif ONLY_MARKUP.fullmatch(text):
             return self._drop(line, "markup")
         if not (sentence := " ".join(tree.forms) if tree else self.find_words(text)):
+            self.blank += not text.strip()
             return self._drop(line, "empty")
         words = sentence.count(" ") + 1
         if words > self.config.max_words or len(sentence) - (words - 1) > WORD_LENGTH * self.config.max_words:
+            if words > LONGEST_SENTENCE:
+                self.overlong_lines, self.overlong_words = self.overlong_lines + 1, self.overlong_words + words
             return self._drop(line, "too_long")
         self.kept, self.words = self.kept + 1, self.words + words
         self.encoding_counts.kept += 1
@@ -140,6 +146,17 @@ class Cleaner:
                 f"the file is empty once cleaned (lines dropped: {describe(self.dropped)}). Give a sentence a line"
             )
         check_segmentation(self.sample, self.spaced_words)
+        self._check_lengths()
+
+    def _check_lengths(self) -> None:
+        lost, lines = self.overlong_lines, self.kept + self.dropped["too_long"]
+        share = self.overlong_words / (self.overlong_words + self.words)
+        if lost >= FEWEST_LOST_LINES and (lost > MOST_LOST_LINES * lines or share > MOST_LOST_WORDS):
+            raise InputError(
+                f"{lost:,} of its {lines:,} lines or cells have over {max(LONGEST_SENTENCE, self.config.max_words)} "
+                f"words, so {share:.0%} of its words would be dropped. Split the text into sentences first. If these "
+                "are sentences, raise corpus.cleaning.max_words in a study"
+            )
 
     def check_encoding(self) -> None:
         """Judge the lines since the last call: a few damaged ones can be dropped, but another encoding cannot."""

@@ -16,7 +16,7 @@ from glotlab.text.cleaning import Cleaner, CleaningConfig, describe_skipped
 from glotlab.text.lines import File
 from glotlab.text.reading import read_corpus
 from glotlab.text.sources import Source, find_source, source_at
-from glotlab.text.splitting import SplitConfig, random_keys, split_aligned, split_corpus
+from glotlab.text.splitting import SplitConfig, random_keys, sample_given, split_aligned, split_corpus
 from glotlab.text.spool import BLANK, DROPPED, Hashes, Spool, spooled
 from glotlab.text.tokens import Ints
 from glotlab.text.trees import Tree
@@ -44,8 +44,8 @@ class CorpusConfig:
     encoding: str | dict[str, str]
     cleaning: CleaningConfig
     split: SplitConfig
-    column: str | int | dict[str, str | int] | None = None  # for all languages, or by language
-    verses: Literal["new_testament"] | None = None  # which to take, if the files are in eBible's format
+    column: str | int | dict[str, str | int] | None  # for all languages, or by language
+    verses: Literal["new_testament"] | None  # which to take, if the files are in eBible's format
 
     def __post_init__(self) -> None:
         names = self.encoding.values() if isinstance(self.encoding, dict) else [self.encoding]
@@ -100,6 +100,7 @@ class CleanedFile:
     trees: dict[int, Tree]  # empty unless it is a treebank
     dropped: dict[str, int]
     skipped: list[str]
+    blank: int = 0  # the dropped lines that had nothing in them
 
 
 def clean_file(
@@ -114,7 +115,7 @@ def clean_file(
             if line.tree:
                 cleaned.trees[number] = line.tree
         cleaner.check()
-    return cleaned
+    return replace(cleaned, blank=cleaner.blank)
 
 
 @using(Interface.PARAMS)
@@ -216,7 +217,7 @@ def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
 
 
 def _own_splits(language: str, config: Corpora) -> Corpus:
-    """The user's splits, whole, but for training's copies of held-out sentences. Validation is drawn if absent."""
+    """The user's splits, without training's copies of held-out sentences. Validation is drawn if absent."""
     with ExitStack() as stack:
         spools = {part: stack.enter_context(config.spool(language, part)) for part in config.parts(language)}
         dropped = Counter[str]()
@@ -233,6 +234,9 @@ def _own_splits(language: str, config: Corpora) -> Corpus:
         if not len(unseen):
             raise InputError(f"{config.name(language)}: too small: every training sentence is also held out")
         dropped["held_out_copy"] += len(train.kept) - len(unseen)
+        if config.split.cut_train:
+            dropped["surplus"] = max(0, len(unseen) - config.split.train)
+            unseen = unseen[sample_given(len(unseen), config.split.train)]
         lines = {"train": (train, unseen), "validation": validation, "test": (test, test.kept)}
         return _fetch("file", lines, dict(dropped), [fault for spool in spools.values() for fault in spool.skipped])
 

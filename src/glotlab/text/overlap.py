@@ -18,7 +18,7 @@ from glotlab.text.tokenizer import SMALLEST_VOCABULARY, TokenizerConfig, train_t
 
 MEASURES = ("subwords", "characters", "words")
 # Punctuation is kept here, because `_letters_only` parts words at all of it, French articles from their nouns too.
-CLEANING = CleaningConfig("NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize)
+CLEANING = CleaningConfig("NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode")
 JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
 
 
@@ -43,7 +43,7 @@ def lexicons(texts: Mapping[str, Iterable[str]], config: OverlapConfig) -> dict[
     found = {}
     for language, lines in texts.items():
         with naming(f"the text of {language}"):
-            found[language] = _lexicon(_letters_only(lines), config)
+            found[language] = _lexicon(_letters_only(lines, language), config)
     return found
 
 
@@ -82,9 +82,9 @@ def _lexicon(lines: list[str], config: OverlapConfig) -> Lexicon:
     )
 
 
-def _letters_only(lines: Iterable[str]) -> list[str]:
+def _letters_only(lines: Iterable[str], language: str) -> list[str]:
     """Each line as its runs of letters and their marks. Numbers go too, since all languages share them."""
-    cleaner, kept = Cleaner(CLEANING), []
+    cleaner, kept = Cleaner(CLEANING, language), []
     for line in lines:
         runs = (run.strip(JOINERS) for run in "".join(map(_letter_or_space, cleaner(line))).split())
         if text := " ".join(run for run in runs if any(map(str.isalpha, run))):

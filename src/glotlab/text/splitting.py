@@ -26,6 +26,7 @@ class SplitConfig:
     by_document: bool
     aligned: bool
     seed: int
+    cut_train: bool  # whether `train` applies to a corpus's own training split too
 
     def __post_init__(self) -> None:
         require_at_least(self, train=1, validation=1, test=2, seed=0)
@@ -40,7 +41,7 @@ class Draw:
 
 def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig) -> Draw:
     """Hold out whole documents where there are enough. Training is drawn by sentence, repeats and all."""
-    by_document = config.by_document and len(np.unique(documents)) >= FEWEST_DOCUMENTS
+    by_document = config.by_document and has_documents(documents)
     order = np.lexsort((documents, texts))
     copies = np.empty(len(texts), np.uint64)  # 0 for a sentence's first occurrence, 1 for its second, …
     copies[order] = np.arange(len(texts)) - np.searchsorted(texts[order], texts[order])
@@ -54,6 +55,18 @@ def split_aligned(texts: Hashes, lines: Ints, config: SplitConfig) -> Draw:
     """`texts` is [languages, lines]. The draw is by line number, and so the same in every language."""
     keys = random_keys(lines.astype(np.uint64), config.seed)
     return _draw("line", texts, keys, keys, config)
+
+
+def has_documents(documents: Hashes) -> bool:
+    return len(np.unique(documents)) >= FEWEST_DOCUMENTS
+
+
+def sample_given(size: int, wanted: int) -> Ints:
+    """The places of a random sample from a corpus's own training split. A larger sample includes each smaller one.
+
+    The scale ladder takes its rungs from the same draw, so a rung shares its models with a study of its size.
+    """
+    return np.sort(stream("ladder").permutation(size)[:wanted])
 
 
 def random_keys(hashes: Hashes, seed: int) -> Hashes:

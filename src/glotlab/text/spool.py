@@ -31,6 +31,7 @@ class Spool:
     texts: Hashes  # the hash of each line's sentence
     documents: Hashes  # the hash of each line's document
     dropped: dict[str, int]  # lines, by reason
+    blank: int  # the dropped lines that had nothing in them
     skipped: list[str]  # the damaged documents of a zip, each with its fault
     has_trees: bool  # whether every sentence has one
     file: IO[bytes]  # a line for each line read: its sentence, and after a tab its tree as JSON
@@ -92,7 +93,7 @@ def spooled(
                     "is no order to permute. Give one sentence a line, with spaces between its words"
                 )
         hashes = np.array(texts, np.uint64), np.array(documents, np.uint64)
-        yield Spool(*hashes, cleaner.dropped, skipped, trees == cleaner.kept, spool)
+        yield Spool(*hashes, cleaner.dropped, cleaner.blank, skipped, trees == cleaner.kept, spool)
 
 
 def _record(line: Line) -> bytes:

@@ -46,7 +46,7 @@ Split = Annotated[
     tuple[int, int, int] | None,
     option(
         "--split TRAIN VALIDATION TEST",
-        "The numbers of sentences, split as in the pipeline. Without it, they fit the smallest text.",
+        "The numbers of sentences. Without it, they fit the smallest text. A text's own held-out splits are kept.",
         TEXT,
     ),
 ]
@@ -55,7 +55,17 @@ LearnerName = Annotated[
     str,
     option("--learner NAME", "One of ngram, transformer, lstm, FILE.py:CLASS or a transformers config.json.", MODEL),
 ]
-VocabSize = Annotated[int, option("--vocab-size N", "The tokenizer's vocabulary size.", MODEL, min=258, max=2**21)]
+VocabSize = Annotated[
+    int | None,
+    option(
+        "--vocab-size N",
+        "The tokenizer's vocabulary size, if the text can fill it.",
+        MODEL,
+        default="16000 for the n-gram, 4000 for the others",
+        min=258,
+        max=2**21,
+    ),
+]
 Layers = Annotated[int | None, option("--layers N", "The layers of a transformer or an LSTM.", MODEL, min=1)]
 Width = Annotated[int | None, option("--width N", "The width of a transformer or an LSTM.", MODEL, min=1)]
 Settings = Annotated[
@@ -87,7 +97,7 @@ def curve(
     plot: Annotated[Path | None, option("--plot FILE", "Also draw the curves in a .png, .pdf or .svg file.")] = None,
     as_json: Json = False,
     learner: LearnerName = "ngram",
-    vocab_size: VocabSize = 1000,
+    vocab_size: VocabSize = None,
     layers: Layers = None,
     width: Width = None,
     settings: Settings = None,
@@ -102,15 +112,16 @@ def curve(
     A model is trained on the original order, on the reversed one, and on each θ and perturbation. ΔS is its surprisal
     on test sentences minus that of the original order's model, in nats per token.
     """
-    from glotlab.api.choices import choose_learner
+    from glotlab.api.choices import choose_learner, choose_vocab_size
     from glotlab.api.curve import Orders, measure_curves
     from glotlab.api.languages import Preparation
     from glotlab.api.texts import Reading
     from glotlab.cli import order
 
     order.check_plot(plot)
-    preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
+    reading = Reading(print_note, language or (), encoding, column)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
+    preparation = Preparation(reading, choose_vocab_size(vocab_size, chosen), split, aligned)
     orders = Orders.of(theta, perturbation, seed or 0, repeats)
     with order.executor_for(chosen) as executor:
         curves = measure_curves(files, preparation, chosen, orders, executor)
@@ -134,7 +145,7 @@ def explain(
     repeats: Repeats = None,
     as_json: Json = False,
     learner: LearnerName = "ngram",
-    vocab_size: VocabSize = 1000,
+    vocab_size: VocabSize = None,
     layers: Layers = None,
     width: Width = None,
     settings: Settings = None,
@@ -148,15 +159,16 @@ def explain(
 
     The groups' parts add up to that order's ΔS, as `glotlab curve` measures it.
     """
-    from glotlab.api.choices import choose_learner
+    from glotlab.api.choices import choose_learner, choose_vocab_size
     from glotlab.api.explain import split_delta
     from glotlab.api.languages import Preparation
     from glotlab.api.texts import Reading
     from glotlab.cli import order
 
     rule = once("--perturbation", perturbation, "Explain one at a time, or compare them with `glotlab curve`")
-    preparation = Preparation(Reading(print_note, language or (), encoding, column), vocab_size, split, aligned)
+    reading = Reading(print_note, language or (), encoding, column)
     chosen = choose_learner(learner, layers, width, order.parse_settings(settings))
+    preparation = Preparation(reading, choose_vocab_size(vocab_size, chosen), split, aligned)
     with order.executor_for(chosen) as executor:
         parts = split_delta(files, preparation, chosen, by, theta, rule, seed or 0, executor, repeats)
     (order.print_rows if as_json else order.print_parts)(parts)
@@ -202,7 +214,7 @@ def perturb(
     print(*reordered(file, order, seed, language, reading)["text"], sep="\n")
 
 
-@commands.add("glotlab score data/checkpoints/en/original_seed0_vocab1000 english.txt")
+@commands.add("glotlab score data/checkpoints/en/original_seed0_vocab4000 english.txt")
 def score(
     checkpoint: Annotated[Path, argument("CHECKPOINT", "A trained model's folder, as in a study's data/checkpoints.")],
     file: Text,

@@ -17,11 +17,31 @@ commands = Commands("Set up and look after a study")
 def init(folder: Annotated[Path, argument("DIR", "A new or empty folder.")]) -> None:
     """Create a study: a git and DVC repository with its own copy of the code.
 
-    Its settings are in params.yaml, and `dvc repro` runs it. Upgrading glotlab does not change it.
+    Its settings are in params.yaml, and `dvc repro` runs it. Only `glotlab upgrade` changes its code.
     """
     from glotlab.cli.project import print_init
 
     print_init(folder)
+
+
+@commands.add("glotlab upgrade")
+def upgrade(
+    replace_edited: Annotated[
+        bool,
+        option(
+            "--replace-edited", "Replace the files whose edits cannot be merged, after copying them to upgrade-backup/."
+        ),
+    ] = False,
+) -> None:
+    """Bring a study's code, parameters and stored models up to the installed release.
+
+    Run it in the folder of a study or a clone. It keeps your settings, edits and results, and trains nothing. If it is
+    interrupted, run it again.
+    """
+    from glotlab.cli.project import print_upgraded
+    from glotlab.pipeline.upgrade.study import upgrade
+
+    print_upgraded(upgrade(replace_edited=replace_edited))
 
 
 @commands.add("glotlab preset smoke", "glotlab preset paper --study transfer")

@@ -45,6 +45,9 @@ PairFeatures = Annotated[
     option("--pair-feature COLUMN", "Also learn from this column of numbers. Repeat it for several.", TABLE),
 ]
 LowerIsBetter = Annotated[bool, option("--lower-is-better", "The scores are losses or error rates.", TABLE)]
+HigherIsBetter = Annotated[
+    bool, option("--higher-is-better", "Confirm the direction of scores whose name suggests a loss.", TABLE)
+]
 
 
 @commands.add(
@@ -66,6 +69,7 @@ def rank(
     rows: WideRows = None,
     pair_feature: PairFeatures = None,
     lower_is_better: LowerIsBetter = False,
+    higher_is_better: HigherIsBetter = False,
     as_json: Json = False,
 ) -> None:
     """Rank the source languages that would help a target language most.
@@ -76,7 +80,9 @@ def rank(
     from glotlab.api.arguments import table_layout
     from glotlab.cli.rank import print_ranking, question_from
 
-    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    layout = table_layout(
+        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    )
     print_ranking(language, question_from(task, matrix, layout, pilots, only, add), top=top, as_json=as_json)
 
 
@@ -95,6 +101,7 @@ def choose(
     rows: WideRows = None,
     pair_feature: PairFeatures = None,
     lower_is_better: LowerIsBetter = False,
+    higher_is_better: HigherIsBetter = False,
     as_json: Json = False,
 ) -> None:
     """Choose a few source languages that serve several targets.
@@ -104,7 +111,9 @@ def choose(
     from glotlab.api.arguments import table_layout
     from glotlab.cli.rank import print_choice, question_from
 
-    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    layout = table_layout(
+        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    )
     print_choice(languages, count, question_from(task, matrix, layout, pilots, only, add), as_json=as_json)
 
 
@@ -138,6 +147,7 @@ def evaluate(
     rows: WideRows = None,
     pair_feature: PairFeatures = None,
     lower_is_better: LowerIsBetter = False,
+    higher_is_better: HigherIsBetter = False,
     as_json: Json = False,
 ) -> None:
     """Measure how well each model ranks sources for targets that it has not seen.
@@ -147,5 +157,7 @@ def evaluate(
     from glotlab.api.arguments import table_layout
     from glotlab.cli.evaluate import print_comparison
 
-    layout = table_layout(source, target, score, rows.value if rows else None, pair_feature, lower_is_better)
+    layout = table_layout(
+        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    )
     print_comparison(file, layout, model or (), as_json=as_json)

@@ -23,12 +23,17 @@ if TYPE_CHECKING:
     from torch import nn
 
 WEIGHTS = "model.safetensors"
+SOURCE_RULE = "a class such as model.py:MyModel, or a config.json of transformers"
 TRIAL_SECONDS = 1.0
 TINY_TRAINING: dict[str, Any] = {
     "epochs": 2,
     "batch_tokens": 512,
     "learning_rate": 0.01,
+    "warmup": 0.1,
+    "weight_decay": 1,
+    "weight_decay_steps": 8,
     "evaluations": 2,
+    "max_steps": None,
     "device": "cpu",
 }
 
@@ -42,14 +47,15 @@ class Network(NamedTuple):
 class ModuleLearner(ABC):
     """The settings mean what those of the transformer do."""
 
-    epochs: int = 3
-    batch_tokens: int = 512
-    learning_rate: float = 0.02
-    warmup: float = 0.1
-    weight_decay: float = 0.1
-    evaluations: int = 12
-    max_steps: int | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    epochs: int
+    batch_tokens: int
+    learning_rate: float
+    warmup: float
+    weight_decay: float
+    weight_decay_steps: int | None
+    evaluations: int
+    max_steps: int | None
+    device: Literal["auto", "cpu", "cuda"]
 
     def __post_init__(self) -> None:
         check_schedule(self)
@@ -112,13 +118,15 @@ class ModuleLearner(ABC):
 
 @dataclass(frozen=True)
 class Lstm(ModuleLearner):
-    layers: int = 1
-    width: int = 96
-    dropout: float = 0.0
+    layers: int
+    width: int
+    dropout: float
 
     title: ClassVar[str] = "LSTM"
     section: ClassVar[str] = "lstm"
-    version: ClassVar[Version] = Version(1, (63.7749, 171.3346, 368.898, 27.3027, 146.641, 235.7325, 284.6219, 83.3129))
+    version: ClassVar[Version] = Version(
+        1, (63.9751, 171.5557, 368.8218, 27.4541, 146.7707, 236.1104, 285.1584, 83.464)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -143,7 +151,7 @@ class Lstm(ModuleLearner):
 
     @staticmethod
     def load(saved: SavedModel) -> Network:
-        shape = Lstm(layers=saved.config["layers"], width=saved.config["width"])
+        shape = Lstm.tiny().resized(saved.config["layers"], saved.config["width"])
         return _with_weights(shape.build(saved.config["vocab_size"]), saved)
 
     def parameters(self, vocab_size: int) -> int:
@@ -157,20 +165,19 @@ class Lstm(ModuleLearner):
 class OwnModule(ModuleLearner):
     """The user's own network: `FILE.py:NAME`, or the `config.json` of a causal language model of `transformers`."""
 
-    learning_rate: float = 0.003
-    source: str = ""
-    options: dict[str, bool | int | float | str] = field(default_factory=dict, hash=False)
+    source: str  # It may be empty while the learner is turned off.
+    options: dict[str, bool | int | float | str] = field(hash=False)
 
     title: ClassVar[str] = "Own module"
     section: ClassVar[str] = "module"
     version: ClassVar[Version] = Version(
-        1, (61.0495, 157.3141, 310.6604, 29.4208, 130.132, 211.3541, 266.0256, 79.3733)
+        1, (62.1318, 159.9638, 317.4653, 29.7691, 132.4444, 215.7619, 270.8333, 80.6383)
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        known = bool(REFERENCE.fullmatch(self.source)) or self.source.endswith(".json")
-        require(self, "source", known, "a class such as model.py:MyModel, or a config.json of transformers")
+        known = not self.source or bool(REFERENCE.fullmatch(self.source)) or self.source.endswith(".json")
+        require(self, "source", known, SOURCE_RULE)
 
     @classmethod
     def tiny(cls) -> Self:
@@ -180,6 +187,8 @@ class OwnModule(ModuleLearner):
     @cached_property
     def definition(self) -> UserCode | dict[str, Any]:
         """Once it is read, it travels with these settings to any worker."""
+        if not self.source:
+            raise InputError(f"module.source is empty, but must be {SOURCE_RULE}")
         if REFERENCE.fullmatch(self.source):
             return UserCode.read(self.source)
         try:

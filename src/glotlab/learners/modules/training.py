@@ -16,9 +16,9 @@ from torch.nn import functional as F
 from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
 from glotlab.learners.batches import Batcher, plan_batches
-from glotlab.learners.pico.hardware import find_device, tune_process
+from glotlab.learners.pico.hardware import find_device, seed_torch, tune_process
 from glotlab.learners.protocol import Diverged, Evaluation, TrainingData
-from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM, PlannedTraining, learning_rate
+from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM, PlannedTraining, decay_per_step, learning_rate
 from glotlab.text.tokens import Ints, Sentences, span_indices
 from glotlab.usercode import users_faults
 
@@ -36,13 +36,14 @@ class ModuleTrainer(PlannedTraining):
         weights_rng, batches_rng = data.rng.spawn(2)
         self.config, self.validation, self.device = config, data.validation, find_device(config.device)
         self.seed = int(weights_rng.integers(2**62))
-        torch.manual_seed(self.seed)
+        seed_torch(self.seed, self.device)
         self.network, self.network_config = build(data.vocab_size)
         self.network.to(self.device)
         _check_causal(self.network, data.vocab_size)
         weights = [weight for weight in self.network.parameters() if weight.requires_grad]
+        decay = decay_per_step(data.train.lengths, config)
         groups = [
-            {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": config.weight_decay},
+            {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": decay},
             {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS)
@@ -51,7 +52,7 @@ class ModuleTrainer(PlannedTraining):
         self.validation_losses: list[float] = []
 
     def advance(self) -> None:
-        torch.manual_seed(self.seed + 1 + self.step)  # So that dropout is the same after an interruption.
+        seed_torch(self.seed + 1 + self.step, self.device)  # So that dropout is the same after an interruption.
         inputs, targets, real = (torch.tensor(part, device=self.device) for part in self.batcher(self.plan[self.step]))
         loss = F.cross_entropy(_logits(self.network.train(), inputs)[real], targets[real])
         self.optimizer.zero_grad()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from glotlab.errors import require, require_at_least
-from glotlab.learners.schedule import BETAS, check_schedule
-from glotlab.settings import ADDED_LATER, ROUNDING_ONLY
+from glotlab.learners.schedule import check_schedule
+from glotlab.settings import ROUNDING_ONLY
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class TrainConfig:
     learning_rate: float
     warmup: float  # The share of the steps in which the learning rate rises.
     weight_decay: float
+    weight_decay_steps: int | None  # See `schedule.decay_per_step`.
     evaluations: int  # The number of points on the learning curves.
     max_steps: int | None
     device: Literal["auto", "cpu", "cuda"]
@@ -47,8 +48,8 @@ class TrainConfig:
     compile: Literal["auto", True, False] = field(metadata=ROUNDING_ONLY)
     # The embeddings' learning rate, as a multiple of the others'. They start far larger than any other weight, and a
     # row learns only from the batches that hold its token, so in a short run they would hardly move.
-    embedding_rate: float = field(default=1.0, metadata=ADDED_LATER)
-    momentum: float = field(default=BETAS[0], metadata=ADDED_LATER)  # AdamW's β₁.
+    embedding_rate: float
+    momentum: float  # AdamW's β₁.
 
     def __post_init__(self) -> None:
         check_schedule(self)

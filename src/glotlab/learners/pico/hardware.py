@@ -3,7 +3,9 @@
 import ctypes
 import os
 import sys
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are options of glibc's mallopt.
 GPU_VARIABLES = ["CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]  # The first one that is set decides.
+_undo: list[Callable[[], object]] = []  # These put torch back as it was before a learner changed it.
 
 
 class Hardware(NamedTuple):
@@ -113,9 +116,44 @@ def tune_process() -> None:
     """Give torch one thread, as the order of floating-point sums, and so the result, depends on their number."""
     import torch
 
+    _remember_torch()
     torch.set_num_threads(1)
     torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each shape, and flash attention does not.
     keep_freed_memory()
+
+
+@contextmanager
+def leaving_torch_as_it_was() -> Iterator[None]:
+    """Learners set torch's threads and its seed, which belong to the user's session too.
+
+    torch is not imported for this. If a learner is the first to import it, `tune_process` remembers what it found.
+    """
+    _undo.clear()
+    if sys.modules.get("torch"):
+        _remember_torch()
+    try:
+        yield
+    finally:
+        while _undo:
+            _undo.pop()()
+
+
+def _remember_torch() -> None:
+    import torch
+
+    if not _undo:
+        _undo.append(partial(torch.set_num_threads, torch.get_num_threads()))
+        _undo.append(partial(torch.set_rng_state, torch.get_rng_state()))
+        _undo.append(partial(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled()))
+
+
+def seed_torch(seed: int, device: "torch.device") -> None:
+    """Seed torch's generators for the CPU and for this device. `torch.manual_seed` would seed every GPU."""
+    import torch
+
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 def keep_freed_memory() -> None:

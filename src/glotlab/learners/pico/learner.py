@@ -20,22 +20,26 @@ from glotlab.text.tokens import Ints, Sentences
 class Transformer(TrainConfig):
     title: ClassVar[str] = "Transformer"
     section: ClassVar[str] = "train"
-    version: ClassVar[Version] = Version(1, (34.7829, 79.4913, 126.1194, 18.3197, 59.0136, 104.5054, 147.327, 40.9225))
+    version: ClassVar[Version] = Version(1, (24.3724, 62.008, 97.6992, 12.7636, 46.8386, 80.171, 118.485, 31.8237))
 
     @classmethod
     def tiny(cls) -> Self:
+        """No setting has a value that would hide its code, as an `embedding_rate` of 1 would."""
         return cls(
             Shape(layers=2, width=32, heads=4, kv_heads=2, feed_forward=48),
             epochs=2,
             batch_tokens=512,
             learning_rate=0.01,
             warmup=0.2,
-            weight_decay=0.1,
+            weight_decay=1,
+            weight_decay_steps=8,
             evaluations=2,
             max_steps=None,
             device="cpu",
             precision="float32",
             compile=False,
+            embedding_rate=15,
+            momentum=0.5,
         )
 
     def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[Pico]:

@@ -16,7 +16,7 @@ from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.hardware import Hardware
 from glotlab.learners.pico.model import Pico, Progress
 from glotlab.learners.protocol import Diverged, Evaluation
-from glotlab.learners.schedule import PlannedTraining, learning_rate
+from glotlab.learners.schedule import PlannedTraining, decay_per_step, learning_rate
 from glotlab.text.tokens import Ints, Sentences
 
 TRIAL_SECONDS = 1.0
@@ -30,6 +30,7 @@ class Trainer(PlannedTraining):
         self, text: Sentences, validation: Sentences, vocab_size: int, config: TrainConfig, rng: np.random.Generator
     ) -> None:
         weights_rng, batches_rng = rng.spawn(2)
+        config = replace(config, weight_decay=decay_per_step(text.lengths, config), weight_decay_steps=None)
         self.validation, self.config, self.hardware = validation, config, Hardware.choose(config)
         super().__init__(text, config, batches_rng)
         self.validation_losses = np.zeros(len(self.evaluate_at))

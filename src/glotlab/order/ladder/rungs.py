@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from glotlab.errors import InputError, naming, require, require_at_least
 from glotlab.learners.registry import NGRAM, learner_class
 from glotlab.order.grid import Curve
 from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
-from glotlab.seeds import stream
 from glotlab.text.corpus import Corpus, CorpusConfig
+from glotlab.text.splitting import sample_given
 from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
 
 
@@ -31,11 +29,11 @@ class Rung:
 
 @dataclass(frozen=True)
 class LadderConfig:
-    enabled: bool = False
-    learner: str = "transformer"
-    thetas: tuple[float, ...] = (-1, 0, 1)
-    seeds: tuple[int, ...] = (0,)
-    rungs: tuple[Rung, ...] = ()
+    enabled: bool
+    learner: str
+    thetas: tuple[float, ...]
+    seeds: tuple[int, ...]
+    rungs: tuple[Rung, ...]
 
     def __post_init__(self) -> None:
         with naming("learner"):
@@ -50,7 +48,7 @@ class LadderConfig:
 
     @property
     def curve(self) -> Curve:
-        return Curve(self.thetas, self.seeds)
+        return Curve(self.thetas, self.seeds, redraw_split=False)
 
     def models(self, vocab_size: int) -> list[Model]:
         """The models of one language and rung, with the n-gram's beside them. No question needs the exact reversal."""
@@ -74,5 +72,5 @@ def rung_splits(corpus: Corpus, sentences: int) -> Mapping[str, Sequence[str]]:
     """
     train = corpus.splits["train"]
     if corpus.unit == "file":
-        train = [train[place] for place in np.sort(stream("ladder").permutation(len(train))[:sentences])]
+        train = [train[place] for place in sample_given(len(train), sentences)]
     return corpus.splits | {"train": train[:sentences]}

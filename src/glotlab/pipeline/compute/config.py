@@ -9,15 +9,16 @@ from typing import Literal
 from joblib import cpu_count
 
 from glotlab.errors import require, require_at_least
+from glotlab.pipeline.params import default
 
 
 @dataclass(frozen=True)
 class SlurmConfig:
-    jobs: int = 8
-    memory: str = "8GB"
-    walltime: str = "12:00:00"
-    directives: tuple[str, ...] = ()
-    interface: str | None = None
+    jobs: int
+    memory: str
+    walltime: str
+    directives: tuple[str, ...]
+    interface: str | None
 
     def __post_init__(self) -> None:
         require_at_least(self, jobs=1)
@@ -30,15 +31,20 @@ class SlurmConfig:
 @dataclass(frozen=True)
 class RunConfig:
     workers: int | Literal["auto"]
-    save_minutes: float = 5
-    cluster: str | None = None
-    slurm: SlurmConfig = SlurmConfig()
+    save_minutes: float
+    cluster: str | None
+    slurm: SlurmConfig
 
     def __post_init__(self) -> None:
         require(self, "workers", self.workers == "auto" or int(self.workers) >= 1, "auto, or at least 1")
         require(self, "save_minutes", 0 <= self.save_minutes < math.inf, "zero or a positive number")
         known = self.cluster is None or re.fullmatch(r"slurm|((tcp|tls)://)?[^\s/]+:\d{1,5}", self.cluster)
         require(self, "cluster", bool(known), "null, slurm, or an address such as tcp://node1:8786")
+
+    @classmethod
+    def local(cls, workers: int | Literal["auto"]) -> "RunConfig":
+        """So many workers of this machine, whatever a study says."""
+        return default("run", cls, {"workers": workers})
 
     @property
     def count(self) -> int:

@@ -41,7 +41,7 @@ NO_CONTACT = (
 class WikipediaConfig:
     api: str
     articles: int
-    contact: str | None = None  # the user's own, so no preset has it
+    contact: str | None  # the user's own, so no preset has it
 
     def __post_init__(self) -> None:
         require_at_least(self, articles=1)

@@ -9,5 +9,4 @@ EXPERIMENTS: dict[str, type[Experiment]] = entries(experiments, "EXPERIMENT")
 
 
 def read_experiments() -> dict[str, Experiment]:
-    """An experiment whose settings all have defaults needs no section."""
-    return {name: section(name, kind, optional=True) for name, kind in EXPERIMENTS.items()}
+    return {name: section(name, kind) for name, kind in EXPERIMENTS.items()}

@@ -1,9 +1,10 @@
-"""Train and score the rungs of the scale ladder. Their models stay in the work store, where the study's also are."""
+"""Train and score the rungs of the scale ladder. Their models go by way of the work store, as the study's do."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
@@ -18,14 +19,18 @@ from glotlab.order.ladder.rungs import LadderConfig, rung_data
 from glotlab.order.learning import Task, sentence_nats
 from glotlab.order.surprisal import sentence_table
 from glotlab.order.variants import Model
+from glotlab.pipeline import paths
 from glotlab.pipeline.compute.config import RunConfig
 from glotlab.pipeline.compute.workers import executor, workers
-from glotlab.pipeline.fetch.archives import link_archives
+from glotlab.pipeline.fetch.archives import link_downloads
+from glotlab.pipeline.files import write
 from glotlab.pipeline.learners import read_learner, rung_learners
 from glotlab.pipeline.order.corpora import study_corpus
+from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE
 from glotlab.pipeline.order.scoring import score_tasks
+from glotlab.pipeline.order.training import train_and_link
 from glotlab.pipeline.params import section
-from glotlab.pipeline.work.models import checkpoint_keys, stored_surprisal, train_missing
+from glotlab.pipeline.work.models import stored_surprisal
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
 from glotlab.text.corpus import Corpus, CorpusConfig
@@ -37,14 +42,17 @@ def ladder_points(
     """One language's point table at each rung, with the learner's gap to the n-gram in the original order."""
     config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
     check_versions([ladder.learner, NGRAM], WorkStore(project_root()))
-    link_archives(languages if config.split.aligned else [language])
+    link_downloads(languages if config.split.aligned else [language])
     corpus = ladder_corpus(language, config, languages, ladder)
     of_rungs = rung_learners(ladder, read_learner(ladder.learner))
+    if not isinstance(of_rungs[0], Checkpointed):
+        write(paths.LADDER_CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
     for number, (rung, learner) in enumerate(zip(ladder.rungs, of_rungs, strict=True), start=1):
         size, learners = rung.vocab_size or vocab_size, {NGRAM: ngram, ladder.learner: learner}
         data = rung_data(language, corpus, config, rung.sentences, size)
         title = f"{language} (language {languages.index(language) + 1} of {len(languages)}), rung {number}"
-        scores = scores_beside_ngram(data, ladder.models(size), learners, partial(_train_and_score, title), size)
+        run = partial(_train_and_score, title, paths.LADDER_CHECKPOINTS / language, f"rung{number}_")
+        scores = scores_beside_ngram(data, ladder.models(size), learners, run, size)
         scored = sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed
         gaps = pd.DataFrame(gap_rows(*scored), columns=["learner", "gap", "gap_low", "gap_high"])
         points = point_table(*scored).merge(gaps, on="learner", how="left")
@@ -55,7 +63,7 @@ def ladder_points(
 def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str], ladder: LadderConfig) -> Corpus:
     """The study's held-out splits, with as much training text as the highest rung needs."""
     sentences = ladder.rungs[-1].sentences
-    split = replace(config.split, train=sentences, allow_short=True)
+    split = replace(config.split, train=sentences, allow_short=True, cut_train=False)  # Each rung cuts it.
     corpus = study_corpus(language, replace(config, split=split), languages)
     if (size := len(corpus.splits["train"])) < sentences:
         fault = f"{language} has only {size:,} training sentences, and the last of ladder.rungs asks for {sentences:,}"
@@ -65,12 +73,14 @@ def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str],
     return corpus
 
 
-def _train_and_score(title: str, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
+def _train_and_score(title: str, folder: Path, prefix: str, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
+    """Each checkpoint is put into `folder`, with `prefix` before its name."""
     run, store = section("run", RunConfig), WorkStore(project_root())
     kept = {model: task for model, task in tasks.items() if isinstance(task.learner, Checkpointed)}
-    gpus = any(isinstance(task.learner, Checkpointed) and task.learner.may_use_gpu() for task in kept.values())
-    with executor(run, f"Training {title}", gpus=gpus) as pool:
-        train_missing(kept, store, pool, run.save_minutes)
-    folders = {model: store.folder / key for model, key in checkpoint_keys(kept, store).items()}
+    folders = {model: folder / f"{prefix}{model.name}" for model in kept}
+    if kept:
+        gpus = any(isinstance(task.learner, Checkpointed) and task.learner.may_use_gpu() for task in kept.values())
+        with executor(run, f"Training {title}", gpus=gpus) as pool:
+            train_and_link(kept, folders, store, pool, run.save_minutes)
     with workers(run, f"Scoring {title}", fork=True) as pool:
         return score_tasks(pool, folders, sentence_nats, partial(stored_surprisal, store=store, executor=pool), tasks)

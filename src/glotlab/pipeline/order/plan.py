@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from glotlab.learners.protocol import Checkpointed, Cost
+from glotlab.learners.protocol import Checkpointed, Cost, Learner
 from glotlab.order.grid import own_perturbations
 from glotlab.order.ladder.rungs import rung_data
 from glotlab.order.learning import LanguageData, Task
@@ -23,7 +23,7 @@ from glotlab.pipeline.order.ladder import ladder_corpus
 from glotlab.pipeline.order.own_rules import study_rules
 from glotlab.pipeline.order.repeats import splitter
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.models import find_key
+from glotlab.pipeline.work.models import model_key
 from glotlab.pipeline.work.pulled import checkpoints_by_key
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.text.corpus import CorpusConfig
@@ -34,7 +34,6 @@ from glotlab.text.tokens import Ints
 SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
 SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.
 TRIAL_SENTENCES = 5000
-DOWNLOADED_AS = {paths.EUROPARL: ".zip", paths.EBIBLE: ".txt"}
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
 TaskGroups = Iterator[tuple[int, dict[Model, Task]]]  # The tasks that share a text, after its number of sentences.
 
@@ -69,11 +68,10 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
     def is_stored(key: str) -> bool:
         return key in pulled or store.has(key)
 
-    study = _study_tasks(language, stand_in, corpus, params)
-    for sentences, tasks in chain(study, _ladder_tasks(language, stand_in, corpus, params, guessed=guessed)):
+    for sentences, tasks in _checkpointed_tasks(language, stand_in, corpus, params, guessed):
         missing: dict[str, list[tuple[Model, Task]]] = defaultdict(list)
         for model, task in tasks.items():
-            key = find_key(task, is_stored)
+            key = model_key(task)
             if guessed or not (key in counted or is_stored(key)):
                 missing[model.learner].append((model, task))
             counted.add(key)
@@ -83,30 +81,45 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
     return LanguagePlan(language, models, work, guessed and models > 0)
 
 
-def _study_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Params) -> TaskGroups:
-    learners = params.learners
-    if not (models := [model for model in params.models if isinstance(learners[model.learner], Checkpointed)]):
-        return
+def study_data(
+    language: str, stand_in: str, corpus: CorpusConfig, params: Params, models: Sequence[Model]
+) -> LanguageData:
+    """What the first stages make of the text of `stand_in`, for these models of the language."""
     text = study_corpus(stand_in, corpus, params.languages)
     tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
     rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
     repeats = Repeats.in_memory(text, splitter(stand_in, corpus, params.languages), corpus.split, list(tokenizers))
-    data = LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules, repeats=repeats)
-    for tasks in data.tasks(models, learners):
-        yield params.corpus.split.train, tasks
+    return LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules, repeats=repeats)
 
 
-def _ladder_tasks(language: str, stand_in: str, corpus: CorpusConfig, params: Params, *, guessed: bool) -> TaskGroups:
-    ladder, name = params.ladder, params.ladder.learner
-    if not (params.climbs_ladder and isinstance(params.ladder_learners[name], Checkpointed)):
+def rungs_data(
+    language: str, stand_in: str, corpus: CorpusConfig, params: Params, *, guessed: bool = False
+) -> Iterator[tuple[int, LanguageData, list[Model], dict[str, Learner[Any]]]]:
+    """Each rung's number of sentences, text, models and learners, if the ladder is on."""
+    if not params.climbs_ladder:
         return
-    source = stand_in, corpus, params.languages
+    ladder, source = params.ladder, (stand_in, corpus, params.languages)
     text = study_corpus(*source) if guessed else ladder_corpus(*source, ladder)
     for rung, learner in zip(ladder.rungs, params.rung_learners, strict=True):
-        size = rung.vocab_size or params.tokenizer.vocab_size
-        models = [model for model in ladder.models(size) if model.learner == name]
-        for tasks in rung_data(language, text, corpus, rung.sentences, size).tasks(models, {name: learner}):
-            yield rung.sentences, tasks
+        size, learners = (
+            rung.vocab_size or params.tokenizer.vocab_size,
+            params.ladder_learners | {ladder.learner: learner},
+        )
+        yield rung.sentences, rung_data(language, text, corpus, rung.sentences, size), ladder.models(size), learners
+
+
+def _checkpointed_tasks(
+    language: str, stand_in: str, corpus: CorpusConfig, params: Params, guessed: bool
+) -> TaskGroups:
+    def kept(models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> list[Model]:
+        return [model for model in models if isinstance(learners[model.learner], Checkpointed)]
+
+    if models := kept(params.models, params.learners):
+        for tasks in study_data(language, stand_in, corpus, params, models).tasks(models, params.learners):
+            yield params.corpus.split.train, tasks
+    for sentences, data, models, learners in rungs_data(language, stand_in, corpus, params, guessed=guessed):
+        for tasks in data.tasks(kept(models, learners), learners):
+            yield sentences, tasks
 
 
 def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[list[float], int]:
@@ -114,7 +127,7 @@ def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[lis
     trials = {_trial_name(work): work for language in plans for work in language.work}
     gpus = find_gpus() if any(work.learner.may_use_gpu() for work in trials.values()) else []
     count = run.count_with(gpus)
-    with workers(RunConfig(1), "Timing", gpus=gpus) as pool:
+    with workers(RunConfig.local(1), "Timing", gpus=gpus) as pool:
         speeds = dict(zip(trials, pool.map(_trial, trials.values()), strict=True))
     seconds = []
     for language in plans:
@@ -154,10 +167,10 @@ def _trial(work: Work) -> float:
 def _corpus_at_hand(language: str, params: Params) -> tuple[CorpusConfig, bool]:
     """The study's corpus, or the embedded sample in place of a download that is still to come."""
     corpus = params.corpus
-    if (folder := Path(corpus.path)) not in DOWNLOADED_AS:
+    if (folder := Path(corpus.path)) not in paths.DOWNLOADED_AS:
         return corpus, False
     needed = params.languages if corpus.split.aligned else [language]
-    if all(name in corpus.files or (folder / f"{name}{DOWNLOADED_AS[folder]}").exists() for name in needed):
+    if all(name in corpus.files or (folder / f"{name}{paths.DOWNLOADED_AS[folder]}").exists() for name in needed):
         return corpus, False
     split = replace(corpus.split, train=1600, validation=50, test=200, allow_short=True, aligned=False)
     return replace(corpus, path=str(SAMPLE), files={}, encoding="utf-8", split=split, verses=None), True

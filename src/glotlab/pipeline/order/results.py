@@ -29,7 +29,8 @@ def read_points(
     sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
     if max(sizes) > 1.1 * min(sizes):
         spread = f"training splits have from {min(sizes):,} to {max(sizes):,} sentences"
-        print(f"warning: {spread}, so what differs between the languages may be their size", file=sys.stderr)
+        fix = f"To make them equal, set corpus.split.train to {min(sizes)}, with corpus.split.cut_train true"
+        print(f"warning: {spread}, so what differs between the languages may be their size. {fix}", file=sys.stderr)
     measured = [read_json(paths.vocabulary(name)) for name in languages]
     freedom = pd.DataFrame([own.get("freedom", {}) for own in measured], list(languages), MEASURES, float)
     tables, gaps = [], []

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from pathlib import Path
 
 from glotlab.learners.card import card_files
 from glotlab.learners.checkpoint import read_config
@@ -15,7 +16,7 @@ from glotlab.pipeline.compute.workers import executor
 from glotlab.pipeline.files import write
 from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
-from glotlab.pipeline.work.models import checkpoint_keys, train_missing
+from glotlab.pipeline.work.models import model_key, train_missing
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.pipeline.work.versions import check_versions
 
@@ -31,18 +32,21 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
     with executor(run, title, gpus=any(learner.may_use_gpu() for learner in learners.values())) as pool:
         for repeat in dict.fromkeys(model.repeat for model in models):  # So only one split's tokens are in memory.
             own = [model for model in models if model.repeat == repeat]
-            trained += _train_and_link(language, dict(read_tasks(language, own)), store, pool, run.save_minutes)
+            folders = {model: paths.CHECKPOINTS / language / model.name for model in own}
+            trained += train_and_link(dict(read_tasks(language, own)), folders, store, pool, run.save_minutes)
     for name, learner in learners.items():
         _warn_of_mixed_hardware(language, (model for model in models if model.learner == name), learner.section)
     return trained, len(models) - trained
 
 
-def _train_and_link(
-    language: str, tasks: Mapping[Model, Task], store: WorkStore, pool: Executor, minutes: float
+def train_and_link(
+    tasks: Mapping[Model, Task], folders: Mapping[Model, Path], store: WorkStore, pool: Executor, minutes: float
 ) -> int:
-    trained = train_missing(tasks, store, pool, minutes)
-    for model, key in checkpoint_keys(tasks, store).items():
-        store.link(key, folder := paths.CHECKPOINTS / language / model.name)
+    """Put each model into its folder, and return how many had to be trained."""
+    keys = {model: model_key(task) for model, task in tasks.items()}
+    trained = train_missing({keys[model]: task for model, task in tasks.items()}, store, pool, minutes)
+    for model, folder in folders.items():
+        store.link(keys[model], folder)
         for name, content in card_files(read_config(folder)).items():
             write(folder / name, content)
     return trained

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 CODE = ["src", "stages", "custom", "dvc.yaml"]
-PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api")  # They describe a machine or a person.
+# These describe a machine or a person. The citation may hold an address, and is for the report's credits alone.
+PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api", "report.citation")
 
 
 def commit() -> str:
@@ -31,27 +32,35 @@ def flatten(params: Mapping[str, object], prefix: str = "") -> dict[str, object]
     return flat
 
 
-def without_private(params: Mapping[str, object]) -> dict[str, object]:
-    """The parameters by dotted key, except those that describe a machine or a person."""
+def public_params(params: Mapping[str, object]) -> dict[str, object]:
+    """The parameters by dotted key, without the private ones. A path outside the study is cut to its last name."""
     private = tuple(f"{key}." for key in PRIVATE)
-    return {key: value for key, value in flatten(params).items() if not f"{key}.".startswith(private)}
+    return {key: _public(value) for key, value in flatten(params).items() if not f"{key}.".startswith(private)}
 
 
-def public_params(params: Mapping[str, object]) -> dict[str, dict[str, str]]:
-    """The same as text, grouped by section. A path that leads outside the study is cut to its last name."""
+def params_as_text(params: Mapping[str, object]) -> dict[str, dict[str, str]]:
+    """The public parameters as the report shows them, grouped by section."""
     sections: dict[str, dict[str, str]] = {}
-    for key, value in without_private(params).items():
+    for key, value in public_params(params).items():
         sections.setdefault(key.split(".")[0], {})[key] = _text(value)
     return sections
+
+
+def _public(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_public, value))
+    if isinstance(value, Mapping):
+        return {key: _public(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    path = PureWindowsPath(value.removeprefix("copy:"))  # This class knows both kinds of slash.
+    return f"…/{path.name}" if path.anchor or ".." in path.parts or value.startswith("~") or "://" in value else value
 
 
 def _text(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_text, value))}]"
-    if not isinstance(value, str):
-        return json.dumps(value, default=str)
-    path = PureWindowsPath(value)  # This class knows both kinds of slash.
-    return f"…/{path.name}" if path.anchor or ".." in path.parts or value.startswith("~") or "://" in value else value
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _git(*arguments: str) -> str:

@@ -2,10 +2,10 @@
 
 import os
 import re
+import sqlite3
 import sys
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import chdir
+from contextlib import chdir, closing
 from pathlib import Path
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads this as it is imported.
@@ -16,7 +16,7 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param
+from mlflow.entities import Metric, Param
 from sqlalchemy import create_engine
 
 from glotlab.pipeline.record.records import COMMIT, EXPERIMENT, RESULTS, Record, Run, discard, keep, read_run, waiting
@@ -43,6 +43,8 @@ def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str
 
 
 def _send_waiting(root: Path, uri: str) -> None:
+    if uri == LOCAL_STORE:
+        _follow_move(root)
     client, name = _connect(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or "glotlab"
     artifacts = (root / ARTIFACTS).as_uri() if uri.startswith("sqlite:") else None
     experiment = client.get_experiment_by_name(name) or client.get_experiment(client.create_experiment(name, artifacts))
@@ -53,8 +55,6 @@ def _send_waiting(root: Path, uri: str) -> None:
         if known := _recorded(client, experiment.experiment_id, run.tags):
             _say(f"Already recorded as MLflow run {known} in {uri}")
         else:
-            if artifacts and uri == LOCAL_STORE:
-                experiment = _follow_move(client, experiment, artifacts)
             _say(f"Recorded as MLflow run {_send(client, experiment.experiment_id, run)} in {uri}")
         discard(folder)
 
@@ -70,17 +70,21 @@ def _connect(uri: str) -> MlflowClient:
     return MlflowClient(uri)
 
 
-def _follow_move(client: MlflowClient, experiment: Experiment, artifacts: str) -> Experiment:
-    """The experiment to record in. A moved or copied project gets a new one, and the old one is renamed.
+def _follow_move(root: Path) -> None:
+    """Point the local store's runs and experiments at this study's own `mlartifacts`, after a move or a copy.
 
-    MLflow fixes the absolute path of an experiment's artifacts as it creates it, and would go on writing there.
+    MLflow fixes those paths as it creates a run, and has no call that changes them.
     """
-    old, name = experiment.artifact_location, experiment.name
-    if old == artifacts or not (old.startswith("file:") and old.endswith(f"/{ARTIFACTS}")):
-        return experiment
-    client.rename_experiment(experiment.experiment_id, renamed := f"{name} until {time.strftime('%Y-%m-%d %H:%M:%S')}")
-    _say(f"The project has moved, so its earlier MLflow runs are now under `{renamed}`")
-    return client.get_experiment(client.create_experiment(name, artifacts))
+    if not (root / DATABASE).exists():
+        return
+    here = (root / ARTIFACTS).as_uri()
+    with closing(sqlite3.connect(root / DATABASE)) as database, database:
+        places = "artifact_location LIKE ? AND artifact_location != ?"
+        database.execute(
+            f"UPDATE experiments SET artifact_location = ? WHERE {places}", [here, f"file:%/{ARTIFACTS}", here]
+        )
+        moved = [(f"{here}/{run.name}/artifacts", run.name) for run in (root / ARTIFACTS).glob("*")]
+        database.executemany("UPDATE runs SET artifact_uri = ?1 WHERE run_uuid = ?2 AND artifact_uri != ?1", moved)
 
 
 def _recorded(client: MlflowClient, experiment: str, tags: Mapping[str, str]) -> str | None:

@@ -1,7 +1,7 @@
-"""The section `report` of `params.yaml`, which a file may lack."""
+"""The section `report` of `params.yaml`."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from glotlab.errors import require
 
@@ -10,8 +10,8 @@ LONGEST_NAME = 40
 
 @dataclass(frozen=True)
 class ReportConfig:
-    names: dict[str, str] = field(default_factory=dict)  # The name to show for a language, by its code.
-    citation: str | None = None  # The source of the user's own corpus or scores, for the page's credits.
+    names: dict[str, str]  # The name to show for a language, by its code.
+    citation: str | None  # The source of the user's own corpus or scores, for the page's credits.
 
     def __post_init__(self) -> None:
         rule = f"names on one line, of 1 to {LONGEST_NAME} characters"

@@ -45,7 +45,7 @@ def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
 
 
 def read_names(codes: Iterable[str], language_of: Callable[[str], str] = str) -> dict[str, str]:
-    return language_names(codes, section("report", ReportConfig, optional=True).names, language_of)
+    return language_names(codes, section("report", ReportConfig).names, language_of)
 
 
 def _warn_of_missing_fonts(names: Names) -> None:

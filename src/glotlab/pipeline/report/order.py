@@ -10,7 +10,7 @@ from glotlab.order.curves import word_curves
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, read_table, sha256
 from glotlab.pipeline.learners import read_learners
-from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.params import default, languages, section
 from glotlab.pipeline.report.figures import read_names, read_pictures
 from glotlab.pipeline.results import ORDER, read_findings, read_results
 from glotlab.report.order.chapter import order_chapter
@@ -19,7 +19,9 @@ from glotlab.report.order.run import OrderRun
 from glotlab.report.page import Chapter
 from glotlab.text.corpus import CorpusConfig
 
-EUROPARL = [Path("src/glotlab/resources/europarl-sample"), paths.EUROPARL]
+RESOURCES = Path("src/glotlab/resources")
+SAMPLE = RESOURCES / "europarl-sample"
+MANIFESTS = {paths.EUROPARL: RESOURCES / "europarl-v8.tsv", paths.EBIBLE: RESOURCES / "ebible.tsv"}
 
 
 def read_order() -> OrderRun:
@@ -41,10 +43,15 @@ def read_order() -> OrderRun:
 
 
 def read_order_chapter() -> Chapter:
-    run, first = read_order(), languages()[0]
-    seed = section(f"grid.{section('analysis.learner', str)}.seeds", list[int])[0]
-    shown = example(first, read_sentences(paths.split(first, "test")), run.headline.tables["curves"], seed)
-    is_europarl, own_files = Path(section("corpus.path", str)) in EUROPARL, section("corpus.files", dict[str, str])
+    run, public = read_order(), _public_languages()
+    seed, first = section(f"grid.{section('analysis.learner', str)}.seeds", list[int])[0], (public or languages())[0]
+    shown = example(
+        first, read_sentences(paths.split(first, "test")) if public else [], run.headline.tables["curves"], seed
+    )
+    is_europarl, own_files = (
+        Path(section("corpus.path", str)) in (SAMPLE, paths.EUROPARL),
+        section("corpus.files", dict[str, str]),
+    )
     own_text = [name for name in languages() if name in own_files or not is_europarl]
     inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
     covariates = run.found["covariates"].tables.get("languages", pd.DataFrame())
@@ -55,3 +62,12 @@ def read_order_chapter() -> Chapter:
         hashes={path.as_posix(): sha256(path) for path in inputs},
         credits={"order": True, "europarl": len(own_text) < len(languages()), "grambank": has_grambank},
     )
+
+
+def _public_languages() -> list[str]:
+    """The languages whose text glotlab ships or downloads. The report is made to be shared, so it quotes no other."""
+    corpus, manifest = section("corpus", CorpusConfig), Path(section("download.manifest", str))
+    names = [name for name in languages() if name not in corpus.files]
+    if Path(corpus.path) == SAMPLE:
+        return [name for name in names if name in default("languages", list[str])]
+    return names if MANIFESTS.get(Path(corpus.path)) == manifest else []

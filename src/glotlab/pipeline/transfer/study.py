@@ -15,7 +15,6 @@ from glotlab.pipeline.compute.workers import executor
 from glotlab.pipeline.files import read_table, write_json
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import TRANSFER, write_findings
-from glotlab.pipeline.transfer.first_release import FirstRelease
 from glotlab.pipeline.work.resume import Resuming
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.transfer.config import ExperimentsConfig, ForestConfig
@@ -35,7 +34,7 @@ def evaluators(title: str) -> Iterator[Executor]:
     """The configured workers, behind the work store."""
     store = WorkStore(project_root())
     with threadpool_limits(1), executor(section("run", RunConfig), title) as pool:
-        yield (resuming := Resuming(pool, store, FirstRelease(store).find))
+        yield (resuming := Resuming(pool, store))
     if resuming.computed or resuming.reused:
         print(f"{title}: {resuming.computed} evaluated, {resuming.reused} reused", file=sys.stderr)
 

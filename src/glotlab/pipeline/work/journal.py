@@ -6,8 +6,9 @@ A running stage holds a lock beside its journal, which the system releases howev
 """
 
 import json
+import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -63,6 +64,15 @@ def read_journal(path: Path) -> Journal:
             entries.update(entry := json.loads(line))
             keys.add(entry["key"])
     return Journal(path.stat().st_mtime, path, entries.get("stage", ""), keys, entries.get("outputs"), running)
+
+
+def add_aliases(folder: Path, aliases: Mapping[str, str]) -> None:
+    """Make each run that used a key claim its alias too. A journal keeps its time, which orders the runs."""
+    for run in map(read_journal, folder.glob("*.jsonl")):
+        if added := {aliases[key] for key in run.keys & aliases.keys()} - run.keys:
+            claims = "".join(json.dumps({"key": key}) + "\n" for key in sorted(added))
+            files.write(run.path, claims.encode() + run.path.read_bytes())
+            os.utime(run.path, (run.time, run.time))
 
 
 def _append(path: Path, **entry: object) -> None:

@@ -6,21 +6,22 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, as_completed
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.fingerprints import file_fingerprint
-from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles
+from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles, Learner
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import train_checkpoint
 from glotlab.order.learning import Task, surprisal
 from glotlab.order.variants import Model
-from glotlab.pipeline.files import write
-from glotlab.pipeline.work.first_keys import first_key
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import sha256, write
 from glotlab.pipeline.work.store import WorkStore, work_key
 from glotlab.settings import deciding
 
@@ -33,28 +34,52 @@ def model_key(task: Task) -> str:
     The versions of torch and NumPy change only the rounding. They are left out, so that an upgrade or a colleague's
     machine costs no model. A checkpoint has not seen the test split, and a unit of scores has.
     """
+    return work_key(**key_parts(task))
+
+
+def key_parts(task: Task) -> dict[str, object]:
     corpus, learner, permuter = task
     names = ["train", "validation"] if isinstance(learner, Checkpointed) else list(corpus.splits)
-    return work_key(
-        learner=name_of(learner),
-        version=learner.version,
-        settings=deciding(learner),
-        own_files=list(map(file_fingerprint, learner.own_files())) if isinstance(learner, FromOwnFiles) else [],
-        language=permuter.language,
-        variant=asdict(permuter.variant),
-        order=permuter.sha256({name: corpus.splits[name] for name in names}),
-        cleaning=deciding(corpus.cleaning),
-        tokenizer=hashlib.sha256(corpus.tokenizer_json.encode()).hexdigest(),
-        texts={name: [corpus.text_sha256[name], corpus.tokens_sha256[name]] for name in names},
-    )
+    return {
+        "learner": name_of(learner),
+        "version": learner.version,
+        "settings": deciding(learner),
+        "own_files": _own_files(learner),
+        "language": permuter.language,
+        "variant": asdict(permuter.variant),
+        "order": permuter.sha256({name: corpus.splits[name] for name in names}),
+        "cleaning": deciding(corpus.cleaning),
+        "tokenizer": hashlib.sha256(corpus.tokenizer_json.encode()).hexdigest(),
+        "texts": {name: [corpus.text_sha256[name], corpus.tokens_sha256[name]] for name in names},
+    }
 
 
-def find_key(task: Task, exists: Callable[[str], bool]) -> str:
-    """The model's key, or the one that the first release gave the same model, if only that one has work under it."""
-    key = model_key(task)
-    if not exists(key) and (older := first_key(task)) and exists(older):
-        return older
-    return key
+def own_data_files() -> list[Path]:
+    """What the user's code may read: there is no telling which files it opens, so all in the folder `custom` count.
+
+    Python files count only where they are imported, and the folder's README is glotlab's.
+    """
+    files = (file for file in sorted(paths.CUSTOM.rglob("*")) if file.is_file() and file != paths.CUSTOM / "README.md")
+    return [
+        file for file in files if file.suffix not in (".py", ".pyc") and not any(x.startswith(".") for x in file.parts)
+    ]
+
+
+def _own_files(learner: Learner[Any]) -> list[str]:
+    """The hashes of the files that define the user's own network."""
+    if not isinstance(learner, FromOwnFiles):
+        return []
+    first, *imported = learner.own_files()
+    is_code_of_study = first.suffix == ".py" and first.absolute().is_relative_to(paths.CUSTOM.absolute())
+    data = own_data_files() if is_code_of_study else []
+    named = (f"{file.as_posix()} {_data_hash(file.resolve(), file.stat().st_mtime_ns)}" for file in data)
+    return [*map(file_fingerprint, [first, *imported]), *named]
+
+
+@cache
+def _data_hash(file: Path, modified: int) -> str:
+    """A large file is read once, and not for every model."""
+    return sha256(file)
 
 
 @dataclass
@@ -83,20 +108,13 @@ class StateFile:
         self.saved_at = time.monotonic()
 
 
-def checkpoint_keys(tasks: Mapping[Model, Task], store: WorkStore) -> dict[Model, str]:
-    def is_begun(key: str) -> bool:
-        return bool(store.manifest(key)) or _state_path(store, key).exists()
-
-    return {model: find_key(task, is_begun) for model, task in tasks.items()}
-
-
-def train_missing(tasks: Mapping[Model, Task], store: WorkStore, executor: Executor, save_minutes: float) -> int:
-    """Keep each checkpoint as it ends, and return how many were trained. A model that diverges stops no other."""
-    missing = {key: tasks[model] for model, key in checkpoint_keys(tasks, store).items() if not store.has(key)}
+def train_missing(tasks: Mapping[str, Task], store: WorkStore, executor: Executor, save_minutes: float) -> int:
+    """Keep each checkpoint under its key as it ends, and return how many were trained. One that diverges stops none."""
+    missing = {key: task for key, task in tasks.items() if not store.has(key)}
     store.unfinished.mkdir(parents=True, exist_ok=True)
     running: dict[Future[dict[str, bytes]], str] = {}
     for key, task in missing.items():
-        state = StateFile(_state_path(store, key), save_minutes)
+        state = StateFile(store.state_file(key), save_minutes)
         running[executor.submit(train_checkpoint, *task, key, state)] = key
 
     failures = {}
@@ -106,7 +124,7 @@ def train_missing(tasks: Mapping[Model, Task], store: WorkStore, executor: Execu
             store.put(key, future.result())
         except Diverged as error:
             failures[str(error)] = missing[key].learner.section
-        _state_path(store, key).unlink(missing_ok=True)
+        store.state_file(key).unlink(missing_ok=True)
     if failures:
         summary = f"{len(failures)} of {len(missing)} models diverged, and any others are kept"
         fix = " and ".join(f"{section}.learning_rate" for section in sorted(set(failures.values())))
@@ -116,14 +134,10 @@ def train_missing(tasks: Mapping[Model, Task], store: WorkStore, executor: Execu
 
 def stored_surprisal(tasks: Mapping[Model, Task], store: WorkStore, executor: Executor) -> dict[Model, Floats]:
     """What `fit_and_score` gives, for learners that keep no checkpoint. Only missing scores are computed."""
-    keys = {model: find_key(task, lambda key: bool(store.manifest(key))) for model, task in tasks.items()}
+    keys = {model: model_key(task) for model, task in tasks.items()}
     store.complete({keys[model]: partial(_surprisal_files, task) for model, task in tasks.items()}, executor)
     return {model: np.frombuffer(store.read(key, NATS), "<f8") for model, key in keys.items()}
 
 
 def _surprisal_files(task: Task) -> dict[str, bytes]:
     return {NATS: surprisal(*task).astype("<f8").tobytes()}
-
-
-def _state_path(store: WorkStore, key: str) -> Path:
-    return store.unfinished / f"{key}.safetensors"

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from glotlab.errors import InputError
+from glotlab.learners.checkpoint import CONFIG
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import PARTIAL
 from glotlab.pipeline.work.journal import Journal, read_journal
@@ -35,8 +36,10 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
     store, hashes = WorkStore(root), _Hashes()
     if not store.home.is_dir():
         return Pruned({}, 0, 0, 0)
+    store.require_current()
     # A pulled checkpoint is in no journal, and is recognised by its files.
-    checkpoints = {hashes.of(file) for file in (root / paths.CHECKPOINTS).rglob("*")}
+    outputs = paths.CHECKPOINTS, paths.LADDER_CHECKPOINTS
+    checkpoints = {hashes.of(file) for output in outputs for file in (root / output).rglob("*")}
     _sound_units(store, hashes)  # This does the hashing while no stage has to wait.
     with store.lock():  # A running stage waits here before it claims another unit.
         journals = _read_journals(store)
@@ -91,9 +94,13 @@ class _Hashes:
 
 
 def _sound_units(store: WorkStore, hashes: _Hashes) -> dict[Path, set[str]]:
-    """The units whose files match their manifests, each with the hashes of those files."""
+    """The units whose files match their manifests, each with the hashes of those files.
+
+    A checkpoint's config.json is left out, because an upgrade rewrites it in the store before it does under `data/`.
+    """
     manifests = {unit: store.manifest(unit.name) for unit in store.folder.glob("[!.]*")}
-    return {unit: set(digests.values()) for unit, digests in manifests.items() if hashes.match(unit, digests)}
+    sound = {unit: digests for unit, digests in manifests.items() if hashes.match(unit, digests)}
+    return {unit: {one for name, one in digests.items() if name != CONFIG} for unit, digests in sound.items()}
 
 
 def _read_journals(store: WorkStore) -> list[Journal]:

@@ -17,22 +17,16 @@ RESULT = "result.npy"
 
 
 class Resuming(Executor):
-    """For tasks that return one array, which nothing but their arguments and their code decides.
+    """For tasks that return one array, which nothing but their arguments and their code decides."""
 
-    `find_earlier` takes a task that the store lacks, and may return another key under which its result is stored.
-    """
-
-    def __init__(
-        self, executor: Executor, store: WorkStore, find_earlier: Callable[[object], str | None] = lambda task: None
-    ) -> None:
-        self.executor, self.store, self.find_earlier = executor, store, find_earlier
+    def __init__(self, executor: Executor, store: WorkStore) -> None:
+        self.executor, self.store = executor, store
         self.fingerprint = cache(code_fingerprint)  # most tasks use the same few modules
         self.running: dict[str, Future[Any]] = {}
         self.computed = self.reused = 0
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        task, hasher = (fn, args, kwargs), TaskHasher()
-        digest = hasher.hash(task)
+        digest = (hasher := TaskHasher()).hash((fn, args, kwargs))
         try:
             key = work_key(task=digest, code=self.fingerprint(frozenset(one.__module__ for one in hasher.definitions)))
         except UnreadableCode:  # its result is not stored, since it could be stale next time
@@ -41,9 +35,9 @@ class Resuming(Executor):
         if running := self.running.get(key):
             return running
         kept: Future[T] = Future()
-        if stored := key if self.store.has(key) else self.find_earlier(task):
+        if self.store.has(key):
             self.reused += 1
-            kept.set_result(np.load(io.BytesIO(self.store.read(stored, RESULT)), allow_pickle=False))
+            kept.set_result(np.load(io.BytesIO(self.store.read(key, RESULT)), allow_pickle=False))
         else:
             self.computed += 1
             self.running[key] = kept

@@ -18,10 +18,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from glotlab.errors import InputError
-from glotlab.pipeline.files import link, partial_name, refuse_newer, sha256, write
+from glotlab.pipeline.files import link, partial_name, read_json, refuse_newer, sha256, write
 from glotlab.pipeline.work import journal
 
-FORMAT = 1
+FORMAT = 1  # The version of a unit's folder.
+KEYS_FORMAT = 2  # The version of the keys of models, which a checkpoint's format follows.
+UPGRADE = "Run `glotlab upgrade`, which keeps all finished work"
 MANIFEST = "manifest.json"
 
 
@@ -58,10 +60,33 @@ class WorkStore:
         self.downloads = self.home / "downloads"
         self.unfinished = self.home / "unfinished"
         self.journals = self.home / "journals"
+        self.stamp = self.home / "format.json"
         self.secured = self.home / "secured"  # Names the last run of DVC that stored the pulled checkpoints.
         for folder in self.home.glob("v*"):
             if re.fullmatch("v[0-9]+", folder.name):
                 refuse_newer(folder, int(folder.name[1:]), FORMAT)
+
+    @property
+    def is_of_older_keys(self) -> bool:
+        """The first format had no stamp."""
+        if not self.stamp.exists():
+            return self.folder.exists() or self.unfinished.exists()
+        refuse_newer(self.stamp, found := read_json(self.stamp)["format"], KEYS_FORMAT)
+        return bool(found < KEYS_FORMAT)
+
+    def require_current(self) -> None:
+        """Call this before any unit is looked for, since one under an older key would be made again, or pruned."""
+        if self.is_of_older_keys:
+            raise InputError(f"the work store {self.home} is of an earlier release. {UPGRADE}")
+        if not self.stamp.exists():
+            self.mark()
+
+    def mark(self, keys_format: int = KEYS_FORMAT) -> None:
+        write(self.stamp, json.dumps({"format": keys_format}) + "\n", durable=True)
+
+    def state_file(self, key: str) -> Path:
+        """Where a model in training saves its state."""
+        return self.unfinished / f"{key}.safetensors"
 
     def lock(self) -> FileLock:
         """This is held to add a unit, to remove one, and to record that a stage uses one."""
@@ -88,7 +113,7 @@ class WorkStore:
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         try:
             for name, content in files.items():
-                if origin:
+                if origin and sha256_or_none(origin / name) == digests[name]:
                     link((origin / name).resolve(), new / name)
                 else:
                     write(new / name, content, durable=durable)

@@ -7,9 +7,8 @@ installed library counts by its version. Any other module counts by its syntax, 
 
 import ast
 import hashlib
-import pickle
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec, resolve_name
@@ -31,24 +30,15 @@ class UnreadableCode(Exception):
 
 
 class TaskHasher(NumpyHasher):  # type: ignore[misc]
-    """`joblib.hash`, which also collects the classes and functions that it meets.
+    """`joblib.hash`, which also collects the classes and functions that it meets."""
 
-    The hash includes their names. `former_names` gives some of them another name, such as one they used to have.
-    """
-
-    def __init__(self, former_names: Mapping[Any, str] | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__("sha1")
-        self.former_names = former_names or {}
         self.definitions: set[Any] = set()
 
     def save(self, obj: object) -> None:
-        if isinstance(obj, type | FunctionType) and obj not in self.definitions:
+        if isinstance(obj, type | FunctionType):
             self.definitions.add(obj)
-            if obj in self.former_names:
-                module, _, name = self.former_names[obj].rpartition(".")
-                self.write(pickle.GLOBAL + f"{module}\n{name}\n".encode())
-                self.memoize(obj)
-                return
         super().save(obj)
 
 

@@ -30,7 +30,7 @@ def check_versions(names: Iterable[str], store: WorkStore) -> None:
         if passed.exists() and passed.read_text("ascii", "replace") == code:
             continue
         # A worker runs it, so that this process never imports torch and can still fork.
-        with workers(RunConfig(1), f"Checking the {name}", fork=True) as pool:
+        with workers(RunConfig.local(1), f"Checking the {name}", fork=True) as pool:
             found = pool.submit(reference.reference_run, learner).result()
         if not reference.agrees(found, learner.version.reference):
             raise InputError(_what_to_do(name, learner, found))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glotlab.learners.registry import LEARNERS
 from glotlab.plugins import entries
 from glotlab.report.opening import shortfall, without_verdicts
 from glotlab.report.order import topics
@@ -13,7 +12,7 @@ from glotlab.report.order.example import Example
 from glotlab.report.order.run import OrderRun, Row, learner_of
 from glotlab.report.page import Chapter
 from glotlab.report.tables import Table
-from glotlab.report.topic import Answer, Claim, Verdict, topics_in
+from glotlab.report.topic import Answer, topics_in
 from glotlab.report.wording import count, isolated, joined, names, number, span
 
 TOPICS = topics_in(topics)
@@ -43,9 +42,8 @@ def order_chapter(run: OrderRun, example: Example, own_text: Sequence[str] = ())
     sections = [(topic, _in_context(without_verdicts(own) if too_small else own, run)) for topic, own in answers]
     titles = {name: learner_of(found.tables["curves"]) for name, found in run.learners.items()}
     frame = beside_the_paper(run).rename(columns={"finding": "Finding", "paper": "Paper", **titles})
-    note = joined("A cell is empty where there is no figure to compare.", run.warning(run.learners))
+    note = "A cell is empty where there is no figure to compare."
     comparison = Table("order_paper", "Word order: this run beside the paper", frame, note)
-    table = replace(example.table, note=joined(example.table.note, run.warning(list(run.learners)[:1])))
     return Chapter(
         "figures",
         "Word order",
@@ -53,7 +51,7 @@ def order_chapter(run: OrderRun, example: Example, own_text: Sequence[str] = ())
         described,
         sections,
         comparison,
-        replace(example, language=run.names.get(example.language, example.language), table=table),
+        replace(example, language=run.names.get(example.language, example.language)),
         first_figure=f"{next(iter(run.learners))}_curves",
         first_topics=FIRST_TOPICS,
         too_small=too_small,
@@ -79,23 +77,10 @@ def plot_tables(run: OrderRun) -> dict[str, pd.DataFrame]:
 
 
 def _in_context(answer: Answer, run: OrderRun) -> Answer:
-    """Add what every topic needs: the run's scale, the languages' codes, and the warnings of undertrained learners."""
-    behind = [_learners_behind(claim, run) for claim in answer.claims]
-    claims = [replace(claim, warning=run.warning(own)) for claim, own in zip(answer.claims, behind, strict=True)]
-    learners, tables = dict.fromkeys(name for own in behind for name in own), []
-    for table in answer.tables:
-        own = [name for name in learners if table.name.startswith(f"{name}_")] or learners
-        tables.append(replace(table, note=joined(table.note, run.warning(own)), names=run.names))
+    """Add what every topic needs: the run's scale, and the languages' codes."""
+    tables = [replace(table, names=run.names) for table in answer.tables]
     scale = answer.scale or run.scales(list(run.learners.values()))
-    return replace(answer, claims=claims, tables=tables, scale=f"{scale}.")
-
-
-def _learners_behind(claim: Claim, run: OrderRun) -> Sequence[str]:
-    if claim.verdict == Verdict.SKIPPED:
-        return ()
-    if claim.rests_on is not None:
-        return claim.rests_on
-    return [name for name in run.learners if LEARNERS[name].title == claim.subject.partition(",")[0]]
+    return replace(answer, tables=tables, scale=f"{scale}.")
 
 
 def _translations(run: OrderRun) -> list[str]:
@@ -130,4 +115,4 @@ def _scale(run: OrderRun, own_text: Sequence[str]) -> str:
         sentences.append("At this size, agreeing with it confirms little and differing from it refutes little.")
     if train.max() > 1.1 * train.min():
         sentences.append("The training splits differ in size, which may explain what differs between the languages.")
-    return joined(*sentences, run.warning(run.learners))
+    return joined(*sentences)

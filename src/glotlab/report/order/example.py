@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,9 @@ class Example:
 
 
 def example(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed: int) -> Example:
-    """The first sentence of about ten words, at up to three θ on either side of 0."""
-    words = min((sentence.split(" ") for sentence in sentences), key=lambda words: abs(len(words) - WORDS))
+    """The first sentence of about ten words, at up to three θ on either side of 0. Without any, letters stand in."""
+    candidates = [sentence.split(" ") for sentence in sentences] or [list(ascii_uppercase[:WORDS])]
+    words = min(candidates, key=lambda words: abs(len(words) - WORDS))
     own = curves[curves["language"] == language]
     delta, thetas = dict(zip(extended_theta(own), own["delta"], strict=True)), list(own["theta"].dropna())
     shown = [*ENDS, *(theta for theta in thetas if theta == 0)]
@@ -55,4 +57,5 @@ def example(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed:
         f"words out of order. ΔS is the {in_sentence(learner_of(curves))}'s, over all test sentences."
     )
     frame = pd.DataFrame(rows, columns=["Order", "Sentence", "Swaps", "ΔS"])
-    return Example(language, words, orders, Table("sentence", "One test sentence at several θ", frame, note))
+    title = "One test sentence at several θ" if sentences else "A sentence at several θ, with letters for its words"
+    return Example(language, words, orders, Table("sentence", title, frame, note))

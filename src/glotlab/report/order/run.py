@@ -1,7 +1,7 @@
 """All that the word-order study found, and the sentences that its topics share."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
+from glotlab.order.competence import losing_note
 from glotlab.order.intervals import SEEDS, SPLITS
 from glotlab.report.fonts import can_draw
 from glotlab.report.names import Names, all_renamed, drawable_names, renamed
 from glotlab.report.order.looks import Looks, looks_of
 from glotlab.report.topic import Verdict, by_test, power_caveat
-from glotlab.report.wording import count, extent, in_sentence, joined, number, p_is, signed, span
+from glotlab.report.wording import count, extent, joined, p_is, signed, span
 
 NOT_IN_PAPER = "No result to compare with."
 
@@ -87,22 +88,16 @@ class OrderRun:
 
     @cached_property
     def gaps(self) -> dict[str, pd.DataFrame]:
-        """For each neural learner, its surprisal beside the n-gram's in each language, if both ran."""
+        """For each neural learner, its surprisal beside the trigram's in each language, if both ran."""
         table = self.found["competence"].tables.get("competence", pd.DataFrame({"learner": []}))
         return {name: rows for name in self.learners if len(rows := table[table["learner"] == name])}
 
-    @cached_property
-    def undertrained(self) -> dict[str, str]:
-        """A warning for each learner that the n-gram beats in some language, by the 95% interval of their gap."""
-        return {
-            name: f"The {in_sentence(LEARNERS[name].title)} is undertrained: the n-gram beats it in {len(lost)} of "
-            f"{count(len(gaps), 'language')}, by {number(lost.mean())} nats per token on average."
-            for name, gaps in self.gaps.items()
-            if len(lost := gaps.loc[gaps["gap_low"] > 0, "gap"])
-        }
-
-    def warning(self, learners: Iterable[str]) -> str:
-        return joined(*(self.undertrained.get(name, "") for name in learners))
+    def losing_note(self, learner: str) -> str:
+        """Where the trigram beats this learner, and what its learning curves show. It is empty if nowhere."""
+        own = self.losses[(self.losses["learner"] == learner) & (self.losses["perturbation"] == "original")]
+        last = own.sort_values("step").groupby(["language", "seed"]).tail(1)
+        gaps = self.gaps[learner].join(last.groupby("language")["train_loss"].mean(), on="language")
+        return losing_note(gaps, self.settings[learner])
 
     @property
     def marker_note(self) -> str:
@@ -124,12 +119,11 @@ class OrderRun:
 
     def note(self, points: pd.DataFrame, *sentences: str) -> str:
         """The note of a figure of these points, which ends by saying what run it shows."""
-        return joined(*sentences, self.warning(points["learner"].unique()), f"This run: {self.scale(points)}.")
+        return joined(*sentences, f"This run: {self.scale(points)}.")
 
     def note_on(self, learners: Sequence[Findings], *sentences: str) -> str:
         """The same for a figure of several learners."""
-        warning = self.warning(found.tables["curves"]["learner"].iloc[0] for found in learners)
-        return joined(*sentences, warning, f"This run: {self.scales(learners)}.")
+        return joined(*sentences, f"This run: {self.scales(learners)}.")
 
     def test_note(self, test: str) -> str:
         tail = "two-sided" if self.sides == 2 else f"one-sided ({self.alternative})"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from glotlab.errors import InputError
-from glotlab.transfer.tables.layout import LOWER_IS_BETTER, PAIR_FEATURE
+from glotlab.transfer.tables.layout import PAIR_FEATURE
 
 # Measures on which less is better. The long words may be joined to others, as in `logloss`; the short ones may not.
 LOWER_IS_USUALLY_BETTER = re.compile(
@@ -21,19 +21,18 @@ LOWER_IS_USUALLY_BETTER = re.compile(
     """,
     re.VERBOSE,
 )
-HIGHER_IS_BETTER = re.compile(r"(higher|larger)[\W_]+(is[\W_]+)?better|↑")
+SAYS_HIGHER_IS_BETTER = re.compile(r"(higher|larger)[\W_]+(is[\W_]+)?better|↑")
 CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 ORDERED_BY_CHANCE = 30  # With fewer steps than this, an honest feature may rise with the score at every one.
 
 
-def check_direction(captions: Iterable[str]) -> list[str]:
-    """Warn if a caption names a measure on which lower is better, for a table in which higher is taken as better."""
+def named_like_a_loss(captions: Iterable[str]) -> str:
+    """The first caption that names a measure on which lower is usually better, or nothing."""
     for caption in captions:
         text = f"{caption} {CAMEL_CASE.sub(' ', caption)}".lower()  # ValPpl must be split, and BpC must not.
-        if LOWER_IS_USUALLY_BETTER.search(text) and not HIGHER_IS_BETTER.search(text):
-            fix = LOWER_IS_BETTER.turned_on()
-            return [f"A higher score is taken as better, despite {caption[:80]!r}. If not, give {fix}."]
-    return []
+        if LOWER_IS_USUALLY_BETTER.search(text) and not SAYS_HIGHER_IS_BETTER.search(text):
+            return caption[:80]
+    return ""
 
 
 def check_leak(pairs: pd.DataFrame, feature: str) -> list[str]:

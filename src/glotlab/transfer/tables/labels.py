@@ -19,9 +19,9 @@ GLOTTOCODE = re.compile(r"[a-z\d]{4}\d{4}")
 SUMMARIES = {"all", "ave", "average", "avg", "max", "mean", "med", "median", "std", "sum", "tot", "total", "var"}
 # These are Minangkabau and Sindhi, unless one of the given summaries is in the table too.
 SUMMARIES_AMONG_OTHERS = {"min": {"max"}, "sd": {"mean", "avg", "average"}}
-# These may be languages, but they also often head other columns of a results table, so they get a warning.
-JARGON = {"acc", "auc", "bpc", "cer", "dev", "err", "gap", "len", "map", "mse", "ner", "num", "pos", "ppl", "rec"}
-JARGON |= {"run", "src", "ter", "tgt", "tok", "trg", "val", "wer"}
+# These are codes of small languages, but in a table of results they are far more often a split, a metric or a baseline.
+JARGON = {"acc", "auc", "bpc", "cer", "dev", "err", "gap", "len", "low", "map", "mse", "ner", "num", "old", "pos"}
+JARGON |= {"ppl", "raw", "rec", "ref", "run", "src", "ter", "tgt", "tok", "top", "trg", "val", "wer"}
 BLANKS = {"NA", "NaN"}  # R and pandas write a missing label so, whereas `na` and `nan` are Nauru and Min Nan.
 
 
@@ -31,6 +31,8 @@ def read_labels(sources: Sequence[str], targets: Sequence[str]) -> tuple[dict[st
     labels = [label for label in in_order if label]
     summaries = _summaries(labels)
     found = _look_up([label for label in labels if label not in summaries])
+    jargon = _jargon(found)
+    found = {label: one for label, one in found.items() if label not in jargon}
     known = _tell_glottocodes_apart({label: one for label, one in found.items() if one})
     languages = _tell_scripts_apart({label: one.language for label, one in known.items()})
     languages = _tell_varieties_apart(languages, [set(sources), set(targets)])
@@ -51,6 +53,9 @@ def read_labels(sources: Sequence[str], targets: Sequence[str]) -> tuple[dict[st
         notes.append(
             f"Left out as summaries or blanks: {_quoted(summaries)}. If one is a language, give its Glottocode."
         )
+    for label, language in jargon.items():
+        fix = f"If you mean {language}, write {language.glottocode or language.name}"
+        notes.append(f"Left out {label!r}, which is seldom a language in a table of results. {fix}.")
     unknown = [label for label, one in found.items() if not one]
     notes += map(_why_unknown, unknown[:EXPLAINED])
     if others := unknown[EXPLAINED:]:
@@ -65,6 +70,24 @@ def _summaries(labels: Sequence[str]) -> list[str]:
     summaries = SUMMARIES | {word for word, company in SUMMARIES_AMONG_OTHERS.items() if company & present}
     blanks = set() if all(label.isupper() for label in labels) else BLANKS
     return [label for label in labels if words[label] in summaries or label in blanks]
+
+
+def _jargon(found: Mapping[str, Resolved | None]) -> dict[str, Language]:
+    """The labels such as `dev` that are taken for no language, each with the language whose code it is.
+
+    Such a label does count in a table of three-letter codes, if its language has a Wikipedia, as Rundi (`run`) has, or
+    if most of the table's languages have none either.
+    """
+    known = {label: one.language for label, one in found.items() if one}
+    suspects = {label: language for label, language in known.items() if label.lower().rstrip(".") in JARGON}
+    others = {label: language for label, language in known.items() if label not in suspects}
+    in_three_letters = 2 * sum(len(label) == 3 for label in others) > len(others)
+    mostly_small = 2 * sum(not language.wikipedia for language in others.values()) > len(others)
+    return {
+        label: language
+        for label, language in suspects.items()
+        if not (in_three_letters and (language.wikipedia or mostly_small))
+    }
 
 
 def _look_up(labels: Sequence[str]) -> dict[str, Resolved | None]:
@@ -134,7 +157,7 @@ def _variety(label: str, language: Language) -> str:
 
 
 def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
-    """Warn of short words that are written unlike most labels, such as `dev` among `en` and `de`."""
+    """Warn of short words that are written unlike most labels, such as `foo` among `en` and `de`."""
     forms = {label: (min(len(label), 4), label.isalpha(), label.islower()) for label in found}
     counts = Counter(forms.values())
     usual = min(counts, key=lambda form: (-counts[form], form), default=None)

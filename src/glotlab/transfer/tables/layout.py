@@ -42,6 +42,7 @@ SCORE = Option("--score", "score_column", "matrix.layout.score")
 ROWS = Option("--rows", "rows", "matrix.layout.rows")
 PAIR_FEATURE = Option("--pair-feature", "pair_features", "matrix.layout.pair_features")
 LOWER_IS_BETTER = Option("--lower-is-better", "lower_is_better", "matrix.layout.lower_is_better")
+HIGHER_IS_BETTER = Option("--higher-is-better", "higher_is_better", "matrix.layout.higher_is_better")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ class TableLayout:
     rows: Literal["source", "target"] | None  # what the rows of a wide table are
     pair_features: tuple[str, ...]
     lower_is_better: bool
+    higher_is_better: bool  # This is assumed too, unless the scores are named like a loss.
+
+    def __post_init__(self) -> None:
+        if self.lower_is_better and self.higher_is_better:
+            raise InputError(f"{LOWER_IS_BETTER.name} and {HIGHER_IS_BETTER.name} cannot both hold. Give one")
+
+    @property
+    def states_direction(self) -> bool:
+        return self.lower_is_better or self.higher_is_better
 
 
 class UnclearHeaders(InputError):

@@ -56,7 +56,7 @@ def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
         text = f"Sources are read from {names[source]!r}, targets from {names[target]!r} and scores from "
         notes.append(Routine(f"{text}{names[score]!r}."))
     if sheet.separator == ",":
-        notes += _split_scores(body, score)
+        _check_split_scores(body, score)
     # A column that says `loss` in every row describes the scores as a title would.
     others = (column for column in range(len(names)) if column not in (source, target))
     constants = [body[0].at(column) for column in others if len({row.at(column) for row in body[:HEAD]}) == 1]
@@ -159,20 +159,18 @@ def _check_feature(names: list[str], column: int, score: int) -> None:
         raise InputError(f"{subject} has a header that is reserved. Rename the column")
 
 
-def _split_scores(body: Sequence[Row], score: int) -> list[str]:
-    """Warn of `no,en,0,93` among rows like `de,en,0.71,`, where the decimals have slipped into a column of notes."""
+def _check_split_scores(body: Sequence[Row], score: int) -> None:
+    """Refuse `no,en,0,93` among rows like `de,en,0.71,`, where the decimals have slipped into a column of notes."""
     beside_numbers = [row for row in body if looks_numeric(row.at(score + 1))]
-    if not 0 < len(beside_numbers) < len(body):
-        return []
-    if not all(is_split_number(row.at(score), row.at(score + 1)) for row in beside_numbers):
-        return []
-    if not any("." in str(row.at(score)) for row in body):
-        return []
-    row = beside_numbers[0]
-    whole, decimals = row.at(score), row.at(score + 1)
-    return [
-        f"The score in row {row.number} is read as {whole}. If {whole},{decimals} is one number, write it with a point."
-    ]
+    if (
+        0 < len(beside_numbers) < len(body)
+        and all(is_split_number(row.at(score), row.at(score + 1)) for row in beside_numbers)
+        and any("." in str(row.at(score)) for row in body)
+    ):
+        row = beside_numbers[0]
+        whole, decimals = row.at(score), row.at(score + 1)
+        fix = f"Write it as {whole}.0 or {whole}.{decimals}"
+        raise InputError(f"the score in row {row.number} is {whole} or {whole},{decimals}. {fix}")
 
 
 def quoted(names: Sequence[str]) -> str:

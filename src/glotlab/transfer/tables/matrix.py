@@ -10,7 +10,7 @@ from glotlab.transfer.tables.atlas import Orientation, atlas_table
 from glotlab.transfer.tables.reading import ScoreTable, TableLayout, read_scores
 
 ATLAS_PATH = Path("src/glotlab/resources/atlas")  # DVC depends on `path`, so ATLAS needs one too
-NO_LAYOUT = TableLayout(None, None, None, None, (), False)
+NO_LAYOUT = TableLayout(None, None, None, None, (), False, False)
 
 
 @dataclass(frozen=True)

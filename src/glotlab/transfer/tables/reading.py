@@ -11,9 +11,17 @@ from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, Resolved, resolve
 from glotlab.messages import Routine
 from glotlab.transfer.tables.cells import HEAD, Sheet, cell_text, frame_sheet, read_sheet
-from glotlab.transfer.tables.checks import check_direction, check_leak
+from glotlab.transfer.tables.checks import check_leak, named_like_a_loss
 from glotlab.transfer.tables.labels import read_labels
-from glotlab.transfer.tables.layout import Found, TableLayout, UnclearHeaders, header_key, role_of
+from glotlab.transfer.tables.layout import (
+    HIGHER_IS_BETTER,
+    LOWER_IS_BETTER,
+    Found,
+    TableLayout,
+    UnclearHeaders,
+    header_key,
+    role_of,
+)
 from glotlab.transfer.tables.long import quoted
 from glotlab.transfer.tables.numbers import Column, is_missing, looks_numeric, read_numbers
 from glotlab.transfer.tables.shapes import find_table
@@ -50,12 +58,15 @@ def read_scores(table: Path | pd.DataFrame, layout: TableLayout) -> ScoreTable:
         return _read(_sheet(table), layout, keep_repeats=False)
 
 
-def read_pilots(table: Path | pd.DataFrame, *, lower_is_better: bool = False) -> ScoreTable:
+def read_pilots(
+    table: Path | pd.DataFrame, *, lower_is_better: bool = False, higher_is_better: bool = False
+) -> ScoreTable:
     """Read the user's own runs. A pair may come several times, once for each seed, and every repeat is kept."""
+    layout = TableLayout(None, None, None, None, (), lower_is_better, higher_is_better)
     with naming(_name(table)):
         sheet = _sheet(table)
         try:
-            return _read(sheet, TableLayout(None, None, None, None, (), lower_is_better), keep_repeats=True)
+            return _read(sheet, layout, keep_repeats=True)
         except UnclearHeaders as error:  # The options that it names describe the main table, and not the pilots.
             raise InputError(f"{PILOTS_FORMAT}. {_pilots_fault(sheet)}") from error
 
@@ -95,14 +106,23 @@ def _read(sheet: Sheet, layout: TableLayout, *, keep_repeats: bool) -> ScoreTabl
 
     notes = [*sheet.notes, *found.notes, *label_notes, *gap_notes, *number_notes, *repeat_notes]
     notes += [note for name in found.features for note in check_leak(pairs, name)]
-    if not layout.lower_is_better:
-        # The name of the file or the sheet counts only where the header does not say what the scores are.
-        header = found.captions[0].partition("\\")[0]
-        is_unnamed = header_key(header) in ("", "score", "value", "language", "lang") or role_of(header)
-        notes += check_direction([*found.captions, sheet.name] if is_unnamed else found.captions)
+    if not layout.states_direction:
+        _check_direction(found, sheet)
     with_scores = {*pairs["source"].unique(), *pairs["target"].unique()}
     by_code = {language.code: language for language in languages.values() if language.code in with_scores}
     return ScoreTable(pairs, by_code, tuple(found.features), layout.lower_is_better, notes, open_pairs, languages)
+
+
+def _check_direction(found: Found, sheet: Sheet) -> None:
+    """Taking a loss for a gain would put the worst source first, so the user must say which it is."""
+    # The name of the file or the sheet counts only where the header does not say what the scores are.
+    header = found.captions[0].partition("\\")[0]
+    is_unnamed = header_key(header) in ("", "score", "value", "language", "lang") or role_of(header)
+    if caption := named_like_a_loss([*found.captions, sheet.name] if is_unnamed else found.captions):
+        raise InputError(
+            f"{caption!r} suggests that lower scores are better. Give {LOWER_IS_BETTER.turned_on()} if they are, or "
+            f"{HIGHER_IS_BETTER.turned_on()} if not"
+        )
 
 
 def _usable(found: Found, codes: Mapping[str, str]) -> tuple[list[int], list[int], list[str]]:

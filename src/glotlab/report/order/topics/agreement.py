@@ -28,7 +28,7 @@ def answer(run: OrderRun) -> Answer:
     if not math.isnan(r := metrics["ngram_irregular_r"]):
         detail += f" Over the languages at θ = 0 alone, the correlation is {number(r)}."
     both = [found for name, found in run.learners.items() if name in ("ngram", "transformer")]
-    claim = Claim("", Verdict.UNTESTED, finding, detail, rests_on=["transformer"])
+    claim = Claim("", Verdict.UNTESTED, finding, detail)
     return Answer([claim], UNCERTAINTY, scale=run.scales(both))
 
 

@@ -19,7 +19,7 @@ from glotlab.report.wording import LEVEL, count, interval, joined, number, p_is,
 QUESTION = "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?"
 PAPER = "At its one scale, reversed orders cost more (p = 0.0098), and free and fixed order do not differ (p = 0.55)."
 MEASURES = {
-    "gap": "Surprisal minus the n-gram's",
+    "gap": "Surprisal minus the trigram's",
     "delta_irregular": "ΔS at θ = 0",
     "asymmetry": "Asymmetry, S(−θ) − S(θ)",
     "free_fixed": "Free minus fixed order, in ΔS at θ = 0",
@@ -45,7 +45,7 @@ def answer(run: OrderRun) -> Answer:
     competence = _competence(languages) if learner != NGRAM else ""
     claims = [_asymmetry(languages, top, change), _free_fixed(languages, top, change)]
     both = joined(*(claim.finding for claim in claims if claim.verdict != Verdict.SKIPPED), competence)
-    claims = [replace(claim, finding=joined(claim.finding, competence), rests_on=()) for claim in claims]
+    claims = [replace(claim, finding=joined(claim.finding, competence)) for claim in claims]
     claims[0] = replace(claims[0], plain=both)  # The page's opening quotes one claim of a topic.
 
     named = rungs.replace({"measure": MEASURES})
@@ -58,11 +58,11 @@ def answer(run: OrderRun) -> Answer:
 
 
 def _competence(top: pd.DataFrame) -> str:
-    """The gap to the n-gram at the top rung, judged in each language by its paired interval."""
+    """The gap to the trigram at the top rung, judged in each language by its paired interval."""
     all_languages = count(len(top), "language")
     if losing := (top["gap_low"] > 0).sum():
-        return f"There the learner is undertrained: the n-gram beats it in {losing} of {all_languages}."
-    return f"There the learner is shown to beat the n-gram in {(top['gap_high'] < 0).sum()} of {all_languages}."
+        return f"There the trigram beats the learner in {losing} of {all_languages}."
+    return f"There the learner is shown to beat the trigram in {(top['gap_high'] < 0).sum()} of {all_languages}."
 
 
 def _asymmetry(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:

@@ -1,0 +1,151 @@
+"""Give the models in a work store of format 1 their current keys.
+
+A key is a hash of a model's text, so that text is prepared again: first as params.yaml describes it, and then, while
+any model is left, as each version of the file in git does. That includes DVC's experiments. A model is carried over
+only if its old key comes out exactly. It stays under that key too, as a hard link, so earlier commits still find it.
+"""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from glotlab.errors import InputError, naming
+from glotlab.learners.checkpoint import CONFIG, FORMAT, config_file, read_config
+from glotlab.learners.protocol import Learner
+from glotlab.learners.registry import learner_class
+from glotlab.order.checkpoints import TOKENIZER, recorded_settings, whole_record
+from glotlab.order.competence import TRIGRAM
+from glotlab.order.grid import own_perturbations
+from glotlab.order.learning import LanguageData, Task
+from glotlab.order.variants import Model, Variant
+from glotlab.pipeline.fetch.archives import link_downloads
+from glotlab.pipeline.files import link
+from glotlab.pipeline.order.plan import rungs_data, study_data
+from glotlab.pipeline.params import filled, validate
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.upgrade.keys import older_keys
+from glotlab.pipeline.work.journal import add_aliases
+from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.work.store import WorkStore
+from glotlab.text.cleaning import CleaningConfig
+
+Learners = Mapping[str, Learner[Any]]
+
+
+class Migration:
+    """It only adds to the store, so it can stop anywhere and start again."""
+
+    def __init__(self, store: WorkStore, implied: Mapping[str, Any]) -> None:
+        self.store, self.implied = store, implied
+        self.aliases: dict[str, str] = {}  # The new key of each unit that was carried over, by its old key.
+        self.waiting = self._older_checkpoints()  # The records of those that are not carried over yet, by old key.
+        self.found = len(self.waiting)
+        recorded = (record.get("versions", {}).get("numpy") for record in self.waiting.values())
+        self.numpy_versions = {version("numpy"), *filter(None, recorded)}
+
+    def run(self, params: Params, earlier: Iterable[Params]) -> None:
+        if not (self.waiting or self.store.is_of_older_keys):
+            return
+        for language in params.languages if "order" in params.studies else ():
+            print(f"Looking for the stored models of {language}", file=sys.stderr)
+            try:
+                link_downloads(params.languages if params.corpus.split.aligned else [language])
+                self._carry_language(language, params)
+            except InputError:
+                if self._waits_for(language):
+                    with naming(
+                        f"the study is as it was, since the models of {language} cannot be found without its text"
+                    ):
+                        raise
+        seen = {_text_settings(language, params) for language in params.languages if "order" in params.studies}
+        for older in earlier if self.waiting else ():
+            for language in older.languages if "order" in older.studies else ():
+                if self._waits_for(language) and (settings := _text_settings(language, older)) not in seen:
+                    seen.add(settings)
+                    with suppress(InputError):  # The text of that commit may be gone.
+                        self._carry_language(language, older)
+        add_aliases(self.store.journals, self.aliases)
+
+    def _older_checkpoints(self) -> dict[str, dict[str, Any]]:
+        """After a finished upgrade, those whose weights are stored under a current key too are left out."""
+        older, current = {}, set()
+        for unit in self.store.folder.glob(f"[!.]*/{CONFIG}"):
+            with suppress(InputError):
+                record = whole_record(read_config(unit.parent))
+                if record["format"] < FORMAT:
+                    older[unit.parent.name] = record
+                elif not self.store.is_of_older_keys:
+                    current.add(_contents(record))
+        return {key: record for key, record in older.items() if _contents(record) not in current}
+
+    def _waits_for(self, language: str) -> bool:
+        return any(record["language"] == language for record in self.waiting.values())
+
+    def _carry_language(self, language: str, params: Params) -> None:
+        for data, models, learners in _texts(language, params):
+            for text, own in data.by_repeat(models):
+                for tasks in text.tasks(own, learners):
+                    for task in tasks.values():
+                        self._carry(task)
+                        if task.learner != TRIGRAM:  # One stands beside each neural model.
+                            self._carry(task._replace(learner=TRIGRAM))
+                self._carry_recorded(text)
+
+    def _carry_recorded(self, text: LanguageData) -> None:
+        """Carry over the checkpoints of this text that no parameters ask for any more, by their own records."""
+        ours = text.language, text.text_sha256["train"]
+        retokenized: dict[tuple[str, CleaningConfig], LanguageData] = {}
+        for key, record in list(self.waiting.items()):
+            if (record["language"], record["corpus_sha256"]) != ours or not self.store.has(key):
+                continue
+            with suppress(InputError):  # Its rule or its network may be gone.
+                kind = learner_class(name := record["learner"])
+                learner = validate(filled(record[kind.section], self.implied.get(kind.section, {})), kind)
+                tokenizer, cleaning = self.store.read(key, TOKENIZER).decode(), CleaningConfig(**record["cleaning"])
+                own = replace(text, tokenizers={0: tokenizer}, cleaning=cleaning)
+                own = retokenized.setdefault((tokenizer, cleaning), own)
+                model = Model(name, 0, Variant(**record["variant"]))
+                self._carry(next(own.tasks([model], {name: learner}))[model])
+
+    def _carry(self, task: Task) -> None:
+        store, new = self.store, model_key(task)
+        for old in set(older_keys(task, self.numpy_versions)) - {new}:
+            if store.manifest(old) and store.has(old):
+                if not store.has(new):
+                    store.put(new, self._files(old, new, task), origin=store.folder / old)
+                self.waiting.pop(old, None)
+                self.aliases[old] = new
+            elif store.state_file(old).exists() and not store.state_file(new).exists():
+                link(store.state_file(old), store.state_file(new))
+                self.aliases[old] = new
+
+    def _files(self, old: str, new: str, task: Task) -> dict[str, bytes]:
+        """Only a checkpoint's record changes. It gets the new key, and states all that it used to imply."""
+        files = {name: self.store.read(old, name) for name in self.store.manifest(old)}
+        if CONFIG in files:
+            config, learner = read_config(self.store.folder / old), task.learner
+            stated = {"key": new, "learner_version": 1, learner.section: recorded_settings(learner)}
+            files[CONFIG] = config_file(config, whole_record(config) | stated)
+        return files
+
+
+def _texts(language: str, params: Params) -> Iterator[tuple[LanguageData, Sequence[Model], Learners]]:
+    """The language's text in the study and at each rung of the ladder, with the models that learn it."""
+    yield study_data(language, language, params.corpus, params, params.models), params.models, params.learners
+    for _, data, models, learners in rungs_data(language, language, params.corpus, params):
+        yield data, models, learners
+
+
+def _text_settings(language: str, params: Params) -> str:
+    """All that decides a language's splits and the user's own orders of them."""
+    repeats = sorted({model.repeat for model in params.models})
+    rungs = [rung.sentences for rung in params.ladder.rungs if params.climbs_ladder]
+    aligned_with = params.languages if params.corpus.split.aligned else ()
+    return repr([language, params.corpus, aligned_with, repeats, rungs, own_perturbations(params.experiments)])
+
+
+def _contents(record: Mapping[str, Any]) -> frozenset[str]:
+    return frozenset(record["sha256"].values())

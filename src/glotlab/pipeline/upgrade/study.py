@@ -1,0 +1,111 @@
+"""Upgrade the study in the current folder: its stored models, then its parameters, and last its code.
+
+Whatever can be refused is refused before the first change. Each step can be repeated, and the work store is marked as
+current only at the end, so the stages refuse to run on a study whose upgrade was interrupted.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from glotlab.errors import InputError
+from glotlab.pipeline import paths
+from glotlab.pipeline.integrity import restored
+from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, STUDY_DEFAULTS, git, is_study
+from glotlab.pipeline.params import (
+    OWN_ENTRIES,
+    PARAMS,
+    RESOURCES,
+    defaults,
+    filled,
+    read_defaults,
+    read_yaml,
+    validate,
+    with_defaults,
+)
+from glotlab.pipeline.presets import Change, write_params, yaml_editor
+from glotlab.pipeline.schema import Params
+from glotlab.pipeline.upgrade.code import CodeChanges, apply_code, plan_code
+from glotlab.pipeline.upgrade.models import Migration
+from glotlab.pipeline.work.journal import read_journal
+from glotlab.pipeline.work.models import own_data_files
+from glotlab.pipeline.work.pulled import adopt_checkpoints
+from glotlab.pipeline.work.store import WorkStore
+
+IMPLIED = RESOURCES / "upgrade/implied-1.yaml"
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    code: CodeChanges | None
+    stated: list[Change]  # The values that params.yaml only implied.
+    carried: int  # The checkpoints that have their current keys now.
+    unmatched: int  # Those whose text could not be made again.
+    assumes_own_data: bool  # Whether a network of the user's is among the carried, with data files that no key covered.
+
+
+def upgrade(*, replace_edited: bool = False) -> Upgraded:
+    if not is_study(Path()):
+        raise InputError("there is no study here. Run this in the project's folder")
+    if git(Path(), "rev-parse", "--git-dir").returncode:
+        raise InputError("the study is not in a git repository, which DVC needs. Run `git init` first")
+    store = WorkStore(Path().resolve())
+    if busy := [run.stage for run in map(read_journal, store.journals.glob("*.jsonl")) if run.running]:
+        raise InputError(f"the stage `{busy[0]}` is running. Wait for it to end, or stop it")
+    code = plan_code(replace_edited=replace_edited)
+    edited, implied = read_yaml(PARAMS, yaml_editor()), read_yaml(IMPLIED, yaml_editor())
+    languages = _params(edited, implied).languages
+
+    if ONLY_IN_FORMAT_1.exists():
+        store.mark(1)
+    elif not store.is_of_older_keys:
+        store.mark()  # A new store must not pass for an older one once the next step has added to it.
+    for folder in paths.LADDER_CHECKPOINTS, *(paths.CHECKPOINTS / language for language in languages):
+        with restored(folder):  # An interrupted run may have left them in DVC's cache alone.
+            adopt_checkpoints(upgrading=True)
+    if store.is_of_older_keys:
+        stated = _write_out(edited, {name: own for name, own in implied.items() if name != "module" or name in edited})
+    else:
+        stated = _write_out(edited, read_defaults(STUDY_DEFAULTS), unless=defaults())
+    migration = Migration(store, implied)
+    migration.run(params := _params(edited, {}), _earlier_params(implied))
+
+    if stated:
+        write_params(PARAMS, edited)
+    if code:
+        apply_code(code)
+    store.mark()
+    carried = migration.found - len(migration.waiting)
+    has_own_data = bool(carried and "module" in params.learners and own_data_files())
+    return Upgraded(code, stated, carried, len(migration.waiting), has_own_data)
+
+
+def _params(values: Mapping[str, Any], implied: Mapping[str, Any]) -> Params:
+    return validate(with_defaults(filled(values, implied, OWN_ENTRIES)), Params)
+
+
+def _write_out(params: Any, implied: Mapping[str, Any], unless: Mapping[str, Any] = {}, at: str = "") -> list[Change]:
+    """Add each implied key that the parameters lack, unless it has the same value in `unless`."""
+    changes = []
+    for key, value in implied.items():
+        if isinstance(value, Mapping) and isinstance(params.get(key), Mapping):
+            changes += _write_out(params[key], value, unless.get(key, {}), f"{at}{key}.")
+        elif key not in params and at.rstrip(".") not in OWN_ENTRIES and (key not in unless or unless[key] != value):
+            # The blank line and the comment that follow a section belong to its last key, which therefore stays last.
+            params.insert(max(0, len(params) - 1) if at else len(params), key, value)
+            changes.append(Change(f"{at}{key}", None, value))
+    return changes
+
+
+def _earlier_params(implied: Mapping[str, Any]) -> Iterator[Params]:
+    """Each version of params.yaml that git has, newest first, unless this release cannot read it."""
+    commits = git(Path(), "log", "--all", "--full-history", "--format=%H", "--", str(PARAMS)).stdout.decode().split()
+    for text in dict.fromkeys(git(Path(), "show", f"{commit}:./{PARAMS}").stdout for commit in commits):
+        with suppress(InputError, YAMLError):
+            if isinstance(values := YAML(typ="safe", pure=True).load(text), Mapping):
+                yield _params(values, implied)
