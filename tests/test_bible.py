@@ -134,8 +134,11 @@ def test_a_failed_download_says_which_file_to_put_where_and_that_is_enough(serve
 
 def test_a_download_never_replaces_or_removes_the_users_own_file(server, run, tmp_path):
     write(own := tmp_path / "data/sources/ebible/fi.txt", "Mine")
-    with pytest.raises(InputError, match=r"fi\.txt is not the file that download\.manifest lists"):
+    with pytest.raises(InputError, match=r"fi\.txt is not a file that glotlab downloaded"):
         run("download")
+    write(own.with_name("luodraft.txt"), "Mine")
+    with pytest.raises(InputError, match=r"luodraft\.txt is not a file that glotlab downloaded"):
+        run("download", languages=["luodraft"])
     run("download", languages=["en"])
     run("download", path="texts")
     assert (own.read_text(), own.with_name("en.txt").exists()) == ("Mine", False)

@@ -1,5 +1,6 @@
 """What the commands and functions do with no options, where a wrong default would give a wrong number."""
 
+import gzip
 import subprocess
 import sys
 import warnings
@@ -71,15 +72,30 @@ def test_whole_documents_are_held_out(tmp_path):
     splits = prepared(tmp_path / "text")["text"].splits
     documents = [{sentence.split()[-1] for sentence in own} for own in splits.values()]
     assert sum(map(len, documents)) == len(set.union(*documents)) == 30
-    assert (len(splits["test"]), len(splits["train"])) == (39, 26 * 13)
+    assert (len(splits["test"]), len(splits["train"])) == (39, 390 - 39 - 3 - 2 * 12)
 
 
-def test_one_huge_document_does_not_cost_the_text(tmp_path):
+def test_a_large_document_is_trained_on_in_every_repeat(tmp_path):
+    write_lines(tmp_path / "text/large.txt", ENGLISH[700:2000])
+    for number in range(25):
+        write_lines(tmp_path / f"text/{number}.txt", ENGLISH[number:700:25])
+    for _, data in Preparation(Reading(lambda note: None), 260).languages(tmp_path / "text", {}):
+        repeats = [data.of_repeat(seed).splits for seed in range(6)]
+    assert {len(own["train"]) for own in repeats} == {2000 - 200 - 20 - 2 * 27}
+    assert all(set(own["test"]) < set(ENGLISH[:700]) for own in repeats)
+
+
+def test_one_huge_document_costs_neither_its_text_nor_anothers_documents(tmp_path):
     write_lines(tmp_path / "text/huge.txt", ENGLISH[100:1000])
     for number in range(25):
         write_lines(tmp_path / f"text/{number}.txt", [ENGLISH[number]])
-    with pytest.warns(UserWarning, match="one document is most of the text"):
+    with pytest.warns(UserWarning, match="a few documents are nearly all of the text"):
         assert "824 training" in " ".join(glotlab.curve(tmp_path / "text", theta=0).attrs["notes"])
+    for number in range(25):
+        write_lines(tmp_path / f"other/{number}.txt", (f"{line} d{number}" for line in ENGLISH[number:1000:25]))
+    splits = prepared([tmp_path / "text", tmp_path / "other"])["other"].splits
+    train, test = ({sentence.split()[-1] for sentence in splits[name]} for name in ("train", "test"))
+    assert (train & test, len(test)) == (set(), 3)
 
 
 def test_a_given_training_split_is_cut_down_to_make_texts_equal(tmp_path):
@@ -155,6 +171,18 @@ def test_a_perplexity_is_ranked_only_once_its_direction_is_stated(given, best, t
     assert f"({best})" in command("rank", "nl", "--matrix", file, f"--{given.replace('_', '-')}", "--top", 1).stdout
     with pytest.raises(glotlab.InputError, match="cannot both hold"):
         glotlab.rank("nl", matrix=table, lower_is_better=True, higher_is_better=True)
+
+
+def test_the_published_table_of_perplexities_needs_its_direction(reference_data, tmp_path):
+    packed = reference_data / "matrices/protasov-perplexity.csv.gz"
+    write(table := tmp_path / packed.stem, gzip.decompress(packed.read_bytes()))
+    with pytest.raises(glotlab.InputError, match=r"'protasov-perplexity\.csv' suggests that lower scores are better"):
+        glotlab.rank("Faroese", matrix=table, rows="source")
+
+
+def test_pilots_that_are_losses_cannot_join_a_published_table():
+    with pytest.raises(glotlab.InputError, match="pilots must measure what the table that they add to does"):
+        glotlab.rank("fo", pilots=pd.DataFrame({"source": ["no"], "target": "fo", "perplexity": 40}))
 
 
 def test_the_yardstick_is_the_trigram_whatever_the_studys_ngram():

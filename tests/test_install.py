@@ -106,6 +106,7 @@ def repository(tmp_path_factory):
 def test_a_new_study_has_none_of_the_private_settings_of_the_clone_that_made_it(repository, tmp_path):
     clone = repository.copy(tmp_path)
     clone.set({"distances.wikipedia.contact": "ann@example.invalid", "corpus.path": "/home/ann/texts"})
+    (clone.folder / "docs" / "notes.md").write_text("Mine")
     with (clone.folder / ".dvc/config").open("a") as config:
         config.write("['remote \"lab\"']\n    url = /home/ann/remote\n")
     start = "import sys; sys.path.insert(0, 'src'); from glotlab.cli.main import main; main()"

@@ -91,3 +91,9 @@ def test_a_file_that_dvc_does_not_watch_is_refused(study):
     study.edit("params.yaml", "- custom/rules.py", "- rules.py")
     assert "DVC would miss edits to rules.py. Move it into the folder custom" in study.run("check", status=1)
     study.edit("params.yaml", "- rules.py", "- custom/rules.py")
+
+
+def test_a_linked_folder_that_the_users_code_could_read_is_refused(study, tmp_path):
+    (linked := study.folder / "custom/vectors").symlink_to(tmp_path)
+    assert "behind the link custom/vectors" in study.run("check", status=1)
+    linked.unlink()

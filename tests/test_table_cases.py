@@ -46,7 +46,7 @@ def saved(tmp_path_factory):
 
 
 def test_a_decimal_comma_before_an_empty_cell_is_refused(saved):
-    with pytest.raises(InputError, match="row 4 has 5 cells under 4 headers"):
+    with pytest.raises(InputError, match="the score in row 4 is 0 or 0,93"):
         read(CASES / "comma_before_note.csv")
     for text in (
         "source,target,score,note\nde,en,0,71,\nfi,en,0,55,",

@@ -239,7 +239,7 @@ def test_a_pair_may_lack_a_feature_or_its_score(load):
 
 def test_a_label_unlike_the_rest_is_pointed_out(load):
     notes = " ".join(load("target,en,de,dev,gold,abc\nes,1,2,3,4,5").notes)
-    assert [label for label in ("en", "dev", "gold", "abc") if f"{label!r} is read as" in notes] == ["gold", "abc"]
+    assert [label for label in ("en", "dev", "gold", "abc") if f"{label!r} is read as" in notes] == ["abc"]
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,7 @@ def test_a_label_unlike_the_rest_is_pointed_out(load):
         ("English,German,Dev", {"en", "de"}),
         ("en,de,fr,run", {"en", "de", "fr"}),
         ("eng,deu,run", {"en", "de", "rn"}),  # Rundi has a Wikipedia.
-        ("yut,nop,wnc,dev", {"yut", "nop", "wnc", "dev"}),  # These are Domung's neighbours.
+        ("yut,nop,wnc,bzd,ter,dev", {"yut", "nop", "wnc", "bzd", "ter"}),  # Among small languages, `ter` is Terena.
         ("en,de,domu1246", {"en", "de", "dev"}),
     ],
 )

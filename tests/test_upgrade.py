@@ -1,10 +1,12 @@
 """`glotlab upgrade`, on studies that earlier releases made and ran. formats/make_studies.sh says what each has."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import tarfile
+import time
 from contextlib import chdir
 from itertools import count
 from pathlib import Path
@@ -19,6 +21,7 @@ from glotlab.pipeline.files import read_json, read_table, write
 from glotlab.pipeline.new_study import FILE_LIST, create_study, release_files
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.upgrade.code import RELEASED
 from glotlab.pipeline.upgrade.study import upgrade
 from glotlab.pipeline.work.prune import prune
 from glotlab.pipeline.work.store import WorkStore
@@ -40,6 +43,8 @@ def stored_study(name, home):
     write(study.folder / ".git/objects/info/alternates", f"{ROOT / objects.stdout.strip()}\n")
     study.identify()
     study.run("git", "reset", "--hard", "--quiet")
+    for file in study.folder.glob("custom/*"):
+        os.utime(file, (0, 0))  # As in the study that was stored, these are older than the models.
     return study
 
 
@@ -72,7 +77,7 @@ def test_an_upgraded_study_trains_nothing_scores_as_before_and_keeps_its_runs(na
     study = stored_study(name, tmp_path)
     weights, runs = weights_in(study.folder / "data/checkpoints"), runs_in(study.mlflow())
     assert "`glotlab upgrade` brings it up to date" in study.run("glotlab", "preset", "--help")
-    assert "warning" not in study.run("glotlab", "upgrade").replace("warning: your own network", "")
+    assert "warning" not in study.run("glotlab", "upgrade")
     assert {path: (study.folder / path).read_bytes() for path in release_files(clone=name == SECOND)} == release_files(
         clone=name == SECOND
     )
@@ -173,6 +178,44 @@ def test_it_can_be_interrupted_anywhere_and_run_again(first, tmp_path, monkeypat
             prune(study.folder, ["et", "fi"])
         upgrade_here(study)
         assert state_of(study) == state_of(whole), stop
+
+
+def test_a_clone_that_pulled_first_gets_its_values_back_and_keeps_its_uncommitted_edits(tmp_path):
+    study = stored_study(SECOND, tmp_path)
+    for name in map(Path, read_json(RELEASED)["52139e1"]):
+        (study.folder / name).unlink(missing_ok=True)
+    for name, content in release_files(clone=True).items():
+        write(study.folder / name, content)
+    study.edit("params.yaml", "  weight_decay: 0.1\n", "  weight_decay: 2\n  weight_decay_steps: 50\n")
+    study.edit("params.yaml", "    train: 40\n", "    train: 40\n    cut_train: true\n")
+    study.commit()  # This stands for the merge.
+    study.set({"distances.wikipedia.contact": "ann@example.invalid"})
+    done = upgrade_here(study)
+    assert {key: value for key, _, value in done.taken_back} == {
+        "train.weight_decay": 0.1,
+        "train.weight_decay_steps": None,
+        "corpus.split.cut_train": False,
+    }
+    assert (done.to_train, done.unmatched) == (0, 0)
+    assert read_yaml(study.folder / "params.yaml")["distances"]["wikipedia"]["contact"] == "ann@example.invalid"
+    study.set({"train.weight_decay": 2})
+    assert upgrade_here(study).taken_back == []
+
+
+def test_a_model_that_is_older_than_its_networks_data_is_not_carried_over(tmp_path):
+    study = stored_study(SECOND, tmp_path)
+    os.utime(study.folder / "custom/width.txt", (time.time() + 10**9,) * 2)
+    assert upgrade_here(study).to_train == 2 * 3
+
+
+def test_a_text_that_loses_much_and_the_users_own_sections_and_learners_do_not_stop_it(first):
+    with (first.folder / "texts/fi/train.txt").open("a") as file:
+        file.write(("sana " * 100 + "\n") * 60)
+    first.edit("params.yaml", "  ngram:\n", "  unigram: {thetas: [0], seeds: [0]}\n  ngram:\n")
+    first.edit("params.yaml", "\nanalysis:\n  learner: transformer", "\nmine: {size: 1}\nanalysis:\n  learner: unigram")
+    assert upgrade_here(first).to_train == 0
+    stated = read_yaml(first.folder / "params.yaml")
+    assert (stated["mine"], stated["analysis"]["learner"]) == ({"size": 1}, "unigram")
 
 
 def test_a_text_that_is_gone_stops_it_before_the_study_changes(first):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from glotlab.api.choices import Perturbation, own_rules
-from glotlab.api.texts import Reading, Texts, open_texts
+from glotlab.api.texts import OpenTexts, Reading, Texts, open_texts
 from glotlab.order.learning import LanguageData
 from glotlab.order.repeats import Repeats
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
-from glotlab.text.corpus import corpus_warnings
+from glotlab.text.corpus import Corpus, corpus_warnings
+from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokenizer import train_tokenizers
 
 
@@ -32,8 +33,7 @@ class Preparation:
         reading = self.reading
         with open_texts(texts, reading, self.split, aligned=self.aligned) as opened:
             for name, spelling in opened.spellings.items():
-                splitter = partial(opened.corpus, name)
-                corpus = splitter(opened.split)
+                corpus = opened.corpus(name, opened.split)
                 if self.split:
                     opened.check_size(name, corpus)
                 for warning in corpus_warnings(corpus):
@@ -53,7 +53,16 @@ class Preparation:
                         corpus.trees,
                         own_rules(perturbations, load),
                         lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
-                        Repeats.in_memory(corpus, splitter, opened.split, [self.vocab_size]),
+                        Repeats.in_memory(
+                            corpus, partial(self._redrawn, opened, name), opened.split, [self.vocab_size]
+                        ),
                         spelling=spelling,
                     ),
                 )
+
+    def _redrawn(self, opened: OpenTexts, name: str, split: SplitConfig) -> Corpus:
+        """With given sizes, a repeat that holds out larger documents may fall short of them."""
+        corpus = opened.corpus(name, split)
+        if self.split and (size := len(corpus.splits["train"])) < split.train:
+            self.reading.note(f"{name} has only {size:,} training sentences with seed {split.seed}")
+        return corpus

@@ -156,7 +156,7 @@ def open_texts(
         # `check_size` refuses a short text, in this interface's words.
         config = replace(default("corpus.split", SplitConfig), aligned=aligned, allow_short=True)
         opened = OpenTexts(files, spools, spellings, cleaning, config)
-        yield replace(opened, split=_given_split(split, config) if split else _fitting_split(opened, reading.note))
+        yield replace(opened, split=_given_split(split, config)) if split else _fitted(opened, reading.note)
 
 
 def _given_split(sizes: Sequence[int], config: SplitConfig) -> SplitConfig:
@@ -168,7 +168,7 @@ def _given_split(sizes: Sequence[int], config: SplitConfig) -> SplitConfig:
         return replace(config, train=int(sizes[0]), validation=int(sizes[1]), test=int(sizes[2]))
 
 
-def _fitting_split(opened: OpenTexts, note: Note) -> SplitConfig:
+def _fitted(opened: OpenTexts, note: Note) -> OpenTexts:
     """A tenth of the smallest text for testing, unless it has its own splits, and as much training text as all have."""
     sizes = {
         name: len(np.unique(np.concatenate([spool.texts[spool.kept] for spool in parts.values()])))
@@ -177,33 +177,46 @@ def _fitting_split(opened: OpenTexts, note: Note) -> SplitConfig:
     if (size := sizes[smallest := min(sizes, key=sizes.__getitem__)]) < MIN_SENTENCES:
         fault = f"too small: a curve needs {MIN_SENTENCES} distinct sentences, and it has {size}"
         raise InputError(f"{opened.files[smallest]}: {fault}")
-    drawn = {name: parts["all"] for name, parts in opened.spools.items() if "all" in parts}
-    config = replace(opened.split, train=sys.maxsize)
-    if drawn:
+    config, spools = replace(opened.split, train=sys.maxsize), dict(opened.spools)
+    if drawn := [name for name, parts in spools.items() if "all" in parts]:
         size = min(sizes[name] for name in drawn)
-        test, validation = min(size // 10, MAX_TEST_SENTENCES), min(size // 100, 100)
-        config = replace(config, train=size - test - validation, validation=validation, test=test)
-    if config.aligned:  # Aligned texts lose each line that any of them lacks, so they train on whatever is left.
-        return config
+        config = replace(config, validation=min(size // 100, 100), test=min(size // 10, MAX_TEST_SENTENCES))
 
-    # What a held-out document has beyond the size of its split is lost to training.
-    in_documents = [name for name, spool in drawn.items() if has_documents(spool.documents[spool.kept])]
-    left = {name: _training_size(opened, name, config) for name in in_documents}
-    if uneven := [name for name in left if left[name] < config.train / 2]:
-        note(
-            f"{opened.files[uneven[0]]}: one document is most of the text, so sentences are held out in place of "
-            "documents. Test sentences may then resemble those of training."
-        )
-        config, left = replace(config, by_document=False), {}
-    given = [len(opened.corpus(name, config).splits["train"]) for name in opened.files if name not in drawn]
-    return replace(config, train=min([config.train, *left.values(), *given]))
+    most = []  # The training sentences that each text can give.
+    for name, parts in opened.spools.items():
+        if name in drawn:
+            held_out = config.test + config.validation
+            spool, wasted = (
+                (parts["all"], 0) if config.aligned else _with_small_documents_held_out(parts["all"], held_out)
+            )
+            if has_documents(parts["all"].documents[spool.kept]) and not has_documents(spool.documents[spool.kept]):
+                note(
+                    f"{opened.files[name]}: a few documents are nearly all of the text, so sentences are held out in "
+                    "place of documents. Test sentences may then resemble those of training."
+                )
+            spools[name] = {"all": spool}
+            most.append(sizes[name] - held_out - wasted)
+        else:
+            most.append(len(opened.corpus(name, config).splits["train"]))
+    # Aligned texts lose each line that any of them lacks, so they train on whatever is left.
+    return replace(opened, spools=spools, split=replace(config, train=min(most)))
 
 
-def _training_size(opened: OpenTexts, name: str, config: SplitConfig) -> int:
-    try:
-        return len(opened.corpus(name, config).splits["train"])
-    except InputError:  # The held-out documents leave nothing.
-        return 0
+def _with_small_documents_held_out(spool: Spool, held_out: int) -> tuple[Spool, int]:
+    """The text as it will be split, and the most sentences that this can waste, whatever the seed.
+
+    The rest of the last document of each held-out split is lost to training. So a document of over a tenth of the text
+    is kept for training. If the others cannot fill the held-out splits, the text loses its documents.
+    """
+    if not has_documents(spool.documents[spool.kept]):
+        return spool, 0
+    _, first = np.unique(spool.texts[spool.kept], return_index=True)
+    documents, sizes = np.unique(spool.documents[spool.kept[first]], return_counts=True)
+    is_small = sizes <= len(first) / 10
+    wasted = 2 * (int(sizes[is_small].max(initial=1)) - 1)
+    if sizes[is_small].sum() < held_out + wasted:
+        return replace(spool, documents=np.zeros_like(spool.documents)), 0
+    return replace(spool, for_training=tuple(documents[~is_small].tolist())), wasted
 
 
 def by_name(texts: Texts) -> dict[str, File]:

@@ -66,7 +66,7 @@ def print_words(words: pd.DataFrame) -> None:
     escape_formulas(words).to_csv(sys.stdout, index=False, lineterminator="\n", float_format="%.6f")
 
 
-def print_curves(points: pd.DataFrame) -> None:
+def print_curves(points: pd.DataFrame, *, repeated: bool) -> None:
     beside = ["trigram"] if points["ngram_surprisal"].notna().any() else []
     rows = [
         [
@@ -83,13 +83,13 @@ def print_curves(points: pd.DataFrame) -> None:
     headings = ["language", "vocabulary", "order", "surprisal", *beside, "ΔS", "95% interval"]
     print_table(headings, rows, "<><".ljust(len(headings), ">"))
     print("Surprisal is in nats per token, and ΔS is how much it exceeds the original order's.", file=sys.stderr)
-    _say_what_intervals_cover(points[points["perturbation"] != "original"])
+    _say_what_intervals_cover(points[points["perturbation"] != "original"], repeated)
 
 
-def _say_what_intervals_cover(rows: pd.DataFrame) -> None:
+def _say_what_intervals_cover(rows: pd.DataFrame, repeated: bool) -> None:
     for covers, own in rows.groupby("interval_covers", sort=False):
         which = "" if len(own) == len(rows) else f" of {', '.join(own['language'].unique())}"
-        advice = "" if "split" in str(covers) else " With --repeats they cover the split too."
+        advice = "" if repeated else " With --repeats they cover the split too."
         print(f"The intervals{which} cover the choice of {covers}.{advice}", file=sys.stderr)
 
 
@@ -100,7 +100,7 @@ def plot_curves(curves: "Curves", plot: Path) -> None:
     write(plot, render(delta_figure(word_curves(curves.points), {}, curves.scale), plot.suffix[1:].lower()))
 
 
-def print_parts(parts: pd.DataFrame) -> None:
+def print_parts(parts: pd.DataFrame, *, repeated: bool) -> None:
     for language, own in parts.groupby("language", sort=False):
         first, total = own.iloc[0], own["delta"].sum()
         if language != parts["language"].iloc[0]:
@@ -120,7 +120,7 @@ def print_parts(parts: pd.DataFrame) -> None:
         ]
         print_table([first["by"], "words", "ΔS", "95% interval", "share", "nats per word"], rows, "<>>>>>")
     print("Shares mean little where ΔS is near 0.", file=sys.stderr)
-    _say_what_intervals_cover(parts)
+    _say_what_intervals_cover(parts, repeated)
 
 
 def print_freedom(measures: pd.DataFrame) -> None:

@@ -36,23 +36,24 @@ def print_upgraded(done: "Upgraded") -> None:
             print(f"  {path} has your edits, merged with the new release")
         for path in code.conflicts:
             print(f"  {path} was replaced or removed, and your version is in upgrade-backup/")
+    if done.taken_back:
+        print("params.yaml has these values again, which `git pull` had replaced with the new defaults:")
+    for key, _, value in done.taken_back:
+        say(f"  {key}: {json.dumps(value)}", "    ")
     if done.stated:
         print("params.yaml now states the values that it implied:")
     for key, _, value in done.stated:
         say(f"  {key}: {json.dumps(value)}", "    ")
     if done.carried:
         print(f"Stored models carried over: {done.carried:,}.")
-    if done.assumes_own_data:
-        print_note(
-            "your own network's models are taken to have read the data files that custom/ has now. If you edited one "
-            "after they were trained, edit it again, and they are retrained"
-        )
     if done.unmatched:
         print_note(
-            f"{done.unmatched:,} stored models are of no text or network that params.yaml describes, now or in git. "
-            "They are kept. To use them, restore their settings and run `glotlab upgrade` again"
+            f"{done.unmatched:,} stored models are of no text that params.yaml describes, now or in git, or of a "
+            "network whose files have changed. They are kept. To use them, restore those and upgrade again"
         )
-    if has_new_code or done.stated or done.carried:
+    if done.to_train:
+        print(f"params.yaml asks for {done.to_train:,} models that are not stored. `dvc repro` will train them.")
+    if has_new_code or done.taken_back or done.stated or done.carried:
         say("Read CHANGELOG.md, run `dvc repro` to make the tables and the report anew, and commit.")
     else:
         print("The study is up to date.")

@@ -59,9 +59,9 @@ def recorded_settings(learner: Learner[Any]) -> dict[str, Any]:
 
 
 def whole_record(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A record of format 1 may leave out its learner and its cleaning rules, when there was only one of each."""
+    """A record of format 1 lacks the keys that were not yet a choice when it was written."""
     record: dict[str, Any] = {"learner": "transformer", **config["glotlab"]}
-    return record | {"cleaning": {"rules": "simple", **record["cleaning"]}}
+    return record | {"cleaning": {"rules": "simple", "allow_loss": False, **record["cleaning"]}}
 
 
 def _given_order(permuter: Permuter) -> dict[str, str]:

@@ -25,7 +25,9 @@ def reference_run(learner: type[Learner[Any]]) -> tuple[float, ...]:
     """
     numbers = iter(range(sum(SPLIT_SIZES.values())))
     splits = {name: [_sentence(next(numbers)) for _ in range(size)] for name, size in SPLIT_SIZES.items()}
-    cleaning = CleaningConfig("NFC", lowercase=True, strip_punctuation=True, max_words=MAX_WORDS, rules="unicode")
+    cleaning = CleaningConfig(
+        "NFC", lowercase=True, strip_punctuation=True, max_words=MAX_WORDS, rules="unicode", allow_loss=False
+    )
     data = LanguageData("reference", splits, cleaning, train_tokenizers(splits["train"], [SMALLEST_VOCABULARY]))
     last_word_first = {length: np.roll(np.arange(length), 1) for length in range(1, MAX_WORDS + 1)}
     permuter = Permuter(Variant("original", None, 0), data.language, last_word_first)

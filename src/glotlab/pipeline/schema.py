@@ -208,6 +208,10 @@ def _check_own_files(files: list[Path], params: Params) -> None:
             )
         if linked := [one for one in (*path.parents[:-1], path, *path.rglob("*")) if one.is_symlink() and one.is_dir()]:
             raise InputError(f"DVC would miss changes behind the link {linked[0]}. Copy the folder, or link its files")
+    if any(path.suffix == ".py" for path in files) and (
+        linked := [one for one in paths.CUSTOM.rglob("*") if one.is_symlink() and one.is_dir()]
+    ):
+        raise InputError(f"DVC would miss changes to your code's data behind the link {linked[0]}. Link its files")
     for given in own_perturbations(params.experiments).values():
         if not given.startswith(COPY):
             UserCode.read(given).load()

@@ -39,6 +39,7 @@ corpus:
     lowercase: true
     strip_punctuation: true
     max_words: 80
+    allow_loss: false
     rules: unicode
   split:
     train: 1600

@@ -19,6 +19,7 @@ Studies and word order:
   corpus.cleaning.normalization: The Unicode normal form.
   corpus.cleaning.lowercase corpus.cleaning.strip_punctuation: Whether to lowercase, and to remove punctuation.
   corpus.cleaning.max_words: Longer sentences are dropped.
+  corpus.cleaning.allow_loss: Accept a text that loses much in lines of over 80 words, which are seldom single sentences.
   corpus.split.train corpus.split.validation corpus.split.test: Sentences in each split.
   corpus.split.cut_train: Whether a corpus's own training split is cut down to `train` too, by a fixed random sample.
   corpus.split.allow_short: Accept a language that cannot fill `train`, with a warning.

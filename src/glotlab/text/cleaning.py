@@ -4,12 +4,13 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
 from glotlab.decoding import UNDECODABLE
 from glotlab.errors import InputError, require_at_least
+from glotlab.settings import NOT_IN_KEY
 from glotlab.text.lines import Line
 from glotlab.text.scripts import check_segmentation
 from glotlab.text.spelling import spelling_of
@@ -33,6 +34,7 @@ class CleaningConfig:
     strip_punctuation: bool
     max_words: int
     rules: Literal["simple", "unicode"]
+    allow_loss: bool = field(metadata=NOT_IN_KEY)  # whether to accept a text that loses much in lines that are too long
 
     def __post_init__(self) -> None:
         require_at_least(self, max_words=2)
@@ -146,7 +148,8 @@ class Cleaner:
                 f"the file is empty once cleaned (lines dropped: {describe(self.dropped)}). Give a sentence a line"
             )
         check_segmentation(self.sample, self.spaced_words)
-        self._check_lengths()
+        if not self.config.allow_loss:
+            self._check_lengths()
 
     def _check_lengths(self) -> None:
         lost, lines = self.overlong_lines, self.kept + self.dropped["too_long"]
@@ -154,8 +157,8 @@ class Cleaner:
         if lost >= FEWEST_LOST_LINES and (lost > MOST_LOST_LINES * lines or share > MOST_LOST_WORDS):
             raise InputError(
                 f"{lost:,} of its {lines:,} lines or cells have over {max(LONGEST_SENTENCE, self.config.max_words)} "
-                f"words, so {share:.0%} of its words would be dropped. Split the text into sentences first. If these "
-                "are sentences, raise corpus.cleaning.max_words in a study"
+                f"words, so {share:.0%} of its words would be dropped. Split the text into sentences first. A study "
+                "can instead raise corpus.cleaning.max_words, or set corpus.cleaning.allow_loss to true"
             )
 
     def check_encoding(self) -> None:

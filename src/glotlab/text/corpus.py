@@ -150,7 +150,7 @@ def corpus_warnings(corpus: Corpus) -> Iterator[str]:
 
 def split_spool(spool: Spool, config: SplitConfig) -> Corpus:
     kept = spool.kept
-    draw = split_corpus(spool.texts[kept], spool.documents[kept], config)
+    draw = split_corpus(spool.texts[kept], spool.documents[kept], config, spool.for_training)
     lines = {name: (spool, kept[places]) for name, places in draw.splits.items()}
     return _fetch(draw.unit, lines, spool.dropped | draw.dropped, spool.skipped)
 

@@ -18,7 +18,9 @@ from glotlab.text.tokenizer import SMALLEST_VOCABULARY, TokenizerConfig, train_t
 
 MEASURES = ("subwords", "characters", "words")
 # Punctuation is kept here, because `_letters_only` parts words at all of it, French articles from their nouns too.
-CLEANING = CleaningConfig("NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode")
+CLEANING = CleaningConfig(
+    "NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode", allow_loss=False
+)
 JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
 
 

@@ -4,6 +4,7 @@ Each sentence or document gets a random key from its hash and the seed, and the 
 those keys. So the order of the lines does not matter, and the held-out splits stay the same when training grows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,8 +40,11 @@ class Draw:
     dropped: dict[str, int]
 
 
-def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig) -> Draw:
-    """Hold out whole documents where there are enough. Training is drawn by sentence, repeats and all."""
+def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig, last: Sequence[int] = ()) -> Draw:
+    """Hold out whole documents where there are enough, and those in `last` after all others.
+
+    Training is drawn by sentence, repeats and all.
+    """
     by_document = config.by_document and has_documents(documents)
     order = np.lexsort((documents, texts))
     copies = np.empty(len(texts), np.uint64)  # 0 for a sentence's first occurrence, 1 for its second, …
@@ -48,7 +52,9 @@ def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig) -> Draw:
     unit, groups = ("document", documents) if by_document else ("sentence", texts)
     # Each copy of a sentence gets a key of its own. The complement keeps these keys unrelated to the groups' keys.
     line_keys = random_keys(~texts + copies, config.seed)
-    return _draw(unit, texts[None], random_keys(groups, config.seed), line_keys, config)
+    group_keys = random_keys(groups, config.seed)
+    group_keys[np.isin(groups, np.array(last, np.uint64))] = np.iinfo(np.uint64).max
+    return _draw(unit, texts[None], group_keys, line_keys, config)
 
 
 def split_aligned(texts: Hashes, lines: Ints, config: SplitConfig) -> Draw:

@@ -35,6 +35,7 @@ class Spool:
     skipped: list[str]  # the damaged documents of a zip, each with its fault
     has_trees: bool  # whether every sentence has one
     file: IO[bytes]  # a line for each line read: its sentence, and after a tab its tree as JSON
+    for_training: tuple[int, ...] = ()  # the hashes of documents that are held out only when no other is left
 
     @property
     def kept(self) -> Ints:

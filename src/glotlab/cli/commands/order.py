@@ -128,7 +128,7 @@ def curve(
     if as_json:
         order.print_rows(curves.models)
     else:
-        order.print_curves(curves.points)
+        order.print_curves(curves.points, repeated=bool(repeats))
     if plot:
         order.plot_curves(curves, plot)
 
@@ -171,7 +171,10 @@ def explain(
     preparation = Preparation(reading, choose_vocab_size(vocab_size, chosen), split, aligned)
     with order.executor_for(chosen) as executor:
         parts = split_delta(files, preparation, chosen, by, theta, rule, seed or 0, executor, repeats)
-    (order.print_rows if as_json else order.print_parts)(parts)
+    if as_json:
+        order.print_rows(parts)
+    else:
+        order.print_parts(parts, repeated=bool(repeats))
 
 
 @commands.add("glotlab freedom korean.conllu")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from glotlab.errors import require, require_at_least
 from glotlab.learners.schedule import check_schedule
-from glotlab.settings import ROUNDING_ONLY
+from glotlab.settings import NOT_IN_KEY
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class TrainConfig:
     max_steps: int | None
     device: Literal["auto", "cpu", "cuda"]
     precision: Literal["auto", "float32", "bfloat16"]  # It applies to the matrix products in training.
-    compile: Literal["auto", True, False] = field(metadata=ROUNDING_ONLY)
+    compile: Literal["auto", True, False] = field(metadata=NOT_IN_KEY)
     # The embeddings' learning rate, as a multiple of the others'. They start far larger than any other weight, and a
     # row learns only from the batches that hold its token, so in a short run they would hardly move.
     embedding_rate: float

@@ -32,14 +32,13 @@ def link_downloads(languages: Iterable[str]) -> dict[Path, str]:
     else:
         wanted = wanted_translations(config, names)
         remotes = {name: one.remote for name, one in wanted.items()}
+        for name, remote in remotes.items():
+            if not remote.digest:  # Any file would pass for this one.
+                _refuse_if_own(places[name])
         lacking = {name: one for name, one in wanted.items() if not one.remote.is_at(places[name])}
         fetched = fetch_translations(lacking, downloads)
     for name, file in fetched.items():
-        if places[name].exists() and not _is_a_download(places[name]):
-            raise InputError(
-                f"{places[name]} is not the file that download.manifest lists, and the download would replace it. "
-                "Move it elsewhere. To study it, name it there in corpus.files"
-            )
+        _refuse_if_own(places[name])
         link(file, places[name])
     return {places[name]: remote.digest for name, remote in remotes.items()}
 
@@ -52,9 +51,15 @@ def unlink_downloads(kept: Collection[Path]) -> None:
                 file.unlink()
 
 
-def _is_a_download(file: Path) -> bool:
+def _refuse_if_own(file: Path) -> None:
+    if not file.exists():
+        return
     size, digest = file.stat().st_size, sha256(file)
-    return any(other.stat().st_size == size and sha256(other) == digest for other in _downloads())
+    if not any(other.stat().st_size == size and sha256(other) == digest for other in _downloads()):
+        raise InputError(
+            f"{file} is not a file that glotlab downloaded, and the download would replace it. Move it elsewhere. "
+            "To study it, name it there in corpus.files"
+        )
 
 
 def _downloads() -> list[Path]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from glotlab.errors import InputError, naming
 from glotlab.learners.checkpoint import CONFIG, FORMAT, config_file, read_config
-from glotlab.learners.protocol import Learner
+from glotlab.learners.protocol import Checkpointed, Learner
 from glotlab.learners.registry import learner_class
 from glotlab.order.checkpoints import TOKENIZER, recorded_settings, whole_record
 from glotlab.order.competence import TRIGRAM
@@ -28,7 +28,7 @@ from glotlab.pipeline.params import filled, validate
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.upgrade.keys import older_keys
 from glotlab.pipeline.work.journal import add_aliases
-from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.work.models import data_files_of, model_key
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.text.cleaning import CleaningConfig
 
@@ -42,6 +42,7 @@ class Migration:
         self.store, self.implied = store, implied
         self.aliases: dict[str, str] = {}  # The new key of each unit that was carried over, by its old key.
         self.waiting = self._older_checkpoints()  # The records of those that are not carried over yet, by old key.
+        self.asked_for: set[str] = set()  # The keys of the checkpoints that params.yaml asks for.
         self.found = len(self.waiting)
         recorded = (record.get("versions", {}).get("numpy") for record in self.waiting.values())
         self.numpy_versions = {version("numpy"), *filter(None, recorded)}
@@ -53,7 +54,7 @@ class Migration:
             print(f"Looking for the stored models of {language}", file=sys.stderr)
             try:
                 link_downloads(params.languages if params.corpus.split.aligned else [language])
-                self._carry_language(language, params)
+                self.asked_for |= self._carry_language(language, params)
             except InputError:
                 if self._waits_for(language):
                     with naming(
@@ -84,15 +85,19 @@ class Migration:
     def _waits_for(self, language: str) -> bool:
         return any(record["language"] == language for record in self.waiting.values())
 
-    def _carry_language(self, language: str, params: Params) -> None:
+    def _carry_language(self, language: str, params: Params) -> set[str]:
+        """Returns the current keys of the checkpoints that these parameters ask for."""
+        keys = set()
         for data, models, learners in _texts(language, params):
             for text, own in data.by_repeat(models):
                 for tasks in text.tasks(own, learners):
                     for task in tasks.values():
-                        self._carry(task)
+                        key = self._carry(task)
+                        keys |= {key} if isinstance(task.learner, Checkpointed) else set()
                         if task.learner != TRIGRAM:  # One stands beside each neural model.
                             self._carry(task._replace(learner=TRIGRAM))
                 self._carry_recorded(text)
+        return keys
 
     def _carry_recorded(self, text: LanguageData) -> None:
         """Carry over the checkpoints of this text that no parameters ask for any more, by their own records."""
@@ -110,17 +115,23 @@ class Migration:
                 model = Model(name, 0, Variant(**record["variant"]))
                 self._carry(next(own.tasks([model], {name: learner}))[model])
 
-    def _carry(self, task: Task) -> None:
+    def _carry(self, task: Task) -> str:
+        """Returns the task's current key."""
         store, new = self.store, model_key(task)
+        # No older key covers the data files of the user's own network, so its model must be newer than all of them.
+        edited = max((file.stat().st_mtime for file in data_files_of(task.learner)), default=0)
         for old in set(older_keys(task, self.numpy_versions)) - {new}:
-            if store.manifest(old) and store.has(old):
-                if not store.has(new):
-                    store.put(new, self._files(old, new, task), origin=store.folder / old)
-                self.waiting.pop(old, None)
+            unit, state = store.folder / old, store.state_file(old)
+            if (names := store.manifest(old)) and store.has(old):
+                if edited <= min((unit / name).stat().st_mtime for name in names):
+                    if not store.has(new):
+                        store.put(new, self._files(old, new, task), origin=unit)
+                    self.waiting.pop(old, None)
+                    self.aliases[old] = new
+            elif state.exists() and edited <= state.stat().st_mtime and not store.state_file(new).exists():
+                link(state, store.state_file(new))
                 self.aliases[old] = new
-            elif store.state_file(old).exists() and not store.state_file(new).exists():
-                link(store.state_file(old), store.state_file(new))
-                self.aliases[old] = new
+        return new
 
     def _files(self, old: str, new: str, task: Task) -> dict[str, bytes]:
         """Only a checkpoint's record changes. It gets the new key, and states all that it used to imply."""

@@ -1,12 +1,14 @@
 """Upgrade the study in the current folder: its stored models, then its parameters, and last its code.
 
-Whatever can be refused is refused before the first change. Each step can be repeated, and the work store is marked as
-current only at the end, so the stages refuse to run on a study whose upgrade was interrupted.
+Edits that cannot be merged are refused before the first change. Each step can be repeated, and the work store is
+marked as current only at the end, so the stages refuse to run on a study whose upgrade was interrupted.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from glotlab.errors import InputError
+from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.pipeline import paths
 from glotlab.pipeline.integrity import restored
 from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, STUDY_DEFAULTS, git, is_study
@@ -29,11 +32,11 @@ from glotlab.pipeline.params import (
     with_defaults,
 )
 from glotlab.pipeline.presets import Change, write_params, yaml_editor
+from glotlab.pipeline.record.provenance import flatten
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.upgrade.code import CodeChanges, apply_code, plan_code
 from glotlab.pipeline.upgrade.models import Migration
 from glotlab.pipeline.work.journal import read_journal
-from glotlab.pipeline.work.models import own_data_files
 from glotlab.pipeline.work.pulled import adopt_checkpoints
 from glotlab.pipeline.work.store import WorkStore
 
@@ -43,10 +46,11 @@ IMPLIED = RESOURCES / "upgrade/implied-1.yaml"
 @dataclass(frozen=True)
 class Upgraded:
     code: CodeChanges | None
+    taken_back: list[Change]  # The values of params.yaml that `git pull` had replaced.
     stated: list[Change]  # The values that params.yaml only implied.
     carried: int  # The checkpoints that have their current keys now.
-    unmatched: int  # Those whose text could not be made again.
-    assumes_own_data: bool  # Whether a network of the user's is among the carried, with data files that no key covered.
+    unmatched: int  # Those whose text or network is not as it was.
+    to_train: int  # Those that params.yaml asks for, and the store lacks.
 
 
 def upgrade(*, replace_edited: bool = False) -> Upgraded:
@@ -59,7 +63,10 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
         raise InputError(f"the stage `{busy[0]}` is running. Wait for it to end, or stop it")
     code = plan_code(replace_edited=replace_edited)
     edited, implied = read_yaml(PARAMS, yaml_editor()), read_yaml(IMPLIED, yaml_editor())
-    languages = _params(edited, implied).languages
+    languages, taken_back = _params(edited, implied).languages, []
+    is_pulled = store.is_of_older_keys and not store.stamp.exists() and not ONLY_IN_FORMAT_1.exists()
+    if is_pulled and (taken_back := _take_back_pulled(edited, implied)):
+        write_params(PARAMS, edited)
 
     if ONLY_IN_FORMAT_1.exists():
         store.mark(1)
@@ -73,7 +80,7 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
     else:
         stated = _write_out(edited, read_defaults(STUDY_DEFAULTS), unless=defaults())
     migration = Migration(store, implied)
-    migration.run(params := _params(edited, {}), _earlier_params(implied))
+    migration.run(_params(edited, {}), _earlier_params(implied))
 
     if stated:
         write_params(PARAMS, edited)
@@ -81,12 +88,37 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
         apply_code(code)
     store.mark()
     carried = migration.found - len(migration.waiting)
-    has_own_data = bool(carried and "module" in params.learners and own_data_files())
-    return Upgraded(code, stated, carried, len(migration.waiting), has_own_data)
+    to_train = sum(not store.manifest(key) for key in migration.asked_for)
+    return Upgraded(code, taken_back, stated, carried, len(migration.waiting), to_train)
 
 
 def _params(values: Mapping[str, Any], implied: Mapping[str, Any]) -> Params:
-    return validate(with_defaults(filled(values, implied, OWN_ENTRIES)), Params)
+    """The parameters without the sections and learners that the user has added to the study's own code."""
+    own = with_defaults(
+        filled({key: value for key, value in values.items() if key in defaults()}, implied, OWN_ENTRIES)
+    )
+    if isinstance(grid := own["grid"], Mapping) and (added := [name for name in grid if name not in LEARNERS]):
+        own["grid"] = {name: curve for name, curve in grid.items() if name in LEARNERS}
+        for name, section in own.items():
+            if isinstance(section, Mapping) and section.get("learner") in added:
+                known = next((name for name, curve in own["grid"].items() if curve["seeds"]), NGRAM)
+                own[name] = {**section, "learner": known}
+    return validate(own, Params)
+
+
+def _take_back_pulled(params: Any, implied: Mapping[str, Any]) -> list[Change]:
+    """Undo what `git pull` merged into params.yaml: the values that are now the default, and were another before."""
+    commits = git(Path(), "log", "--walk-reflogs", "--format=%H").stdout.decode().split()
+    is_older = (one for one in commits if not git(Path(), "cat-file", "-e", f"{one}:./{ONLY_IN_FORMAT_1}").returncode)
+    if not (commit := next(is_older, None)):
+        return []
+    before = flatten(filled(_params_at(commit), implied, OWN_ENTRIES))
+    now, default, changes = flatten(params), flatten(defaults()), []
+    for key in (key for key in default if key in now and key in before and before[key] != now[key] == default[key]):
+        *sections, last = key.split(".")
+        reduce(getitem, sections, params)[last] = before[key]
+        changes.append(Change(key, now[key], before[key]))
+    return changes
 
 
 def _write_out(params: Any, implied: Mapping[str, Any], unless: Mapping[str, Any] = {}, at: str = "") -> list[Change]:
@@ -105,7 +137,15 @@ def _write_out(params: Any, implied: Mapping[str, Any], unless: Mapping[str, Any
 def _earlier_params(implied: Mapping[str, Any]) -> Iterator[Params]:
     """Each version of params.yaml that git has, newest first, unless this release cannot read it."""
     commits = git(Path(), "log", "--all", "--full-history", "--format=%H", "--", str(PARAMS)).stdout.decode().split()
-    for text in dict.fromkeys(git(Path(), "show", f"{commit}:./{PARAMS}").stdout for commit in commits):
-        with suppress(InputError, YAMLError):
-            if isinstance(values := YAML(typ="safe", pure=True).load(text), Mapping):
-                yield _params(values, implied)
+    for values in {repr(own): own for own in map(_params_at, commits) if own}.values():
+        with suppress(InputError):
+            yield _params(values, implied)
+
+
+def _params_at(commit: str) -> Mapping[str, Any]:
+    """It is empty if the file cannot be read."""
+    with suppress(YAMLError):
+        values = YAML(typ="safe", pure=True).load(git(Path(), "show", f"{commit}:./{PARAMS}").stdout)
+        if isinstance(values, Mapping):
+            return values
+    return {}

@@ -65,15 +65,23 @@ def own_data_files() -> list[Path]:
     ]
 
 
+def data_files_of(learner: Learner[Any]) -> list[Path]:
+    """Those that this learner may read. It has none unless it is the study's own code."""
+    if not isinstance(learner, FromOwnFiles):
+        return []
+    source = learner.own_files()[0]
+    is_code_of_study = source.suffix == ".py" and source.absolute().is_relative_to(paths.CUSTOM.absolute())
+    return own_data_files() if is_code_of_study else []
+
+
 def _own_files(learner: Learner[Any]) -> list[str]:
     """The hashes of the files that define the user's own network."""
     if not isinstance(learner, FromOwnFiles):
         return []
-    first, *imported = learner.own_files()
-    is_code_of_study = first.suffix == ".py" and first.absolute().is_relative_to(paths.CUSTOM.absolute())
-    data = own_data_files() if is_code_of_study else []
-    named = (f"{file.as_posix()} {_data_hash(file.resolve(), file.stat().st_mtime_ns)}" for file in data)
-    return [*map(file_fingerprint, [first, *imported]), *named]
+    data = (
+        f"{file.as_posix()} {_data_hash(file.resolve(), file.stat().st_mtime_ns)}" for file in data_files_of(learner)
+    )
+    return [*map(file_fingerprint, learner.own_files()), *data]
 
 
 @cache

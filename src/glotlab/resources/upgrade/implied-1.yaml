@@ -5,7 +5,7 @@ labels: {covariates: {}, catalogue: false, grambank: false}
 corpus:
   column: null
   verses: null
-  cleaning: {rules: simple}
+  cleaning: {rules: simple, allow_loss: true}
   split: {cut_train: false}
 grid:
   transformer: {redraw_split: false}

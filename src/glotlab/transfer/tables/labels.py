@@ -20,8 +20,10 @@ SUMMARIES = {"all", "ave", "average", "avg", "max", "mean", "med", "median", "st
 # These are Minangkabau and Sindhi, unless one of the given summaries is in the table too.
 SUMMARIES_AMONG_OTHERS = {"min": {"max"}, "sd": {"mean", "avg", "average"}}
 # These are codes of small languages, but in a table of results they are far more often a split, a metric or a baseline.
-JARGON = {"acc", "auc", "bpc", "cer", "dev", "err", "gap", "len", "low", "map", "mse", "ner", "num", "old", "pos"}
-JARGON |= {"ppl", "raw", "rec", "ref", "run", "src", "ter", "tgt", "tok", "top", "trg", "val", "wer"}
+SPLITS = {"dev", "trn", "tst", "val"}
+JARGON = SPLITS | {"acc", "auc", "bpc", "cer", "err", "gap", "gold", "len", "low", "map", "mix", "mse", "ner", "num"}
+JARGON |= {"old", "pos", "ppl", "raw", "rec", "ref", "rnd", "run", "src", "ter", "tgt", "tok", "top", "trg", "wer"}
+MANY_LANGUAGES = 200
 BLANKS = {"NA", "NaN"}  # R and pandas write a missing label so, whereas `na` and `nan` are Nauru and Min Nan.
 
 
@@ -76,18 +78,19 @@ def _jargon(found: Mapping[str, Resolved | None]) -> dict[str, Language]:
     """The labels such as `dev` that are taken for no language, each with the language whose code it is.
 
     Such a label does count in a table of three-letter codes, if its language has a Wikipedia, as Rundi (`run`) has, or
-    if most of the table's languages have none either.
+    if most of the table's languages have none either. The name of a split counts only among hundreds of languages.
     """
     known = {label: one.language for label, one in found.items() if one}
-    suspects = {label: language for label, language in known.items() if label.lower().rstrip(".") in JARGON}
-    others = {label: language for label, language in known.items() if label not in suspects}
+    words = {label: word for label in known if (word := label.lower().rstrip(".")) in JARGON}
+    others = {label: language for label, language in known.items() if label not in words}
     in_three_letters = 2 * sum(len(label) == 3 for label in others) > len(others)
     mostly_small = 2 * sum(not language.wikipedia for language in others.values()) > len(others)
-    return {
-        label: language
-        for label, language in suspects.items()
-        if not (in_three_letters and (language.wikipedia or mostly_small))
-    }
+
+    def counts(label: str) -> bool:
+        fits = len(others) >= MANY_LANGUAGES if words[label] in SPLITS else mostly_small or known[label].wikipedia
+        return in_three_letters and bool(fits)
+
+    return {label: known[label] for label in words if not counts(label)}
 
 
 def _look_up(labels: Sequence[str]) -> dict[str, Resolved | None]:

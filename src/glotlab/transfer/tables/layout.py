@@ -70,6 +70,10 @@ class UnclearHeaders(InputError):
     """The headers do not say which cells are the sources, the targets or the scores."""
 
 
+class UnclearDirection(InputError):
+    """The scores are named like a loss, and the user has not said whether they are one."""
+
+
 class Found(NamedTuple):
     """The pairs as the table has them. The labels and the columns have one item for each pair."""
 
@@ -79,6 +83,7 @@ class Found(NamedTuple):
     features: dict[str, Column]  # by header
     faults: dict[int, str]  # What is wrong with a row, by its number. It matters only if a pair in the row is used.
     captions: list[str]  # Text that may say what the scores measure: first their header or the corner, then titles.
+    has_score_header: bool  # A matrix has none, since its corner names the axes.
     notes: list[str]
 
 

@@ -67,6 +67,7 @@ def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
         features={names[column]: read(column) for column in features},
         faults=row_faults(header, body, sheet.separator),
         captions=[names[score], *titles(sheet.rows[:index]), *map(cell_text, constants)],
+        has_score_header=header_key(names[score]) not in ("", "score", "value"),
         notes=notes,
     )
 

@@ -18,8 +18,8 @@ from glotlab.transfer.tables.layout import (
     LOWER_IS_BETTER,
     Found,
     TableLayout,
+    UnclearDirection,
     UnclearHeaders,
-    header_key,
     role_of,
 )
 from glotlab.transfer.tables.long import quoted
@@ -67,6 +67,11 @@ def read_pilots(
         sheet = _sheet(table)
         try:
             return _read(sheet, layout, keep_repeats=True)
+        except UnclearDirection as error:
+            raise InputError(
+                "its scores are named like a loss, but pilots must measure what the table that they add to does, where "
+                f"higher is better. If they do, give {HIGHER_IS_BETTER.turned_on()}"
+            ) from error
         except UnclearHeaders as error:  # The options that it names describe the main table, and not the pilots.
             raise InputError(f"{PILOTS_FORMAT}. {_pilots_fault(sheet)}") from error
 
@@ -116,10 +121,8 @@ def _read(sheet: Sheet, layout: TableLayout, *, keep_repeats: bool) -> ScoreTabl
 def _check_direction(found: Found, sheet: Sheet) -> None:
     """Taking a loss for a gain would put the worst source first, so the user must say which it is."""
     # The name of the file or the sheet counts only where the header does not say what the scores are.
-    header = found.captions[0].partition("\\")[0]
-    is_unnamed = header_key(header) in ("", "score", "value", "language", "lang") or role_of(header)
-    if caption := named_like_a_loss([*found.captions, sheet.name] if is_unnamed else found.captions):
-        raise InputError(
+    if caption := named_like_a_loss(found.captions if found.has_score_header else [*found.captions, sheet.name]):
+        raise UnclearDirection(
             f"{caption!r} suggests that lower scores are better. Give {LOWER_IS_BETTER.turned_on()} if they are, or "
             f"{HIGHER_IS_BETTER.turned_on()} if not"
         )

@@ -65,6 +65,7 @@ def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableL
         features={},
         faults=row_faults(header, body, sheet.separator, trailing_commas=equally_long),
         captions=[cell_text(header.at(labels)), *titles(sheet.rows[:index])],
+        has_score_header=False,
         notes=[*notes, *column_notes],
     )
 
