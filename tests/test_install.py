@@ -50,7 +50,9 @@ def test_a_study_is_the_repositorys_own_files_and_all_committed(git_config, tmp_
     assert json.loads(files.pop("src/files.json"))["files"]["dvc.yaml"] == git(ROOT, "hash-object", "dvc.yaml")[:16]
     assert files == {name: (ROOT / name).read_bytes() for name in files}
     needed = git(ROOT, "ls-files", "src", "stages", "plots/templates", ".dvc", "dvc.yaml", "params.yaml", ".*ignore")
-    assert {name for name in needed.splitlines() if (ROOT / name).exists()} <= set(files)
+    assert {name for name in needed.splitlines() if (ROOT / name).exists()} - set(files) == {
+        "src/glotlab_mlflow.py"  # MLflow loads it from the environment.
+    }
     assert ("dvc.lock" in files, "data/README.md" in files) == (False, True)
 
 

@@ -203,7 +203,7 @@ def test_the_pipeline_repeats_checkpoints_as_curve_does(tmp_path, monkeypatch):
     points = read_table("data/analysis/points.csv").query("vocab_asked == 280")
     assert points.groupby("language")["interval_covers"].agg(set).tolist() == [{SPLITS}, {SEEDS}]
     same = {"learner": "lstm", "settings": LSTM, "split": tuple(SPLIT.values()), "repeats": 2, **SMALL}
-    with pytest.warns(UserWarning, match="aa: on the original order the lstm is .* worse than a trigram"):
+    with pytest.warns(UserWarning, match="A trigram beats the lstm in aa, by"):
         rows = glotlab.curve({"aa": "aa.conllu"}, perturbation="head_last", **same)
     rows = rows.groupby("perturbation", sort=False).mean(numeric_only=True)
     for ours, theirs in {"mean_low": "delta_low", "delta": "delta", "ngram_surprisal": "ngram_surprisal"}.items():

@@ -48,12 +48,12 @@ def saved(tmp_path_factory):
 def test_a_decimal_comma_before_an_empty_cell_is_refused(saved):
     with pytest.raises(InputError, match="the score in row 4 is 0 or 0,93"):
         read(CASES / "comma_before_note.csv")
-    for text in (
-        "source,target,score,note\nde,en,0,71,\nfi,en,0,55,",
-        "source,target,score,note,,\nde,en,71,5,,,\nfi,en,55.1,,,",
-        "target,de,fi\nen,0,71,\nsv,0.4,0.5",
+    for text, message in (
+        ("source,target,score,note\nde,en,0,71,\nfi,en,0,55,", "row 2 has 5 cells"),
+        ("source,target,score,note,,\nde,en,71,5,,,\nfi,en,55.1,,,", "the score in row 2 is 71 or 71,5"),
+        ("target,de,fi\nen,0,71,\nsv,0.4,0.5", "row 2 has 4 cells"),
     ):
-        with pytest.raises(InputError, match=r"row 2 has \d cells"):
+        with pytest.raises(InputError, match=message):
             read(saved(text))
     with pytest.raises(InputError, match="the score in row 3 is 0 or 0,93"):
         read(saved("source,target,score,note\nde,en,0.7,\nno,en,0,93"))
