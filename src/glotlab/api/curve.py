@@ -1,7 +1,7 @@
 """`glotlab.curve`, and the steps that the command shares with it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -30,6 +30,7 @@ from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.surprisal import model_table, sentence_table
 from glotlab.order.variants import Model, Variant
 from glotlab.pipeline.params import default
+from glotlab.report.wording import span
 
 INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
 
@@ -138,7 +139,7 @@ def measure_curves(
             originals = [histories[model] for model in models if model.variant.perturbation == "original"]
             gaps.append(gap | {"train_loss": fmean(own[-1].train_loss if own else math.nan for own in originals)})
 
-    scale = f"This run: {name}, {_span(train_sizes.values())} training and {_span(test_sizes.values())} test sentences"
+    scale = f"This run: {name}, {span(train_sizes.values())} training and {span(test_sizes.values())} test sentences"
     note(Routine(scale := f"{scale} a language."))
     if (least := min(train_sizes.values())) < max(train_sizes.values()):
         sizes = ", ".join(f"{language} {size:,}" for language, size in train_sizes.items())
@@ -147,10 +148,6 @@ def measure_curves(
     if gaps and (losing := losing_note(pd.DataFrame(gaps), learner)):
         note(losing)
     return Curves(pd.concat(rows, ignore_index=True), pd.concat(points, ignore_index=True), scale)
-
-
-def _span(sizes: Collection[int]) -> str:
-    return " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
 
 
 def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -> pd.DataFrame:

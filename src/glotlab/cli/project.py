@@ -28,22 +28,21 @@ def print_init(folder: Path) -> None:
 
 
 def print_upgraded(done: "Upgraded") -> None:
-    code = done.code
-    if has_new_code := bool(code and (code.written or code.removed)):
-        assert code
+    code = done.code if done.code and (done.code.written or done.code.removed) else None
+    if code:
         print(f"Code: wrote {len(code.written):,} files, and removed {len(code.removed):,}.")
         for path in code.merged:
             print(f"  {path} has your edits, merged with the new release")
         for path in code.conflicts:
             print(f"  {path} was replaced or removed, and your version is in upgrade-backup/")
-    if done.taken_back:
-        print("params.yaml has these values again, which `git pull` had replaced with the new defaults:")
-    for key, _, value in done.taken_back:
-        say(f"  {key}: {json.dumps(value)}", "    ")
-    if done.stated:
-        print("params.yaml now states the values that it implied:")
-    for key, _, value in done.stated:
-        say(f"  {key}: {json.dumps(value)}", "    ")
+    for heading, changes in (
+        ("params.yaml has these values again, which `git pull` had replaced with the new defaults:", done.taken_back),
+        ("params.yaml now states the values that it implied:", done.stated),
+    ):
+        if changes:
+            print(heading)
+        for key, _, value in changes:
+            say(f"  {key}: {json.dumps(value)}", "    ")
     if done.carried:
         print(f"Stored models carried over: {done.carried:,}.")
     if done.unmatched:
@@ -53,7 +52,7 @@ def print_upgraded(done: "Upgraded") -> None:
         )
     if done.to_train:
         print(f"params.yaml asks for {done.to_train:,} models that are not stored. `dvc repro` will train them.")
-    if has_new_code or done.taken_back or done.stated or done.carried:
+    if code or done.taken_back or done.stated or done.carried:
         say("Read CHANGELOG.md, run `dvc repro` to make the tables and the report anew, and commit.")
     else:
         print("The study is up to date.")

@@ -64,12 +64,12 @@ class Ngram:
 
     @property
     def largest_vocabulary(self) -> int:
+        """An n-gram has to fit into one 64-bit number."""
         return 1 << (64 // self.order)
 
     def check_vocab_size(self, vocab_size: int) -> None:
-        """An n-gram has to fit into one 64-bit number."""
-        most = 64 // _bits(vocab_size)
-        require(self, "order", self.order <= most, f"at most {most} with {vocab_size:,} entries")
+        limit = f"at most {64 // _bits(vocab_size)} with {vocab_size:,} entries"
+        require(self, "order", vocab_size <= self.largest_vocabulary, limit)
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,8 @@ def template_files(root: Path, patterns: Sequence[str] = STUDY_PATTERNS + CLONE_
     if missing := [pattern for pattern, paths in found.items() if not paths]:
         raise FileNotFoundError(f"{root} lacks {missing[0]}. Install glotlab again")
     # The manual is the pages that the README leads to. Any other is a note of the clone's owner.
-    names, readme = (
-        (path.relative_to(root) for paths in found.values() for path in paths),
-        (root / "README.md").read_text("utf-8"),
-    )
+    readme = (root / "README.md").read_text("utf-8")
+    names = (path.relative_to(root) for paths in found.values() for path in paths)
     return [name for name in names if not name.match("docs/*.md") or f"({name.as_posix()})" in readme]
 
 

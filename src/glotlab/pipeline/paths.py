@@ -46,6 +46,7 @@ CHECKPOINTED_MODELS = GRID / "checkpoints.json"
 OWN_PERTURBATIONS = GRID / "perturbations.json"
 CHECKPOINTS = DATA / "checkpoints"
 LADDER_CHECKPOINTS = DATA / "ladder_checkpoints"
+TRAINING_STAGES = {"train": CHECKPOINTS, "ladder": LADDER_CHECKPOINTS}  # Each with its checkpoints.
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
 COMPETENCE = ANALYSIS / "competence"

@@ -3,7 +3,7 @@
 import os
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -206,15 +206,17 @@ def _check_own_files(files: list[Path], params: Params) -> None:
             raise InputError(
                 f"DVC would miss edits to {path}. Move it into the folder {paths.CUSTOM}, and name it there"
             )
-        if linked := [one for one in (*path.parents[:-1], path, *path.rglob("*")) if one.is_symlink() and one.is_dir()]:
-            raise InputError(f"DVC would miss changes behind the link {linked[0]}. Copy the folder, or link its files")
-    if any(path.suffix == ".py" for path in files) and (
-        linked := [one for one in paths.CUSTOM.rglob("*") if one.is_symlink() and one.is_dir()]
-    ):
-        raise InputError(f"DVC would miss changes to your code's data behind the link {linked[0]}. Link its files")
+        if link := _linked_folder([*path.parents[:-1], path, *path.rglob("*")]):
+            raise InputError(f"DVC would miss changes behind the link {link}. Copy the folder, or link its files")
+    if any(path.suffix == ".py" for path in files) and (link := _linked_folder(paths.CUSTOM.rglob("*"))):
+        raise InputError(f"DVC would miss changes to your code's data behind the link {link}. Link its files")
     for given in own_perturbations(params.experiments).values():
         if not given.startswith(COPY):
             UserCode.read(given).load()
+
+
+def _linked_folder(among: Iterable[Path]) -> Path | None:
+    return next((path for path in among if path.is_symlink() and path.is_dir()), None)
 
 
 def _find_order_inputs(params: Params) -> None:

@@ -17,7 +17,6 @@ from glotlab.pipeline.work.store import WorkStore, project_root
 FORMAT = 1  # The version of the tables and JSON files under data/, metrics/ and plots/.
 DVC_STAGE = "DVC_STAGE"  # DVC sets this variable for a stage's command, and does not have it itself.
 WATCHDOG_SECONDS = 0.5
-TRAINING_STAGES = {"train": paths.CHECKPOINTS, "ladder": paths.LADDER_CHECKPOINTS}  # Each with its checkpoints.
 
 
 @contextmanager
@@ -33,8 +32,8 @@ def running(name: str, *arguments: str) -> Iterator[None]:
             return
         if address:
             verify_inputs(address, arguments)
-        if address and name in TRAINING_STAGES and not _checkpoints_are_secured(store):
-            with restored(TRAINING_STAGES[name].joinpath(*arguments)):
+        if address and name in paths.TRAINING_STAGES and not _checkpoints_are_secured(store):
+            with restored(paths.TRAINING_STAGES[name].joinpath(*arguments)):
                 _adopt_checkpoints()
         with journaled(store.journals, " ".join([name, *arguments])):
             yield

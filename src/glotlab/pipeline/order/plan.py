@@ -101,10 +101,8 @@ def rungs_data(
     ladder, source = params.ladder, (stand_in, corpus, params.languages)
     text = study_corpus(*source) if guessed else ladder_corpus(*source, ladder)
     for rung, learner in zip(ladder.rungs, params.rung_learners, strict=True):
-        size, learners = (
-            rung.vocab_size or params.tokenizer.vocab_size,
-            params.ladder_learners | {ladder.learner: learner},
-        )
+        size = rung.vocab_size or params.tokenizer.vocab_size
+        learners = params.ladder_learners | {ladder.learner: learner}
         yield rung.sentences, rung_data(language, text, corpus, rung.sentences, size), ladder.models(size), learners
 
 
@@ -117,9 +115,10 @@ def _checkpointed_tasks(
     if models := kept(params.models, params.learners):
         for tasks in study_data(language, stand_in, corpus, params, models).tasks(models, params.learners):
             yield params.corpus.split.train, tasks
-    for sentences, data, models, learners in rungs_data(language, stand_in, corpus, params, guessed=guessed):
-        for tasks in data.tasks(kept(models, learners), learners):
-            yield sentences, tasks
+    if params.climbs_ladder and isinstance(params.ladder_learners[params.ladder.learner], Checkpointed):
+        for sentences, data, models, learners in rungs_data(language, stand_in, corpus, params, guessed=guessed):
+            for tasks in data.tasks(kept(models, learners), learners):
+                yield sentences, tasks
 
 
 def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[list[float], int]:

@@ -44,14 +44,12 @@ def read_order() -> OrderRun:
 
 def read_order_chapter() -> Chapter:
     run, public = read_order(), _public_languages()
-    seed, first = section(f"grid.{section('analysis.learner', str)}.seeds", list[int])[0], (public or languages())[0]
-    shown = example(
-        first, read_sentences(paths.split(first, "test")) if public else [], run.headline.tables["curves"], seed
-    )
-    is_europarl, own_files = (
-        Path(section("corpus.path", str)) in (SAMPLE, paths.EUROPARL),
-        section("corpus.files", dict[str, str]),
-    )
+    seed = section(f"grid.{section('analysis.learner', str)}.seeds", list[int])[0]
+    first = (public or languages())[0]
+    sentences = read_sentences(paths.split(first, "test")) if public else []
+    shown = example(first, sentences, run.headline.tables["curves"], seed)
+    is_europarl = Path(section("corpus.path", str)) in (SAMPLE, paths.EUROPARL)
+    own_files = section("corpus.files", dict[str, str])
     own_text = [name for name in languages() if name in own_files or not is_europarl]
     inputs = [paths.split(name, split) for name in languages() for split in ("train", "validation", "test")]
     covariates = run.found["covariates"].tables.get("languages", pd.DataFrame())

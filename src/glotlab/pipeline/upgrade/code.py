@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -42,13 +43,14 @@ def plan_code(*, replace_edited: bool) -> CodeChanges | None:
         return None
     is_clone = not Path("src/LICENSE").exists() and Path("setup.py").exists()
     releases: list[dict[str, str]] = list(read_json(RELEASED).values())
-    base = _own_list() or max(releases, key=lambda ids: sum(_id_of(Path(name)) == one for name, one in ids.items()))
+    id_of = cache(_id_of)
+    base = _own_list() or max(releases, key=lambda ids: sum(id_of(Path(name)) == one for name, one in ids.items()))
     changes = CodeChanges(base, release_files(clone=is_clone))
+    left_over = {name for ids in releases for name, one in ids.items() if id_of(Path(name)) == one}
     # A study's own README and Makefile are the user's, even though a clone has such files too.
-    left_over = {name for ids in releases for name, one in ids.items() if _id_of(Path(name)) == one}
     obsolete = set(map(Path, {*base, *left_over})) - {*changes.release, *release_files(clone=not is_clone)}
     for path in sorted({*changes.release, *obsolete}):
-        new, found, old = changes.release.get(path), _id_of(path), base.get(path.as_posix())
+        new, found, old = changes.release.get(path), id_of(path), base.get(path.as_posix())
         if found == (None if new is None else blob_id(new)):
             continue
         if found and found not in (ids.get(path.as_posix()) for ids in [base, *releases]):  # The user has edited it.
@@ -64,9 +66,9 @@ def plan_code(*, replace_edited: bool) -> CodeChanges | None:
         else:
             changes.written[path] = new
     if changes.conflicts and not replace_edited:
-        names = "".join(f"\n  {path}" for path in changes.conflicts[:LISTED]) + "\n  …" * (
-            len(changes.conflicts) > LISTED
-        )
+        names = "".join(f"\n  {path}" for path in changes.conflicts[:LISTED])
+        if len(changes.conflicts) > LISTED:
+            names += "\n  …"
         raise InputError(
             "nothing was changed, because your edits to these files cannot be merged with the new release. Undo them, "
             f"or give {REPLACE}, which first copies your versions into {BACKUP}/{names}"

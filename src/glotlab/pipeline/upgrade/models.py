@@ -93,7 +93,8 @@ class Migration:
                 for tasks in text.tasks(own, learners):
                     for task in tasks.values():
                         key = self._carry(task)
-                        keys |= {key} if isinstance(task.learner, Checkpointed) else set()
+                        if isinstance(task.learner, Checkpointed):
+                            keys.add(key)
                         if task.learner != TRIGRAM:  # One stands beside each neural model.
                             self._carry(task._replace(learner=TRIGRAM))
                 self._carry_recorded(text)

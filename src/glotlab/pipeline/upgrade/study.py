@@ -101,7 +101,7 @@ def _params(values: Mapping[str, Any], implied: Mapping[str, Any]) -> Params:
         own["grid"] = {name: curve for name, curve in grid.items() if name in LEARNERS}
         for name, section in own.items():
             if isinstance(section, Mapping) and section.get("learner") in added:
-                known = next((name for name, curve in own["grid"].items() if curve["seeds"]), NGRAM)
+                known = next((learner for learner, curve in own["grid"].items() if curve["seeds"]), NGRAM)
                 own[name] = {**section, "learner": known}
     return validate(own, Params)
 

@@ -38,7 +38,7 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
         return Pruned({}, 0, 0, 0)
     store.require_current()
     # A pulled checkpoint is in no journal, and is recognised by its files.
-    outputs = paths.CHECKPOINTS, paths.LADDER_CHECKPOINTS
+    outputs = paths.TRAINING_STAGES.values()
     checkpoints = {hashes.of(file) for output in outputs for file in (root / output).rglob("*")}
     _sound_units(store, hashes)  # This does the hashing while no stage has to wait.
     with store.lock():  # A running stage waits here before it claims another unit.

@@ -34,7 +34,7 @@ def adopt_checkpoints(*, upgrading: bool = False) -> None:
 
 def checkpoints_by_key() -> Iterator[tuple[str, Path]]:
     """The checkpoints of the main repository, which a temporary experiment can use too."""
-    for output in paths.CHECKPOINTS, paths.LADDER_CHECKPOINTS:
+    for output in paths.TRAINING_STAGES.values():
         for folder in (project_root() / output).glob("*/*"):
             with suppress(InputError):
                 if re.fullmatch("[0-9a-f]{64}", key := str(read_config(folder)["glotlab"].get("key"))):

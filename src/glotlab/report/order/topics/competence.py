@@ -17,8 +17,8 @@ from glotlab.report.wording import count, extent, in_sentence, joined, number
 QUESTION = "Is the neural learner better than a simple n-gram model?"
 UNCERTAINTY = (
     "The gap is the learner's surprisal minus the trigram's, on the same test tokens in the original order. Its 95% "
-    "intervals are paired. "
-    "Beating a trigram is the least to ask, and does not show that a learner behaves as a large model does."
+    "intervals are paired. Beating a trigram is the least to ask, and does not show that a learner behaves as a large "
+    "model does."
 )
 
 
