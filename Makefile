@@ -4,9 +4,6 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := .venv/bin/python -m pip install --constraint constraints.txt --editable
 PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
-# The library's own tests, which start no command.
-QUICK := analysis checkpoint mallows model names ngram permutations protocols ranker reading splitting statistics \
-	store tables vocabulary
 
 .PHONY: run reference test types pytest quick
 
@@ -30,7 +27,7 @@ pytest: .venv/installed-dev
 	$(PYTEST)
 
 quick: .venv/installed-dev
-	$(PYTEST) -m "not slow" $(QUICK:%=tests/test_%.py)
+	$(PYTEST) -m "not slow" $(addprefix tests/,languages learners order scores text transfer)
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

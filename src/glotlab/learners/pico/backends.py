@@ -17,7 +17,7 @@ from glotlab.learners.pico.model import Array, Pico, Progress
 from glotlab.text.tokens import Sentences, span_indices
 
 DEFINITION = Path(__file__).with_name("definition.py")
-# The `file_fingerprint` of the definition that the engine computes. Change it only when tests/test_model.py says to.
+# The `file_fingerprint` of the definition that the engine computes. Change it only when tests/learners/test_model.py says to.
 ENGINE_MIRRORS = "e47efe950e104b66e897eb13fe5bc8684f1715ad4200673e4830978d99befeb9"
 SCORING_BATCH_TOKENS = 4096
 

@@ -13,6 +13,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from matplotlib.text import Text
+from test_report_files import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings
@@ -28,7 +29,6 @@ from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict
 from planted import chapter_of, order_run
 from support import labels_of
-from test_report_files import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 
 BOTH = ("transformer", "ngram")
 FOUR = ["en", "fr", "hu", "fi"]

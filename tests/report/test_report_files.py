@@ -40,7 +40,7 @@ from glotlab.report.transfer.chapter import transfer_chapter
 from glotlab.report.transfer.run import Scope, TransferRun
 from planted import OFF, chapter_of, order_run
 from support import INLINE, ROOT, SAMPLE, labels_of, packaged_study
-from test_experiments import run_all
+from transfer.test_experiments import run_all
 
 ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
 SENTENCE = r"=1+1 <script>x</script> a&amp;b 100% \input{x} $\bad$ {{7*7}} [a]--b ~^#_ ?`"

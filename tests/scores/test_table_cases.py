@@ -18,7 +18,7 @@ from glotlab.transfer.tables.matrix import study_languages
 from glotlab.transfer.tables.reading import TableLayout, read_pilots, read_scores
 from score_tables import advise
 
-CASES = Path(__file__).parent / "cases" / "scores"
+CASES = Path(__file__).parents[1] / "cases" / "scores"
 LONG = "source,target,score\n"
 
 
