@@ -13,7 +13,8 @@ from glotlab.errors import InputError
 from glotlab.messages import Interface, using
 from glotlab.transfer.tables import cells, labels
 from glotlab.transfer.tables.atlas import ATLAS, atlas_table
-from glotlab.transfer.tables.reading import TableLayout, read_scores
+from glotlab.transfer.tables.layout import TableLayout
+from glotlab.transfer.tables.reading import read_scores
 
 LONG = "source,target,score\n"
 SPELLINGS = {

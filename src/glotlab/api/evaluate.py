@@ -21,7 +21,8 @@ from glotlab.transfer.ranker.comparison import Comparison, compare
 from glotlab.transfer.ranker.models import chosen_models
 from glotlab.transfer.ranker.workload import plan_workload
 from glotlab.transfer.tables.atlas import Orientation, atlas_24, estimates_note
-from glotlab.transfer.tables.reading import TableLayout, read_scores
+from glotlab.transfer.tables.layout import TableLayout
+from glotlab.transfer.tables.reading import read_scores
 
 
 def evaluate(

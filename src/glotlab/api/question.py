@@ -12,7 +12,8 @@ from glotlab.transfer.ranker.advice import Adviser
 from glotlab.transfer.ranker.guidance import PILOTS, TASK
 from glotlab.transfer.ranker.reference import Reference, atlas_reference, own_reference, task_reference
 from glotlab.transfer.ranker.tasks import PRETRAINING, TASK_NAMES, TASKS
-from glotlab.transfer.tables.reading import TableLayout, read_pilots, read_scores
+from glotlab.transfer.tables.layout import TableLayout
+from glotlab.transfer.tables.reading import read_pilots, read_scores
 
 
 @dataclass(frozen=True)

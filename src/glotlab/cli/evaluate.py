@@ -8,7 +8,7 @@ from glotlab.cli.lines import print_notes, say
 from glotlab.cli.printing import decimals, interval, number, print_json, print_table_apart
 from glotlab.transfer.ranker.comparison import Comparison
 from glotlab.transfer.ranker.models import DEFAULT_NAME
-from glotlab.transfer.tables.reading import TableLayout
+from glotlab.transfer.tables.layout import TableLayout
 
 HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
 LEGEND = (

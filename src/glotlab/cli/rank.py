@@ -15,7 +15,7 @@ from glotlab.cli.lines import print_notes, say
 from glotlab.cli.printing import decimals, evidence_sentences, interval, number, print_json, print_table_apart
 from glotlab.transfer.ranker.scoring import PILOT_ORIGIN
 from glotlab.transfer.ranker.tasks import PRETRAINING, TASKS
-from glotlab.transfer.tables.reading import TableLayout
+from glotlab.transfer.tables.layout import TableLayout
 
 
 def question_from(

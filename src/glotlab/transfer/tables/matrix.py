@@ -7,7 +7,8 @@ import pandas as pd
 
 from glotlab.errors import InputError, require
 from glotlab.transfer.tables.atlas import Orientation, atlas_table
-from glotlab.transfer.tables.reading import ScoreTable, TableLayout, read_scores
+from glotlab.transfer.tables.layout import TableLayout
+from glotlab.transfer.tables.reading import ScoreTable, read_scores
 
 ATLAS_PATH = Path("src/glotlab/resources/atlas")  # DVC depends on `path`, so ATLAS needs one too
 NO_LAYOUT = TableLayout(None, None, None, None, (), False, False)
