@@ -20,13 +20,13 @@ from threadpoolctl import threadpool_limits
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.names import resolve
 from glotlab.pipeline.fetch.published import fetch_scores
+from glotlab.ranking.advice import Adviser
+from glotlab.ranking.baselines import fusion
+from glotlab.ranking.tasks import TASKS
+from glotlab.ranking.training_data import Reference, atlas_reference, task_reference
 from glotlab.seeds import stream
 from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.measures.quality import target_quality
-from glotlab.transfer.ranker.advice import Adviser
-from glotlab.transfer.ranker.fusion import fusion
-from glotlab.transfer.ranker.reference import Reference, atlas_reference, task_reference
-from glotlab.transfer.ranker.tasks import TASKS
 
 NN_RANK = ("NN-Rank mBERT", "NN-Rank XLM-R")
 # The task and the tables to learn from, then the task and the table to test on. Parsing has one table of its own.

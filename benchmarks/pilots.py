@@ -16,12 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.names import resolve
+from glotlab.ranking.relative_model import FOR_ANOTHER_STUDY
+from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.tasks import TASKS
+from glotlab.ranking.training_data import combined
+from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.ranker.calibration import tolerances
-from glotlab.transfer.ranker.combining import combined
-from glotlab.transfer.ranker.predictor import Predictor
-from glotlab.transfer.ranker.ranker import FOR_ANOTHER_STUDY
-from glotlab.transfer.ranker.tasks import TASKS
 
 PILOTS = (0, 1, 2, 5)
 

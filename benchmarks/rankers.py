@@ -27,11 +27,11 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.pipeline.fetch.published import fetch_scores
+from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY, Method, Ranker
+from glotlab.ranking.tasks import TASKS
+from glotlab.ranking.training_data import task_reference
 from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
 from glotlab.transfer.measures.quality import target_quality
-from glotlab.transfer.ranker.ranker import DEFAULT, FOR_ANOTHER_STUDY, Method, Ranker
-from glotlab.transfer.ranker.reference import task_reference
-from glotlab.transfer.ranker.tasks import TASKS
 from glotlab.transfer.tables.reading import ScoreTable
 
 METHODS: dict[str, Method] = {

@@ -21,7 +21,7 @@ def main() -> None:
     with found.part("evaluate", "the comparison of rankers"):
         if not section("evaluate", EvaluateConfig).enabled:
             raise NotEnoughData("evaluate.enabled is false")
-        from glotlab.api.evaluate import comparison_from  # which is slow to import
+        from glotlab.api.ranking import comparison_from  # which is slow to import
 
         threads, forest = section("run", RunConfig).count, section("forest", ForestConfig)
         with using(Interface.PARAMS):

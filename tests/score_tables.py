@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from glotlab.languages.names import resolve
-from glotlab.transfer.ranker.advice import Adviser
-from glotlab.transfer.ranker.reference import own_reference
+from glotlab.ranking.advice import Adviser
+from glotlab.ranking.training_data import own_reference
 from glotlab.transfer.tables.reading import ScoreTable
 
 CODES = ["es", "pt", "it", "de", "nl", "sv", "ru", "uk", "pl", "hi", "mr", "bn", "fi", "et"]

@@ -25,6 +25,7 @@ LAYERS = [
     ["api"],
     ["pipeline"],
     ["report"],
+    ["ranking"],
     ["order", "transfer"],
     ["learners"],
     ["text"],

@@ -10,14 +10,11 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
-    from glotlab.api.choose import choose
-    from glotlab.api.compare import compare
     from glotlab.api.curve import curve
-    from glotlab.api.evaluate import evaluate
     from glotlab.api.explain import explain
     from glotlab.api.freedom import freedom
     from glotlab.api.perturb import perturb
-    from glotlab.api.rank import rank
+    from glotlab.api.ranking import choose, compare, evaluate, rank
     from glotlab.api.score import score
     from glotlab.api.train import train
 
@@ -35,12 +32,14 @@ __all__ = [
     "train",
 ]
 
+_MODULES = {"choose": "ranking", "compare": "ranking", "evaluate": "ranking", "rank": "ranking"}
+
 
 def __getattr__(name: str) -> object:
     """The functions load on first use, so that importing any part of glotlab does not import pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'glotlab' has no attribute {name!r}")
-    return getattr(import_module(f"glotlab.api.{name}"), name)
+    return getattr(import_module(f"glotlab.api.{_MODULES.get(name, name)}"), name)
 
 
 def __dir__() -> list[str]:

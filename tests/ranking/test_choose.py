@@ -9,8 +9,8 @@ import pytest
 
 import glotlab
 from glotlab.cli.main import app
-from glotlab.transfer.ranker import choice
-from glotlab.transfer.ranker.choice import best_set
+from glotlab.ranking import choice
+from glotlab.ranking.choice import best_set
 from score_tables import related_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

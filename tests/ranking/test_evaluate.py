@@ -19,16 +19,15 @@ from glotlab.languages.uriel import packaged_grambank
 from glotlab.pipeline.compute import progress
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
+from glotlab.ranking import cross_validation as workload
+from glotlab.ranking.baselines import DEFAULT_NAME, LANGRANK, LangRank, compared_models, langrank_design
+from glotlab.ranking.cross_validation import MEASURES, cross_validate, plan_workload
 from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence.registry import Evidence
 from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
 from glotlab.transfer.measures.quality import relevance, target_quality
 from glotlab.transfer.protocols import LeaveOneTargetOut
-from glotlab.transfer.ranker import workload
-from glotlab.transfer.ranker.comparison import MEASURES, compare
-from glotlab.transfer.ranker.models import DEFAULT_NAME, LANGRANK, LangRank, compared_models, langrank_design
-from glotlab.transfer.ranker.workload import plan_workload
 from glotlab.transfer.tables.atlas import atlas_24, estimates_note
 from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
@@ -41,7 +40,7 @@ NO_CHOICE = ["one pair", "one target", "one source", "constant"]
 
 def compared(table, *names):
     with ThreadPoolExecutor(1) as pool:
-        return compare(table, pool, names=names)
+        return cross_validate(table, pool, names=names)
 
 
 @pytest.fixture(scope="module")

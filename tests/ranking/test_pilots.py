@@ -7,10 +7,10 @@ from scipy import stats
 
 import glotlab
 from glotlab.languages.names import resolve
+from glotlab.ranking.pilots import student_margin, summarise_runs
+from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.ranker.calibration import tolerances
-from glotlab.transfer.ranker.pilots import student_margin, summarise_runs
-from glotlab.transfer.ranker.predictor import Predictor
 from score_tables import CODES, related_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -13,8 +13,8 @@ import pytest
 import glotlab
 from glotlab.cli.main import app, main
 from glotlab.languages.names import Language, Resolved
-from glotlab.transfer.ranker import ranker
-from glotlab.transfer.ranker.calibration import source_groups
+from glotlab.ranking import relative_model as ranker
+from glotlab.ranking.uncertainty import source_groups
 from score_tables import CODES, advise, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 

@@ -12,8 +12,8 @@ import pytest
 import glotlab
 from glotlab.cli.main import app
 from glotlab.pipeline.fetch import download, published
-from glotlab.transfer.ranker.reference import published_scores
-from glotlab.transfer.ranker.tasks import NN_RANK, TASKS
+from glotlab.ranking.tasks import NN_RANK, TASKS
+from glotlab.ranking.training_data import published_scores
 from loopback import Quiet, serving
 from score_tables import related_table
 

@@ -8,19 +8,15 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
 from glotlab.languages.names import Language, resolve
+from glotlab.ranking.baselines import fusion
+from glotlab.ranking.explanations import prediction_parts, reasons
+from glotlab.ranking.grouping import standardised
+from glotlab.ranking.relative_model import DEFAULT, Design, Ranker, Variances, projection, solve
+from glotlab.ranking.score_model import SIGNAL_TO_NOISE, Levels, Predictor, Spectra
+from glotlab.ranking.training_data import combined, combined_from_others
+from glotlab.ranking.uncertainty import Belief, significant_lead
 from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
 from glotlab.transfer.measures.quality import quality
-from glotlab.transfer.ranker.calibration import significant_lead
-from glotlab.transfer.ranker.combining import combined, combined_from_others
-from glotlab.transfer.ranker.conditioning import Belief
-from glotlab.transfer.ranker.design import Design, Variances
-from glotlab.transfer.ranker.fusion import fusion
-from glotlab.transfer.ranker.gaussian_process import projection, solve
-from glotlab.transfer.ranker.grouping import standardised
-from glotlab.transfer.ranker.levels import SIGNAL_TO_NOISE, Levels, Spectra
-from glotlab.transfer.ranker.predictor import Predictor
-from glotlab.transfer.ranker.ranker import DEFAULT, Ranker
-from glotlab.transfer.ranker.reasons import prediction_parts, reasons
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_predict
 
+from glotlab.ranking.baselines import compared_models
 from glotlab.transfer.config import BiasConfig, ControlsConfig, Grid
 from glotlab.transfer.design import feature_of_column
 from glotlab.transfer.evaluation import predict_held_out
@@ -30,7 +31,6 @@ from glotlab.transfer.protocols import (
     LeaveOneTargetOut,
     number_languages,
 )
-from glotlab.transfer.ranker.models import compared_models
 from glotlab.transfer.search import Search, with_settings
 from glotlab.transfer.tables.atlas import atlas_table
 from support import INLINE, packaged_study

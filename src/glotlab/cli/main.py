@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from glotlab.cli.commands import order, study, transfer
+from glotlab.cli import ranking_commands
+from glotlab.cli.commands import order, study
 from glotlab.cli.help import Program, option
 from glotlab.cli.lines import Wrapping
 from glotlab.errors import exit_on_bad_input
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for module in transfer, order, study:
+for module in ranking_commands, order, study:
     app.add_typer(module.commands.app)
 
 

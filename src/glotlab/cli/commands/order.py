@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from glotlab.cli.commands.transfer import Json
 from glotlab.cli.help import Commands, argument, once, option
 from glotlab.cli.lines import print_note
+from glotlab.cli.ranking_commands import Json
 
 commands = Commands("Study word order on your own text")
 

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from glotlab.cli.commands.transfer import Json
 from glotlab.cli.help import Commands, argument, option
 from glotlab.cli.lines import say
+from glotlab.cli.ranking_commands import Json
 from glotlab.pipeline.presets import Preset, Study
 
 commands = Commands("Set up and look after a study")

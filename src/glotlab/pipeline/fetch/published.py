@@ -8,8 +8,8 @@ from platformdirs import user_cache_path
 from glotlab.errors import InputError
 from glotlab.pipeline.fetch.download import MIRROR, DownloadError, Remote, fetch_to
 from glotlab.pipeline.fetch.releases import HOST
-from glotlab.transfer.ranker.reference import published_scores
-from glotlab.transfer.ranker.tasks import PublishedTable, Task
+from glotlab.ranking.tasks import PublishedTable, Task
+from glotlab.ranking.training_data import published_scores
 
 
 def fetch_scores(task: Task) -> pd.DataFrame:

@@ -8,20 +8,24 @@ import numpy as np
 import pandas as pd
 
 from glotlab.errors import InputError, naming
-from glotlab.languages.names import Language
-from glotlab.messages import Routine
-from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_evidence
-from glotlab.transfer.ranker.calibration import COVERAGE, Shortlist, calibration_notes, source_groups
-from glotlab.transfer.ranker.candidates import ADD, ONLY, is_same_language, pairs_to_ask, place, usable_features
-from glotlab.transfer.ranker.cautions import cautions
-from glotlab.transfer.ranker.pilots import Scale, summarise_runs, table_scale, task_scale
-from glotlab.transfer.ranker.predictor import Predictor
-from glotlab.transfer.ranker.ranker import DEFAULT, FOR_ANOTHER_STUDY
-from glotlab.transfer.ranker.reasons import reasons
-from glotlab.transfer.ranker.reference import Reference
-from glotlab.transfer.ranker.relatives import missing_relatives
-from glotlab.transfer.ranker.scoring import score_sources
-from glotlab.transfer.ranker.tasks import TASKS
+from glotlab.languages.names import Language, has_script
+from glotlab.messages import Option, Routine
+from glotlab.ranking.explanations import cautions, missing_relatives, reasons
+from glotlab.ranking.pilots import (
+    PILOT_ORIGIN,
+    TABLE_ORIGIN,
+    Scale,
+    score_sources,
+    summarise_runs,
+    table_scale,
+    task_scale,
+)
+from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY
+from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.tasks import PRETRAINING, TASKS
+from glotlab.ranking.training_data import Reference
+from glotlab.ranking.uncertainty import COVERAGE, FEW_TARGETS, Shortlist, calibration_notes, source_groups
+from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_evidence, is_blank
 from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable
 
@@ -192,3 +196,125 @@ class Adviser:
         names = [self._languages[source].name for source in rows["code"]]
         basis = rows["basis"].mask(rows["is_adjusted"], "adjusted")
         return rows.assign(name=names, basis=basis)[COLUMNS].reset_index(drop=True)
+
+
+ONLY, ADD = Option("--only", "only"), Option("--add", "add")
+
+
+def place(text: str, table: ScoreTable, languages: dict[str, Language], notes: list[str]) -> str:
+    """The language's key in `languages`, which gains it if it is new."""
+    language, note = table.resolve(text)
+    notes += filter(None, [note])
+    if languages.get(language.code) == language:
+        return language.code
+    forms = {other.script: code for code, other in languages.items() if is_same_language(other, language)}
+    if language.script in forms:
+        return forms[language.script]
+    if forms and not has_script(text):  # the table knows best how its language is written
+        return next(iter(forms.values()))
+    if is_blank(language):
+        raise InputError(
+            f"nothing is known about {language}: no typology, lineage, script or location. "
+            f"Name a close relative, or give its script, as in {language.code}_Latn"
+        )
+    code = f"{language.code}-{language.script}" if language.code in languages else language.code
+    languages[code] = language
+    return code
+
+
+def is_same_language(one: Language, other: Language) -> bool:
+    """Whatever their scripts."""
+    return (one.iso639_3, one.glottocode) == (other.iso639_3, other.glottocode)
+
+
+def pairs_to_ask(table: ScoreTable, pairs: pd.DataFrame, sources: Sequence[str], target: str) -> pd.DataFrame:
+    """A row a source, with the score and the pair features that the table has for it and the target, or NaN."""
+    if len(table.unscored):
+        pairs = pd.concat([pairs, table.unscored]).drop_duplicates(["source", "target"])
+    asked = pd.DataFrame(
+        {"source": [source for source in dict.fromkeys(sources) if source != target], "target": target}
+    )
+    return asked.merge(pairs[pairs["target"] == target], how="left", on=["source", "target"])
+
+
+def usable_features(
+    table: ScoreTable, asked: pd.DataFrame, own: Sequence[str], candidates: Sequence[str], notes: list[str]
+) -> tuple[str, ...]:
+    """A model that leans on a pair feature is lost without it. So they are used only if most predictions have them.
+
+    The table's `own` sources decide, so that the choice of candidates changes no score.
+    """
+    open_pairs = asked[asked["score"].isna()]
+    lacks = open_pairs[list(table.pair_features)].isna().any(axis=1)
+    deciding, shown = (lacks[open_pairs["source"].isin(sources)] for sources in (own, candidates))
+    dropped = 2 * deciding.sum() > len(deciding)
+    if (counted := deciding if dropped else shown).any():
+        notes.append(
+            f"The table lacks pair features for {counted.sum()} of the {len(counted)} pairs to predict, so "
+            f"{'none are used' if dropped else 'those count as average'}. Give them in rows with an empty score."
+        )
+    return () if dropped else table.pair_features
+
+
+TASK, PILOTS = Option("--task", "task"), Option("--pilots", "pilots")
+
+
+def guidance(advice: Advice, reference: Reference) -> list[str]:
+    sentences = [_how_many(advice)]
+    if reference.task == PRETRAINING and (advice.sources["score"] < 0).all():
+        sentences.append(_all_below_zero(advice))
+    if reference.task != PRETRAINING and len(new := advice.sources[advice.sources["code"].isin(advice.new_sources)]):
+        places = ", ".join(f"{name} (place {place + 1})" for place, name in zip(new.index, new["name"], strict=True))
+        sentences.append(
+            f"The table has no score from {places}. Such a source is predicted as if its training data were of "
+            "average quality, and is easily underrated. If it is a close relative and you have good data, try it."
+        )
+    if advice.relatives:
+        relatives = "; ".join(f"{one}, {one.wikipedia_articles:,} Wikipedia articles" for one in advice.relatives)
+        sentences.append(
+            f"Close relatives that are not candidates: {relatives}. "
+            f"Rank them too with {ADD.set_to(','.join(one.code for one in advice.relatives))}."
+        )
+    return [*sentences, *other_tasks(reference)]
+
+
+def other_tasks(reference: Reference) -> list[str]:
+    """Most users fine-tune, and the default is not about that."""
+    if reference.task != PRETRAINING:
+        return []
+    *others, last = TASKS
+    return [f"For fine-tuning on a task, the best sources differ: give {TASK} with {', '.join(others)} or {last}."]
+
+
+def _all_below_zero(advice: Advice) -> str:
+    slows = f"slows the learning of {advice.target.name}, compared with training on it alone"
+    if (advice.sources["high"] < 0).all():
+        meaning = f"Every score is below 0, so each source probably {slows}."
+    else:
+        meaning = (
+            f"Every score is below 0, which would mean that each source {slows}. But the model cannot tell whether "
+            "any helps: the order is surer than the sign."
+        )
+    return f"{meaning} If you need a second language, for lack of text or for a bilingual model, take the first ones."
+
+
+def _how_many(advice: Advice) -> str:
+    first, shortlist = advice.sources.iloc[0], advice.shortlist
+    if len(advice.sources) == 1:
+        return f"{first['name']} is the only candidate."
+    if not shortlist:
+        return "There is too little to go on to say how many sources to try."
+    if shortlist.length == 1 and first["origin"] == TABLE_ORIGIN:
+        return f"{first['name']} comes first. Its score has no interval, so the lead may be chance."
+    tolerance = float(f"{shortlist.tolerance:.2g}")
+    promise = f"a {COVERAGE:.0%} chance of a score within {tolerance:g} of the best candidate's"
+    is_pilot = advice.sources["origin"].str.startswith(PILOT_ORIGIN)
+    if (tried := is_pilot[: shortlist.length].sum()) == shortlist.length:
+        action = f"Your pilots already give {promise}."
+    elif shortlist.length == 1:
+        action = f"Try {first['name']} alone for {promise}."
+    else:
+        action = f"Try the first {shortlist.length} sources{f' (you have run {tried})' if tried else ''} for {promise}."
+    rough = ", so it is rough" if shortlist.targets < FEW_TARGETS else ""
+    invitation = "" if advice.has_pilots else f" Your own results, given with {PILOTS}, improve the predictions."
+    return f"{action} This is calibrated on {shortlist.targets} held-out targets{rough}.{invitation}"

@@ -7,14 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from glotlab.api.choose import choice_for
-from glotlab.api.question import Question, split_languages
-from glotlab.api.rank import ranking_for
+from glotlab.api.ranking import Question, choice_for, comparison_from, ranking_for, similarities_of, split_languages
 from glotlab.cli.help import once
 from glotlab.cli.lines import print_notes, say
-from glotlab.cli.printing import decimals, evidence_sentences, interval, number, print_json, print_table_apart
-from glotlab.transfer.ranker.scoring import PILOT_ORIGIN
-from glotlab.transfer.ranker.tasks import PRETRAINING, TASKS
+from glotlab.cli.printing import (
+    decimals,
+    evidence_sentences,
+    interval,
+    number,
+    print_json,
+    print_table,
+    print_table_apart,
+)
+from glotlab.ranking.baselines import DEFAULT_NAME
+from glotlab.ranking.cross_validation import Comparison
+from glotlab.ranking.pilots import PILOT_ORIGIN
+from glotlab.ranking.tasks import PRETRAINING, TASKS
 from glotlab.transfer.tables.layout import TableLayout
 
 
@@ -142,3 +150,105 @@ def _explain(rows: pd.DataFrame, task: str | None) -> None:
     for basis, meaning in meanings.items():
         if basis in shown:
             say(f"{basis}: {meaning}.", "  ")
+
+
+PAIR_HEADINGS = ["measure", "similarity", "closer than", "evidence"]
+
+
+def print_similarities(languages: Sequence[str], *, as_json: bool) -> None:
+    table = similarities_of(languages)
+    about, table.attrs = {str(key): value for key, value in table.attrs.items()}, {}
+    print_notes(about["notes"])
+    if as_json:
+        print_json({"similarities": table.to_dict("records"), **about})
+        return
+
+    names = {language["code"]: f"{language['name']} ({language['code']})" for language in about["languages"]}
+    for language in about["languages"]:
+        say(f"{names[language['code']]}. {evidence_sentences(language['evidence'])}", "  ")
+    for (first, second), pair in table.groupby(["first", "second"], sort=False):
+        print()
+        say(f"{names[first]} and {names[second]}")
+        print_table(PAIR_HEADINGS, list(map(_cells, pair.to_dict("records"))), "<>>~")
+    print()
+    say(
+        "A similarity is 1 at most, and each measure has its own scale. So read it by `closer than`: the share of "
+        f"pairs that are less alike, among {about['reference']}."
+    )
+
+
+def _cells(row: Mapping[Any, Any]) -> list[str]:
+    is_named = row["database"][0].isupper()  # Only a database has a proper name.
+    return [
+        f"{row['measure']} ({row['database']})" if is_named else row["measure"],
+        "unknown" if math.isnan(row["similarity"]) else number(row["similarity"], 2),
+        # The share is rounded down, so that 100% means all pairs.
+        "" if math.isnan(row["closer_than"]) else f"{math.floor(100 * row['closer_than'])}%",
+        row["evidence"],
+    ]
+
+
+HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
+LEGEND = (
+    "NDCG@3 is 1 when a model's first three sources are the best three, in order. Spearman compares its order of a "
+    "target's sources with the true one. Regret is the score that is lost by taking its first source instead of the "
+    "best. ρ is Pearson's correlation of the predictions with the scores."
+)
+
+
+def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[str], *, as_json: bool) -> None:
+    comparison = comparison_from(file, layout, names=models)
+    print_notes(comparison.notes)
+    summary = comparison.summary()
+    if as_json:
+        print_json(summary)
+        return
+
+    digits = decimals(comparison.predictions["score"]) + 1
+    places = dict.fromkeys(HEADINGS, 3) | {"regret": digits}
+    title = file or "ATLAS's scores for the transfer paper's 24 languages"
+    direction = f"{'Lower' if comparison.lower_is_better else 'Higher'} scores are taken as better."
+    say(f"{title}: {summary['pairs']:,} pairs, {len(comparison.targets)} targets held out in turn. {direction}")
+    rows = [
+        [name, *(number(row[key], places[key]) for key in HEADINGS), interval(row["ndcg3_low"], row["ndcg3_high"], 3)]
+        for name, row in summary["models"].items()
+    ]
+    print_table_apart(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
+    if summary["differences"]:
+        _print_differences(comparison, places)
+    if comparison.reference == DEFAULT_NAME:
+        _print_coverage(comparison, digits)
+    say(LEGEND)
+
+
+def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
+    subject = f"The default, {DEFAULT_NAME}," if comparison.reference == DEFAULT_NAME else comparison.reference
+    say(f"{subject} minus each other model, with paired 95% intervals over targets:")
+    shown = ["ndcg3", "regret", "rho"]
+    rows = [
+        [
+            name,
+            *(
+                f"{number(row[key], places[key])} ({interval(row[f'{key}_low'], row[f'{key}_high'], places[key])})"
+                for key in shown
+            ),
+        ]
+        for name, row in comparison.summary()["differences"].items()
+    ]
+    print_table_apart(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
+
+
+def _print_coverage(comparison: Comparison, digits: int) -> None:
+    coverage, width = comparison.intervals["coverage"], number(comparison.intervals["width"], digits)
+    say(f"The default's 90% intervals cover {coverage:.1%} of the held-out scores, and are {width} wide. By target:")
+    rows = [
+        [
+            row["target"],
+            str(row["pairs"]),
+            f"{row['coverage']:.0%}",
+            number(row["width"], digits),
+            number(row["ndcg3"], 3),
+        ]
+        for row in comparison.targets.to_dict("records")
+    ]
+    print_table_apart(["target", "pairs", "covered", "width", "NDCG@3"], rows, "<>>>>")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,15 @@ import pandas as pd
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.findings import Findings
+from glotlab.ranking.baselines import DEFAULT_NAME, MODEL, MODELS, compared_models
+from glotlab.ranking.uncertainty import FEW_TARGETS, calibration_notes, told_apart_correctly
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence.registry import Evidence, blank_notes
+from glotlab.transfer.forest.trees import MOST_ROWS
 from glotlab.transfer.measures.bootstrap import Bootstrap, percentile_interval
 from glotlab.transfer.measures.quality import QUALITIES, target_quality
 from glotlab.transfer.protocols import without_script
-from glotlab.transfer.ranker.calibration import FEW_TARGETS, calibration_notes, told_apart_correctly
-from glotlab.transfer.ranker.models import DEFAULT_NAME, compared_models
 from glotlab.transfer.tables.matrix import oriented_pairs
 from glotlab.transfer.tables.reading import ScoreTable
 
@@ -71,7 +72,7 @@ class Comparison:
         return Findings(metrics | self.intervals, tables)
 
 
-def compare(
+def cross_validate(
     table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST, names: Sequence[str] = ()
 ) -> Comparison:
     """Compare the named models, or all. The forest's seed also seeds the bootstrap, as in the study."""
@@ -177,3 +178,50 @@ def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:
         rows.append(row)
     ends = ("", "_low", "_high")
     return pd.DataFrame(rows, columns=["model", *(measure + end for measure in MEASURES for end in ends)])
+
+
+LONG_SECONDS = 90
+RESULT_KILOBYTES = 1  # for each pair and model: its design, and its predictions until all folds are done
+
+
+class Workload(NamedTuple):
+    threads: int  # as many folds at once as there are cores and memory for
+    notice: str  # what to tell the user beforehand, or nothing if the wait is short
+
+
+def plan_workload(
+    table: ScoreTable, names: Sequence[str], forest: ForestConfig, cores: int, free_bytes: int
+) -> Workload:
+    """Refuse a table that one of the named models cannot take, or on which even one fold would not fit in memory."""
+    pairs, folds = len(table.pairs), without_script(table.pairs["target"].drop_duplicates()).nunique()
+    if "paper_forest" in names and forest.engine == "pairs" and pairs > MOST_ROWS:
+        others = [name for name in MODELS if name in names and name != "paper_forest"]
+        raise InputError(f"the table has {pairs:,} pairs, and paper_forest takes up to {MOST_ROWS:,}. {_fix(others)}")
+
+    result_bytes = 1000 * RESULT_KILOBYTES * pairs * len(names)
+    fold_bytes = {name: 1000 * MODELS[name].kilobytes * pairs for name in names}
+    threads = min(cores, int((free_bytes - result_bytes) / max(fold_bytes.values())))
+    if threads < 1:
+        needed = result_bytes + max(fold_bytes.values())
+        fitting = [name for name in names if result_bytes + fold_bytes[name] <= free_bytes]
+        raise InputError(
+            f"the table's {pairs:,} pairs need about {needed / 1e9:.1f} GB of memory, "
+            f"and {free_bytes / 1e9:.1f} GB is free. {_fix(fitting)}"
+        )
+
+    seconds = {name: MODELS[name].microseconds * pairs * folds / 1e6 / threads for name in names}
+    if (total := sum(seconds.values())) < LONG_SECONDS:
+        return Workload(threads, "")
+    notice = (
+        f"Holding out {folds:,} targets in turn from {pairs:,} pairs will take roughly {total / 60:,.0f} minutes on "
+        f"{threads} {'core' if threads == 1 else 'cores'}."
+    )
+    if len(names) > 1:
+        slow = ", ".join(name for name in names if seconds[name] >= max(seconds.values()) / 2)
+        notice += f" Most of that is for {slow}. You can choose models with {MODEL}."
+    return Workload(threads, notice)
+
+
+def _fix(possible: Sequence[str]) -> str:
+    choice = f", or choose among {', '.join(possible)} with {MODEL}" if possible else ""
+    return f"Keep fewer languages{choice}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from glotlab.cli.help import Commands, argument, option
-from glotlab.transfer.ranker.tasks import PRETRAINING, TASK_NAMES
+from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES
 
 commands = Commands("Choose source languages")
 
@@ -78,7 +78,7 @@ def rank(
     pretraining downloads its published scores.
     """
     from glotlab.api.arguments import table_layout
-    from glotlab.cli.rank import print_ranking, question_from
+    from glotlab.cli.ranking_output import print_ranking, question_from
 
     layout = table_layout(
         source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
@@ -109,7 +109,7 @@ def choose(
     The chosen sources give the targets the best mean score, when each target uses the best one of them.
     """
     from glotlab.api.arguments import table_layout
-    from glotlab.cli.rank import print_choice, question_from
+    from glotlab.cli.ranking_output import print_choice, question_from
 
     layout = table_layout(
         source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
@@ -123,7 +123,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Show how alike languages are, and the evidence behind each similarity."""
-    from glotlab.cli.compare import print_similarities
+    from glotlab.cli.ranking_output import print_similarities
 
     print_similarities(languages, as_json=as_json)
 
@@ -155,7 +155,7 @@ def evaluate(
     Each target of the table is held out in turn. The model behind `glotlab rank` is compared with several baselines.
     """
     from glotlab.api.arguments import table_layout
-    from glotlab.cli.evaluate import print_comparison
+    from glotlab.cli.ranking_output import print_comparison
 
     layout = table_layout(
         source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better

@@ -19,15 +19,14 @@ from glotlab.languages.distances import language_frame, uriel_distances
 from glotlab.languages.packaged import package_file
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.messages import Option
+from glotlab.ranking.lambdarank import LambdaRankObjective
+from glotlab.ranking.score_model import LEAST_SLOPE, Predictor
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.quality import relevance
+from glotlab.transfer.measures.quality import DECIMALS, relevance
 from glotlab.transfer.models import NoFeatures
 from glotlab.transfer.protocols import LeaveOneTargetOut
-from glotlab.transfer.ranker.fusion import fusion
-from glotlab.transfer.ranker.lambdarank import LambdaRankObjective
-from glotlab.transfer.ranker.predictor import LEAST_SLOPE, Predictor
 from glotlab.transfer.study import forest_evaluation
 from glotlab.transfer.tables.layout import PAIR_FEATURE
 
@@ -228,3 +227,16 @@ def _lightgbm() -> Any:
         fix = "`apt install libgomp1` or `brew install libomp`"
         raise InputError(f"LightGBM, for LangRank's recipe, cannot load OpenMP. Run {fix}") from error
     return lightgbm
+
+
+def fusion(evidence: Evidence, pairs: pd.DataFrame) -> Floats:
+    """Each pair's mean percentile, from 0 to 1, over the similarities. No score is read.
+
+    A percentile is taken among the sources that `pairs` has for the same target. Ties share their mean, and an unknown
+    similarity counts as the median.
+    """
+    source, target = evidence.ends(pairs)
+    similarities = pd.DataFrame({name: between[source, target] for name, between in evidence.similarities.items()})
+    by_target = similarities.round(DECIMALS).groupby(target)
+    percentiles = (by_target.rank() - 0.5) / by_target.transform("count")
+    return np.asarray(percentiles.fillna(0.5).mean(axis=1))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.errors import InputError
-from glotlab.transfer.ranker.advice import Advice
+from glotlab.ranking.advice import Advice
 
 MOST_COMPARISONS = 30_000_000  # sets × their size × targets. Past this, a local search replaces trying every set
 SETS_AT_A_TIME = 2000
