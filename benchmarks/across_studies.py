@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.names import resolve
-from glotlab.pipeline.fetch.published import fetch_scores
+from glotlab.pipeline.score_downloads import fetch_scores
 from glotlab.ranking.advice import Adviser
 from glotlab.ranking.baselines import fusion
 from glotlab.ranking.tasks import TASKS

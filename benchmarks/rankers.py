@@ -26,7 +26,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
-from glotlab.pipeline.fetch.published import fetch_scores
+from glotlab.pipeline.score_downloads import fetch_scores
 from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY, Method, Ranker
 from glotlab.ranking.tasks import TASKS
 from glotlab.ranking.training_data import task_reference

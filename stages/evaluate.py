@@ -6,7 +6,7 @@ import sys
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.messages import Interface, using
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import write_metrics
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import write_findings

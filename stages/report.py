@@ -3,7 +3,7 @@
 from glotlab.pipeline.files import write
 from glotlab.pipeline.params import read_params, section, studies
 from glotlab.pipeline.paths import PLOTS
-from glotlab.pipeline.record.provenance import commit, edited_code, params_as_text
+from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.report.order import read_order_chapter
 from glotlab.pipeline.report.transfer import read_transfer_chapter

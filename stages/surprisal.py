@@ -2,7 +2,7 @@
 
 from glotlab.order.surprisal import model_table
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import write_table
 from glotlab.pipeline.order.scoring import loss_table, score_language
 from glotlab.pipeline.params import section

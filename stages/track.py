@@ -3,10 +3,17 @@
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
 from glotlab.pipeline.params import languages, read_params, studies
-from glotlab.pipeline.record.outputs import artifacts, experiment_metrics, headline_metrics, trained_models
-from glotlab.pipeline.record.provenance import public_params
-from glotlab.pipeline.record.records import EXPERIMENT, Record, origin
-from glotlab.pipeline.record.tracking import track
+from glotlab.pipeline.provenance import public_params
+from glotlab.pipeline.tracking import (
+    EXPERIMENT,
+    Record,
+    artifacts,
+    experiment_metrics,
+    headline_metrics,
+    origin,
+    track,
+    trained_models,
+)
 from glotlab.pipeline.work.store import project_root
 
 

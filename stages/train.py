@@ -2,7 +2,7 @@
 
 import sys
 
-from glotlab.pipeline.compute.config import RunConfig
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.order.training import write_checkpoints
 from glotlab.pipeline.params import languages, section
 

@@ -19,7 +19,7 @@ from glotlab.cli.main import main
 from glotlab.cli.printing import print_table
 from glotlab.errors import InputError
 from glotlab.pipeline.params import MEANINGS
-from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.provenance import flatten
 from support import ROOT, SAMPLE, sample_lines
 from treebanks import treebank
 

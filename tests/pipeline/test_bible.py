@@ -11,8 +11,8 @@ import pytest
 
 import glotlab
 from glotlab.errors import InputError
-from glotlab.pipeline.fetch import download
-from glotlab.pipeline.fetch.translations import wanted_translations
+from glotlab.pipeline import downloads as download
+from glotlab.pipeline.corpus_downloads import wanted_translations
 from glotlab.pipeline.files import read_json, read_sentences, read_table, write
 from glotlab.pipeline.order import corpora
 from glotlab.pipeline.order.plan import plan_language

@@ -14,9 +14,7 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.compute import workers
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import executor
+from glotlab.pipeline.executors import RunConfig, executor, workers
 from slurms import wait_for
 from support import files_under
 
@@ -79,7 +77,7 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
 
 @pytest.mark.slow
 def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatch):
-    from glotlab.pipeline.compute import dask_workers
+    from glotlab.pipeline.clusters import dask_workers
 
     dask.worker()
     large = np.arange(10**6)
@@ -103,7 +101,7 @@ def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatc
 
 @pytest.mark.slow
 def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
-    monkeypatch.setattr("glotlab.pipeline.compute.dask_workers.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("glotlab.pipeline.clusters.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         config = replace(RunConfig.local("auto"), cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.fetch import download
-from glotlab.pipeline.fetch.download import DownloadConfig, Remote, fetch, git_blob_id, wanted_files
+from glotlab.pipeline import downloads as download
+from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files
+from glotlab.pipeline.downloads import Remote, fetch, git_blob_id
 from glotlab.pipeline.files import write
 from loopback import Quiet, serving
 from support import ROOT, SAMPLE

@@ -17,7 +17,7 @@ from glotlab.learners.pico.config import Shape
 from glotlab.pipeline.new_study import study_files
 from glotlab.pipeline.params import defaults, read_yaml, validate, with_defaults
 from glotlab.pipeline.presets import Preset, Study, apply_preset, preset_values
-from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.provenance import flatten
 from glotlab.pipeline.schema import Params, check_inputs
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
 

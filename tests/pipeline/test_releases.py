@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.fetch import download, releases
-from glotlab.pipeline.fetch.download import git_blob_id
-from glotlab.pipeline.fetch.releases import RELEASES, fetch_release
+from glotlab.pipeline import downloads as download
+from glotlab.pipeline import typology_downloads as releases
+from glotlab.pipeline.downloads import git_blob_id
 from glotlab.pipeline.files import read_json, read_table, write
+from glotlab.pipeline.typology_downloads import RELEASES, fetch_release
 from loopback import Quiet, run_stage, serving
 from support import files_under
 

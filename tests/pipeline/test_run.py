@@ -4,9 +4,8 @@ import time
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.compute import progress
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline import progress
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json, write, write_metrics
 from support import files_under
 

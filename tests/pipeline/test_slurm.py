@@ -10,10 +10,9 @@ import psutil
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.compute import slurm_queue
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.slurm_queue import POLL_SECONDS, REFUSAL_SECONDS, REPORT_SECONDS, JobQueue
-from glotlab.pipeline.compute.workers import executor
+from glotlab.pipeline import slurm as slurm_queue
+from glotlab.pipeline.executors import RunConfig, executor
+from glotlab.pipeline.slurm import POLL_SECONDS, REFUSAL_SECONDS, REPORT_SECONDS, JobQueue
 from slurms import StandIn, output_of, real_slurm, wait_for
 
 FAILED = "sbatch: error: Batch job submission failed: "
@@ -46,7 +45,7 @@ def run(slurm, tmp_path, monkeypatch):
 def on_slurm(tmp_path, monkeypatch):
     """Open an executor on SLURM that looks at the queue often."""
     monkeypatch.setattr(slurm_queue, "POLL_SECONDS", 0.2)
-    monkeypatch.setattr("glotlab.pipeline.compute.slurm.UPDATE_SECONDS", 0.05)
+    monkeypatch.setattr("glotlab.pipeline.clusters.UPDATE_SECONDS", 0.05)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
 
     def pool(*directives, **options):

@@ -12,8 +12,7 @@ import pytest
 from clones import children_of, ran, runs_in, unused_port
 from glotlab.errors import InputError
 from glotlab.pipeline.files import read_json, read_table, write_lines, write_table
-from glotlab.pipeline.record.outputs import trained_models
-from glotlab.pipeline.record.records import Record, keep, read_run, waiting
+from glotlab.pipeline.tracking import Record, keep, read_run, trained_models, waiting
 from loopback import Quiet, serving
 from support import files_under, sample_lines
 
@@ -214,7 +213,7 @@ def test_a_waiting_run_that_cannot_be_read_is_named(tmp_path, old, new, message)
 
 @pytest.mark.parametrize("uri", ["postgresql://me:se/c+r@et@db/mlflow", "mysql://db/mlflow?user=me&password=secret"])
 def test_no_message_shows_a_password(uri, capsys):
-    from glotlab.pipeline.record.tracking import _say
+    from glotlab.pipeline.tracking import _say
 
     _say(f"Recorded in {uri} today")
     assert capsys.readouterr().err.split("://")[1] in ("db/mlflow today\n", "db/mlflow? today\n")

@@ -20,7 +20,7 @@ from glotlab.pipeline import files, params
 from glotlab.pipeline.files import read_json, read_table, write
 from glotlab.pipeline.new_study import FILE_LIST, create_study, release_files
 from glotlab.pipeline.params import read_yaml
-from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.provenance import flatten
 from glotlab.pipeline.upgrade.code import RELEASED
 from glotlab.pipeline.upgrade.study import upgrade
 from glotlab.pipeline.work.prune import prune

@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.fetch import mediawiki
-from glotlab.pipeline.fetch.wikipedia import WikipediaConfig, collect
+from glotlab.pipeline import wikipedia as mediawiki
 from glotlab.pipeline.files import read_table, write
+from glotlab.pipeline.wikipedia import WikipediaConfig, collect
 from loopback import Quiet, run_stage, serving
 
 MAXLAG = json.dumps({"error": {"code": "maxlag", "info": "Waiting for db1: 7 seconds lagged"}}).encode()

@@ -16,7 +16,7 @@ import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.pipeline.compute import progress
+from glotlab.pipeline import progress
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
 from glotlab.ranking import cross_validation as workload

@@ -11,7 +11,7 @@ import pytest
 
 import glotlab
 from glotlab.cli.main import app
-from glotlab.pipeline.fetch import download, published
+from glotlab.pipeline import downloads, score_downloads
 from glotlab.ranking.tasks import NN_RANK, TASKS
 from glotlab.ranking.training_data import published_scores
 from loopback import Quiet, serving
@@ -30,11 +30,11 @@ class Host(Quiet):
 @pytest.fixture(autouse=True)
 def host(monkeypatch, tmp_path):
     """Stands in for GitHub, and starts with no file."""
-    monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
-    monkeypatch.setattr(published, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(downloads.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(score_downloads, "user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     with serving(Host, monkeypatch) as server:
-        monkeypatch.setattr(published, "HOST", server.url)
+        monkeypatch.setattr(score_downloads, "HOST", server.url)
         server.files = {}
         yield server
 
@@ -189,7 +189,7 @@ def test_no_prediction_passes_the_best_published_score(reference_data, monkeypat
     monkeypatch.setenv("GLOTLAB_MIRROR", str(reference_data))
     first = glotlab.rank("nn", task="pos").iloc[0]
     assert first["code"] == "no"
-    assert first["low"] < first["score"] <= published.fetch_scores(TASKS["pos"])["score"].max() < 1
+    assert first["low"] < first["score"] <= score_downloads.fetch_scores(TASKS["pos"])["score"].max() < 1
 
 
 @pytest.mark.slow

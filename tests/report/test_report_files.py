@@ -24,7 +24,7 @@ from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from glotlab.pipeline.record.provenance import commit, edited_code, params_as_text
+from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.report import figures as figure_files
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
 from glotlab.pipeline.work.code import imported_files

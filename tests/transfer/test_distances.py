@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist, jaccard
 
 from glotlab.errors import InputError
 from glotlab.languages.distances import great_circle_km, lang2vec_similarities, uriel_distances
-from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts, texts
 from glotlab.pipeline.files import read_table, write
+from glotlab.pipeline.lexical_text import DistancesConfig, check_texts, texts
 from glotlab.pipeline.params import validate
 from glotlab.text.overlap import OverlapConfig, lexicons, overlaps
 from glotlab.transfer.tables.atlas import atlas_languages

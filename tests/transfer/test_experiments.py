@@ -11,8 +11,7 @@ import pandas as pd
 import pytest
 
 from glotlab.languages.uriel import packaged_grambank
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset

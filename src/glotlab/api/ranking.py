@@ -28,7 +28,7 @@ from glotlab.api.arguments import (
 from glotlab.api.notes import with_notes
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import FEWEST_ARTICLES, Language, lookup, resolve
-from glotlab.pipeline.compute.progress import WithProgress
+from glotlab.pipeline.progress import WithProgress
 from glotlab.ranking.advice import PILOTS, TASK, Advice, Adviser, guidance, other_tasks
 from glotlab.ranking.baselines import chosen_models
 from glotlab.ranking.choice import Choice, choose_sources
@@ -91,7 +91,7 @@ def _reference(question: Question) -> Reference:
         return own_reference(table, None if isinstance(question.matrix, pd.DataFrame) else str(question.matrix))
     if task in (None, PRETRAINING):
         return atlas_reference()
-    from glotlab.pipeline.fetch.published import fetch_scores  # only a task needs the code for downloads
+    from glotlab.pipeline.score_downloads import fetch_scores  # only a task needs the code for downloads
 
     return task_reference(task, fetch_scores(TASKS[task]))
 

@@ -17,8 +17,7 @@ from glotlab.cli.printing import interval, number, print_table
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed, Learner
 from glotlab.order.curves import word_curves
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import find_gpus, workers
+from glotlab.pipeline.executors import RunConfig, find_gpus, workers
 from glotlab.pipeline.files import write
 from glotlab.spreadsheets import escape_formulas
 

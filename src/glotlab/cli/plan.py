@@ -9,7 +9,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from glotlab.cli.printing import print_table
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.executors import workers
 from glotlab.pipeline.order.plan import expected_seconds, plan_language
 from glotlab.pipeline.params import read_params, validate
 from glotlab.pipeline.schema import Params, check_inputs

@@ -20,15 +20,14 @@ from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.fetch.download import DownloadConfig, wanted_files
-from glotlab.pipeline.fetch.releases import TypologyConfig
-from glotlab.pipeline.fetch.texts import DistancesConfig, check_texts
-from glotlab.pipeline.fetch.translations import wanted_translations
+from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files, wanted_translations
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.learners import rung_learners
+from glotlab.pipeline.lexical_text import DistancesConfig, check_texts
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.report.config import ReportConfig
+from glotlab.pipeline.typology_downloads import TypologyConfig
 from glotlab.pipeline.work.store import project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig

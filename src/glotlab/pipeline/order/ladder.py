@@ -20,9 +20,8 @@ from glotlab.order.learning import Task, sentence_nats
 from glotlab.order.surprisal import sentence_table
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import executor, workers
-from glotlab.pipeline.fetch.archives import link_downloads
+from glotlab.pipeline.corpus_downloads import link_downloads
+from glotlab.pipeline.executors import RunConfig, executor, workers
 from glotlab.pipeline.files import write
 from glotlab.pipeline.learners import read_learner, rung_learners
 from glotlab.pipeline.order.corpora import study_corpus

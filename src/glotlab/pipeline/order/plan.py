@@ -16,8 +16,7 @@ from glotlab.order.learning import LanguageData, Task
 from glotlab.order.repeats import Repeats
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import find_gpus, workers
+from glotlab.pipeline.executors import RunConfig, find_gpus, workers
 from glotlab.pipeline.order.corpora import study_corpus
 from glotlab.pipeline.order.ladder import ladder_corpus
 from glotlab.pipeline.order.own_rules import study_rules

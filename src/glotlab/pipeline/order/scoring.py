@@ -29,8 +29,7 @@ from glotlab.order.learning import (
 from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_table, require_file
 from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.order.inputs import read_checkpointed_models, read_language, read_models

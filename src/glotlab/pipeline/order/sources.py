@@ -9,9 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.fetch.archives import link_downloads, unlink_downloads
-from glotlab.pipeline.fetch.download import DownloadConfig
-from glotlab.pipeline.fetch.translations import wanted_translations
+from glotlab.pipeline.corpus_downloads import DownloadConfig, link_downloads, unlink_downloads, wanted_translations
 from glotlab.pipeline.files import sha256, write, write_lines
 from glotlab.pipeline.params import section
 from glotlab.text.sources import source_at

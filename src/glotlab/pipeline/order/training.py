@@ -11,8 +11,7 @@ from glotlab.learners.protocol import Checkpointed
 from glotlab.order.learning import Task
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import executor
+from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import write
 from glotlab.pipeline.learners import read_learners
 from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks

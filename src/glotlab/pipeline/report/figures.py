@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json, require_file, write, write_json
 from glotlab.pipeline.params import section
 from glotlab.pipeline.report.config import ReportConfig

@@ -7,8 +7,8 @@ from glotlab.languages.cldf import read_cldf
 from glotlab.languages.typology import Database
 from glotlab.languages.uriel import packaged_grambank
 from glotlab.pipeline import paths
-from glotlab.pipeline.fetch.releases import RELEASES, TypologyConfig, fetch_release
 from glotlab.pipeline.files import read_json, read_table, write_json, write_table
+from glotlab.pipeline.typology_downloads import RELEASES, TypologyConfig, fetch_release
 from glotlab.pipeline.work.store import WorkStore, project_root
 
 ORIGINS = paths.DEFAULT_TYPOLOGY / "origins.json"

@@ -10,8 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.findings import Findings
 from glotlab.pipeline import paths
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import executor
+from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import read_table, write_json
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import TRANSFER, write_findings

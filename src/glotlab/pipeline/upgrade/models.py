@@ -21,7 +21,7 @@ from glotlab.order.competence import TRIGRAM
 from glotlab.order.grid import own_perturbations
 from glotlab.order.learning import LanguageData, Task
 from glotlab.order.variants import Model, Variant
-from glotlab.pipeline.fetch.archives import link_downloads
+from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.files import link
 from glotlab.pipeline.order.plan import rungs_data, study_data
 from glotlab.pipeline.params import filled, validate

@@ -32,7 +32,7 @@ from glotlab.pipeline.params import (
     with_defaults,
 )
 from glotlab.pipeline.presets import Change, write_params, yaml_editor
-from glotlab.pipeline.record.provenance import flatten
+from glotlab.pipeline.provenance import flatten
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.upgrade.code import CodeChanges, apply_code, plan_code
 from glotlab.pipeline.upgrade.models import Migration

@@ -14,8 +14,7 @@ from glotlab.errors import InputError
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order import reference
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.workers import workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import write
 from glotlab.pipeline.work.code import imported_files
 from glotlab.pipeline.work.store import WorkStore, work_key

@@ -1,11 +1,16 @@
 """Record a finished run in MLflow: one run for the study, and a child for each trained model."""
 
+import hashlib
+import json
 import os
 import re
+import shutil
 import sqlite3
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, closing
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads this as it is imported.
@@ -14,17 +19,43 @@ os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # It wo
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
 
+
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from sqlalchemy import create_engine
 
-from glotlab.pipeline.record.records import COMMIT, EXPERIMENT, RESULTS, Record, Run, discard, keep, read_run, waiting
+from glotlab.errors import InputError
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import link, read_json, read_table, refuse_newer, require_file, sha256, write
+from glotlab.pipeline.left_out import is_placeholder
+from glotlab.pipeline.params import studies
+from glotlab.pipeline.provenance import commit, edited_code
+from glotlab.pipeline.results import STUDIES, result_folders
 
 DATABASE, ARTIFACTS, OUTBOX = "mlflow.db", "mlartifacts", "mlartifacts/unsent"
 LOCAL_STORE = f"sqlite:///{DATABASE}"
 PARENT = "mlflow.parentRunId"
 SEND_AGAIN = "dvc repro --force --single-item track"
+
+
+@dataclass(frozen=True)
+class Record:
+    """The contents of one MLflow run: of the study, or of one of its models."""
+
+    name: str | None
+    params: Mapping[str, object]
+    metrics: Mapping[str, float | None]
+    curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)  # Pairs of step and value.
+
+
+@dataclass(frozen=True)
+class Run:
+    study: Record
+    models: Sequence[Record]
+    tags: Mapping[str, str]
+    milliseconds: int
+    artifacts: Path
 
 
 def track(root: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str], paths: Sequence[Path]) -> None:
@@ -135,3 +166,109 @@ def _say(message: str) -> None:
 def _without_secrets(text: str) -> str:
     """A URI can hold a password before its host, or in its query."""
     return re.sub(r"(?<=://)\S*@|(?<=\?)\S*=\S*", "", text)
+
+
+FORMAT = 1  # The version of run.json, and of the run's names in MLflow.
+RUN = "run.json"
+EXPERIMENT, COMMIT, RESULTS = "dvc.experiment", "mlflow.source.git.commit", "glotlab.results"
+
+
+def origin() -> dict[str, str]:
+    """Tags for the git commit that the run started from, and DVC's name for it if it is an experiment."""
+    tags = {
+        COMMIT: (start := commit()),
+        "glotlab.uncommitted_code": " ".join(edited_code(start)) if start else "",
+        EXPERIMENT: os.environ.get("DVC_EXP_NAME", ""),
+    }
+    return {name: value for name, value in tags.items() if value}
+
+
+def keep(outbox: Path, study: Record, models: Sequence[Record], tags: Mapping[str, str], paths: Sequence[Path]) -> None:
+    """Put a run into the outbox. The files under `paths` become its artifacts, named without their first folder.
+
+    `run.json` is written last, so a run that was only half kept is never sent.
+    """
+    files = {
+        "/".join(file.parts[1:]): file
+        for path in map(require_file, paths)
+        for file in [path, *path.rglob("*")]
+        if file.is_file()
+    }
+    results = _digest(study.params, study.metrics, {name: sha256(file) for name, file in files.items()})
+    folder = outbox / _digest(results, tags)
+    for name, file in files.items():
+        link(file, folder / "artifacts" / name)
+    tags = {**tags, RESULTS: results, "glotlab.format": str(FORMAT)}
+    run = {"study": asdict(study), "models": [asdict(model) for model in models], "tags": tags}
+    write(folder / RUN, json.dumps({"format": FORMAT, "milliseconds": int(time.time() * 1000), **run}))
+
+
+def waiting(outbox: Path) -> list[Path]:
+    """The unsent runs, newest first, so that an old run which MLflow refuses holds up no new one."""
+    return [file.parent for file in sorted(outbox.glob(f"*/{RUN}"), key=lambda file: -file.stat().st_mtime_ns)]
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        run = json.loads((folder / RUN).read_bytes())
+        refuse_newer(folder / RUN, run["format"], FORMAT)
+        models = [Record(**model) for model in run["models"]]
+        return Run(Record(**run["study"]), models, run["tags"], run["milliseconds"], folder / "artifacts")
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / RUN} is damaged. Delete its folder") from error
+
+
+def discard(folder: Path) -> None:
+    (folder / RUN).unlink()
+    shutil.rmtree(folder)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+HEADLINES = ["order", "transfer", "evaluate"]
+MODEL_COLUMNS = ["language", "learner", "perturbation", "unit", "theta", "seed", "vocab_asked"]
+MODEL_PARAMS = ["language", "learner", "vocab_size", "perturbation", "theta", "seed", "unit"]
+SURPRISALS = ["surprisal", "bits_per_sentence", "bits_per_word", "bits_per_character"]
+LOSSES = ["train_loss", "validation_loss"]
+
+
+def experiments() -> dict[str, Path]:
+    """The folders under data/ whose metrics and tables are recorded, by name."""
+    return {
+        name: folder for study in STUDIES if study.name in studies() for name, folder in result_folders(study).items()
+    }
+
+
+def headline_metrics() -> dict[str, float | None]:
+    return {key: value for name in HEADLINES for key, value in read_json(paths.headline_metrics(name)).items()}
+
+
+def experiment_metrics() -> dict[str, float | None]:
+    """Each experiment's own metrics, named like `holdout/both_unseen_rho`."""
+    found = {name: read_json(folder / "metrics.json") for name, folder in experiments().items()}
+    return {f"{name}/{key}": value for name, metrics in found.items() for key, value in metrics.items()}
+
+
+def artifacts(languages: Sequence[str]) -> list[Path]:
+    """The surprisal tables are named one by one, since their folder keeps those of languages that were removed."""
+    plots = [path for path in paths.PLOTS.rglob("*") if path.is_file() and "templates" not in path.parts]
+    plots = [path for path in plots if not is_placeholder(path)]
+    return [*plots, *experiments().values(), *map(paths.surprisal, languages)]
+
+
+def trained_models(language: str) -> Iterator[Record]:
+    """A record for every model that has a learning curve, whatever its learner."""
+    losses = read_table(paths.losses(language))
+    if losses.empty:
+        return
+    scored = losses.merge(read_table(paths.surprisal(language)), on=MODEL_COLUMNS, suffixes=("_of_losses", ""))
+    for (_, name), history in scored.groupby(["learner", "model"], sort=False):
+        row = history.astype(object).where(history.notna(), None).to_dict("records")[0]
+        yield Record(
+            name=f"{language} {name}",
+            params={column: row[column] for column in MODEL_PARAMS},
+            metrics={column: row[column] for column in SURPRISALS},
+            curves={loss: list(zip(history["step"], history[loss], strict=True)) for loss in LOSSES},
+        )

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from glotlab.errors import InputError, naming, require
-from glotlab.pipeline.fetch.wikipedia import NO_CONTACT, WikipediaConfig, collect
 from glotlab.pipeline.params import PARAMS
+from glotlab.pipeline.wikipedia import NO_CONTACT, WikipediaConfig, collect
 from glotlab.text.formats import AS_TEXT
 from glotlab.text.lines import ColumnNeeded
 from glotlab.text.overlap import OverlapConfig

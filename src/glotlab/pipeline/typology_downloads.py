@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from glotlab.pipeline.fetch.download import Remote, fetch
+from glotlab.pipeline.downloads import Remote, fetch
 from glotlab.pipeline.files import link
 
 HOST = "https://raw.githubusercontent.com"

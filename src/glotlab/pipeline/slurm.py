@@ -12,7 +12,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from glotlab.errors import InputError
+from glotlab.errors import InputError, require, require_at_least
 
 POLL_SECONDS = 30  # The pause between two looks at the queue, and after a refusal.
 REPORT_SECONDS = 600  # The same news is not printed again sooner.
@@ -23,6 +23,22 @@ MAX_FAILED_STARTS = 3  # The run stops after this many jobs in a row have ended 
 PASSING_REFUSAL = re.compile(
     "Unable to contact|timed out|Zero Bytes|standby|temporarily|try again|(Max|Grp)SubmitJob", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class SlurmConfig:
+    jobs: int
+    memory: str
+    walltime: str
+    directives: tuple[str, ...]
+    interface: str | None
+
+    def __post_init__(self) -> None:
+        require_at_least(self, jobs=1)
+        require(self, "memory", bool(re.fullmatch(r"[1-9][\d.]* ?[MGT]i?B", self.memory)), "a size, such as 8GB")
+        require(self, "walltime", bool(re.fullmatch(r"(\d+-)?\d+(:\d\d){0,2}", self.walltime)), "such as 12:00:00")
+        options = all(re.fullmatch("-.+", directive) for directive in self.directives)
+        require(self, "directives", options, "options of sbatch, such as --gpus=1")
 
 
 class SlurmError(Exception):

@@ -1,9 +1,11 @@
-"""Where the heavy work runs: on single-threaded worker processes of this machine, or on Dask's workers."""
+"""The `run` section of `params.yaml`."""
 
 import ctypes
 import gc
+import math
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -11,15 +13,48 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from multiprocessing import connection
 from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeVar
 
-from glotlab.errors import InputError
-from glotlab.pipeline.compute.config import RunConfig
-from glotlab.pipeline.compute.progress import WithProgress
+from joblib import cpu_count
+
+from glotlab.errors import InputError, require
+from glotlab.pipeline.params import default
+from glotlab.pipeline.progress import WithProgress
+from glotlab.pipeline.slurm import SlurmConfig
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    workers: int | Literal["auto"]
+    save_minutes: float
+    cluster: str | None
+    slurm: SlurmConfig
+
+    def __post_init__(self) -> None:
+        require(self, "workers", self.workers == "auto" or int(self.workers) >= 1, "auto, or at least 1")
+        require(self, "save_minutes", 0 <= self.save_minutes < math.inf, "zero or a positive number")
+        known = self.cluster is None or re.fullmatch(r"slurm|((tcp|tls)://)?[^\s/]+:\d{1,5}", self.cluster)
+        require(self, "cluster", bool(known), "null, slurm, or an address such as tcp://node1:8786")
+
+    @classmethod
+    def local(cls, workers: int | Literal["auto"]) -> "RunConfig":
+        """So many workers of this machine, whatever a study says."""
+        return default("run", cls, {"workers": workers})
+
+    @property
+    def count(self) -> int:
+        """The number of local workers."""
+        return int(cpu_count() if self.workers == "auto" else self.workers)
+
+    def count_with(self, gpus: Sequence[str]) -> int:
+        """With GPUs, `auto` means one worker for each."""
+        return len(gpus) if gpus and self.workers == "auto" else self.count
+
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,9 +67,9 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[E
     if not config.cluster:
         place = workers(config, title, fork=True, gpus=find_gpus() if gpus else ())
     elif find_spec("distributed") and find_spec("dask_jobqueue"):
-        from glotlab.pipeline.compute.dask_workers import dask_workers
+        from glotlab.pipeline.clusters import dask_workers
 
-        place = dask_workers(config, title)
+        place = dask_workers(config.cluster, config.slurm, ONE_THREAD, title)
     else:
         raise InputError("run.cluster needs Dask. Install glotlab's extra `cluster`, as with pip install '.[cluster]'")
     with place as pool:

@@ -1,6 +1,5 @@
 """Fetch files whose hashes are known: from GLOTLAB_MIRROR if it has them, resumed after a break, and checked."""
 
-import csv
 import gzip
 import hashlib
 import http.client
@@ -16,32 +15,18 @@ import urllib.request
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from filelock import FileLock
 
 from glotlab.errors import InputError
-from glotlab.pipeline.compute.progress import ProgressBar
-from glotlab.pipeline.fetch.retrying import LONGEST_WAIT, TemporaryError, is_temporary
 from glotlab.pipeline.files import sha256
+from glotlab.pipeline.http_client import LONGEST_WAIT, TemporaryError, is_temporary
+from glotlab.pipeline.progress import ProgressBar
 
 MIRROR = "GLOTLAB_MIRROR"
 ATTEMPTS = 4  # in a row that bring no new byte
 MEGABYTE = 2**20
-
-
-@dataclass(frozen=True)
-class DownloadConfig:
-    manifest: str
-
-
-class Listed(NamedTuple):
-    """A row of the manifest."""
-
-    url: str
-    size: int
-    sha256: str
-    terms: str
 
 
 @dataclass(frozen=True)
@@ -75,35 +60,6 @@ def git_blob_id(path: Path) -> str:
 
 
 HASHES = {"SHA-256": sha256, "git blob id": git_blob_id}
-
-
-def read_manifest(config: DownloadConfig) -> dict[str, Listed]:
-    """The manifest is tab-separated, with the columns language, url, bytes and sha256, and perhaps terms."""
-    try:
-        with Path(config.manifest).open(encoding="utf-8-sig", newline="") as file:
-            return {
-                row["language"]: Listed(
-                    row["url"], int(row["bytes"]), _sha256_in(row["sha256"]), row.get("terms") or ""
-                )
-                for row in csv.DictReader(file, delimiter="\t")
-            }
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{config.manifest} is not a table of language, url, bytes and sha256: {error}") from error
-
-
-def _sha256_in(cell: str) -> str:
-    if len(digest := bytes.fromhex(cell)) != hashlib.sha256().digest_size:
-        raise ValueError(f"{cell!r} is not a SHA-256")
-    return digest.hex()
-
-
-def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
-    """Each language's archive of Europarl."""
-    listed = read_manifest(config)
-    if missing := [language for language in languages if language not in listed]:
-        raise InputError(f"{config.manifest} has no {missing[0]!r}. Add it there, or name its file in corpus.files")
-    rows = {language: listed[language] for language in languages}
-    return {name: Remote(row.url, row.size, row.sha256, name=f"europarl/{name}.zip") for name, row in rows.items()}
 
 
 def fetch(remote: Remote, folder: Path, instead: str = "corpus.path") -> Path:

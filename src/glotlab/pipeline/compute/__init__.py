@@ -1,1 +1,0 @@
-"""Executors: this machine's worker processes, Dask and SLURM."""

@@ -1,0 +1,162 @@
+"""Bible translations from the eBible corpus: those of the manifest, and any other by its id."""
+
+import csv
+import hashlib
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urljoin
+
+from glotlab.errors import InputError
+from glotlab.pipeline import paths
+from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch, fetch_to
+from glotlab.pipeline.files import link, sha256
+from glotlab.pipeline.params import section
+from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.text.verses import TRANSLATION_ID
+
+FOLDER = "ebible"  # Its name in a mirror, and among the work store's downloads.
+
+
+@dataclass(frozen=True)
+class DownloadConfig:
+    manifest: str
+
+
+class Listed(NamedTuple):
+    """A row of the manifest."""
+
+    url: str
+    size: int
+    sha256: str
+    terms: str
+
+
+def read_manifest(config: DownloadConfig) -> dict[str, Listed]:
+    """The manifest is tab-separated, with the columns language, url, bytes and sha256, and perhaps terms."""
+    try:
+        with Path(config.manifest).open(encoding="utf-8-sig", newline="") as file:
+            return {
+                row["language"]: Listed(
+                    row["url"], int(row["bytes"]), _sha256_in(row["sha256"]), row.get("terms") or ""
+                )
+                for row in csv.DictReader(file, delimiter="\t")
+            }
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{config.manifest} is not a table of language, url, bytes and sha256: {error}") from error
+
+
+def _sha256_in(cell: str) -> str:
+    if len(digest := bytes.fromhex(cell)) != hashlib.sha256().digest_size:
+        raise ValueError(f"{cell!r} is not a SHA-256")
+    return digest.hex()
+
+
+def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
+    """Each language's archive of Europarl."""
+    listed = read_manifest(config)
+    if missing := [language for language in languages if language not in listed]:
+        raise InputError(f"{config.manifest} has no {missing[0]!r}. Add it there, or name its file in corpus.files")
+    rows = {language: listed[language] for language in languages}
+    return {name: Remote(row.url, row.size, row.sha256, name=f"europarl/{name}.zip") for name, row in rows.items()}
+
+
+class Translation(NamedTuple):
+    id: str  # eBible's, such as engwebp
+    remote: Remote
+    terms: str  # Empty if the manifest does not give them.
+
+
+def wanted_translations(config: DownloadConfig, languages: Iterable[str]) -> dict[str, Translation]:
+    """A name that the manifest lacks is taken for the id of a translation that lies beside those of the manifest."""
+    listed = {language: _translation(*row) for language, row in read_manifest(config).items()}
+    if not listed or not all(one.remote.url.endswith(".txt") for one in listed.values()):
+        raise InputError(f"{config.manifest} lists no eBible files. Name src/glotlab/resources/ebible.tsv")
+    known, beside = {one.id: one for one in listed.values()} | listed, next(iter(listed.values())).remote.url
+    wanted = {}
+    for name in languages:
+        if name not in known and not TRANSLATION_ID.fullmatch(name):
+            raise InputError(
+                f"{config.manifest} has no {name!r}. In `languages`, write the id of a translation at eBible.org in "
+                "its place, such as spablm, or name its file in corpus.files"
+            )
+        wanted[name] = known.get(name) or _translation(urljoin(beside, f"{name}.txt"))
+    return wanted
+
+
+def fetch_translations(translations: Mapping[str, Translation], downloads: Path) -> dict[str, Path]:
+    """Each language's file, which is kept in `downloads` and checked on every call if its hash is known."""
+    files = {language: downloads / one.remote.mirrored_as for language, one in translations.items()}
+    for language, (name, remote, _) in translations.items():
+        try:
+            fetch_to(remote, files[language])
+        except DownloadError as error:
+            lacking = [one.id for other, one in translations.items() if not one.remote.is_at(files[other])]
+            raise InputError(
+                f"the translation {name} could not be fetched: {error}. "
+                f"{'' if remote.digest else 'Check that eBible.org has a translation with this id. '}"
+                f"Without a network, save {remote.url} as {files[language]}, or set {MIRROR} to a folder or an "
+                f"address that has it as {remote.mirrored_as}, gzipped or not. Still to fetch: {', '.join(lacking)}"
+            ) from error
+        if not remote.digest:
+            print(
+                f"warning: {name} is not in download.manifest, so its hash is not checked and its terms are not "
+                f"known. Read them at eBible.org. The file is kept as {files[language]}, and its SHA-256 is "
+                f"{sha256(files[language])}",
+                file=sys.stderr,
+            )
+    return files
+
+
+def _translation(url: str, size: int | None = None, digest: str = "", terms: str = "") -> Translation:
+    file = url.rsplit("/", 1)[-1]
+    return Translation(file.removesuffix(".txt"), Remote(url, size, digest, name=f"{FOLDER}/{file}"), terms)
+
+
+def link_downloads(languages: Iterable[str]) -> dict[Path, str]:
+    """If `corpus.path` asks for a download, put these languages' files in place, and return their known hashes."""
+    if (folder := Path(section("corpus.path", str))) not in paths.DOWNLOADED_AS:
+        return {}
+    config, own = section("download", DownloadConfig), section("corpus.files", dict[str, str])
+    names, downloads = [name for name in languages if name not in own], WorkStore(project_root()).downloads
+    places = {name: folder / f"{name}{paths.DOWNLOADED_AS[folder]}" for name in names}
+    if folder == paths.EUROPARL:
+        remotes = wanted_files(config, names)
+        fetched = {name: fetch(one, downloads) for name, one in remotes.items() if not one.is_at(places[name])}
+    else:
+        wanted = wanted_translations(config, names)
+        remotes = {name: one.remote for name, one in wanted.items()}
+        for name, remote in remotes.items():
+            if not remote.digest:  # Any file would pass for this one.
+                _refuse_if_own(places[name])
+        lacking = {name: one for name, one in wanted.items() if not one.remote.is_at(places[name])}
+        fetched = fetch_translations(lacking, downloads)
+    for name, file in fetched.items():
+        _refuse_if_own(places[name])
+        link(file, places[name])
+    return {places[name]: remote.digest for name, remote in remotes.items()}
+
+
+def unlink_downloads(kept: Collection[Path]) -> None:
+    """Remove the links that the study no longer needs, so that `glotlab prune --downloads` can free their disk."""
+    for folder, suffix in paths.DOWNLOADED_AS.items():
+        for file in set(folder.glob(f"*{suffix}")) - set(kept):
+            if any(map(file.samefile, _downloads())):
+                file.unlink()
+
+
+def _refuse_if_own(file: Path) -> None:
+    if not file.exists():
+        return
+    size, digest = file.stat().st_size, sha256(file)
+    if not any(other.stat().st_size == size and sha256(other) == digest for other in _downloads()):
+        raise InputError(
+            f"{file} is not a file that glotlab downloaded, and the download would replace it. Move it elsewhere. "
+            "To study it, name it there in corpus.files"
+        )
+
+
+def _downloads() -> list[Path]:
+    return list(filter(Path.is_file, WorkStore(project_root()).downloads.rglob("*")))

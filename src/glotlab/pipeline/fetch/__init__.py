@@ -1,1 +1,0 @@
-"""Downloads, which are resumed after a break and checked against their hashes."""

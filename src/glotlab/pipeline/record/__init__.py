@@ -1,1 +1,0 @@
-"""Where a run came from, and its record in MLflow."""
