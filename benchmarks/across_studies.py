@@ -25,8 +25,8 @@ from glotlab.ranking.baselines import fusion
 from glotlab.ranking.tasks import TASKS
 from glotlab.ranking.training_data import Reference, atlas_reference, task_reference
 from glotlab.seeds import stream
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.quality import target_quality
+from glotlab.transfer.evidence import Evidence
+from glotlab.transfer.measures import target_quality
 
 NN_RANK = ("NN-Rank mBERT", "NN-Rank XLM-R")
 # The task and the tables to learn from, then the task and the table to test on. Parsing has one table of its own.

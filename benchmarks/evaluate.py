@@ -24,13 +24,13 @@ from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
 from glotlab.arrays import Floats, Numbers
-from glotlab.languages.cache import load_catalogue
+from glotlab.languages.catalogue import load_catalogue
 from glotlab.languages.names import resolve
 from glotlab.ranking.baselines import LANGRANK, LANGRANK_TREES, compared_models, fusion
 from glotlab.seeds import stream
 from glotlab.transfer.evaluation import Evaluation
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.quality import relevance
+from glotlab.transfer.evidence import Evidence
+from glotlab.transfer.measures import relevance
 
 
 class PlainLangRank(BaseEstimator):  # type: ignore[misc]

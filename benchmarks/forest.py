@@ -20,19 +20,17 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
-from glotlab.languages.cldf import read_cldf
-from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.config import PAPERS_COVERAGE, PAPERS_FOREST
+from glotlab.languages.typology import packaged_grambank, read_cldf
+from glotlab.scores.matrix import PAPERS_COVERAGE, atlas_languages, atlas_table, study_scores
+from glotlab.transfer.config import PAPERS_FOREST, FeaturesConfig
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.experiments.controls import shuffled_scores
-from glotlab.transfer.features import FeaturesConfig, feature_table, select_languages
-from glotlab.transfer.measures.accuracy import accuracy
-from glotlab.transfer.study import Study
-from glotlab.transfer.tables.atlas import atlas_languages, atlas_table
-from glotlab.transfer.tables.matrix import study_scores
+from glotlab.transfer.features import feature_table, select_languages
+from glotlab.transfer.measures import accuracy
+from glotlab.transfer.study import TransferStudy
 
 
-def paper_study(data: str | None) -> Study:
+def paper_study(data: str | None) -> TransferStudy:
     if data:
         databases = {name: read_cldf(Path(data, name), name) for name in ("grambank", "wals")}
     else:
@@ -40,10 +38,10 @@ def paper_study(data: str | None) -> Study:
     scores = study_scores(atlas_table(orientation="paper"), "paper")
     languages = select_languages(atlas_languages(), scores, databases, FeaturesConfig(PAPERS_COVERAGE))
     features = feature_table(languages, databases)
-    return Study(languages.loc[features.index], features, scores, PAPERS_COVERAGE, PAPERS_FOREST)
+    return TransferStudy(languages.loc[features.index], features, scores, PAPERS_COVERAGE, PAPERS_FOREST)
 
 
-def forest(study: Study, name: str, **changes: Any) -> Evaluation:
+def forest(study: TransferStudy, name: str, **changes: Any) -> Evaluation:
     study = replace(study, config=replace(PAPERS_FOREST, **changes))
     return study.forest(study.feature_sets.get(name, study.features))
 

@@ -21,7 +21,7 @@ from glotlab.ranking.score_model import Predictor
 from glotlab.ranking.tasks import TASKS
 from glotlab.ranking.training_data import combined
 from glotlab.ranking.uncertainty import tolerances
-from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.evidence import Evidence
 
 PILOTS = (0, 1, 2, 5)
 

@@ -17,12 +17,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from glotlab.languages.cache import load_catalogue
+from glotlab.languages.catalogue import load_catalogue
 from glotlab.languages.names import Language, resolve
 from glotlab.ranking.score_model import Predictor
 from glotlab.ranking.tasks import TASK_NAMES
 from glotlab.seeds import stream
-from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.evidence import Evidence
 
 SHAPES = [(65, 105), (200, 200), (33, 800), (100, 1000), (1000, 100), (400, 1000), (900, 900)]
 

@@ -30,9 +30,9 @@ from glotlab.pipeline.score_downloads import fetch_scores
 from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY, Method, Ranker
 from glotlab.ranking.tasks import TASKS
 from glotlab.ranking.training_data import task_reference
-from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
-from glotlab.transfer.measures.quality import target_quality
-from glotlab.transfer.tables.reading import ScoreTable
+from glotlab.scores.score_table import ScoreTable
+from glotlab.transfer.evidence import TYPOLOGY, Evidence
+from glotlab.transfer.measures import target_quality
 
 METHODS: dict[str, Method] = {
     "default": DEFAULT,

@@ -33,27 +33,26 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.arrays import Floats
 from glotlab.errors import exit_on_bad_input
-from glotlab.languages.distances import ATTESTED, uriel_distances
-from glotlab.languages.packaged import lang2vec_table
+from glotlab.languages.distances import ATTESTED, lang2vec_table, uriel_distances
 from glotlab.seeds import stream
 from glotlab.transfer.config import PAPERS_FOREST
-from glotlab.transfer.design import ends, feature_of_column
+from glotlab.transfer.estimators import standardised_ridge
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.experiments.controls import with_noise
 from glotlab.transfer.experiments.selection import places
-from glotlab.transfer.models import standardised_ridge
+from glotlab.transfer.features import ends, feature_of_column
 from glotlab.transfer.protocols import LeaveGroupsOut
-from glotlab.transfer.study import Study
+from glotlab.transfer.study import TransferStudy
 
 PARTS = {"syntactic": "S_", "phonological": "P_", "inventory": "INV_"}
 
 
-def ridge_on(study: Study, distances: Iterable[Floats]) -> Evaluation:
+def ridge_on(study: TransferStudy, distances: Iterable[Floats]) -> Evaluation:
     source, target = ends(study.pairs, study.languages.index)
     return Evaluation(study.pairs, np.column_stack([one[source, target] for one in distances]), standardised_ridge())
 
 
-def attested_distances(study: Study) -> dict[str, Floats]:
+def attested_distances(study: TransferStudy) -> dict[str, Floats]:
     """URIEL's four distances by features, from the vectors before imputation. A gap gets these languages' mean."""
     codes, features, values = lang2vec_table(ATTESTED)
     vectors = np.ma.masked_less(values[codes.get_indexer(study.languages.set_index("iso639_3").index)], 0)
@@ -64,7 +63,7 @@ def attested_distances(study: Study) -> dict[str, Floats]:
     }
 
 
-def top_100_by_one_shuffle(study: Study, draw: int) -> Evaluation:
+def top_100_by_one_shuffle(study: TransferStudy, draw: int) -> Evaluation:
     """The global ranking, with each feature's importance taken from one shuffle of each fold's test pairs."""
     tuned, feature_of, random = forest(study, "typology"), feature_of_column(study.features), stream("shuffle", draw)
     design, scores = np.asarray(tuned.design, float), study.pairs["score"].to_numpy()
@@ -78,7 +77,7 @@ def top_100_by_one_shuffle(study: Study, draw: int) -> Evaluation:
     return replace(tuned, design=np.asarray(tuned.design)[:, (places(importance) < 100)[feature_of]])
 
 
-def readings(study: Study) -> Iterator[tuple[str, list[Evaluation]]]:
+def readings(study: TransferStudy) -> Iterator[tuple[str, list[Evaluation]]]:
     uriel, seeds = uriel_distances(study.languages), range(PAPERS_FOREST.seed, PAPERS_FOREST.seed + 10)
     yield "lang2vec as three cosines", [ridge_on(study, [uriel[name] for name in PARTS])]
     yield "URIEL before imputation", [ridge_on(study, (uriel | attested_distances(study)).values())]

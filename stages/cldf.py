@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from glotlab.languages.cldf import read_cldf
+from glotlab.languages.typology import read_cldf
 from glotlab.pipeline import paths
 from glotlab.pipeline.params import section
 from glotlab.pipeline.transfer.databases import write_database

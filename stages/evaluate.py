@@ -10,8 +10,8 @@ from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import write_metrics
 from glotlab.pipeline.params import section
 from glotlab.pipeline.results import write_findings
+from glotlab.scores.matrix import MatrixConfig
 from glotlab.transfer.config import EvaluateConfig, ForestConfig
-from glotlab.transfer.tables.matrix import MatrixConfig
 
 HEADLINE = {"ranker_ndcg3": "kernel_ranker_ndcg3", "ranker_no_features_ndcg3": "no_features_ndcg3"}
 

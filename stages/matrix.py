@@ -6,7 +6,7 @@ from glotlab.messages import Interface, using
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_table
 from glotlab.pipeline.params import section
-from glotlab.transfer.tables.matrix import MatrixConfig, read_matrix, study_languages, study_scores
+from glotlab.scores.matrix import MatrixConfig, read_matrix, study_languages, study_scores
 
 
 def main() -> None:

@@ -21,8 +21,7 @@ from glotlab.report.order.chapter import order_chapter
 from glotlab.report.order.example import example
 from glotlab.report.order.run import OrderRun
 from glotlab.report.transfer.run import Scope, TransferRun
-from glotlab.transfer.measures.comparison import add_comparison
-from glotlab.transfer.measures.quality import target_quality
+from glotlab.transfer.measures import add_comparison, target_quality
 from support import SAMPLE
 
 IMPOSSIBLE = replace(SAMPLE.impossible, perturbations=("even_odd", "local_3"))

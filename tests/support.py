@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from glotlab.errors import InputError
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import packaged_grambank
 from glotlab.learners.pico.config import Shape
 from glotlab.learners.registry import name_of
 from glotlab.order.labels import Labels
@@ -21,13 +21,12 @@ from glotlab.order.variants import Model
 from glotlab.pipeline.params import validate, with_defaults
 from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
+from glotlab.scores.matrix import atlas_table, study_languages, study_scores
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.tokenizer import train_tokenizers
 from glotlab.text.tokens import Sentences
 from glotlab.transfer.features import feature_table, select_languages
-from glotlab.transfer.study import Study
-from glotlab.transfer.tables.atlas import atlas_table
-from glotlab.transfer.tables.matrix import study_languages, study_scores
+from glotlab.transfer.study import TransferStudy
 
 ROOT = Path(__file__).resolve().parents[1]
 EUROPARL = ROOT / "src/glotlab/resources/europarl-sample"
@@ -70,7 +69,7 @@ def study_of(databases, table):
     scores = study_scores(table, orientation)
     languages = select_languages(study_languages(table), scores, databases, SAMPLE.features)
     features = feature_table(languages, databases)
-    return Study(languages.loc[features.index], features, scores, SAMPLE.features.coverage_floor, SAMPLE.forest)
+    return TransferStudy(languages.loc[features.index], features, scores, SAMPLE.features.coverage_floor, SAMPLE.forest)
 
 
 @cache

@@ -27,7 +27,7 @@ LAYERS = [
     ["report"],
     ["ranking"],
     ["order", "transfer"],
-    ["learners"],
+    ["learners", "scores"],
     ["text"],
     ["languages", "usercode"],
     [

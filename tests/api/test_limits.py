@@ -10,9 +10,9 @@ import pytest
 
 from glotlab.errors import InputError
 from glotlab.pipeline.params import read_yaml
+from glotlab.scores import cells
 from glotlab.text import reading
 from glotlab.text.reading import read_corpus
-from glotlab.transfer.tables import cells
 from support import clean, conllu, files_under, glotlab, sample_lines
 
 MILLION = 1_000_000

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glotlab.languages import cache
-from glotlab.languages.cache import load_catalogue
-from glotlab.languages.catalogue import Fields
+from glotlab.languages import catalogue
+from glotlab.languages.catalogue import Fields, load_catalogue
 from glotlab.languages.conventions import STANDARD_VARIETY
 from glotlab.languages.names import UnknownLanguage, has_script, lookup, resolve
-from glotlab.transfer.tables.atlas import atlas_languages
+from glotlab.scores.matrix import atlas_languages
 
 SPELLINGS = {
     "en": ["en.", "ｅｎ"],
@@ -231,9 +230,9 @@ def test_the_languages_of_published_tables_resolve(reference_data):
 
 def test_the_cache_is_reused_repaired_and_optional(tmp_path, monkeypatch):
     small, builds = dict.fromkeys(load_catalogue(), 0), []
-    monkeypatch.setattr(cache, "build_catalogue", lambda: builds.append(1) or small)
-    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path / name)
-    load, path = load_catalogue.__wrapped__, cache.cache_file()
+    monkeypatch.setattr(catalogue, "build_catalogue", lambda: builds.append(1) or small)
+    monkeypatch.setattr(catalogue, "user_cache_path", lambda name: tmp_path / name)
+    load, path = load_catalogue.__wrapped__, catalogue.cache_file()
     assert (load(), load(), len(builds)) == (small, small, 1)
     whole = path.read_bytes()
     for damage in b"", whole[:-9], whole[:20] + b"\xff" * 9 + whole[29:], gzip.compress(b"[]"):
@@ -242,6 +241,6 @@ def test_the_cache_is_reused_repaired_and_optional(tmp_path, monkeypatch):
         assert (load(), load(), len(builds)) == (small, small, 1)
     assert list(path.parent.iterdir()) == [path]
     monkeypatch.setattr(
-        cache, "user_cache_path", lambda name: path / name
+        catalogue, "user_cache_path", lambda name: path / name
     )  # under a file, where even root cannot write
     assert load() == small

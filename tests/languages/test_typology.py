@@ -3,11 +3,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from glotlab.errors import InputError
-from glotlab.languages.cldf import read_cldf
-from glotlab.languages.typology import with_glottolog_groups
-from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.features import FeaturesConfig, select_languages
-from glotlab.transfer.tables.atlas import atlas_languages, atlas_table
+from glotlab.languages.typology import packaged_grambank, read_cldf, with_glottolog_groups
+from glotlab.scores.matrix import atlas_languages, atlas_table
+from glotlab.transfer.config import FeaturesConfig
+from glotlab.transfer.features import select_languages
 
 WALS = {
     "parameters.csv": "ID\n2A\n10A\n3A\n",

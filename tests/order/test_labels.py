@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.languages.cache import load_catalogue
+from glotlab.languages.catalogue import load_catalogue
 from glotlab.pipeline.files import read_table, write_table
 from glotlab.pipeline.schema import check_inputs
 from support import EUROPARL, SAMPLE, labels_of

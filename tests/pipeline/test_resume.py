@@ -13,10 +13,10 @@ from glotlab.pipeline.work import task_keys
 from glotlab.pipeline.work.resume import Resuming
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.pipeline.work.task_keys import code_fingerprint
+from glotlab.transfer import forest_kernels
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.forest import trees
 from glotlab.transfer.protocols import LeaveKLanguagesOut
-from glotlab.transfer.search import with_settings
+from glotlab.transfer.study import with_settings
 from support import INLINE, packaged_study
 
 OWN_CODE = {
@@ -146,7 +146,7 @@ def test_the_fingerprint_follows_the_compiled_trees_and_the_libraries_but_no_exp
     read, source_file, modules = set(), task_keys._source_file, ["glotlab.transfer.evaluation"]
     monkeypatch.setattr(task_keys, "_source_file", lambda name: read.add(name) or source_file(name))
     before = code_fingerprint(modules)
-    assert trees.__name__ in read
+    assert forest_kernels.__name__ in read
     assert not [name for name in read if "experiments" in name or "config" in name or "pipeline" in name]
     versions = task_keys._library_versions
     monkeypatch.setattr(task_keys, "_library_versions", lambda name: ["0"] if name == "numba" else versions(name))

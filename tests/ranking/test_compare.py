@@ -13,11 +13,10 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import glotlab
 from glotlab.cli.main import app
+from glotlab.languages.catalogue import package_file
 from glotlab.languages.names import resolve
-from glotlab.languages.packaged import grambank_binary, package_file
-from glotlab.languages.uriel import packaged_grambank
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.evidence.similarities import reference_languages
+from glotlab.languages.typology import grambank_binary, packaged_grambank
+from glotlab.transfer.evidence import Evidence, reference_languages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*macrolanguage")
 VALUE_COLUMNS = ["Language_ID", "Parameter_ID", "Value"]

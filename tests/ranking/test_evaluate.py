@@ -15,20 +15,19 @@ from sklearn.metrics import r2_score
 import glotlab
 from glotlab.cli.main import app
 from glotlab.errors import InputError
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import packaged_grambank
 from glotlab.pipeline import progress
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
 from glotlab.ranking import cross_validation as workload
 from glotlab.ranking.baselines import DEFAULT_NAME, LANGRANK, LangRank, compared_models, langrank_design
 from glotlab.ranking.cross_validation import MEASURES, cross_validate, plan_workload
+from glotlab.scores.matrix import atlas_24, estimates_note
 from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
-from glotlab.transfer.measures.quality import relevance, target_quality
+from glotlab.transfer.evidence import Evidence
+from glotlab.transfer.measures import quality_intervals, relevance, rho_intervals, target_quality
 from glotlab.transfer.protocols import LeaveOneTargetOut
-from glotlab.transfer.tables.atlas import atlas_24, estimates_note
 from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import INLINE, packaged_study, params_of, study_of

@@ -10,7 +10,7 @@ from glotlab.languages.names import resolve
 from glotlab.ranking.pilots import student_margin, summarise_runs
 from glotlab.ranking.score_model import Predictor
 from glotlab.ranking.uncertainty import tolerances
-from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.evidence import Evidence
 from score_tables import CODES, related_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

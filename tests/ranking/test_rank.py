@@ -168,7 +168,7 @@ def test_it_warns_when_far_or_ill_informed_and_refuses_an_empty_profile(monkeypa
     assert any("far from every target" in note for note in glotlab.rank("Navajo").attrs["notes"])
     assert any("No typology" in note for note in glotlab.rank("ase").attrs["notes"])
     nowhere = Language("xx", "Nowhere", "qaa", "", "", (), None, None, None)
-    monkeypatch.setattr("glotlab.transfer.tables.reading.resolve", lambda text: Resolved(nowhere, ""))
+    monkeypatch.setattr("glotlab.scores.score_table.resolve", lambda text: Resolved(nowhere, ""))
     with pytest.raises(glotlab.InputError, match="nothing is known about Nowhere"):
         glotlab.rank("xx")
 

@@ -15,8 +15,8 @@ from glotlab.ranking.relative_model import DEFAULT, Design, Ranker, Variances, p
 from glotlab.ranking.score_model import SIGNAL_TO_NOISE, Levels, Predictor, Spectra
 from glotlab.ranking.training_data import combined, combined_from_others
 from glotlab.ranking.uncertainty import Belief, significant_lead
-from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
-from glotlab.transfer.measures.quality import quality
+from glotlab.transfer.evidence import Evidence, describe_evidence, has_typology, is_blank
+from glotlab.transfer.measures import quality
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)

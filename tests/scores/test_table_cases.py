@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glotlab.errors import InputError
-from glotlab.languages.cache import load_catalogue
+from glotlab.languages.catalogue import load_catalogue
 from glotlab.messages import Interface, Routine, fold_routine, using
-from glotlab.transfer.tables.layout import TableLayout
-from glotlab.transfer.tables.matrix import study_languages
-from glotlab.transfer.tables.reading import read_pilots, read_scores
+from glotlab.scores.layout import TableLayout
+from glotlab.scores.matrix import study_languages
+from glotlab.scores.score_table import read_pilots, read_scores
 from score_tables import advise
 
 CASES = Path(__file__).parents[1] / "cases" / "scores"

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.messages import Interface, using
-from glotlab.transfer.tables import cells, labels
-from glotlab.transfer.tables.atlas import ATLAS, atlas_table
-from glotlab.transfer.tables.layout import TableLayout
-from glotlab.transfer.tables.reading import read_scores
+from glotlab.scores import cells, language_labels
+from glotlab.scores.layout import TableLayout
+from glotlab.scores.matrix import ATLAS, atlas_table
+from glotlab.scores.score_table import read_scores
 
 LONG = "source,target,score\n"
 SPELLINGS = {
@@ -330,7 +330,7 @@ def test_a_formula_gives_its_saved_result(load):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(cells, "MAX_BYTES"), (cells, "MAX_UNPACKED_BYTES"), (cells, "MAX_CELLS"), (labels, "MAX_LANGUAGES")],
+    [(cells, "MAX_BYTES"), (cells, "MAX_UNPACKED_BYTES"), (cells, "MAX_CELLS"), (language_labels, "MAX_LANGUAGES")],
 )
 def test_limits(load, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)

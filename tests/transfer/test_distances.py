@@ -13,8 +13,8 @@ from glotlab.languages.distances import great_circle_km, lang2vec_similarities, 
 from glotlab.pipeline.files import read_table, write
 from glotlab.pipeline.lexical_text import DistancesConfig, check_texts, texts
 from glotlab.pipeline.params import validate
+from glotlab.scores.matrix import atlas_languages
 from glotlab.text.overlap import OverlapConfig, lexicons, overlaps
-from glotlab.transfer.tables.atlas import atlas_languages
 from loopback import run_stage
 from support import ROOT
 

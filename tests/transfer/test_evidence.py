@@ -7,9 +7,7 @@ import pytest
 import glotlab
 from glotlab.languages.distances import cosines
 from glotlab.languages.names import Language, resolve
-from glotlab.transfer.evidence import registry
-from glotlab.transfer.evidence.registry import SOURCES, Evidence
-from glotlab.transfer.evidence.source import EvidenceSource
+from glotlab.transfer.evidence import SOURCES, Evidence, EvidenceSource
 from score_tables import CODES, advise, table_of
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
@@ -58,7 +56,7 @@ def test_each_similarity_has_its_own_words():
 
 
 def test_a_listed_source_is_learned_from_given_as_a_reason_and_described(monkeypatch):
-    monkeypatch.setattr(registry, "SOURCES", [*SOURCES, Initials()])
+    monkeypatch.setattr("glotlab.transfer.evidence.SOURCES", [*SOURCES, Initials()])
     rows = [(one, other, float((one < "m") == (other < "m"))) for one in CODES for other in CODES if one != other]
     advice = advise(table_of(pd.DataFrame(rows, columns=["source", "target", "score"])), "tr")
     assert advice.summary()["evidence"]["alphabet"] == "late"
@@ -67,7 +65,7 @@ def test_a_listed_source_is_learned_from_given_as_a_reason_and_described(monkeyp
 
 
 def test_a_listed_source_appears_in_compare(monkeypatch):
-    monkeypatch.setattr(registry, "SOURCES", [*SOURCES, Initials()])
+    monkeypatch.setattr("glotlab.transfer.evidence.SOURCES", [*SOURCES, Initials()])
     rows = glotlab.compare("de", "fi", "tr").query("database == 'alphabet'")
     assert rows["similarity"].tolist() == [1, 0, 0]
     assert rows["evidence"].iloc[1] == "de: early; tr: late"

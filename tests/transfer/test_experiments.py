@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import packaged_grambank
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.params import validate
@@ -20,6 +20,7 @@ from glotlab.pipeline.schema import Params
 from glotlab.report.style import render
 from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline
 from glotlab.report.transfer.run import Scope, TransferRun
+from glotlab.scores.matrix import NO_LAYOUT, MatrixConfig, read_matrix
 from glotlab.transfer import experiments
 from glotlab.transfer.experiments.bias import bias
 from glotlab.transfer.experiments.controls import controls
@@ -28,7 +29,6 @@ from glotlab.transfer.experiments.lolo import lolo
 from glotlab.transfer.experiments.nested import nested
 from glotlab.transfer.experiments.selection import selection
 from glotlab.transfer.experiments.tuning import tuning
-from glotlab.transfer.tables.matrix import NO_LAYOUT, MatrixConfig, read_matrix
 from loopback import run_stage
 from support import INLINE, SAMPLE, packaged_study, params_of, study_of
 
@@ -152,7 +152,7 @@ def test_results_do_not_depend_on_the_workers():
 NEW_EXPERIMENT = """
 from glotlab.findings import Findings
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.study import Experiment
+from glotlab.transfer.study import TransferExperiment
 
 
 def run(study, config, executor):
@@ -161,7 +161,7 @@ def run(study, config, executor):
     return Findings({{"rho": rows["score"].corr(rows["predicted"])}}, {{"predictions": rows}})
 
 
-EXPERIMENT = Experiment("Stumps", run)
+EXPERIMENT = TransferExperiment("Stumps", run)
 """
 
 

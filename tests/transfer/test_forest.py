@@ -15,8 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeRegressor
 
 from glotlab.errors import InputError
-from glotlab.transfer.forest.columns import arrange
-from glotlab.transfer.forest.pair_forest import PairForest
+from glotlab.transfer.forest import PairForest, arrange
 
 
 def pair_design(languages, features, seed=0):

@@ -11,17 +11,18 @@ from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_predict
 
 from glotlab.ranking.baselines import compared_models
-from glotlab.transfer.config import BiasConfig, ControlsConfig, Grid
-from glotlab.transfer.design import feature_of_column
+from glotlab.scores.matrix import atlas_table
+from glotlab.transfer.config import BiasConfig, ControlsConfig, ForestGrid
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.evidence import Evidence
 from glotlab.transfer.experiments.bias import bias
 from glotlab.transfer.experiments.controls import controls
 from glotlab.transfer.experiments.holdout import groupings
 from glotlab.transfer.experiments.lolo import metadata_models, tiers
 from glotlab.transfer.experiments.nested import choose_in_folds, searches_for
 from glotlab.transfer.experiments.selection import importances, places
-from glotlab.transfer.measures.accuracy import accuracy, views
+from glotlab.transfer.features import feature_of_column
+from glotlab.transfer.measures import accuracy, views
 from glotlab.transfer.protocols import (
     BothUnseen,
     InnerFolds,
@@ -31,11 +32,10 @@ from glotlab.transfer.protocols import (
     LeaveOneTargetOut,
     number_languages,
 )
-from glotlab.transfer.search import Search, with_settings
-from glotlab.transfer.tables.atlas import atlas_table
+from glotlab.transfer.study import Search, with_settings
 from support import INLINE, packaged_study
 
-GRID = Grid((0.5, "log2"), (None, 2), (1,), (1.0,))
+GRID = ForestGrid((0.5, "log2"), (None, 2), (1,), (1.0,))
 TABLES = st.lists(st.sampled_from(list(itertools.permutations("abcdef", 2))), min_size=1, unique=True).map(np.array)
 
 

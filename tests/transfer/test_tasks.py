@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from glotlab.transfer.config import BiasConfig, ControlsConfig, Grid, HoldoutConfig, SelectionConfig
+from glotlab.transfer.config import BiasConfig, ControlsConfig, ForestGrid, HoldoutConfig, SelectionConfig
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.experiments.bias import bias
 from glotlab.transfer.experiments.controls import controls
@@ -18,7 +18,7 @@ from glotlab.transfer.experiments.nested import nested
 from glotlab.transfer.experiments.selection import selection
 from support import INLINE, packaged_study
 
-GRID = Grid((0.5,), (None, 2), (1,), (1.0,))
+GRID = ForestGrid((0.5,), (None, 2), (1,), (1.0,))
 CODE = (".py", ".pyc", ".zip", ".nbi", ".nbc", "entry_points.txt", "METADATA")  # modules, compiled trees, plug-ins
 
 

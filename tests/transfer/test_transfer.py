@@ -13,19 +13,27 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score, r2_score
 from sklearn.model_selection import cross_validate
 
-from glotlab.languages.cldf import read_cldf
-from glotlab.transfer.design import feature_of_column, pair_measures, typology_design
+from glotlab.languages.typology import read_cldf
+from glotlab.scores.matrix import atlas_table
+from glotlab.transfer.estimators import NoFeatures
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.experiments.bias import bias, mantel_tests
 from glotlab.transfer.experiments.lolo import metadata_models, single_sources, tiers
 from glotlab.transfer.experiments.selection import permutation_importance
-from glotlab.transfer.measures.accuracy import accuracy, accuracy_table, p_value, rho_and_r2
-from glotlab.transfer.measures.bootstrap import moments, weighted_fit
-from glotlab.transfer.measures.comparison import quality_intervals, rho_intervals
-from glotlab.transfer.measures.quality import ndcg, quality
-from glotlab.transfer.models import NoFeatures
+from glotlab.transfer.features import feature_of_column, pair_measures, typology_design
+from glotlab.transfer.measures import (
+    accuracy,
+    accuracy_table,
+    moments,
+    ndcg,
+    p_value,
+    quality,
+    quality_intervals,
+    rho_and_r2,
+    rho_intervals,
+    weighted_fit,
+)
 from glotlab.transfer.protocols import LeaveGroupsOut, LeaveOneLanguageOut
-from glotlab.transfer.tables.atlas import atlas_table
 from support import INLINE, ROOT, SAMPLE, packaged_study, study_of
 
 # The predictions of the three forests below under `engine: sklearn`, fold after fold. They take minutes to compute:

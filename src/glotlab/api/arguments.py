@@ -11,7 +11,7 @@ import pandas as pd
 
 from glotlab.errors import InputError
 from glotlab.messages import Option
-from glotlab.transfer.tables.layout import TableLayout
+from glotlab.scores.layout import TableLayout
 
 Table = pd.DataFrame | str | os.PathLike[str] | None
 Texts = str | Iterable[str] | None

@@ -35,12 +35,11 @@ from glotlab.ranking.choice import Choice, choose_sources
 from glotlab.ranking.cross_validation import Comparison, cross_validate, plan_workload
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES, TASKS
 from glotlab.ranking.training_data import Reference, atlas_reference, own_reference, task_reference
+from glotlab.scores.layout import TableLayout
+from glotlab.scores.matrix import Orientation, atlas_24, estimates_note
+from glotlab.scores.score_table import read_pilots, read_scores
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
-from glotlab.transfer.evidence.registry import describe_evidence
-from glotlab.transfer.evidence.similarities import reference_languages, similarity_table
-from glotlab.transfer.tables.atlas import Orientation, atlas_24, estimates_note
-from glotlab.transfer.tables.layout import TableLayout
-from glotlab.transfer.tables.reading import read_pilots, read_scores
+from glotlab.transfer.evidence import describe_evidence, reference_languages, similarity_table
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from glotlab.ranking.baselines import DEFAULT_NAME
 from glotlab.ranking.cross_validation import Comparison
 from glotlab.ranking.pilots import PILOT_ORIGIN
 from glotlab.ranking.tasks import PRETRAINING, TASKS
-from glotlab.transfer.tables.layout import TableLayout
+from glotlab.scores.layout import TableLayout
 
 
 def question_from(

@@ -2,15 +2,24 @@
 
 import csv
 import gzip
+import hashlib
 import json
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distribution, version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypedDict
 
+from platformdirs import user_cache_path
+
+from glotlab.languages import conventions
 from glotlab.languages.conventions import (
     COMMON_NAMES,
     EDITION_LANGUAGES,
@@ -21,7 +30,6 @@ from glotlab.languages.conventions import (
     STANDARD_VARIETY,
     USUAL_SCRIPT,
 )
-from glotlab.languages.packaged import URIELPLUS_TABLES, package_file
 
 ATLAS_LANGUAGES = Path(__file__).parents[1] / "resources" / "atlas" / "languages.csv"
 READ_AS = STANDARD_VARIETY | SAME_WRITTEN_LANGUAGE  # ISO 639-3 codes that are read as another language's
@@ -254,3 +262,35 @@ def _wikipedia_tag(languoid: Languoid) -> str:
 def _rows(path: Path, key: str) -> dict[str, dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return {row[key]: row for row in csv.DictReader(file)}
+
+
+def cache_file() -> Path:
+    """The name holds a hash of all that the catalogue is built from, so that a stale file is never found."""
+    digest = hashlib.sha256(f"{version('qwanqwa')} {version('urielplus')}".encode())
+    for source in __file__, conventions.__file__, ATLAS_LANGUAGES:
+        digest.update(Path(source).read_bytes())
+    return user_cache_path("glotlab") / f"languages-{digest.hexdigest()[:16]}.json.gz"
+
+
+@cache
+def load_catalogue() -> Catalogue:
+    path = cache_file()
+    with suppress(OSError, EOFError, ValueError, zlib.error):  # The file is absent, or fails gzip's checksum.
+        found: Catalogue = json.loads(gzip.decompress(path.read_bytes()))
+        if isinstance(found, dict) and found.keys() == Catalogue.__annotations__.keys():
+            return found
+    built = build_catalogue()
+    with suppress(OSError):  # Where the folder cannot be written, each run builds the catalogue again.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent) as scratch:
+            partial = Path(scratch, path.name)
+            partial.write_bytes(gzip.compress(json.dumps(built).encode(), compresslevel=1))
+            partial.replace(path)
+    return built
+
+
+URIELPLUS_TABLES = "urielplus/database/urielplus_csvs"
+
+
+def package_file(package: str, path: str) -> Path:
+    return Path(str(distribution(package).locate_file(path)))

@@ -5,12 +5,14 @@ Each result is [languages, languages] in that order, and NaN in the row and the 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from glotlab.arrays import Floats
-from glotlab.languages.packaged import lang2vec_table
+from glotlab.languages.catalogue import package_file
 
 EARTH_RADIUS_KM = 6371.0
 ATTESTED, IMPUTED, FAMILIES = "feature_averages", "feature_predictions", "family_features"  # lang2vec's tables
@@ -79,3 +81,11 @@ def cosines(vectors: Floats) -> Floats:
     squares = (vectors**2).sum(axis=1)
     squares[squares == 0] = np.nan
     return np.asarray(vectors @ vectors.T / np.sqrt(np.outer(squares, squares)))
+
+
+@cache
+def lang2vec_table(table: str) -> tuple[pd.Index, NDArray[np.str_], NDArray[np.int8]]:
+    """ISO 639-3 codes, feature names and [codes, features]: 1 for present, 0 for absent and -1 for unknown."""
+    with np.load(package_file("lang2vec", f"lang2vec/data/{table}.npz"), allow_pickle=False) as arrays:
+        values = arrays["data"][:, :, 0]
+        return pd.Index(arrays["langs"], dtype=object), arrays["feats"], (values > 0).astype(np.int8) - (values < 0)

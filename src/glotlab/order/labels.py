@@ -12,7 +12,7 @@ import pandas as pd
 from glotlab.errors import InputError, require
 from glotlab.languages.conventions import PSEUDO_FAMILIES
 from glotlab.languages.names import Language, lookup
-from glotlab.languages.word_order import word_order_features
+from glotlab.languages.typology import word_order_features
 from glotlab.order.freedom import MEASURES
 
 FAMILY_RULE = "names on one line, with no $ or \\, that do not start with =, +, - or @"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from glotlab.errors import InputError, naming, require
-from glotlab.languages.cldf import DatabaseName, find_cldf
+from glotlab.languages.typology import DatabaseName, find_cldf
 from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.messages import Interface, using
@@ -29,6 +29,7 @@ from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.typology_downloads import TypologyConfig
 from glotlab.pipeline.work.store import project_root
+from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.tokenizer import TokenizerConfig
 from glotlab.text.vocabulary import VocabularyConfig
@@ -36,6 +37,7 @@ from glotlab.transfer.config import (
     BiasConfig,
     ControlsConfig,
     EvaluateConfig,
+    FeaturesConfig,
     ForestConfig,
     HoldoutConfig,
     LoloConfig,
@@ -43,9 +45,6 @@ from glotlab.transfer.config import (
     SelectionConfig,
     TuningConfig,
 )
-from glotlab.transfer.features import FeaturesConfig
-from glotlab.transfer.tables.atlas import atlas_languages
-from glotlab.transfer.tables.matrix import MatrixConfig, read_matrix
 from glotlab.usercode import UserCode
 
 # What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.

@@ -25,9 +25,8 @@ from glotlab.ranking.score_model import Predictor
 from glotlab.ranking.tasks import PRETRAINING, TASKS
 from glotlab.ranking.training_data import Reference
 from glotlab.ranking.uncertainty import COVERAGE, FEW_TARGETS, Shortlist, calibration_notes, source_groups
-from glotlab.transfer.evidence.registry import Evidence, blank_notes, describe_evidence, is_blank
-from glotlab.transfer.tables.matrix import oriented_pairs
-from glotlab.transfer.tables.reading import ScoreTable
+from glotlab.scores.score_table import ScoreTable, oriented_pairs
+from glotlab.transfer.evidence import Evidence, blank_notes, describe_evidence, is_blank
 
 COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin", "published"]
 

@@ -15,20 +15,20 @@ from sklearn.base import BaseEstimator
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.errors import InputError
+from glotlab.languages.catalogue import package_file
 from glotlab.languages.distances import language_frame, uriel_distances
-from glotlab.languages.packaged import package_file
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import packaged_grambank
 from glotlab.messages import Option
 from glotlab.ranking.lambdarank import LambdaRankObjective
 from glotlab.ranking.score_model import LEAST_SLOPE, Predictor
+from glotlab.scores.layout import PAIR_FEATURE
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
+from glotlab.transfer.estimators import NoFeatures
 from glotlab.transfer.evaluation import Evaluation
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.quality import DECIMALS, relevance
-from glotlab.transfer.models import NoFeatures
+from glotlab.transfer.evidence import Evidence
+from glotlab.transfer.measures import DECIMALS, relevance
 from glotlab.transfer.protocols import LeaveOneTargetOut
 from glotlab.transfer.study import forest_evaluation
-from glotlab.transfer.tables.layout import PAIR_FEATURE
 
 SCORED = ["source", "target", "score"]
 DEFAULT_NAME = "kernel_ranker"

@@ -14,15 +14,13 @@ from glotlab.errors import InputError
 from glotlab.findings import Findings
 from glotlab.ranking.baselines import DEFAULT_NAME, MODEL, MODELS, compared_models
 from glotlab.ranking.uncertainty import FEW_TARGETS, calibration_notes, told_apart_correctly
+from glotlab.scores.score_table import ScoreTable, oriented_pairs
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.evidence.registry import Evidence, blank_notes
-from glotlab.transfer.forest.trees import MOST_ROWS
-from glotlab.transfer.measures.bootstrap import Bootstrap, percentile_interval
-from glotlab.transfer.measures.quality import QUALITIES, target_quality
+from glotlab.transfer.evidence import Evidence, blank_notes
+from glotlab.transfer.forest_kernels import MOST_ROWS
+from glotlab.transfer.measures import QUALITIES, Bootstrap, percentile_interval, target_quality
 from glotlab.transfer.protocols import without_script
-from glotlab.transfer.tables.matrix import oriented_pairs
-from glotlab.transfer.tables.reading import ScoreTable
 
 MEASURES = ["rho", "r2", *QUALITIES]
 RESAMPLES = 2000

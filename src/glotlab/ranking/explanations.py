@@ -10,13 +10,11 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.languages.cache import load_catalogue
-from glotlab.languages.catalogue import Fields
+from glotlab.languages.catalogue import Fields, load_catalogue
 from glotlab.languages.names import Language, written_languages
 from glotlab.ranking.relative_model import Ranker
 from glotlab.ranking.uncertainty import FEW_TARGETS, Calibration
-from glotlab.transfer.evidence.metadata import in_pseudo_family
-from glotlab.transfer.evidence.registry import describe_evidence, has_typology
+from glotlab.transfer.evidence import describe_evidence, has_typology, in_pseudo_family
 
 MOST_REASONS, MOST_EXAMPLES = 3, 2
 LEAST_PART = 0.05  # in standard deviations of a target's scores

@@ -10,7 +10,7 @@ import pandas as pd
 from glotlab.arrays import Flags, Floats, Numbers
 from glotlab.errors import InputError
 from glotlab.ranking.grouping import rows_by_number, standardised
-from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
+from glotlab.transfer.evidence import TYPOLOGY, Evidence
 
 RESOURCE_WIDTH = 0.5  # Wikipedias within a factor of three are alike
 FEATURE_WIDTH = 0.7  # in standard deviations of a ranked pair feature

@@ -20,8 +20,8 @@ from glotlab.ranking.grouping import centred, group_deviations, group_means, gro
 from glotlab.ranking.relative_model import DEFAULT, Method, Ranker, is_measured
 from glotlab.ranking.training_data import combined_from_others
 from glotlab.ranking.uncertainty import FEW_TARGETS, Belief, Calibration, Expected, Shortlist, significant_lead
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.tables.reading import ENDS
+from glotlab.scores.score_table import ENDS
+from glotlab.transfer.evidence import Evidence
 
 LEAST_SLOPE = 1e-3  # where the ranker predicts nothing, the scores still show its order
 CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 the best scores lie close, as under a ceiling

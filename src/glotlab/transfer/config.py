@@ -7,8 +7,15 @@ from glotlab.errors import require, require_at_least
 
 MaxFeatures = float | Literal["sqrt", "log2"]
 SHARE = "a share above 0 and up to 1"
-PAPERS_COVERAGE = 0.7  # Harmsen et al. keep the languages that have this share of Grambank's features known
 ATLAS_ROUNDING = 0.05  # ATLAS's figure prints one decimal
+
+
+@dataclass(frozen=True)
+class FeaturesConfig:
+    coverage_floor: float
+
+    def __post_init__(self) -> None:
+        require(self, "coverage_floor", 0 <= self.coverage_floor <= 1, "a share, from 0 to 1")
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class LoloConfig:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ForestGrid:
     max_features: tuple[MaxFeatures, ...]
     max_depth: tuple[int | None, ...]
     min_samples_leaf: tuple[int, ...]
@@ -52,7 +59,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class TuningConfig:
-    grid: Grid
+    grid: ForestGrid
     finalists: int
     seeds: int
 

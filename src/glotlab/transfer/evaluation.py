@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
 from glotlab.arrays import Flags, Floats, Numbers
-from glotlab.transfer.models import NoFeatures
+from glotlab.transfer.estimators import NoFeatures
 from glotlab.transfer.protocols import Fold, LeaveOneLanguageOut, Splitter, number_languages
 
 Name = TypeVar("Name", bound=Hashable)

@@ -1,24 +1,44 @@
 """What every transfer experiment starts from."""
 
+import itertools
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 
+from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.languages.typology import coverage
-from glotlab.transfer.config import ExperimentsConfig, ForestConfig
-from glotlab.transfer.design import pairs_among, typology_design
+from glotlab.transfer.config import ExperimentsConfig, ForestConfig, ForestGrid
+from glotlab.transfer.estimators import AtDepths
 from glotlab.transfer.evaluation import Evaluation
-from glotlab.transfer.features import above_floor, can_leave_one_out, database_blocks
-from glotlab.transfer.forest.pair_forest import PairForest
-from glotlab.transfer.metadata import descriptors
+from glotlab.transfer.features import above_floor, can_leave_one_out, database_blocks, pairs_among, typology_design
+from glotlab.transfer.forest import PairForest
+from glotlab.transfer.measures import accuracy
 
 NO_WALS = "it needs WALS. Set typology.source to releases, or name a folder in cldf.wals"
+REGIONS = 6
+
+
+def descriptors(languages: pd.DataFrame) -> pd.DataFrame:
+    """Five features, to be treated as typological ones are. An unknown family or genus is empty."""
+    places = languages[["latitude", "longitude"]].to_numpy(float)
+    clusters = KMeans(min(REGIONS, len(np.unique(places, axis=0))), n_init=50, random_state=0).fit_predict(places)
+    return (
+        languages[["script", "family", "genus"]]
+        .assign(
+            region=pd.factorize(clusters)[0],  # numbered as they appear, not as k-means happened to find them
+            articles=pd.qcut(languages["wikipedia_articles"], 4, labels=False, duplicates="drop").fillna(0),
+        )
+        .astype(str)
+    )
 
 
 def forest_evaluation(pairs: pd.DataFrame, features: pd.DataFrame, config: ForestConfig, **settings: Any) -> Evaluation:
@@ -33,7 +53,7 @@ def forest_evaluation(pairs: pd.DataFrame, features: pd.DataFrame, config: Fores
 
 
 @dataclass(frozen=True)
-class Study:
+class TransferStudy:
     """The first two tables have a row for each language that Grambank describes, in Glottocode order."""
 
     all_languages: pd.DataFrame
@@ -42,7 +62,7 @@ class Study:
     floor: float
     config: ForestConfig
 
-    def at_floor(self, floor: float) -> "Study":
+    def at_floor(self, floor: float) -> "TransferStudy":
         return replace(self, floor=floor)
 
     @property
@@ -98,8 +118,54 @@ class Study:
             raise NotEnoughData(NO_WALS)
 
 
-class Experiment(NamedTuple):
+class TransferExperiment(NamedTuple):
     """What a module of `experiments` defines as `EXPERIMENT`. Its findings are stored under the module's name."""
 
     title: str  # shown with its progress
-    run: Callable[[Study, ExperimentsConfig, Executor], Findings]
+    run: Callable[[TransferStudy, ExperimentsConfig, Executor], Findings]
+
+
+Settings = dict[str, Any]
+
+
+def with_settings(evaluation: Evaluation, **settings: Any) -> Evaluation:
+    return replace(evaluation, model=clone(evaluation.model).set_params(**settings))
+
+
+def as_text(settings: Settings) -> dict[str, str]:
+    """The settings as text, so that one column of a table can hold both 0.5 and sqrt."""
+    return {key: str(value).lower() for key, value in settings.items()}
+
+
+class Search:
+    """A forest at every point of a grid. The work starts at once, so that several searches share the workers."""
+
+    def __init__(self, evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> None:
+        others = {key: values for key, values in vars(grid).items() if key != "max_depth"}
+        forests = [dict(zip(others, values, strict=True)) for values in itertools.product(*others.values())]
+        self.evaluation = evaluation
+        self.settings = [forest | {"max_depth": depth} for forest in forests for depth in grid.max_depth]
+        models = (AtDepths(with_settings(evaluation, **forest).model, grid.max_depth) for forest in forests)
+        self.tasks = [replace(evaluation, model=model).submit(executor) for model in models]
+
+    def predictions(self) -> Floats:
+        """A row for each test pair of the evaluation, and a column for each of `settings`."""
+        return np.hstack([task.result() for task in self.tasks])
+
+    def held_out(self, place: int) -> pd.DataFrame:
+        """What `predict_held_out` would give for one setting."""
+        return self.evaluation.tests().assign(predicted=self.predictions()[:, place])
+
+    def table(self) -> pd.DataFrame:
+        """The pooled accuracy of each setting, best R² first, and indexed by its place in `settings`."""
+        tests = self.evaluation.tests()
+        rows = [
+            as_text(settings) | accuracy(tests.assign(predicted=predicted), tests["pooled"])
+            for settings, predicted in zip(self.settings, self.predictions().T, strict=True)
+        ]
+        return pd.DataFrame(rows).sort_values("r2", ascending=False, kind="stable")
+
+
+def sweep(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> Search:
+    """A search over the grid's `max_features` alone, with scikit-learn's defaults for the rest."""
+    return Search(evaluation, ForestGrid(grid.max_features, (None,), (1,), (1.0,)), executor)

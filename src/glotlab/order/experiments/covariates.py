@@ -9,7 +9,7 @@ from scipy import stats
 
 from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.languages.word_order import FEATURES
+from glotlab.languages.typology import FEATURES
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
 

@@ -3,9 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from glotlab.languages.cldf import read_cldf
-from glotlab.languages.typology import Database
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import Database, packaged_grambank, read_cldf
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json, write_table
 from glotlab.pipeline.typology_downloads import RELEASES, TypologyConfig, fetch_release

@@ -17,15 +17,15 @@ from glotlab.pipeline.results import TRANSFER, write_findings
 from glotlab.pipeline.work.resume import Resuming
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.transfer.config import ExperimentsConfig, ForestConfig
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.study import TransferExperiment, TransferStudy
 
 
-def read_study() -> Study:
+def read_study() -> TransferStudy:
     features = read_table(paths.FEATURES, as_text=True).set_index("code")
     languages = read_table(paths.FEATURE_LANGUAGES, as_text=True).set_index("code").loc[features.index]
     languages = languages.astype({"coverage": float, "wikipedia_articles": int})
     floor = section("features.coverage_floor", float)
-    return Study(languages, features, read_table(paths.SCORES), floor, section("forest", ForestConfig))
+    return TransferStudy(languages, features, read_table(paths.SCORES), floor, section("forest", ForestConfig))
 
 
 @contextmanager
@@ -38,7 +38,9 @@ def evaluators(title: str) -> Iterator[Executor]:
         print(f"{title}: {resuming.computed} evaluated, {resuming.reused} reused", file=sys.stderr)
 
 
-def run_experiments(experiments: Mapping[str, Experiment], study: Study, config: ExperimentsConfig) -> None:
+def run_experiments(
+    experiments: Mapping[str, TransferExperiment], study: TransferStudy, config: ExperimentsConfig
+) -> None:
     """Write each experiment's findings, and an index of their folders. One that lacks data is recorded as skipped."""
     shutil.rmtree(paths.EXPERIMENTS, ignore_errors=True)  # outside DVC, a removed experiment's folder would stay
     folders = {}

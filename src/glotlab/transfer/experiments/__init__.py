@@ -6,9 +6,9 @@ This one, saved as `larger_groups.py`, is run by the next `dvc repro`, and write
 
     from glotlab.findings import Findings
     from glotlab.transfer.evaluation import predict_held_out
-    from glotlab.transfer.measures.accuracy import accuracy_table, as_metrics
+    from glotlab.transfer.measures import accuracy_table, as_metrics
     from glotlab.transfer.protocols import LeaveKLanguagesOut
-    from glotlab.transfer.study import Experiment
+    from glotlab.transfer.study import TransferExperiment
 
     def larger_groups(study, config, executor):
         study.need(8)  # With fewer languages, the experiment is recorded as skipped.
@@ -17,7 +17,7 @@ This one, saved as `larger_groups.py`, is run by the next `dvc repro`, and write
         table = accuracy_table(predict_held_out(evaluations, executor), keys=["k"])
         return Findings(as_metrics(table, ["k", "view"]), {"accuracy": table})
 
-    EXPERIMENT = Experiment("Larger groups", larger_groups)
+    EXPERIMENT = TransferExperiment("Larger groups", larger_groups)
 
 An `Evaluation` is pairs, a design, a scikit-learn model and a protocol, and any model can face any protocol. `config`
 holds the parameters of the experiments that come with glotlab, and a new one keeps its settings in its own file.

@@ -14,16 +14,15 @@ from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.seeds import stream
 from glotlab.transfer.config import BiasConfig
-from glotlab.transfer.design import ends, pair_measures, similarity
+from glotlab.transfer.estimators import standardised_ridge
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.measures.accuracy import p_value, rho_and_r2
-from glotlab.transfer.metadata import log_articles
-from glotlab.transfer.models import standardised_ridge
+from glotlab.transfer.features import ends, log_articles, pair_measures, similarity
+from glotlab.transfer.measures import p_value, rho_and_r2
 from glotlab.transfer.protocols import NothingHidden
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.study import TransferExperiment, TransferStudy
 
 
-def bias(study: Study, config: BiasConfig, executor: Executor) -> Findings:
+def bias(study: TransferStudy, config: BiasConfig, executor: Executor) -> Findings:
     pairs, scores, seed = study.pairs, study.pairs["score"].to_numpy(), study.config.seed
     measures = pair_measures(study.features, study.languages, pairs)
     layer = np.hstack([measures[:, 1:], log_articles(study.languages, pairs)])
@@ -103,4 +102,4 @@ def mantel_tests(
     return pd.DataFrame(rows)
 
 
-EXPERIMENT = Experiment("Bias layer", lambda study, config, executor: bias(study, config.bias, executor))
+EXPERIMENT = TransferExperiment("Bias layer", lambda study, config, executor: bias(study, config.bias, executor))

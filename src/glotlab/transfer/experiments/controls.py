@@ -8,31 +8,30 @@ import pandas as pd
 
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.seeds import stream
-from glotlab.transfer.config import ATLAS_ROUNDING, ControlsConfig, Grid
+from glotlab.transfer.config import ATLAS_ROUNDING, ControlsConfig, ForestGrid
+from glotlab.transfer.estimators import OnShuffledScores
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.measures.accuracy import accuracy_table, as_metrics, over_replicates, p_value
-from glotlab.transfer.models import OnShuffledScores
-from glotlab.transfer.search import sweep
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.measures import accuracy_table, as_metrics, over_replicates, p_value
+from glotlab.transfer.study import TransferExperiment, TransferStudy, sweep
 
 
-def shuffled_scores(study: Study, forest: Evaluation, draw: int) -> Evaluation:
+def shuffled_scores(study: TransferStudy, forest: Evaluation, draw: int) -> Evaluation:
     """The paper's null, which shuffles the training scores. Any model that tells languages apart beats it."""
     return replace(forest, model=OnShuffledScores(forest.model, (study.config.seed, draw)))
 
 
-def shuffled_profiles(study: Study, features: pd.DataFrame, draw: int) -> pd.DataFrame:
+def shuffled_profiles(study: TransferStudy, features: pd.DataFrame, draw: int) -> pd.DataFrame:
     """Each language takes another's whole profile, which still identifies it. Only typology itself beats this."""
     order = stream("shuffled profiles", study.config.seed, draw).permutation(len(features))
     return features.iloc[order].set_axis(features.index)
 
 
-def with_noise(study: Study, forest: Evaluation, draw: int) -> Evaluation:
+def with_noise(study: TransferStudy, forest: Evaluation, draw: int) -> Evaluation:
     noise = stream("rounding", study.config.seed, draw).uniform(-ATLAS_ROUNDING, ATLAS_ROUNDING, len(forest.pairs))
     return replace(forest, pairs=forest.pairs.assign(score=forest.pairs["score"] + noise))
 
 
-def controls(study: Study, config: ControlsConfig, grid: Grid, executor: Executor) -> Findings:
+def controls(study: TransferStudy, config: ControlsConfig, grid: ForestGrid, executor: Executor) -> Findings:
     found = Findings({})
     sets = {name: table for name, table in study.feature_sets.items() if name in ("typology", "grambank")}
     real = {name: study.forest(table) for name, table in sets.items()}
@@ -64,7 +63,7 @@ def controls(study: Study, config: ControlsConfig, grid: Grid, executor: Executo
     return found
 
 
-def shuffled_wals(study: Study, draws: int, grid: Grid, executor: Executor) -> list[pd.DataFrame]:
+def shuffled_wals(study: TransferStudy, draws: int, grid: ForestGrid, executor: Executor) -> list[pd.DataFrame]:
     """The predictions from real Grambank and shuffled WALS, with each draw's `max_features` tuned on these folds."""
     study.need_wals()
     grambank = study.feature_sets["grambank"]
@@ -91,6 +90,6 @@ def summarise(draws: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-EXPERIMENT = Experiment(
+EXPERIMENT = TransferExperiment(
     "Controls", lambda study, config, executor: controls(study, config.controls, config.tuning.grid, executor)
 )

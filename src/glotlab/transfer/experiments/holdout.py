@@ -12,19 +12,12 @@ from glotlab.languages.typology import SEPARATOR
 from glotlab.transfer.config import HoldoutConfig
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.experiments.lolo import tiers
-from glotlab.transfer.measures.accuracy import (
-    MEASURES,
-    WITH_SPREAD,
-    accuracy,
-    accuracy_table,
-    as_metrics,
-    over_replicates,
-)
+from glotlab.transfer.measures import MEASURES, WITH_SPREAD, accuracy, accuracy_table, as_metrics, over_replicates
 from glotlab.transfer.protocols import BothUnseen, LeaveGroupsOut, LeaveKLanguagesOut, Splitter
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.study import TransferExperiment, TransferStudy
 
 
-def holdout(study: Study, config: HoldoutConfig, executor: Executor) -> Findings:
+def holdout(study: TransferStudy, config: HoldoutConfig, executor: Executor) -> Findings:
     found = Findings({})
     forest = study.forest(study.features)
     repeated: dict[str, list[Splitter]] = {}
@@ -58,7 +51,7 @@ def holdout(study: Study, config: HoldoutConfig, executor: Executor) -> Findings
     return found
 
 
-def both_unseen(study: Study, config: HoldoutConfig) -> list[Splitter]:
+def both_unseen(study: TransferStudy, config: HoldoutConfig) -> list[Splitter]:
     study.need(2 * config.unseen_folds)
     return [BothUnseen(config.unseen_folds, (study.config.seed, n)) for n in range(config.repeats)]
 
@@ -74,7 +67,7 @@ def under_protocols(forest: Evaluation, protocols: Mapping[str, list[Splitter]],
     return over_replicates(table[table["pairs"] > 0], ["protocol"])
 
 
-def groupings(study: Study) -> dict[str, "pd.Series[str]"]:
+def groupings(study: TransferStudy) -> dict[str, "pd.Series[str]"]:
     """Each way to group the languages. `family` is Glottolog's.
 
     The paper uses `wals_family`, under which a language that WALS lacks stays in every training set.
@@ -129,7 +122,7 @@ def group_means(groups: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def tiers_and_unseen(study: Study, config: HoldoutConfig, found: Findings, executor: Executor) -> pd.DataFrame:
+def tiers_and_unseen(study: TransferStudy, config: HoldoutConfig, found: Findings, executor: Executor) -> pd.DataFrame:
     """The accuracy of the tiers under LOLO, and of the tuned forest when both languages of a pair are unseen."""
     study.need(3)
     models = tiers(study)
@@ -140,4 +133,6 @@ def tiers_and_unseen(study: Study, config: HoldoutConfig, found: Findings, execu
     return pd.concat(tables).assign(floor=study.floor, languages=len(study.languages))
 
 
-EXPERIMENT = Experiment("Harder protocols", lambda study, config, executor: holdout(study, config.holdout, executor))
+EXPERIMENT = TransferExperiment(
+    "Harder protocols", lambda study, config, executor: holdout(study, config.holdout, executor)
+)

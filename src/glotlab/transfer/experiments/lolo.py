@@ -7,22 +7,25 @@ from sklearn.linear_model import Ridge
 
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.transfer.config import LoloConfig
-from glotlab.transfer.design import language_numbers, pair_measures, pairs_among, similarity
+from glotlab.transfer.estimators import NoFeatures, standardised_ridge
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.features import can_leave_one_out
-from glotlab.transfer.measures.accuracy import BASELINE
-from glotlab.transfer.measures.comparison import add_comparison
-from glotlab.transfer.measures.quality import target_quality
-from glotlab.transfer.metadata import metadata_designs
-from glotlab.transfer.models import NoFeatures, standardised_ridge
-from glotlab.transfer.study import Study
+from glotlab.transfer.features import (
+    can_leave_one_out,
+    language_numbers,
+    metadata_designs,
+    pair_measures,
+    pairs_among,
+    similarity,
+)
+from glotlab.transfer.measures import BASELINE, add_comparison, target_quality
+from glotlab.transfer.study import TransferStudy
 
 # The paper chose these forests' settings by their score on ATLAS's LOLO folds.
 TUNED = ["tuned_forest", "grambank_forest", "wals_forest"]
 DISTANCES = ["lang2vec", "uriel", "subwords", "characters", "words"]
 
 
-def tiers(study: Study) -> dict[str, Evaluation]:
+def tiers(study: TransferStudy) -> dict[str, Evaluation]:
     """The baseline with no features, and the paper's four tiers of models."""
     features, languages, pairs = study.features, study.languages, study.pairs
     return {
@@ -34,7 +37,7 @@ def tiers(study: Study) -> dict[str, Evaluation]:
     }
 
 
-def single_sources(study: Study, config: LoloConfig) -> dict[str, Evaluation]:
+def single_sources(study: TransferStudy, config: LoloConfig) -> dict[str, Evaluation]:
     study.need_wals()
     return {
         "grambank_forest": study.forest(study.feature_sets["grambank"]),
@@ -42,7 +45,7 @@ def single_sources(study: Study, config: LoloConfig) -> dict[str, Evaluation]:
     }
 
 
-def metadata_models(study: Study) -> dict[str, Evaluation]:
+def metadata_models(study: TransferStudy) -> dict[str, Evaluation]:
     """Ridge regressions on metadata, and the same forest as for typology on five descriptors of a language."""
     designs = metadata_designs(study.languages, study.pairs)
     return {
@@ -51,7 +54,7 @@ def metadata_models(study: Study) -> dict[str, Evaluation]:
     }
 
 
-def distance_ridge(study: Study, distances: pd.DataFrame) -> Evaluation:
+def distance_ridge(study: TransferStudy, distances: pd.DataFrame) -> Evaluation:
     """`distances` has the columns source, target, measure and value, for the languages that it knows."""
     known = study.languages.index[study.languages.index.isin(distances["source"])]
     if not can_leave_one_out(pairs := pairs_among(study.pairs, known)):
@@ -61,7 +64,7 @@ def distance_ridge(study: Study, distances: pd.DataFrame) -> Evaluation:
     return Evaluation(pairs, design, standardised_ridge())
 
 
-def lolo(study: Study, distances: pd.DataFrame, config: LoloConfig, executor: Executor) -> Findings:
+def lolo(study: TransferStudy, distances: pd.DataFrame, config: LoloConfig, executor: Executor) -> Findings:
     found, evaluations = Findings({}), tiers(study)
     with found.part("single_databases", "each database alone"):
         evaluations |= single_sources(study, config)

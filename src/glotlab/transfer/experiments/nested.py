@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from glotlab.findings import Findings, NotEnoughData, Skip
-from glotlab.transfer.config import ExperimentsConfig, Grid
+from glotlab.transfer.config import ExperimentsConfig, ForestGrid
 from glotlab.transfer.evaluation import Evaluation
-from glotlab.transfer.measures.comparison import add_comparison
+from glotlab.transfer.measures import add_comparison
 from glotlab.transfer.protocols import InnerFolds, number_languages
-from glotlab.transfer.search import Search, as_text
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.study import Search, TransferExperiment, TransferStudy, as_text
 
 
-def nested(study: Study, grid: Grid, resamples: int, executor: Executor) -> Findings:
+def nested(study: TransferStudy, grid: ForestGrid, resamples: int, executor: Executor) -> Findings:
     found = Findings({})
     with found.part("nested", "nested tuning"):
         study.need(4)
@@ -33,7 +32,7 @@ def nested(study: Study, grid: Grid, resamples: int, executor: Executor) -> Find
     return found
 
 
-def searches_for(evaluation: Evaluation, grid: Grid, executor: Executor) -> tuple[Search, Search]:
+def searches_for(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> tuple[Search, Search]:
     return Search(evaluation, grid, executor), Search(replace(evaluation, protocol=InnerFolds()), grid, executor)
 
 
@@ -62,11 +61,11 @@ def choose_in_folds(outer: Search, inner: Search) -> tuple[pd.DataFrame, pd.Data
     return held_out.assign(predicted=predicted), pd.DataFrame(choices)
 
 
-def nested_if_enabled(study: Study, config: ExperimentsConfig, executor: Executor) -> Findings:
+def nested_if_enabled(study: TransferStudy, config: ExperimentsConfig, executor: Executor) -> Findings:
     if config.nested.enabled:
         return nested(study, config.tuning.grid, config.resamples, executor)
     reason = "nested.enabled is false, since it costs more than all other experiments together"
     return Findings({}, skips={"nested": Skip("nested tuning", reason)})
 
 
-EXPERIMENT = Experiment("Nested tuning", nested_if_enabled)
+EXPERIMENT = TransferExperiment("Nested tuning", nested_if_enabled)

@@ -11,10 +11,10 @@ from glotlab.arrays import Floats, Numbers
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.seeds import stream
 from glotlab.transfer.config import SelectionConfig
-from glotlab.transfer.design import feature_of_column
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.measures.accuracy import WITH_SPREAD, accuracy_table, as_metrics, over_replicates
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.features import feature_of_column
+from glotlab.transfer.measures import WITH_SPREAD, accuracy_table, as_metrics, over_replicates
+from glotlab.transfer.study import TransferExperiment, TransferStudy
 
 BUDGET, BUDGET_POOL = 5, 15  # a set has as many features as the metadata, drawn from this many of the best
 
@@ -57,7 +57,7 @@ def places(importance: Floats) -> Numbers:
     return np.argsort(np.argsort(-importance, kind="stable"))
 
 
-def selection(study: Study, config: SelectionConfig, executor: Executor) -> Findings:
+def selection(study: TransferStudy, config: SelectionConfig, executor: Executor) -> Findings:
     found = Findings({})
     forest, feature_of, count = study.forest(study.features), feature_of_column(study.features), study.features.shape[1]
     rankings = importances(forest, feature_of)
@@ -79,7 +79,7 @@ def selection(study: Study, config: SelectionConfig, executor: Executor) -> Find
     return found
 
 
-def matched_budget(study: Study, ranked: list[str], sets: int, executor: Executor) -> pd.DataFrame:
+def matched_budget(study: TransferStudy, ranked: list[str], sets: int, executor: Executor) -> pd.DataFrame:
     """Random sets of a few top features. Their ranking is the global one, which has seen every language."""
     if not sets:
         raise NotEnoughData("selection.budget_sets is 0")
@@ -92,6 +92,6 @@ def matched_budget(study: Study, ranked: list[str], sets: int, executor: Executo
     )
 
 
-EXPERIMENT = Experiment(
+EXPERIMENT = TransferExperiment(
     "Selecting features", lambda study, config, executor: selection(study, config.selection, executor)
 )

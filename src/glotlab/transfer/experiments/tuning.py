@@ -6,16 +6,22 @@ from dataclasses import replace
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.transfer.config import Grid, TuningConfig
+from glotlab.transfer.config import ForestGrid, TuningConfig
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.measures.accuracy import MEASURES, WITH_SPREAD, accuracy_table, as_metrics, over_replicates
-from glotlab.transfer.measures.comparison import interval_metrics, rho_intervals
+from glotlab.transfer.measures import (
+    MEASURES,
+    WITH_SPREAD,
+    accuracy_table,
+    as_metrics,
+    interval_metrics,
+    over_replicates,
+    rho_intervals,
+)
 from glotlab.transfer.protocols import LeaveKLanguagesOut
-from glotlab.transfer.search import Search, as_text, sweep, with_settings
-from glotlab.transfer.study import Experiment, Study
+from glotlab.transfer.study import Search, TransferExperiment, TransferStudy, as_text, sweep, with_settings
 
 
-def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executor) -> Findings:
+def tuning(study: TransferStudy, config: TuningConfig, resamples: int, executor: Executor) -> Findings:
     found = Findings({})
     tuned = {name: table for name, table in study.feature_sets.items() if name not in ("grambank", "wals")}
     searches = {name: Search(study.forest(table), config.grid, executor) for name, table in tuned.items()}
@@ -46,7 +52,7 @@ def tuning(study: Study, config: TuningConfig, resamples: int, executor: Executo
     return found
 
 
-def finalists(study: Study, search: Search, places: list[int], seeds: int, executor: Executor) -> pd.DataFrame:
+def finalists(study: TransferStudy, search: Search, places: list[int], seeds: int, executor: Executor) -> pd.DataFrame:
     """The accuracy of the settings at these places over consecutive seeds, with the best mean R² first."""
     evaluations = {
         (place, seed): with_settings(search.evaluation, **search.settings[place], random_state=seed)
@@ -68,7 +74,7 @@ def winners_compared(
     return rho_intervals(best, contrasts, resamples, seed).assign(tuned_on_these_folds=True)
 
 
-def sources(study: Study, grid: Grid, executor: Executor) -> pd.DataFrame:
+def sources(study: TransferStudy, grid: ForestGrid, executor: Executor) -> pd.DataFrame:
     """Sweep each database and their union. The `shared` sets have only the languages that WALS describes."""
     study.need_wals()
     sets = {name: study.feature_sets[name] for name in ("typology", "grambank", "wals")}
@@ -81,6 +87,6 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["features"]).reset_index("features").assign(tuned_on_these_folds=True)
 
 
-EXPERIMENT = Experiment(
+EXPERIMENT = TransferExperiment(
     "Tuning", lambda study, config, executor: tuning(study, config.tuning, config.resamples, executor)
 )

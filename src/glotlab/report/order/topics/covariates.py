@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from glotlab.languages.word_order import FEATURES
+from glotlab.languages.typology import FEATURES
 from glotlab.learners.registry import LEARNERS
 from glotlab.report.order.looks import scatter_languages
 from glotlab.report.order.run import NOT_IN_PAPER, OrderRun, learner_of

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from glotlab.errors import InputError
-from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup, resolve, unmerged
-from glotlab.languages.tags import parse_tag
+from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup, parse_tag, resolve, unmerged
 from glotlab.messages import Routine
 
 MAX_LANGUAGES = 1200

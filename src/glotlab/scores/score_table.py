@@ -1,7 +1,8 @@
 """Read the user's score table, a file or a DataFrame, long or wide, as directed pairs of languages."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,23 +11,29 @@ import pandas as pd
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, Resolved, resolve
 from glotlab.messages import Routine
-from glotlab.transfer.tables.cells import HEAD, Sheet, cell_text, frame_sheet, read_sheet
-from glotlab.transfer.tables.checks import check_leak, named_like_a_loss
-from glotlab.transfer.tables.labels import read_labels
-from glotlab.transfer.tables.layout import (
+from glotlab.scores.cells import (
+    HEAD,
+    Column,
+    Sheet,
+    cell_text,
+    frame_sheet,
+    is_missing,
+    looks_numeric,
+    read_numbers,
+    read_sheet,
+)
+from glotlab.scores.language_labels import read_labels
+from glotlab.scores.layout import (
     HIGHER_IS_BETTER,
     LOWER_IS_BETTER,
+    PAIR_FEATURE,
     Found,
     TableLayout,
     UnclearDirection,
     UnclearHeaders,
     role_of,
 )
-from glotlab.transfer.tables.long import quoted
-from glotlab.transfer.tables.numbers import Column, is_missing, looks_numeric, read_numbers
-from glotlab.transfer.tables.shapes import find_table
-
-__all__ = ["ScoreTable", "TableLayout", "read_pilots", "read_scores"]
+from glotlab.scores.shapes import find_table, quoted
 
 ENDS = ["source", "target"]
 FRAME_NAME = "the DataFrame (counting its header as row 1)"
@@ -212,3 +219,54 @@ def _once_each(pairs: pd.DataFrame, found: Found, columns: Mapping[str, Column])
 
 def _pairs(count: int) -> str:
     return f"{count:,} pair{'' if count == 1 else 's'}"
+
+
+# Measures on which less is better. The long words may be joined to others, as in `logloss`; the short ones may not.
+LOWER_IS_USUALLY_BETTER = re.compile(
+    r"""
+    ((?<!g)|log)loss(es)?(?![a-z]) | perplexit | entrop | surprisal | error
+    | distance | divergence | levenshtein | metricx
+    | (?<![a-z])(
+        ppl|pplx|ppx|nll|xent|ce|bits?|nats|bp[bcwt]|err|[wctde]er|r?mse|mae|mape|ece|brier
+        |dist|edits|kld?|jsd|wasserstein|cost|regret|latency|mistakes|ranks?
+    )(?![a-z])
+    | neg(ative)?[\W_]*log | (lower|smaller|less)[\W_]+(is[\W_]+)?better | ↓
+    """,
+    re.VERBOSE,
+)
+SAYS_HIGHER_IS_BETTER = re.compile(r"(higher|larger)[\W_]+(is[\W_]+)?better|↑")
+CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+ORDERED_BY_CHANCE = 30  # With fewer steps than this, an honest feature may rise with the score at every one.
+
+
+def named_like_a_loss(captions: Iterable[str]) -> str:
+    """The first caption that names a measure on which lower is usually better, or nothing."""
+    for caption in captions:
+        text = f"{caption} {CAMEL_CASE.sub(' ', caption)}".lower()  # ValPpl must be split, and BpC must not.
+        if LOWER_IS_USUALLY_BETTER.search(text) and not SAYS_HIGHER_IS_BETTER.search(text):
+            return caption[:80]
+    return ""
+
+
+def check_leak(pairs: pd.DataFrame, feature: str) -> list[str]:
+    """A column that was made from the score orders every target's sources as the score does, whatever its header."""
+    sources, pairs = pairs["source"].nunique(), pairs.dropna(subset=feature)
+    if pairs.empty:
+        raise InputError(f"{PAIR_FEATURE.name} {feature!r} is empty for every pair that has a score")
+    # For each target, compare the range of the scores at each value of the feature with that at the next lower value.
+    spans = pairs.groupby(["target", feature])["score"].agg(["min", "max"])
+    below = spans.groupby("target").shift().dropna()
+    above = spans.loc[below.index]
+    monotone = (above["min"] >= below["max"]).all() or (above["max"] <= below["min"]).all()
+    ordered = monotone and len(below) >= ORDERED_BY_CHANCE and spans["min"].nunique() > 1
+    is_rank = ordered and (pairs[feature] % 1 == 0).all() and pairs[feature].max() <= sources
+    if is_rank or pairs[feature].equals(pairs["score"]):
+        raise InputError(f"{PAIR_FEATURE.name} {feature!r} repeats the score or its rank, so it cannot predict it")
+    warning = f"{feature!r} orders every target's sources exactly as the score does. Check that it is not made from it."
+    return [warning] if ordered else []
+
+
+def oriented_pairs(table: ScoreTable) -> pd.DataFrame:
+    """The pairs with higher scores better, in a fixed order, so that no result depends on how the file was sorted."""
+    pairs = table.pairs.sort_values(["target", "source"], ignore_index=True)
+    return pairs.assign(score=-pairs["score"]) if table.lower_is_better else pairs

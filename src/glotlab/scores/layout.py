@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.messages import Option
-from glotlab.transfer.tables.cells import Cell, Row, cell_text
-from glotlab.transfer.tables.numbers import Column
+from glotlab.scores.cells import Cell, Column, Row, cell_text
 
 Role = Literal["source", "target"]
 OPPOSITE: dict[Role, Role] = {"source": "target", "target": "source"}

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from glotlab.arrays import Floats
 from glotlab.seeds import stream
-from glotlab.transfer.forest.pair_forest import PairForest
+from glotlab.transfer.forest import PairForest
 
 
 def standardised_ridge() -> BaseEstimator:

@@ -63,7 +63,7 @@ class Scratch(NamedTuple):
     drawn_for: NDArray[np.uint64]  # [columns]: the key of the last node that tried each
 
 
-def predict(columns: Columns, y: Floats, queries: Bits, depths: list[int], rules: Rules) -> Floats:
+def predict_with_trees(columns: Columns, y: Floats, queries: Bits, depths: list[int], rules: Rules) -> Floats:
     """[depths, queries]: the forest's predictions with its trees cut at each of these depths."""
     n, (classes, widest) = len(y), columns.masks.shape
     tally = np.zeros(classes, int64)

@@ -1,0 +1,416 @@
+"""Find the table among a sheet's cells, and tell whether it is long (a row for each pair) or wide (a matrix)."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from glotlab.errors import InputError
+from glotlab.languages.names import lookup, resolve
+from glotlab.messages import Option, Routine
+from glotlab.scores.cells import (
+    HEAD,
+    Cell,
+    Column,
+    Row,
+    Sheet,
+    cell_text,
+    has_number,
+    is_language,
+    is_missing,
+    is_surely_language,
+    looks_numeric,
+)
+from glotlab.scores.layout import (
+    COUNTER_HEADERS,
+    OPPOSITE,
+    PAIR_FEATURE,
+    ROWS,
+    SCORE,
+    SOURCE,
+    TARGET,
+    Found,
+    Role,
+    TableLayout,
+    UnclearHeaders,
+    header_key,
+    is_split_number,
+    role_of,
+    row_faults,
+    single_table,
+    titles,
+)
+
+
+def find_table(sheet: Sheet, layout: TableLayout) -> Found:
+    head = sheet.rows[:HEAD]
+    named = {header_key(name) for name in (layout.source, layout.target) if name is not None}
+    for index, row in enumerate(head):
+        roles = [cell for cell in row.cells if isinstance(cell, str) and cell[:1].isalpha() and role_of(cell)]
+        is_header = len(roles) > 1 or (len(named) > 1 and named <= set(map(header_key, row.cells)))
+        if is_header and any(is_language(cell) for below in sheet.rows[index + 1 : index + 3] for cell in below.cells):
+            return read_long(sheet, index, layout)
+
+    # No header names the two roles, so the shape shows in the first rows that have a language and a number.
+    scored = (index for index, row in enumerate(head) if has_number(row) and any(map(is_language, row.cells)))
+    if (first := next(scored, None)) is None:
+        raise InputError(
+            f"none of the first {HEAD} rows has a language and a number. Give a row for each pair (source, target, "
+            "score) or a matrix, with commas, semicolons or tabs between the cells"
+        )
+    body = [row for row in sheet.rows[first : first + HEAD] if has_number(row)]
+    columns = _label_columns(body)
+    above = [index for index in range(first) if not _has_only_missing_scores(head[index], columns)]
+    if not above:
+        raise InputError(f"row {head[0].number} has scores, but no row above it has headers. Add one")
+    if _holds_pairs(body, columns):
+        candidates = [index for index in above if not has_number(head[index])] or above[-1:]
+        fullest = max(candidates, key=lambda index: sum(cell != "" for cell in head[index].cells))
+        return read_long(sheet, fullest, layout)
+    header = max(reversed(above), key=lambda index: _header_likeness(head[index], columns[-1], body[0]))
+    return read_wide(sheet, header, columns, layout)
+
+
+def _label_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns in which at least a third of the cells are languages, since a table may have many unknown ones.
+
+    Nearly any three letters are a language's code, so a column of scores with `tbd` in some cells must not count.
+    """
+    columns: list[int] = []
+    for column in range(max(len(row.cells) for row in rows)):
+        cells = [row.at(column) for row in rows]
+        if 3 * sum(map(is_surely_language, cells)) >= len(rows) and not (columns and any(map(looks_numeric, cells))):
+            columns.append(column)
+    return columns or [next(column for column, cell in enumerate(rows[0].cells) if is_language(cell))]
+
+
+def _has_only_missing_scores(row: Row, label_columns: list[int]) -> bool:
+    """`en,nan,nan` is a row of the table, although it reads like a header with three languages."""
+    label, rest = row.at(label_columns[-1]), row.cells[label_columns[-1] + 1 :]
+    return is_language(label) and any(rest) and all(map(is_missing, rest))
+
+
+def _header_likeness(row: Row, label_column: int, first_scored: Row) -> tuple[int, bool]:
+    """How many different languages the row has above the scores, and whether its corner is free of a language."""
+    lacks_corner = len(row.filled) < len(first_scored.filled)
+    languages = set(filter(is_language, row.cells if lacks_corner else row.cells[label_column + 1 :]))
+    return len(languages), not is_language(row.at(label_column))
+
+
+def _holds_pairs(rows: Sequence[Row], columns: list[int]) -> bool:
+    """Whether most rows name two languages. A matrix too may have two label columns, but they name the same one."""
+    pairs = 0
+    for row in rows:
+        found = filter(None, (lookup(cell_text(row.at(column))) for column in columns))
+        pairs += len({one.language for one in found}) > 1
+    return 2 * pairs >= len(rows)
+
+
+LISTED = 40  # headers in one message
+
+
+def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
+    """`index` is the place of the header among the sheet's rows."""
+    header, body = sheet.rows[index], sheet.rows[index + 1 :]
+    if role_of(header.at(0)) and all(_has_row_name(row, header) for row in body[:HEAD]):
+        header = Row(header.number, ["", *header.cells])
+    names = [cell_text(cell) for cell in header.cells]
+    if layout.rows:
+        raise InputError(f"has a row for each pair, and {ROWS} is for a matrix. Use {SOURCE} and {TARGET}, or neither")
+    source, target = _direction(names, _language_columns(body[:HEAD], len(names)), layout)
+    features = list(dict.fromkeys(_column(names, name, PAIR_FEATURE) for name in layout.pair_features))
+    if layout.score is not None:
+        score = _column(names, layout.score, SCORE)
+    else:
+        score = _score_column(names, body, {source, target, *features})
+    if len({source, target, score}) < 3:
+        raise InputError(f"{SOURCE.name}, {TARGET.name} and {SCORE.name} must be three different columns")
+    for column in features:
+        _check_feature(names, column, score)
+    body = _long_body(header, body, source, target, score)
+    numbers = [row.number for row in body]
+
+    def read(column: int) -> Column:
+        return Column([row.at(column) for row in body], numbers, [names[column]] * len(body))
+
+    notes: list[str] = []
+    if None in (layout.source, layout.target, layout.score):
+        text = f"Sources are read from {names[source]!r}, targets from {names[target]!r} and scores from "
+        notes.append(Routine(f"{text}{names[score]!r}."))
+    if sheet.separator == ",":
+        _check_split_scores(body, score)
+    # A column that says `loss` in every row describes the scores as a title would.
+    others = (column for column in range(len(names)) if column not in (source, target))
+    constants = [body[0].at(column) for column in others if len({row.at(column) for row in body[:HEAD]}) == 1]
+    return Found(
+        sources=[cell_text(row.at(source)) for row in body],
+        targets=[cell_text(row.at(target)) for row in body],
+        scores=read(score),
+        features={names[column]: read(column) for column in features},
+        faults=row_faults(header, body, sheet.separator),
+        captions=[names[score], *titles(sheet.rows[:index]), *map(cell_text, constants)],
+        has_score_header=header_key(names[score]) not in ("", "score", "value"),
+        notes=notes,
+    )
+
+
+def _has_row_name(row: Row, header: Row) -> bool:
+    """R's write.table starts each row with its number, and gives that column no header."""
+    return len(row.cells) == len(header.cells) + 1 and looks_numeric(row.at(0))
+
+
+def _long_body(header: Row, body: Sequence[Row], source: int, target: int, score: int) -> list[Row]:
+    label_headers = {header_key(header.at(source)), header_key(header.at(target))}
+    header_cells = set(header.cells)
+
+    def is_header(row: Row) -> bool:
+        if looks_numeric(cell := row.at(score)) and cell not in header_cells:
+            return False
+        if row.at(source) not in header_cells and is_language(row.at(source)) and is_language(row.at(target)):
+            return False
+        keys = set(map(header_key, row.cells))
+        return label_headers <= keys or {"source", "target"} <= set(map(role_of, keys))
+
+    def is_data(row: Row) -> bool:
+        labels = row.at(source), row.at(target)
+        return "" not in labels and (has_number(row) or any(map(is_language, labels)))
+
+    return single_table(header, body, is_header, is_data)
+
+
+def _language_columns(rows: Sequence[Row], width: int) -> list[int]:
+    """The columns in which at least a third of the cells are languages, and more cells are than are numbers."""
+    columns = []
+    for column in range(width):
+        cells = [row.at(column) for row in rows]
+        languages = sum(map(is_language, cells))
+        if 3 * languages >= len(rows) and languages > sum(map(looks_numeric, cells)):
+            columns.append(column)
+    return columns
+
+
+def _direction(names: list[str], languages: list[int], layout: TableLayout) -> tuple[int, int]:
+    """The columns of the sources and of the targets. Headers decide only if exactly one claims each role."""
+    given = {"source": (layout.source, SOURCE), "target": (layout.target, TARGET)}
+    chosen = {role: _column(names, name, option) for role, (name, option) in given.items() if name is not None}
+    unchosen = [column for column in languages if column not in chosen.values()]
+    if len(chosen) == 1 and len(languages) == 2 and len(unchosen) == 1:  # One option settles both columns.
+        chosen = dict.fromkeys(given, unchosen[0]) | chosen
+    claims = {role: [column for column, name in enumerate(names) if role_of(name) == role] for role in given}
+    if all(len(columns) == 1 for columns in claims.values()):
+        chosen = {role: columns[0] for role, columns in claims.items()} | chosen
+    if len(chosen) < 2:
+        raise UnclearHeaders(
+            f"the headers do not settle the direction. Of {quoted([names[column] for column in languages] or names)}, "
+            f"name the language that helps with {SOURCE}, and the one that is scored with {TARGET}"
+        )
+    return chosen["source"], chosen["target"]
+
+
+def _score_column(names: list[str], body: Sequence[Row], taken: set[int]) -> int:
+    """The column headed `score`, or else the only one with numbers that is not a row number or a seed."""
+    keys = {column: header_key(name) for column, name in enumerate(names) if name and column not in taken}
+    free = [column for column, key in keys.items() if key not in COUNTER_HEADERS and not key.startswith("unnamed:")]
+    candidates = [column for column in free if keys[column] == "score"]
+    candidates = candidates or [column for column in free if any(looks_numeric(row.at(column)) for row in body)]
+    candidates = candidates or free
+    if not keys:
+        raise InputError("no column is left for the score. Add one, with a header")
+    if len(candidates) != 1:
+        listed = quoted([names[column] for column in candidates or keys])
+        raise UnclearHeaders(f"name the score's column with {SCORE}: {listed}")
+    return candidates[0]
+
+
+def _column(names: list[str], name: str, option: Option) -> int:
+    """The column that the user named. Case and punctuation are ignored unless some header matches exactly."""
+    exact = [column for column, header in enumerate(names) if header == name.strip()]
+    columns = exact or [column for column, header in enumerate(names) if header_key(header) == header_key(name)]
+    if not columns:
+        raise InputError(f"{option.name} is {name!r}, but the columns are {quoted(names)}")
+    if len(columns) > 1:
+        raise InputError(f"{option.name} is {name!r}, but {len(columns)} columns have that header. Rename all but one")
+    return columns[0]
+
+
+def _check_feature(names: list[str], column: int, score: int) -> None:
+    key, subject = header_key(names[column]), f"{PAIR_FEATURE.name} {names[column]!r}"
+    derived = {"rank", *(f"{header_key(name)} {suffix}" for name in names for suffix in ("rank", "level"))}
+    if column == score or key in derived:
+        raise InputError(f"{subject} is the score or is made from it, so it cannot predict it")
+    if key in ("source", "target", "score"):
+        raise InputError(f"{subject} has a header that is reserved. Rename the column")
+
+
+def _check_split_scores(body: Sequence[Row], score: int) -> None:
+    """Refuse `no,en,0,93` among rows like `de,en,0.71,`, where the decimals have slipped into a column of notes."""
+    beside_numbers = [row for row in body if looks_numeric(row.at(score + 1))]
+    if (
+        0 < len(beside_numbers) < len(body)
+        and all(is_split_number(row.at(score), row.at(score + 1)) for row in beside_numbers)
+        and any("." in str(row.at(score)) for row in body)
+    ):
+        row = beside_numbers[0]
+        whole, decimals = row.at(score), row.at(score + 1)
+        fix = f"Write it as {whole}.0 or {whole}.{decimals}"
+        raise InputError(f"the score in row {row.number} is {whole} or {whole},{decimals}. {fix}")
+
+
+def quoted(names: Sequence[str]) -> str:
+    return ", ".join(repr(name) for name in names[:LISTED] if name) + (", …" if len(names) > LISTED else "")
+
+
+def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableLayout) -> Found:
+    """`index` is the place of the header among the sheet's rows. The scores follow the last of the label columns."""
+    header, body, labels = sheet.rows[index], sheet.rows[index + 1 :], label_columns[-1]
+    for column in range(labels):
+        name = header.at(column)
+        if column not in label_columns and is_language(name) and not _numbers_the_rows(name, body, column):
+            raise InputError(
+                f"the rows' languages are in column {labels + 1}, after the column {name!r}. Make it the first column"
+            )
+    if not any(map(is_language, header.cells[labels:])) or not any(map(has_number, body)):
+        raise UnclearHeaders(
+            f"row {header.number} names no language, as a matrix's headers do, and the rows below do not name two, "
+            "as pairs do. Give languages as English names, ISO 639 codes or Glottocodes"
+        )
+    if layout.pair_features or (layout.source, layout.target, layout.score) != (None, None, None):
+        raise InputError(f"is a matrix, so it takes {ROWS}, and not {SOURCE}, {TARGET}, {SCORE} or {PAIR_FEATURE}")
+    body = _wide_body(header, body, labels)
+    header = _with_corner(header, body, labels)
+    # With `target` on a line of its own below `source`, as pandas prints a matrix, the corner is about the columns.
+    corner = "" if any(role_of(row.at(labels)) for row in body[:1]) else cell_text(header.at(labels))
+    rows, notes = _rows_role(corner, layout.rows)
+    columns, column_notes = _score_columns(header, body, labels)
+
+    names = [cell_text(header.at(column)) for column in columns]
+    row_labels = [label for row in body for label in [cell_text(row.at(labels))] * len(columns)]
+    column_labels = names * len(body)
+    cells = [row.at(column) for row in body for column in columns]
+    # If all rows are equally long, that is how the file ends its lines, and no one row has a comma too many.
+    equally_long = len(body) > 1 and len({len(row.cells) for row in body}) == 1
+    return Found(
+        sources=row_labels if rows == "source" else column_labels,
+        targets=column_labels if rows == "source" else row_labels,
+        scores=Column(cells, [row.number for row in body for _ in columns], column_labels),
+        features={},
+        faults=row_faults(header, body, sheet.separator, trailing_commas=equally_long),
+        captions=[cell_text(header.at(labels)), *titles(sheet.rows[:index])],
+        has_score_header=False,
+        notes=[*notes, *column_notes],
+    )
+
+
+def _wide_body(header: Row, body: Sequence[Row], labels: int) -> list[Row]:
+    column_labels = header.filled[labels + 1 :]
+
+    def is_header(row: Row) -> bool:
+        cells = row.filled[labels + 1 :]
+        if row.filled == header.filled or (any(map(is_surely_language, cells)) and cells == column_labels):
+            return True
+        return not has_number(row) and len(set(filter(is_surely_language, cells))) > 1
+
+    def is_data(row: Row) -> bool:
+        return is_language(row.at(labels)) or any(map(looks_numeric, row.cells[labels + 1 :]))
+
+    return single_table(header, body, is_header, is_data)
+
+
+def _with_corner(header: Row, body: Sequence[Row], labels: int) -> Row:
+    """R and people leave out the corner, which puts every header one column too far left."""
+    corner = header.at(labels)
+    if not is_language(corner) or role_of(corner):
+        return header
+    if max(len(row.filled) for row in body) > len(header.filled):
+        return Row(header.number, ["", *header.cells])
+    if corner not in header.cells[labels + 1 :] and any(row.at(labels) == corner for row in body):
+        raise InputError(f"row {header.number} has the language {corner!r} in the corner. Put an empty cell before it")
+    return header
+
+
+def _rows_role(corner: str, given: Role | None) -> tuple[Role, list[str]]:
+    """What the rows are. The corner says so as `target\\source` or `target`; arrows and slashes are used both ways."""
+    left, backslash, right = corner.partition("\\")
+    stated, of_columns = role_of(left), role_of(right.lstrip("\\"))
+    if of_columns and not left.strip():
+        stated = OPPOSITE[of_columns]
+    elif stated and backslash and of_columns != OPPOSITE[stated]:
+        stated = None
+    if given and stated == OPPOSITE[given]:
+        return given, [f"Rows are read as {given}s, as {ROWS.set_to(given)} says, against the corner '{corner}'."]
+    if given:
+        return given, []
+    if not stated:
+        raise UnclearHeaders(
+            f"is a matrix whose headers do not settle the direction. Give {ROWS.set_to('source')} if each row is a "
+            f"language that helps, or {ROWS.set_to('target')} if each row is a language that is scored"
+        )
+    note = f"Rows are read as {stated}s and columns as {OPPOSITE[stated]}s, from the corner '{corner}'."
+    return stated, [Routine(note)]
+
+
+def _score_columns(header: Row, body: Sequence[Row], labels: int) -> tuple[list[int], list[str]]:
+    """The columns of scores, and warnings of those that are headed like a language but may hold ids or counts."""
+    columns, notes = list(range(labels + 1, len(header.filled))), []
+    names = {column: cell_text(header.at(column)) for column in columns if is_language(header.at(column))}
+    for column, name in names.items():
+        if _numbers_the_rows(name, body, column):
+            columns.remove(column)
+            language = resolve(name).language
+            notes.append(
+                f"The column {name!r} numbers the rows, and is left out. "
+                f"If it holds the scores of {language}, head it {language.name}."
+            )
+    rows = [row for row in body if is_language(row.at(labels))]
+    for column in _unlike_scores(rows, {column: names[column] for column in columns if column in names}):
+        notes.append(
+            f"The column {names[column]!r} is read as the scores of {resolve(names[column]).language}, "
+            "but its whole numbers are unlike the other scores. Remove it if it holds ids or counts."
+        )
+    return columns, notes
+
+
+def _unlike_scores(rows: Sequence[Row], names: dict[int, str]) -> list[int]:
+    """The columns of whole numbers that stand out from the rest, as ids and counts do and rounded scores do not."""
+    whole = {column: numbers for column in names if (numbers := _whole_numbers(rows, column))}
+    if not whole:
+        return []
+    others_have_decimals = any(looks_numeric(row.at(column)) for column in names.keys() - whole for row in rows)
+    sizes = {column: _largest_whole_part(rows, column) for column in names}
+    unlike = []
+    for column, numbers in whole.items():
+        largest_other = max((size for other, size in sizes.items() if other != column), default=math.inf)
+        is_larger = min(numbers) > largest_other + 1
+        rises = len(numbers) > 2 and numbers == sorted(set(numbers))
+        if header_key(names[column]) in COUNTER_HEADERS:
+            stands_out = others_have_decimals or is_larger or rises
+        else:
+            stands_out = others_have_decimals and is_larger
+        if stands_out:
+            unlike.append(column)
+    return unlike
+
+
+def _numbers_the_rows(name: Cell, rows: Sequence[Row], column: int) -> bool:
+    """Whether the column has a header such as `id`, and consecutive whole numbers in any order."""
+    if header_key(name) not in COUNTER_HEADERS:
+        return False
+    numbers = sorted(_whole_numbers(rows, column))
+    return len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+
+
+def _whole_numbers(rows: Sequence[Row], column: int) -> list[int]:
+    """The column's numbers if all are whole and not negative, and otherwise none."""
+    numbers = []
+    for row in rows:
+        if is_missing(cell := row.at(column)):
+            continue
+        if not (digits := re.fullmatch(r"(\d{1,15})(\.0?)?", str(cell))):
+            return []
+        numbers.append(int(digits[1]))
+    return numbers
+
+
+def _largest_whole_part(rows: Sequence[Row], column: int) -> int:
+    """Roughly the size of the column's largest number, which can be told before the decimal mark is known."""
+    starts = (re.match(r"[-+−]?(\d{1,15})", str(row.at(column))) for row in rows)
+    return max((int(start[1]) for start in starts if start), default=0)

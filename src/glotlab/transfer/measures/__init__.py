@@ -1,1 +1,0 @@
-"""How good held-out predictions are: accuracy, ranking quality, and their bootstrap intervals."""
