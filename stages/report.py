@@ -4,9 +4,8 @@ from glotlab.pipeline.files import write
 from glotlab.pipeline.params import read_params, section, studies
 from glotlab.pipeline.paths import PLOTS
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
-from glotlab.pipeline.report.config import ReportConfig
-from glotlab.pipeline.report.order import read_order_chapter
-from glotlab.pipeline.report.transfer import read_transfer_chapter
+from glotlab.pipeline.reporting import read_order_chapter, read_transfer_chapter
+from glotlab.pipeline.schema import ReportConfig
 from glotlab.report.page import Provenance, page
 
 

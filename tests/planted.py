@@ -17,14 +17,14 @@ from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.explanation import PLSConfig
-from glotlab.report.order.chapter import order_chapter
-from glotlab.report.order.example import example
-from glotlab.report.order.run import OrderRun
-from glotlab.report.transfer.run import Scope, TransferRun
+from glotlab.report.order_chapter import TOPICS, example_sentence, order_chapter
+from glotlab.report.order_run import OrderRun
+from glotlab.report.transfer_run import Scope, TransferRun
 from glotlab.transfer.measures import add_comparison, target_quality
 from support import SAMPLE
 
 IMPOSSIBLE = replace(SAMPLE.impossible, perturbations=("even_odd", "local_3"))
+ORDER_TOPICS = {topic.key: topic for topic in TOPICS}
 SIZES = (500, 1000, 2000)
 OFF = {name: Findings({}, skips={name: Skip(name, "it is off")}) for name in ("nested", "evaluate")}
 
@@ -115,7 +115,9 @@ def breakdown_of(curves):
 
 
 def chapter_of(run, own_text=(), sentence="a b c"):
-    return order_chapter(run, example(run.splits.index[0], [sentence], run.headline.tables["curves"], 0), own_text)
+    return order_chapter(
+        run, example_sentence(run.splits.index[0], [sentence], run.headline.tables["curves"], 0), own_text
+    )
 
 
 def transfer_run(**found):

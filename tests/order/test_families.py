@@ -20,9 +20,9 @@ from glotlab.order.pls import q2
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
-from glotlab.report.order.topics import covariates, families, per_sentence, texts
+from glotlab.report.order_topics.texts import UNKNOWN_TERMS
 from glotlab.report.topic import Verdict
-from planted import order_run
+from planted import ORDER_TOPICS, order_run
 from support import SAMPLE, labels_of, params_of
 
 BIBLE = validate(params_of(Preset.bible), Params)
@@ -144,13 +144,18 @@ def test_the_report_says_whether_each_rival_is_beaten():
     noise = np.random.default_rng(6).normal(size=len(NAMES))
 
     def verdict(level):
-        return families.answer(planted_run(cost=lambda i: 0.3, asymmetry=lambda i: 0, level=level)).claims[0].verdict
+        return (
+            ORDER_TOPICS["families"]
+            .answer(planted_run(cost=lambda i: 0.3, asymmetry=lambda i: 0, level=level))
+            .claims[0]
+            .verdict
+        )
 
     # The planted measures are a fertility of 2 + i / 10, and 20 + i % 2 + i % 3 words a sentence.
     assert verdict(lambda i, size: 4 + i % 2 + i % 3) == Verdict.YES
     assert verdict(lambda i, size: 4 + i / 10 + noise[i] / 100) == Verdict.PARTLY
     assert verdict(lambda i, size: 4 + noise[i]) not in (Verdict.YES, Verdict.PARTLY)
-    assert "With 4 families, p cannot fall below" in families.answer(order_run()).claims[0].detail
+    assert "With 4 families, p cannot fall below" in ORDER_TOPICS["families"].answer(order_run()).claims[0].detail
 
 
 def test_a_nearly_uniform_feature_gets_no_test_and_the_rest_are_corrected_for():
@@ -160,7 +165,7 @@ def test_a_nearly_uniform_feature_gets_no_test_and_the_rest_are_corrected_for():
     table = run.found["covariates"].tables["correlations"].set_index("covariate")
     assert ("GB131" in table.index, table["languages"]["GB133"]) == (False, 20)
     assert table["adjusted_p"].tolist() == pytest.approx(np.minimum(1, 5 * table["partial_p"]).tolist())
-    answer = covariates.answer(run)
+    answer = ORDER_TOPICS["covariates"].answer(run)
     assert answer.claims[0].verdict == Verdict.YES
     assert "for verb-final order (GB133)" in answer.claims[0].finding
     assert "of the 5 covariates" in answer.claims[0].finding
@@ -176,9 +181,12 @@ def test_only_aligned_text_is_compared_per_verse_and_every_translation_is_credit
     credits = {"translation": "one", "terms": ["CC BY 4.0"] * 9 + [None], "checked": ["yes"] * 9 + ["no"]}
     found = Findings({"aligned": aligned, "verses": 1.0}, {"languages": languages.assign(name=None, **credits)})
     run = replace(run, found={"competence": Findings({}), **run.found, "texts": found})
-    finding = per_sentence.answer(run).claims[0].finding
+    finding = ORDER_TOPICS["per-sentence"].answer(run).claims[0].finding
     assert re.search(r"per verse, a random order costs from 12\.0 in \w+ to 19\.2 in", finding)
-    assert ("cannot be compared" in finding, len(list(per_sentence.figures(run)))) == (not aligned, aligned)
-    answer = texts.answer(run)
-    assert answer.tables[0].frame["Terms"].tolist()[-2:] == ["CC BY 4.0", texts.UNKNOWN_TERMS]
+    assert ("cannot be compared" in finding, len(list(ORDER_TOPICS["per-sentence"].figures(run)))) == (
+        not aligned,
+        aligned,
+    )
+    answer = ORDER_TOPICS["texts"].answer(run)
+    assert answer.tables[0].frame["Terms"].tolist()[-2:] == ["CC BY 4.0", UNKNOWN_TERMS]
     assert ("aligned by verse" in answer.claims[0].finding) == aligned

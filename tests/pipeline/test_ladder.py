@@ -14,10 +14,10 @@ from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params, check_inputs
-from glotlab.report.order.topics import ladder as topic
+from glotlab.report.style import render
 from glotlab.report.topic import Verdict
 from glotlab.text.corpus import Corpus, load_corpus
-from planted import order_run
+from planted import ORDER_TOPICS, order_run
 from support import EUROPARL, ROOT, SAMPLE, files_under, glotlab, params_of
 
 NOISE = np.random.default_rng(0).normal(0, 0.002, (3, 10))
@@ -74,15 +74,15 @@ def test_the_estimates_are_the_planted_effects_with_students_intervals():
 )
 def test_the_verdicts_follow_the_planted_effects(planted, verdicts):
     run = run_with(planted_ladder(**planted))
-    assert [claim.verdict for claim in topic.answer(run).claims] == verdicts
-    assert dict(topic.figures(run))["ladder"].pixels.any()
+    assert [claim.verdict for claim in ORDER_TOPICS["ladder"].answer(run).claims] == verdicts
+    assert render(dict(ORDER_TOPICS["ladder"].figures(run))["ladder"]).startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(
     ("top_gap", "words"), [(0.1, "beats the learner in 10 of 10"), (0, "in 0 of 10"), (-0.1, "in 10 of 10")]
 )
 def test_the_top_rung_is_judged_against_the_ngram_by_its_intervals(top_gap, words):
-    claims = topic.answer(run_with(planted_ladder(gaps=(0.3, 0.2, top_gap)))).claims
+    claims = ORDER_TOPICS["ladder"].answer(run_with(planted_ladder(gaps=(0.3, 0.2, top_gap)))).claims
     assert [(words in claim.finding, "beats the learner" in claim.finding) for claim in claims] == [
         (True, top_gap > 0)
     ] * 2

@@ -24,20 +24,19 @@ from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
+from glotlab.pipeline import reporting as figure_files
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
-from glotlab.pipeline.report import figures as figure_files
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
 from glotlab.pipeline.work.code import imported_files
-from glotlab.report.order import topics
-from glotlab.report.order.chapter import TOPICS
-from glotlab.report.order.example import example
-from glotlab.report.order.looks import looks_of
+from glotlab.report import order_topics as topics
+from glotlab.report.order_chapter import TOPICS, example_sentence
+from glotlab.report.order_plots import looks_of
 from glotlab.report.page import Provenance, page
 from glotlab.report.style import render
 from glotlab.report.tables import Table
 from glotlab.report.topic import topics_in
-from glotlab.report.transfer.chapter import transfer_chapter
-from glotlab.report.transfer.run import Scope, TransferRun
+from glotlab.report.transfer_chapter import transfer_chapter
+from glotlab.report.transfer_run import Scope, TransferRun
 from planted import OFF, chapter_of, order_run
 from support import INLINE, ROOT, SAMPLE, labels_of, packaged_study
 from transfer.test_experiments import run_all
@@ -168,7 +167,7 @@ def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypat
 )
 def test_the_figures_of_a_study_depend_on_its_own_topics_only(stage, own, other):
     files, report = imported_files(ROOT / f"stages/{stage}.py"), ROOT / "src/glotlab/report"
-    assert set((report / own).glob("topics/[!_]*.py")) <= files
+    assert set(report.glob(f"{own}_topics/[!_]*.py")) <= files
     assert not any(file.is_relative_to(report / other) for file in files)
 
 
@@ -243,7 +242,7 @@ def test_looks_ignore_the_order_of_the_languages_and_never_repeat():
 def test_the_sentence_is_shown_as_the_learner_saw_it():
     sentences = ["too short", "a b c d e f g h i j", "k l m n o p q r s t"]
     curves = order_run(["en", "fi"], thetas=SAMPLE.grid["ngram"].thetas).headline.tables["curves"]
-    shown = example("fi", sentences, curves, 2)
+    shown = example_sentence("fi", sentences, curves, 2)
     rows = shown.table.frame.set_index("Order")
     assert (len(rows), rows["Swaps"].iloc[[0, -1]].tolist()) == (9, [0, 45])
     assert rows.loc[["original", "reversed"], "Sentence"].tolist() == [sentences[1], sentences[1][::-1]]
@@ -251,7 +250,7 @@ def test_the_sentence_is_shown_as_the_learner_saw_it():
     for label, text in rows["Sentence"][1:-1].items():
         theta = float(label.removeprefix("θ = ").replace("−", "-"))
         assert text == Permuter(Variant("mallows", theta, 2), "fi").permute_words(sentences, "test")[1]
-    assert (shown.direction, example("en", ["שלום לך 1"], curves, 0).direction) == ("ltr", "rtl")
+    assert (shown.direction, example_sentence("en", ["שלום לך 1"], curves, 0).direction) == ("ltr", "rtl")
 
 
 def test_csv_keeps_text_and_gives_a_spreadsheet_nothing_to_run():

@@ -12,11 +12,11 @@ from scipy import stats
 
 from glotlab.findings import Findings, Skip
 from glotlab.pipeline.results import TRANSFER
-from glotlab.report.order.chapter import TOPICS, beside_the_paper
-from glotlab.report.order.topics import components
+from glotlab.report import transfer_chapter
+from glotlab.report.order_chapter import TOPICS, beside_the_paper
+from glotlab.report.order_topics import predictors
 from glotlab.report.topic import Verdict, by_count, by_interval
-from glotlab.report.transfer import chapter as transfer_chapter
-from glotlab.report.transfer.topics import baseline, bias, choosing, nulls
+from glotlab.report.transfer_topics import accuracy, choosing, good_sources, stress_tests
 from glotlab.report.wording import number, probability
 from planted import OFF, chapter_of, compared, order_run, transfer_run
 from support import SAMPLE, labels_of
@@ -188,7 +188,7 @@ def test_finnic_can_form_a_cluster_inside_uralic():
 def test_near_ties_among_loadings_are_not_ranked(loadings, says):
     found = order_run().headline
     found.tables["pls_loadings"] = pd.DataFrame({"measure": list("abcd"), "component_1": loadings})
-    claim = components.claim(found)
+    claim = predictors.components_claim(found)
     assert claim.finding.startswith(f"The first component loads {says}")
     r2 = found.tables["pls_thetas"].query("components == 1").set_index("theta")["r2"]
     assert f"{number(r2[math.inf])} for the original order and {number(r2[0])} at θ = 0" in claim.detail
@@ -234,7 +234,7 @@ def test_only_a_small_or_uneven_run_is_called_so():
 )
 def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdict, says):
     run = transfer_run(lolo=compared(noise, 1))
-    (claim,) = baseline.claims(run, "new_target")
+    (claim,) = accuracy.claims(run, "new_target")
     rows = run.found["lolo"].tables["predictions"].query("hidden == target")
     assert (claim.subject, claim.verdict) == ("Forest", verdict)
     assert f"ρ is {number(stats.pearsonr(rows['score'], rows['predicted'])[0])}. {says} the baseline" in claim.finding
@@ -244,7 +244,7 @@ def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdic
 
 def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
     run = transfer_run(lolo=compared(0.1, 1, tuned=True), nested=compared(1, 1, model="typology"))
-    assert [(claim.subject, claim.verdict) for claim in baseline.claims(run, "pooled")] == [
+    assert [(claim.subject, claim.verdict) for claim in accuracy.claims(run, "pooled")] == [
         ("Forest, tuned on these folds", YES),
         ("Forest, nested tuning", OPEN),
     ]
@@ -252,7 +252,7 @@ def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
 
 def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
     run = transfer_run(lolo=compared(100, 0.1, baseline_sign=-1))
-    for claim in *baseline.claims(run, "pooled"), *choosing.forest_claims(run):
+    for claim in *accuracy.claims(run, "pooled"), *choosing.forest_claims(run):
         assert claim.verdict == OPEN
         assert "not shown to correlate with the scores at all, although it leads" in claim.finding + claim.detail
 
@@ -313,7 +313,7 @@ def test_the_measured_cells_are_quoted_with_any_simpler_model_that_does_as_well(
     cells = pd.DataFrame({"model": ["tuned_forest", "characters_ridge"], "rho": [0.85, metadata]})
     cells = cells.assign(view="measured_new_target", pairs=42, no_features_rho=no_features)
     lolo.tables["accuracy"] = pd.concat([lolo.tables["accuracy"].query("view != 'measured_new_target'"), cells])
-    (claim,) = baseline.claims(transfer_run(lolo=lolo), "new_target")
+    (claim,) = accuracy.claims(transfer_run(lolo=lolo), "new_target")
     assert (claim.verdict, says in claim.finding, says in claim.plain) == (verdict, True, True)
 
 
@@ -330,13 +330,13 @@ def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardn
     }
     others = ["best_raw_mean", "best_residual_mean", "layer_r2", "layer_out_of_fold_r2", "null_winners"]
     found = Findings(dict.fromkeys(others, 1) | {"margin_p": 0.01}, tables)
-    claim = bias.leaders(transfer_run(bias=found, lolo=Findings({}, {"predictions": pairs}))).claims[0]
+    claim = good_sources.leaders(transfer_run(bias=found, lolo=Findings({}, {"predictions": pairs}))).claims[0]
     assert ("goes to a, but to b once" in claim.finding) == bool(hardness)
     assert claim.verdict == (OPEN if hardness else YES)
 
 
 def test_too_few_languages_get_no_interval_however_large_the_lead():
-    (claim,) = baseline.claims(transfer_run(lolo=compared(0.01, 9, languages=5)), "pooled")
+    (claim,) = accuracy.claims(transfer_run(lolo=compared(0.01, 9, languages=5)), "pooled")
     assert claim.verdict == OPEN
     assert "95%" not in claim.finding + claim.detail
 
@@ -350,7 +350,7 @@ def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
         for view in ("pooled", "new_target", "new_source")
         for control, (p, draws) in controls.items()
     )
-    for claim in nulls.claims(Findings({}, {"summary": summary})):
+    for claim in stress_tests.nulls_claims(Findings({}, {"summary": summary})):
         assert claim.verdict == verdict
         assert ("profiles predict better" in claim.finding) == (verdict == YES)
         assert ("could show nothing" in claim.detail) == (draws == 19)
@@ -364,7 +364,7 @@ def test_controls_whose_correlation_is_undefined_settle_nothing():
         for view in ("pooled", "new_target", "new_source")
         for control in ("shuffled_profiles", "shuffled_scores")
     )
-    for claim in nulls.claims(Findings({}, {"summary": summary})):
+    for claim in stress_tests.nulls_claims(Findings({}, {"summary": summary})):
         assert claim.verdict == OPEN
         assert "Shuffled scores give undefined (no test, 9 draws)." in claim.detail
 
@@ -372,14 +372,14 @@ def test_controls_whose_correlation_is_undefined_settle_nothing():
 @pytest.mark.parametrize(("ps", "verdict"), [([0.01, 0.02], YES), ([0.01, 0.5], PARTLY), ([math.nan, 0.5], OPEN)])
 def test_closeness_is_claimed_measure_by_measure(ps, verdict):
     mantel = pd.DataFrame({"measure": ["script", "geography"], "r": [0.3, 0.2], "p": ps})
-    claim = bias.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
+    claim = good_sources.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
     assert claim.verdict == verdict
     assert ("geography is neither shown nor ruled out" in claim.finding) == (verdict != YES)
 
 
 def test_one_weak_link_among_four_measures_is_not_claimed():
     mantel = pd.DataFrame({"measure": list("abcd"), "r": 0.2, "p": [0.03, 0.2, 0.4, 0.6]})
-    claim = bias.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
+    claim = good_sources.closeness(transfer_run(bias=Findings({}, {"mantel": mantel}))).claims[0]
     assert (claim.verdict, "below 0.05 only for a," in claim.finding) == (OPEN, True)
 
 

@@ -18,13 +18,12 @@ from test_report_files import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 from glotlab.errors import InputError
 from glotlab.findings import Findings
 from glotlab.pipeline.params import validate
-from glotlab.pipeline.report.config import ReportConfig
-from glotlab.report import fonts
-from glotlab.report.names import drawable_names, language_names
-from glotlab.report.opening import opening
-from glotlab.report.order.chapter import plot_tables
-from glotlab.report.order.looks import looks_of, scatter_languages
-from glotlab.report.page import Picture, page
+from glotlab.pipeline.schema import ReportConfig
+from glotlab.report import display_names as fonts
+from glotlab.report.display_names import drawable_names, language_names
+from glotlab.report.order_chapter import plot_tables
+from glotlab.report.order_plots import looks_of, scatter_languages
+from glotlab.report.page import Picture, opening, page
 from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict
 from planted import chapter_of, order_run

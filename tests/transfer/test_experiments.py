@@ -18,8 +18,8 @@ from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import TRANSFER, read_findings, write_findings
 from glotlab.pipeline.schema import Params
 from glotlab.report.style import render
-from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline
-from glotlab.report.transfer.run import Scope, TransferRun
+from glotlab.report.transfer_chapter import TOPICS, beside_the_paper, headline
+from glotlab.report.transfer_run import Scope, TransferRun
 from glotlab.scores.matrix import NO_LAYOUT, MatrixConfig, read_matrix
 from glotlab.transfer import experiments
 from glotlab.transfer.experiments.bias import bias

@@ -93,7 +93,7 @@ def _say_what_intervals_cover(rows: pd.DataFrame, repeated: bool) -> None:
 
 
 def plot_curves(curves: "Curves", plot: Path) -> None:
-    from glotlab.report.order.topics.disorder import delta_figure
+    from glotlab.report.order_topics.disorder import delta_figure
     from glotlab.report.style import render
 
     write(plot, render(delta_figure(word_curves(curves.points), {}, curves.scale), plot.suffix[1:].lower()))

@@ -26,7 +26,6 @@ from glotlab.pipeline.learners import rung_learners
 from glotlab.pipeline.lexical_text import DistancesConfig, check_texts
 from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS, defaults
-from glotlab.pipeline.report.config import ReportConfig
 from glotlab.pipeline.typology_downloads import TypologyConfig
 from glotlab.pipeline.work.store import project_root
 from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
@@ -51,12 +50,27 @@ from glotlab.usercode import UserCode
 PUNCTUATION = "_-'’!(),&+="
 NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
 LONGEST_NAME = 100
+LONGEST_SHOWN_NAME = 40  # in `report.names`
 # The values of `corpus.path` that ask for a download, each with what finds a language in the manifest.
 DOWNLOADS: dict[Path, Callable[[DownloadConfig, list[str]], object]] = {
     paths.EUROPARL: wanted_files,
     paths.EBIBLE: wanted_translations,
 }
 IN_A_COPY = "A temporary or queued experiment sees only what git tracks: give an absolute path, or use --copy-paths"
+
+
+@dataclass(frozen=True)
+class ReportConfig:
+    """The section `report` of `params.yaml`."""
+
+    names: dict[str, str]  # The name to show for a language, by its code.
+    citation: str | None  # The source of the user's own corpus or scores, for the page's credits.
+
+    def __post_init__(self) -> None:
+        rule = f"names on one line, of 1 to {LONGEST_SHOWN_NAME} characters"
+        for name in self.names.values():
+            has_control = any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in name)
+            require(self, "names", bool(name.strip()) and len(name) <= LONGEST_SHOWN_NAME and not has_control, rule)
 
 
 # Each learner and each word-order experiment brings a section of its own. One that a user has added to the code

@@ -1,17 +1,17 @@
 """The report as one HTML file that needs no other."""
 
 import base64
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 
-from glotlab.report.opening import Finding, candidates, opening
 from glotlab.report.tables import Table
-from glotlab.report.topic import Answer, Topic
+from glotlab.report.topic import Answer, Claim, Topic, Verdict
 
 RESOURCES = files("glotlab") / "resources/report"
 
@@ -46,7 +46,7 @@ class Chapter:
     too_small: str = ""  # why it has no verdicts, if it has none
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list["Finding"]:
         return [] if self.too_small else candidates(self.sections, self.first_topics)
 
     def figures_of(self, topic: Topic[Any], answer: Answer) -> list[str]:
@@ -89,3 +89,47 @@ def page(chapters: Sequence[Chapter], provenance: Provenance, citation: str | No
 def _unbroken(value: object) -> object:
     """Keep `p = 0.01` on one line."""
     return re.sub(r"(?<=[pθ]) ([=<]) ", "\u00a0\\1\u00a0", value) if type(value) is str else value
+
+
+FINDINGS = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: Topic[Any]
+    claim: Claim
+    dissent: Sequence[Claim]  # the topic's other claims, where their verdict differs
+
+
+def candidates(sections: Sequence[tuple[Topic[Any], Answer]], first: Sequence[str]) -> list[Finding]:
+    """A finding for each topic that was not skipped. The topics whose keys are in `first` lead, in that order."""
+    findings = []
+    for topic, answer in sections:
+        if claims := [claim for claim in answer.claims if claim.verdict != Verdict.SKIPPED]:
+            main = next((claim for claim in claims if claim.plain), claims[0])
+            dissent = [claim for claim in claims if claim.verdict not in (main.verdict, Verdict.UNTESTED)]
+            findings.append(Finding(topic, main, dissent))
+    places = {key: place for place, key in enumerate(first)}
+    return sorted(findings, key=lambda finding: places.get(finding.topic.key, len(first)))
+
+
+def opening(by_study: Mapping[str, Sequence[Finding]]) -> dict[str, Sequence[Finding]]:
+    """The studies take turns until there are five findings."""
+    turns = itertools.zip_longest(*([study] * len(findings) for study, findings in by_study.items()))
+    taken = [study for turn in turns for study in turn if study][:FINDINGS]
+    return {study: findings[: taken.count(study)] for study, findings in by_study.items()}
+
+
+def shortfall(sizes: Mapping[str, tuple[float, int]]) -> str:
+    """Why a run is too small for verdicts, or nothing. `sizes` has what the run has and the least that it needs."""
+    short = [f"{size:,.0f} {noun}, of {least:,} needed" for noun, (size, least) in sizes.items() if size < least]
+    return f"It has {'; and '.join(short)}." if short else ""
+
+
+def without_verdicts(answer: Answer) -> Answer:
+    """The words of a finding assert as much as its verdict does, so they go too. The tables keep the numbers."""
+    kept, finding = (Verdict.SKIPPED, Verdict.UNTESTED), "This run is too small to judge."
+    claims = [
+        claim if claim.verdict in kept else Claim(claim.subject, Verdict.WITHHELD, finding) for claim in answer.claims
+    ]
+    return replace(answer, claims=claims)

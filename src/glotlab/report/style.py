@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
-from glotlab.report.fonts import DEFAULT
+from glotlab.report.display_names import DEFAULT
 from glotlab.report.png import Pixels, small_png
 from glotlab.report.point_labels import place_labels
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from glotlab.findings import Findings
-from glotlab.report.names import Names, all_renamed, drawable_names
+from glotlab.report.display_names import Names, all_renamed, drawable_names
 from glotlab.report.topic import Verdict, by_interval, power_caveat
 from glotlab.report.wording import count, interval, joined, listed, number, signed, words
 

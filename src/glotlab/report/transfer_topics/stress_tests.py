@@ -1,15 +1,111 @@
-"""Harder protocols: several languages, both languages of a pair, or a whole script or family hidden."""
+"""The controls: the forest on shuffled profiles, on shuffled scores and on scores with noise added."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
-from glotlab.report.style import Drawing, canvas, dot_plot, row
+from glotlab.findings import Findings
+from glotlab.report.style import BASELINE_LINE, BLUE, ORANGE, Drawing, canvas, dot_plot, jitter, legend, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict
-from glotlab.report.transfer.run import DESCRIPTION, Compared, TransferRun, row_of
-from glotlab.report.wording import count, extent, joined, listed, number, words
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
+from glotlab.report.transfer_run import DESCRIPTION, VIEWS, Compared, TransferRun, row_of, shuffles_caveat
+from glotlab.report.wording import LEVEL, count, extent, joined, listed, number, p_is, words
 
-QUESTION = "How does the forest fare when more is hidden?"
-PAPER = (
+NULLS_QUESTION = "Is it typology that predicts, rather than just the identity of the languages?"
+NULLS_PAPER = (
+    "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
+    "which any model that can identify the languages will beat."
+)
+NULLS_UNCERTAINTY = (
+    "A profile is all of a language's features. In a shuffle each language takes another's, which still "
+    "identifies it. Real profiles also reflect kinship and area, so a lead need not be due to grammar. p "
+    "is one-sided, and with B shuffles at least 1/(B + 1). Nothing corrects for the three views."
+)
+TITLE = "The forest on shuffled and blurred inputs"
+NULLS = {
+    "controls/shuffled_scores_typology_p": 0.005,
+    "controls/shuffled_profiles_typology_rho": None,
+    "controls/shuffled_profiles_typology_p": None,
+}
+NULLS_COMPARED = [
+    Compared("nulls", NULLS, place=90),
+    Compared("digitization noise", {"controls/noise_typology_rho": 0.705}, place=180),
+]
+
+
+def nulls_answer(run: TransferRun) -> Answer:
+    controls, tables = run.found["controls"], []
+    if len(rows := controls.tables["summary"]):
+        rows = rows.assign(**{name: rows[name].map(words) for name in ("control", "features", "view")})
+        headers = {"replicates": "Draws", "observed_rho": "Real ρ", "rho": "Mean ρ", "rho_sd": "SD", "p": "p"}
+        frame = pick(rows, control="Control", features="Features", view="View", **headers)
+        tables.append(Table("controls", TITLE, frame))
+    return Answer(list(nulls_claims(controls)), joined(NULLS_UNCERTAINTY, run.tuning_note), tables)
+
+
+def nulls_claims(controls: Findings) -> Iterator[Claim]:
+    if "shuffled_profiles" in controls.skips:
+        yield skipped("", controls.skips["shuffled_profiles"].reason)
+        return
+    rows = controls.tables["summary"].query("features == 'typology'").set_index(["view", "control"]).to_dict("index")
+    for view, subject in VIEWS.items():
+        row = rows[view, "shuffled_profiles"]
+        verdict = by_test(row["p"], float(row["observed_rho"] > 0))
+        says = "predict better than" if verdict == Verdict.YES else "are not shown to predict better than"
+        finding = (
+            f"The real profiles {says} shuffled ones: ρ is {number(row['observed_rho'])}, against a mean of "
+            f"{number(row['rho'])} in {count(row['replicates'], 'shuffle')} ({p_is(row['p'])})."
+        )
+        if verdict == Verdict.YES and row["p"] * len(VIEWS) >= LEVEL:
+            finding += f" That would not pass a correction for the {len(VIEWS)} views."
+        detail = [f"The shuffles give {extent([row['rho_min'], row['rho_max']])}.", shuffles_caveat(row["replicates"])]
+        if scores := rows.get((view, "shuffled_scores")):
+            draws = count(scores["replicates"], "draw")
+            if scores["p"] * (scores["replicates"] + 1) < 1.5:  # p is a whole multiple of 1/(B + 1), but rounded.
+                draws = f"the least possible with {draws}"
+            detail.append(f"Shuffled scores give {number(scores['rho'])} ({p_is(scores['p'])}, {draws}).")
+        if noise := rows.get((view, "noise")):
+            detail.append(f"Adding noise the size of ATLAS's rounding gives {number(noise['rho'])}.")
+        yield Claim(subject, verdict, finding, joined(*detail))
+
+
+def nulls_figures(run: TransferRun) -> Figures:
+    controls, lolo = run.found["controls"], run.found["lolo"]
+    if controls.tables["summary"].empty:
+        return
+    draws, summary = controls.tables["draws"], controls.tables["summary"]
+    figure = canvas(1.3 + 0.55 * len(summary) / len(VIEWS))
+    axes = figure.subplots(1, len(VIEWS), sharey=True, sharex=True)
+    baseline = lolo.tables["accuracy"].query("model == 'no_features'").set_index("view")["rho"]
+    for ax, (view, title) in zip(axes, VIEWS.items(), strict=True):
+        rows = summary[summary["view"] == view].to_dict("records")
+        for y, control in enumerate(rows):
+            keys = ["control", "features", "view"]
+            rho = draws.loc[(draws[keys] == [control[key] for key in keys]).all(axis=1), "rho"]
+            ax.scatter(rho, y + 0.8 * jitter(len(rho)), s=7, color=BLUE, alpha=0.5, label=None if y else "a draw")
+            ax.vlines(control["observed_rho"], y - 0.3, y + 0.3, color=ORANGE, label=None if y else "the real inputs")
+            if not np.isnan(control["p"]):
+                ax.text(0.02, y - 0.3, p_is(control["p"]), transform=ax.get_yaxis_transform(), fontsize=8)
+        ax.axvline(baseline[view], **BASELINE_LINE)
+        labels = [f"{words(row['control'])}\n{words(row['features'])} ({row['replicates']})" for row in rows]
+        ax.set_yticks(range(len(rows)), labels)
+        ax.set_title(f"{title}: ρ")
+        ax.set_ylim(len(rows) - 0.5, -0.6)
+    legend(figure, axes[0].get_legend_handles_labels()[0])
+    note = (
+        "A shuffled profile still identifies its language, so only a lead over those draws says anything about "
+        "typology. With B draws (in brackets), p is at least 1/(B + 1). The nulls are not tuned again."
+    )
+    wals = "" if "shuffled_wals" in controls.skips else "Each draw of shuffled WALS is the best of a sweep."
+    yield "controls", Drawing(figure, TITLE, run.note(note, wals, run.tuning_note, run.baseline_note))
+
+
+NULLS_TOPICS = [Topic("nulls", NULLS_QUESTION, NULLS_PAPER, nulls_answer, nulls_figures, place=40)]
+
+
+HOLDOUT_QUESTION = "How does the forest fare when more is hidden?"
+HOLDOUT_PAPER = (
     "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
     "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
     "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
@@ -35,7 +131,7 @@ COVERAGE_FLOOR = {
     "holdout/floor_0.4_both_unseen_rho": 0.514,
     "holdout/floor_0_both_unseen_rho": -0.012,
 }
-COMPARED = [
+HOLDOUT_COMPARED = [
     Compared("leave k out", {"holdout/leave_2_rho": 0.702, "holdout/leave_3_rho": 0.735}, place=70),
     Compared("both unseen", {"holdout/both_unseen_rho": 0.405, "holdout/both_unseen_r2": 0.136}, place=80),
     Compared("by script", BY_SCRIPT, place=110),
@@ -44,7 +140,7 @@ COMPARED = [
 ]
 
 
-def answer(run: TransferRun) -> Answer:
+def holdout_answer(run: TransferRun) -> Answer:
     tables = []
     if (rows := run.found["holdout"].tables.get("protocols")) is not None:
         rows = rows.assign(**{name: rows[name].map(words) for name in ("protocol", "view")})
@@ -53,10 +149,10 @@ def answer(run: TransferRun) -> Answer:
         note = "With both unseen the baseline has only each fold's training mean, which pushes its ρ down."
         tables.append(Table("protocols", "Harder protocols", frame, note))
     uncertainty = f"{DESCRIPTION} The table has the spread over random partitions, and the baseline."
-    return Answer([claim(run)], joined(uncertainty, run.tuning_note), tables)
+    return Answer([holdout_claim(run)], joined(uncertainty, run.tuning_note), tables)
 
 
-def claim(run: TransferRun) -> Claim:
+def holdout_claim(run: TransferRun) -> Claim:
     holdout, lolo, detail = run.found["holdout"], run.found["lolo"], []
     parts = [f"{number(lolo.metrics['tuned_forest_rho'])} with one language hidden"]
     baselines = [number(row_of(lolo, "accuracy", "tuned_forest", view="pooled")["no_features_rho"])]
@@ -87,7 +183,7 @@ def claim(run: TransferRun) -> Claim:
     return Claim(run.forest_title, Verdict.UNTESTED, finding, joined(*detail))
 
 
-def figures(run: TransferRun) -> Figures:
+def holdout_figures(run: TransferRun) -> Figures:
     holdout, lolo = run.found["holdout"], run.found["lolo"]
     groups = holdout.tables.get("groups", pd.DataFrame({"grouping": []})).query("grouping != 'wals_family'")
     figure = canvas(max(3.8, 1.3 + 0.19 * len(groups)))
@@ -123,4 +219,6 @@ def figures(run: TransferRun) -> Figures:
     yield "holdout", Drawing(figure, title, run.note(note, run.tuning_note, run.baseline_note))
 
 
-TOPICS = [Topic("holdout", QUESTION, PAPER, answer, figures, place=80)]
+HOLDOUT_TOPICS = [Topic("holdout", HOLDOUT_QUESTION, HOLDOUT_PAPER, holdout_answer, holdout_figures, place=80)]
+TOPICS = [*NULLS_TOPICS, *HOLDOUT_TOPICS]
+COMPARED = [*NULLS_COMPARED, *HOLDOUT_COMPARED]

@@ -12,13 +12,13 @@ from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, checked
-from glotlab.report.transfer.run import BOOTSTRAP, MIN_LANGUAGES, RIVALS, VIEWS, Compared, TransferRun, by_lead, row_of
-from glotlab.report.wording import count, interval, joined, number, words
+from glotlab.report.transfer_run import BOOTSTRAP, MIN_LANGUAGES, RIVALS, VIEWS, Compared, TransferRun, by_lead, row_of
+from glotlab.report.wording import count, extent, interval, joined, number, words
 
 POOLED = "Does typology predict transfer better than knowing no features?"
 NEW_TARGET = "Does typology predict the scores of a new target better than knowing no features?"
 NEW_SOURCE = "Does typology predict the scores of a new source better than knowing no features?"
-PAPER = (
+BASELINE_PAPER = (
     "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
     "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ is "
     "{tuning/grambank_sweep_rho}. It has no such baseline."
@@ -35,18 +35,21 @@ TIERS = {
     "lolo/tuned_forest_new_source_rho": None,
     "lolo/tuned_forest_measured_rho": None,
 }
-CLUSTER_BOOTSTRAP = {
+BASELINE_CLUSTER_BOOTSTRAP = {
     "lolo/tuned_forest_source_low": 0.51,
     "lolo/tuned_forest_source_high": 0.82,
     "lolo/tuned_forest_both_low": None,
     "lolo/tuned_forest_both_high": None,
 }
-COMPARED = [Compared("tiers", TIERS, place=10), Compared("cluster bootstrap", CLUSTER_BOOTSTRAP, place=100)]
+BASELINE_COMPARED = [
+    Compared("tiers", TIERS, place=10),
+    Compared("cluster bootstrap", BASELINE_CLUSTER_BOOTSTRAP, place=100),
+]
 
 
-def answer(run: TransferRun, view: str) -> Answer:
+def baseline_answer(run: TransferRun, view: str) -> Answer:
     see = {"pooled": [], "new_target": ["models"], "new_source": ["models", "matrix"]}[view]
-    tables = [table(run)] if view == "pooled" else []
+    tables = [baseline_table(run)] if view == "pooled" else []
     return Answer(claims(run, view), joined(BOOTSTRAP, run.tuning_note), tables, see=see)
 
 
@@ -104,7 +107,7 @@ def _beside_metadata(run: TransferRun, view: str) -> str:
     return f"It is not shown to beat {RIVALS['metadata_forest']} such as script and family ({number(rho)})."
 
 
-def table(run: TransferRun) -> Table:
+def baseline_table(run: TransferRun) -> Table:
     frames = []
     for found, suffix in (run.found["lolo"], ""), (run.found["nested"], " forest, nested"):
         if found.tables:
@@ -223,8 +226,86 @@ def matrix_figure(run: TransferRun) -> Figures:
     yield "matrix", Drawing(figure, "Transfer scores, and the forest's held-out predictions", note)
 
 
-TOPICS = [
-    Topic("transfer", POOLED, PAPER, partial(answer, view="pooled"), models_figure, place=10),
-    Topic("new-target", NEW_TARGET, NOT_ASKED, partial(answer, view="new_target"), matrix_figure, place=20),
-    Topic("new-source", NEW_SOURCE, NOT_ASKED, partial(answer, view="new_source"), place=30),
+BASELINE_TOPICS = [
+    Topic("transfer", POOLED, BASELINE_PAPER, partial(baseline_answer, view="pooled"), models_figure, place=10),
+    Topic("new-target", NEW_TARGET, NOT_ASKED, partial(baseline_answer, view="new_target"), matrix_figure, place=20),
+    Topic("new-source", NEW_SOURCE, NOT_ASKED, partial(baseline_answer, view="new_source"), place=30),
 ]
+
+
+METADATA_QUESTION = "Does typology beat simple metadata?"
+METADATA_PAPER = (
+    "The difference is {tuning/typology_minus_blank_metadata_rho} (interval "
+    "{tuning/typology_minus_blank_metadata_source_low} to {tuning/typology_minus_blank_metadata_source_high}), "
+    "so none is shown. Its ridges reach {lolo/characters_ridge_rho} at best."
+)
+METADATA_UNCERTAINTY = f"The metadata are script, family, genus, region and Wikipedia size. {BOOTSTRAP}"
+METADATA_RIDGES = {
+    "lolo/script_ridge_rho": 0.1386,
+    "lolo/family_ridge_rho": 0.17,
+    "lolo/articles_ridge_rho": 0.04,
+    "lolo/metadata_ridge_rho": 0.132,
+}
+MATCHED_CAPACITY = {
+    "lolo/metadata_forest_rho": None,
+    "tuning/metadata_grid_rho": None,
+    "lolo/blank_metadata_forest_rho": 0.581,
+    "tuning/blank_metadata_grid_rho": 0.62,
+    "tuning/blank_metadata_grid_r2": 0.375,
+    "tuning/blank_metadata_finalists_rho": 0.602,
+    "tuning/blank_metadata_leave_2_rho": 0.621,
+}
+METADATA_CLUSTER_BOOTSTRAP = {
+    "tuning/typology_minus_blank_metadata_rho": 0.085,
+    "tuning/typology_minus_blank_metadata_source_low": -0.11,
+    "tuning/typology_minus_blank_metadata_source_high": 0.41,
+}
+DISTANCE_BASELINES = {
+    "lolo/lang2vec_ridge_rho": 0.148,
+    "lolo/uriel_ridge_rho": 0.095,
+    "lolo/subwords_ridge_rho": 0.222,
+    "lolo/characters_ridge_rho": 0.225,
+    "lolo/words_ridge_rho": 0.142,
+}
+METADATA_COMPARED = [
+    Compared("metadata ridges", METADATA_RIDGES, place=40),
+    Compared("matched capacity", MATCHED_CAPACITY, place=50),
+    Compared("cluster bootstrap", METADATA_CLUSTER_BOOTSTRAP, place=101),
+    Compared("distance baselines", DISTANCE_BASELINES, place=190),
+]
+
+
+def metadata_answer(run: TransferRun) -> Answer:
+    claims, languages = [], run.languages_in("pooled")
+    accuracy, measured, on_cells = run.found["lolo"].tables["accuracy"], [], ""
+    cells = accuracy.query("view == 'measured'").set_index("model")
+    if 0 < cells["pairs"].max() < accuracy["pairs"].max():
+        measured = list(cells["rho"][["tuned_forest", "metadata_forest"]])
+        on_cells = (
+            f"On the {count(cells['pairs'].max(), 'cell')} that ATLAS measured, with the forest's default settings, "
+            f"typology has {number(measured[0])} and metadata {number(measured[1])}."
+        )
+    for subject, found in ("Both tuned on these folds", run.found["tuning"]), ("Nested tuning", run.found["nested"]):
+        if found.tables:
+            own = row_of(found, "intervals", "typology", view="pooled", resampled="both")
+            other = row_of(found, "intervals", "metadata", view="pooled", resampled="both")
+            lead = row_of(found, "intervals", "typology", "metadata", view="pooled", resampled="both")
+            rival = f"a forest on five items of metadata ({number(other['rho'])})"
+            verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
+            finding = f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}"
+            if measured and verdict == Verdict.YES and not measured[0] > measured[1]:
+                verdict = checked(verdict, Verdict.OPEN)
+            claims.append(Claim(subject, verdict, joined(finding, on_cells)))
+    ridges = accuracy.query("view == 'pooled' and model.str.endswith('_ridge')")
+    if len(ridges := ridges.dropna(subset="rho").sort_values("rho", kind="stable")) > 1:
+        finding = (
+            f"The {len(ridges)} ridge regressions on distances or metadata have a "
+            f"pooled ρ of {extent(ridges['rho'])}; the {words(ridges['model'].iloc[-1])} is highest."
+        )
+        claims.append(Claim("Linear baselines", Verdict.UNTESTED, finding))
+    return Answer(claims, METADATA_UNCERTAINTY, see=["models"])
+
+
+METADATA_TOPICS = [Topic("metadata", METADATA_QUESTION, METADATA_PAPER, metadata_answer, place=50)]
+TOPICS = [*BASELINE_TOPICS, *METADATA_TOPICS]
+COMPARED = [*BASELINE_COMPARED, *METADATA_COMPARED]

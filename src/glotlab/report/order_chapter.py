@@ -1,21 +1,26 @@
 """Put the word-order topics together, as a chapter and as one table beside the paper's findings."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
 
+import numpy as np
 import pandas as pd
 
+from glotlab.order.curves import extended_theta
+from glotlab.order.mallows import inversions
+from glotlab.order.permutations import Permuter
+from glotlab.order.variants import Variant
 from glotlab.plugins import entries
-from glotlab.report.opening import shortfall, without_verdicts
-from glotlab.report.order import topics
-from glotlab.report.order.example import Example
-from glotlab.report.order.run import OrderRun, Row, learner_of
-from glotlab.report.page import Chapter
+from glotlab.report import order_topics
+from glotlab.report.order_run import OrderRun, Row, learner_of
+from glotlab.report.page import Chapter, shortfall, without_verdicts
 from glotlab.report.tables import Table
 from glotlab.report.topic import Answer, topics_in
-from glotlab.report.wording import count, isolated, joined, names, number, span
+from glotlab.report.wording import count, exact, in_sentence, is_right_to_left, isolated, joined, names, number, span
 
-TOPICS = topics_in(topics)
+TOPICS = topics_in(order_topics)
 PAPER_SENTENCES = 650_000
 PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, BPE vocabulary of 16,000, transformer of 50.5M parameters"
 FIRST_TOPICS = (
@@ -32,7 +37,7 @@ FIRST_TOPICS = (
 MIN_TRAIN, MIN_TEST = 500, 100  # A run whose median language has fewer sentences gets no verdicts.
 
 
-def order_chapter(run: OrderRun, example: Example, own_text: Sequence[str] = ()) -> Chapter:
+def order_chapter(run: OrderRun, example: "Example", own_text: Sequence[str] = ()) -> Chapter:
     """`own_text` has the codes of the languages whose text is not from Europarl."""
     described, run = _scale(run, own_text), run.named()
     train, test = run.splits["train"], run.splits["test"]
@@ -62,7 +67,7 @@ def order_chapter(run: OrderRun, example: Example, own_text: Sequence[str] = ())
 def beside_the_paper(run: OrderRun) -> pd.DataFrame:
     """A column for the paper and for each learner. A cell is empty where this run did not ask."""
     scales = {name: run.scale(found.tables["curves"]) for name, found in run.learners.items()}
-    rows = [row for comparison in entries(topics, "comparison").values() for row in comparison(run)]
+    rows = [row for comparison in entries(order_topics, "comparison").values() for row in comparison(run)]
     rows = [Row("Scale", PAPER_SCALE, scales), *sorted(rows, key=lambda row: row.place)]
     return pd.DataFrame({"finding": row.finding, "paper": row.paper, **row.cells} for row in rows)
 
@@ -116,3 +121,48 @@ def _scale(run: OrderRun, own_text: Sequence[str]) -> str:
     if train.max() > 1.1 * train.min():
         sentences.append("The training splits differ in size, which may explain what differs between the languages.")
     return joined(*sentences)
+
+
+WORDS, ON_A_SIDE = 10, 3  # the preferred length of the sentence, and the most θ shown on either side of 0
+ENDS = {math.inf: "original", -math.inf: "reverse"}
+
+
+@dataclass(frozen=True)
+class Example:
+    language: str
+    words: list[str]
+    orders: list[list[int]]  # for each row of the table, the original place of each word
+    table: Table
+
+    @property
+    def direction(self) -> str:
+        return "rtl" if 2 * sum(map(is_right_to_left, self.words)) > len(self.words) else "ltr"
+
+
+def example_sentence(language: str, sentences: Sequence[str], curves: pd.DataFrame, seed: int) -> Example:
+    """The first sentence of about ten words, at up to three θ on either side of 0. Without any, letters stand in."""
+    candidates = [sentence.split(" ") for sentence in sentences] or [list(ascii_uppercase[:WORDS])]
+    words = min(candidates, key=lambda words: abs(len(words) - WORDS))
+    own = curves[curves["language"] == language]
+    delta, thetas = dict(zip(extended_theta(own), own["delta"], strict=True)), list(own["theta"].dropna())
+    shown = [*ENDS, *(theta for theta in thetas if theta == 0)]
+    # Leave out the innermost and the outermost θ. In so short a sentence they look just like θ = 0 and the two ends.
+    for sign in 1, -1:
+        side = sorted(sign * theta for theta in thetas if sign * theta > 0)
+        places = np.linspace(0, len(side) - 1, ON_A_SIDE + 2)[1:-1] if len(side) > ON_A_SIDE else range(len(side))
+        shown += [sign * side[round(place)] for place in places]
+
+    orders, rows = [], []
+    for theta in sorted(set(shown), reverse=True):
+        variant = Variant(ENDS[theta], None, seed) if theta in ENDS else Variant("mallows", theta, seed)
+        order = Permuter(variant, language).table([len(words)])[len(words)]
+        label = {"original": "original", "reverse": "reversed"}.get(variant.perturbation, f"θ = {exact(theta)}")
+        orders.append(order.tolist())
+        rows.append((label, " ".join(words[place] for place in order), inversions(order), delta[theta]))
+    note = (
+        f"These are the run's own permutations for {len(words)} words, with seed {seed}. Swaps counts the pairs of "
+        f"words out of order. ΔS is the {in_sentence(learner_of(curves))}'s, over all test sentences."
+    )
+    frame = pd.DataFrame(rows, columns=["Order", "Sentence", "Swaps", "ΔS"])
+    title = "One test sentence at several θ" if sentences else "A sentence at several θ, with letters for its words"
+    return Example(language, words, orders, Table("sentence", title, frame, note))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from glotlab.findings import Findings
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Topic, Verdict, checked, skipped
-from glotlab.report.transfer.run import Compared, TransferRun, by_lead, rival_name, row_of
+from glotlab.report.transfer_run import Compared, TransferRun, by_lead, rival_name, row_of
 from glotlab.report.wording import count, joined, listed, number, words
 
 QUESTION = "Can a model choose good sources for a new target?"

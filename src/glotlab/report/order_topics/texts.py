@@ -1,4 +1,4 @@
-"""Whether the languages of a family lie together, in S(original) and in ΔS at θ = 0."""
+"""The study's languages with their names and families, and the credit for each translation."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,25 +6,67 @@ from collections.abc import Sequence
 import numpy as np
 
 from glotlab.findings import Findings
-from glotlab.report.order.looks import MANY, scatter_languages
-from glotlab.report.order.run import OrderRun, learner_of
+from glotlab.report.order_plots import MANY, scatter_languages
+from glotlab.report.order_run import OrderRun, learner_of
 from glotlab.report.style import GREY, Drawing, canvas
+from glotlab.report.tables import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.wording import count, isolated, names
+from glotlab.report.wording import count, isolated, joined, listed, names
 
-QUESTION = "Do related languages behave alike?"
-PAPER = "Only Romance and Finnic separate."
-UNCERTAINTY = (
+TEXTS_QUESTION = "Which languages and texts are these answers about?"
+TEXTS_PAPER = "Ten European languages, in Europarl."
+TEXTS_UNCERTAINTY = (
+    "Each language has one text, so what differs between two languages may be their genre or their translators' style. "
+    "A family that labels.families does not give is the root of Glottolog's lineage, which puts a creole with the "
+    "language that gave it its words."
+)
+CREDIT = "The translations are from eBible.org, by way of the eBible corpus. Keep these terms with any text you share."
+UNKNOWN_TERMS = "not known: see eBible.org"
+
+
+def texts_answer(run: OrderRun) -> Answer:
+    if not (found := run.found.get("texts")):
+        return Answer([skipped("", "its analysis has no list of texts")], "")
+    table = found.tables["languages"]
+    sizes = table["family"].value_counts()
+    finding = f"This run has {count(len(table), 'language')}"
+    finding += (
+        f" in {count(len(sizes), 'family', 'families')}." if len(sizes) == table["family"].nunique(False) else "."
+    )
+    if found.metrics["aligned"]:
+        finding += f" Their texts are aligned {'by verse' if found.metrics['verses'] else 'line by line'}."
+    unchecked = table.loc[table["checked"] == "no", "translation"]
+    detail = joined(
+        f"The families are {listed(f'{isolated(name)} ({n})' for name, n in sizes.items())}." if len(sizes) else "",
+        f"No published hash was at hand to check {names(unchecked)}." if len(unchecked) else "",
+    )
+    translated = table["translation"].notna()
+    shown = table.assign(terms=table["terms"].astype(object).mask(translated & table["terms"].isna(), UNKNOWN_TERMS))
+    shown["name"] = table["name"].mask(table["name"] == table["language"])
+    headers = {"language": "Language", "name": "Taken as", "family": "Family", "word_order": "Word order"}
+    frame = pick(shown, **headers, translation="Translation", terms="Terms")
+    title, note = ("Languages, translations and their terms", CREDIT) if translated.any() else ("Languages", "")
+    return Answer(
+        [Claim("", Verdict.UNTESTED, finding, detail)], TEXTS_UNCERTAINTY, [Table("texts", title, frame, note)]
+    )
+
+
+TEXTS_TOPICS = [Topic("texts", TEXTS_QUESTION, TEXTS_PAPER, texts_answer, place=99)]
+
+
+CLUSTERS_QUESTION = "Do related languages behave alike?"
+CLUSTERS_PAPER = "Only Romance and Finnic separate."
+CLUSTERS_UNCERTAINTY = (
     "A description, with no test. A family forms a cluster if its languages are all nearer to each other than any "
     "is to an outsider, in S(original) and ΔS at θ = 0, both standardised. Two languages can do so by chance."
 )
 
 
-def answer(run: OrderRun) -> Answer:
-    return Answer([claim(found) for found in run.learners.values()], UNCERTAINTY)
+def clusters_answer(run: OrderRun) -> Answer:
+    return Answer([clusters_claim(found) for found in run.learners.values()], CLUSTERS_UNCERTAINTY)
 
 
-def claim(found: Findings) -> Claim:
+def clusters_claim(found: Findings) -> Claim:
     learner, languages = learner_of(found.tables["curves"]), found.tables["languages"]
     places = languages[["surprisal_original", "delta_irregular"]]
     if places.isna().any(axis=None):
@@ -54,7 +96,7 @@ def claim(found: Findings) -> Claim:
     return Claim(learner, Verdict.UNTESTED, finding)
 
 
-def figures(run: OrderRun) -> Figures:
+def clusters_figures(run: OrderRun) -> Figures:
     for name, found in run.learners.items():
         curves, languages = found.tables["curves"], found.tables["languages"]
         if languages["delta_irregular"].isna().any():
@@ -72,4 +114,5 @@ def figures(run: OrderRun) -> Figures:
         yield f"{name}_clusters", Drawing(figure, title, run.note(curves, lines, run.marker_note))
 
 
-TOPICS = [Topic("clusters", QUESTION, PAPER, answer, figures, place=40)]
+CLUSTERS_TOPICS = [Topic("clusters", CLUSTERS_QUESTION, CLUSTERS_PAPER, clusters_answer, clusters_figures, place=40)]
+TOPICS = [*TEXTS_TOPICS, *CLUSTERS_TOPICS]

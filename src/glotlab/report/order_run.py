@@ -14,9 +14,8 @@ from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.competence import losing_note
 from glotlab.order.intervals import SEEDS, SPLITS
-from glotlab.report.fonts import can_draw
-from glotlab.report.names import Names, all_renamed, drawable_names, renamed
-from glotlab.report.order.looks import Looks, looks_of
+from glotlab.report.display_names import Names, all_renamed, can_draw, drawable_names, renamed
+from glotlab.report.order_plots import Looks, looks_of
 from glotlab.report.topic import Verdict, by_test, power_caveat
 from glotlab.report.wording import count, extent, joined, p_is, signed, span
 

@@ -1,1 +1,0 @@
-"""Read a finished study back for the report, and write its figures."""

@@ -1,1 +1,0 @@
-"""The word-order chapter of the report."""

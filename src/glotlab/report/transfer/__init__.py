@@ -1,1 +1,0 @@
-"""The transfer chapter of the report."""
