@@ -22,10 +22,9 @@ import torch
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # A bare node has not installed glotlab.
 
 from glotlab.errors import exit_on_bad_input
-from glotlab.learners.pico.backends import score_in_batches, token_nats
+from glotlab.learners.devices import device_name
 from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.hardware import device_name
-from glotlab.learners.pico.training import Trainer
+from glotlab.learners.pico.learner import Trainer, score_in_batches, token_nats
 from glotlab.text.tokens import Sentences
 
 CONFIG = TrainConfig(Shape(1, 32, 4, 2, 48), 1, 256, 0.003, 0.2, 0.1, None, 4, None, "cpu", "float32", False, 1, 0.9)

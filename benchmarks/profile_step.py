@@ -15,8 +15,8 @@ from typing import Any
 
 from train import SHAPES, Job, texts
 
+from glotlab.learners.devices import keep_freed_memory
 from glotlab.learners.pico.engine import kernels, network
-from glotlab.learners.pico.hardware import keep_freed_memory
 
 STEPS = {"sample": 300, "medium": 30, "paper": 1}
 KINDS = {

@@ -33,17 +33,15 @@ import torch
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # A bare node has not installed glotlab.
 
 from glotlab import __file__ as package
+from glotlab.arrays import Ints
 from glotlab.errors import exit_on_bad_input
-from glotlab.learners.batches import Batcher
+from glotlab.learners.devices import device_name, keep_freed_memory
 from glotlab.learners.pico import definition
-from glotlab.learners.pico.backends import score_in_batches
-from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.hardware import Hardware, device_name, keep_freed_memory
-from glotlab.learners.pico.llama import llama_config, llama_weights
-from glotlab.learners.pico.training import Trainer
-from glotlab.learners.schedule import learning_rate
-from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
-from glotlab.text.tokens import Ints, Sentences
+from glotlab.learners.pico.config import Hardware, Shape, TrainConfig
+from glotlab.learners.pico.learner import Trainer, score_in_batches
+from glotlab.learners.pico.model import llama_config, llama_weights
+from glotlab.learners.schedule import Batcher, learning_rate
+from glotlab.text.tokens import Sentences, TokenizerConfig, encode, train_tokenizer
 
 EUROPARL = Path(package).parent / "resources/europarl-sample"
 # These are the presets' values, which a bare node could not read from YAML. A test keeps them equal.
@@ -191,8 +189,8 @@ def peak_flops(hardware: Hardware) -> float:
     x = torch.randn(size, size, device=hardware.device, dtype=getattr(torch, hardware.precision))
     products: list[Callable[[], Any]] = [lambda: x @ x]
     if hardware.device == "cpu":
+        from glotlab.learners.pico.engine import kernels as engine
         from glotlab.learners.pico.engine import network
-        from glotlab.learners.pico.engine import products as engine
 
         factor, result = network.aligned(x.numpy()), network.zeros(size, size)
         products.append(lambda: engine.multiply(factor, factor, result, False))

@@ -6,7 +6,7 @@ from glotlab.pipeline.lexical_text import DistancesConfig, texts
 from glotlab.pipeline.params import section
 from glotlab.pipeline.transfer.distances import distance_table, text_sizes
 from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.text.overlap import lexicons
+from glotlab.text.vocabulary import lexicons
 
 
 def main() -> None:

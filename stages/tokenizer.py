@@ -4,7 +4,7 @@ import sys
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_sentences, write
-from glotlab.text.tokenizer import parse_tokenizer, train_tokenizers
+from glotlab.text.tokens import parse_tokenizer, train_tokenizers
 
 
 def main(language: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from clones import finished_run, smoke_run
-from glotlab.text.tokenizer import TokenizerConfig, train_tokenizer
+from glotlab.text.tokens import TokenizerConfig, train_tokenizer
 from support import clean, sample_lines
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -23,8 +23,7 @@ from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
 from glotlab.scores.matrix import atlas_table, study_languages, study_scores
 from glotlab.text.cleaning import Cleaner
-from glotlab.text.tokenizer import train_tokenizers
-from glotlab.text.tokens import Sentences
+from glotlab.text.tokens import Sentences, train_tokenizers
 from glotlab.transfer.features import feature_table, select_languages
 from glotlab.transfer.study import TransferStudy
 

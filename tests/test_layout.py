@@ -29,17 +29,15 @@ LAYERS = [
     ["order", "transfer"],
     ["learners", "scores"],
     ["text"],
-    ["languages", "usercode"],
+    ["languages", "usercode", "settings"],
     [
         "findings",
         "seeds",
         "arrays",
-        "decoding",
         "errors",
         "fingerprints",
         "messages",
         "plugins",
-        "settings",
         "spreadsheets",
     ],
 ]

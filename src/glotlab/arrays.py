@@ -1,8 +1,25 @@
-"""Names for the kinds of array that signatures mention most."""
+"""Names for the commonest kinds of array, and indexing for spans that are stored end to end in one array."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Numbers = NDArray[np.intp]  # places in a list, or counts
+Ints = NDArray[np.integer[Any]]  # integers of any width, such as token ids
+Numbers = NDArray[np.intp]  # indices or counts
 Flags = NDArray[np.bool_]
+
+
+def starts(sizes: Ints) -> Ints:
+    """Where each span begins, when spans of these sizes lie end to end."""
+    return np.cumsum(sizes, dtype=np.int64) - sizes
+
+
+def span_indices(begins: Ints, sizes: Ints) -> Ints:
+    """`begin, begin + 1, …, begin + size - 1` for each span, end to end."""
+    total = int(sizes.sum())
+    dtype = np.int32 if max(total, int((begins + sizes).max(initial=0))) < 2**31 else np.int64  # half the memory
+    indices: Ints = np.repeat((begins - starts(sizes)).astype(dtype), sizes)
+    indices += np.arange(total, dtype=indices.dtype)
+    return indices

@@ -10,18 +10,6 @@ class InputError(ValueError):
     """The error for bad input, which names the cause. Commands and stages print it with no traceback."""
 
 
-def require(config: object, key: str, ok: bool, rule: str) -> None:
-    """Refuse a parameter's value. The message starts with the key, so that a caller can prefix its section."""
-    if not ok:
-        value = getattr(config, key)
-        raise InputError(f"{key} is {list(value) if isinstance(value, tuple) else value!r}, but must be {rule}")
-
-
-def require_at_least(config: object, **minimums: int) -> None:
-    for key, minimum in minimums.items():
-        require(config, key, getattr(config, key) >= minimum, f"at least {minimum}")
-
-
 @contextmanager
 def exit_on_bad_input() -> Iterator[None]:
     """End a command or a stage with one line and no traceback, on bad input or on a fault such as a full disk."""

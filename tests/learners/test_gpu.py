@@ -11,11 +11,12 @@ import torch
 from torch._inductor import config as inductor_config
 
 from glotlab.errors import InputError
-from glotlab.learners.pico import autograd, definition, hardware
+from glotlab.learners import devices
+from glotlab.learners.devices import device_name
+from glotlab.learners.pico import autograd, definition
 from glotlab.learners.pico.autograd import TorchTraining
-from glotlab.learners.pico.config import Shape
-from glotlab.learners.pico.hardware import Hardware, device_name, find_device
-from glotlab.learners.pico.training import Trainer
+from glotlab.learners.pico.config import Hardware, Shape
+from glotlab.learners.pico.learner import Trainer
 from support import ROOT, SAMPLE, tokens_of
 
 CHECK_GPU = runpy.run_path(ROOT / "benchmarks/check_gpu.py")
@@ -28,7 +29,7 @@ OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040).
 @pytest.fixture
 def machine(monkeypatch):
     """Returns a function that gives this machine a GPU, on which any operation raises the fault if there is one."""
-    for name in hardware.GPU_VARIABLES:
+    for name in devices.GPU_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     device_name.cache_clear()
 
@@ -38,7 +39,7 @@ def machine(monkeypatch):
                 raise RuntimeError(fault)
             return torch.zeros(size) + 1
 
-        monkeypatch.setattr(hardware.ctypes, "CDLL", lambda name: object())
+        monkeypatch.setattr(devices.ctypes, "CDLL", lambda name: object())
         monkeypatch.setattr(torch, "ones", ones)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: fault != OLD_DRIVER)
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Stand-in")
@@ -69,7 +70,7 @@ def compile_with(monkeypatch):
 def test_auto_takes_a_gpu_that_works_and_says_so_once(machine, capsys, capability, shape, expected):
     machine(capability=capability)
     assert Hardware.choose(replace(SAMPLE.train, model=shape)) == expected
-    assert find_device("auto") == torch.device("cuda")
+    assert device_name("auto") == "cuda"
     assert capsys.readouterr().err == "Device: cuda (Stand-in)\n"
 
 
@@ -80,13 +81,13 @@ def test_a_gpu_that_cannot_be_used_is_a_warning_or_if_it_was_asked_for_an_error(
     warning, device = capsys.readouterr().err.splitlines()
     assert (fault[:40] in warning, device) == (True, "Device: cpu")
     with pytest.raises(InputError, match=rf"train\.device is cuda, but torch .* finds no GPU .*{fault[:40]}"):
-        find_device("cuda")
+        device_name("cuda")
     for name in "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES":
         device_name.cache_clear()
         monkeypatch.setenv(name, "0")
         with pytest.raises(InputError, match=rf"was given a GPU \({name}=0\), but .*{fault[:40]}"):
-            find_device("auto")
-        assert find_device("cpu") == torch.device("cpu")
+            device_name("auto")
+        assert device_name("cpu") == "cpu"
 
 
 @pytest.mark.parametrize("visible", ["", "-1"])

@@ -14,8 +14,7 @@ from glotlab.order.learning import LanguageData, surprisal
 from glotlab.order.reference import agrees, reference_run
 from glotlab.order.variants import Model, Variant
 from glotlab.pipeline.params import validate
-from glotlab.text.tokenizer import encode, train_tokenizers
-from glotlab.text.tokens import BOS, EOS
+from glotlab.text.tokens import BOS, EOS, encode, train_tokenizers
 from support import SAMPLE, tokens_of
 
 SIZE = 10

@@ -13,19 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.fingerprints import file_fingerprint
-from glotlab.learners.batches import Batch, Batcher, plan_batches
-from glotlab.learners.pico import autograd, backends, definition
+from glotlab.learners.pico import autograd, definition, learner
 from glotlab.learners.pico.autograd import TorchNetwork, TorchTraining
-from glotlab.learners.pico.backends import DEFINITION, ENGINE_MIRRORS, score_in_batches
-from glotlab.learners.pico.config import Shape
+from glotlab.learners.pico.config import Hardware, Shape
 from glotlab.learners.pico.engine import kernels
+from glotlab.learners.pico.engine.kernels import multiply
 from glotlab.learners.pico.engine.network import EngineTraining, Network, aligned
-from glotlab.learners.pico.engine.products import multiply
 from glotlab.learners.pico.engine.vectors import FEATURES
-from glotlab.learners.pico.hardware import Hardware
-from glotlab.learners.pico.learner import Transformer
-from glotlab.learners.pico.llama import llama_config, llama_weights
-from glotlab.learners.pico.model import Pico, Progress, weight_sizes
+from glotlab.learners.pico.learner import DEFINITION, ENGINE_MIRRORS, Transformer, score_in_batches
+from glotlab.learners.pico.model import Pico, Progress, llama_config, llama_weights, weight_sizes
+from glotlab.learners.schedule import Batch, Batcher, plan_batches
 from glotlab.text.tokens import BOS, EOS
 from support import ROOT, TINY, tokens_of
 
@@ -157,7 +154,7 @@ def test_adamws_first_step_moves_the_embeddings_by_their_own_rate_and_shrinks_al
 
 def test_the_engine_is_in_use():
     digest = file_fingerprint(DEFINITION)
-    advice = f"definition.py has changed. If all other tests here pass, set ENGINE_MIRRORS in backends.py to {digest}"
+    advice = f"definition.py has changed. If all other tests here pass, set ENGINE_MIRRORS in learner.py to {digest}"
     assert digest == ENGINE_MIRRORS, advice
 
 
@@ -168,10 +165,10 @@ def test_an_edited_definition_sets_the_engine_aside_and_a_comment_does_not(model
     assert file_fingerprint(tmp_path / "reworded.py") == file_fingerprint(DEFINITION)
 
     (tmp_path / "definition.py").write_text(source.replace("F.silu", "F.gelu"))
-    monkeypatch.setattr(backends, "DEFINITION", tmp_path / "definition.py")
-    monkeypatch.setattr(backends, "engine_is_current", backends.engine_is_current.__wrapped__)
+    monkeypatch.setattr(learner, "DEFINITION", tmp_path / "definition.py")
+    monkeypatch.setattr(learner, "engine_is_current", learner.engine_is_current.__wrapped__)
     monkeypatch.setattr(definition.F, "silu", definition.F.gelu)
-    assert isinstance(backends.start_backend(Progress.start(model, 1), config, Hardware.choose(config)), TorchTraining)
+    assert isinstance(learner.start_backend(Progress.start(model, 1), config, Hardware.choose(config)), TorchTraining)
     assert "has been edited" in capsys.readouterr().err
     text = tokens_of([[5, 6, 7]])
     assert np.abs(config.score(model, text) - score_in_batches(Network(model).nats, text)).max() > 0.01

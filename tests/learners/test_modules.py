@@ -9,9 +9,9 @@ import torch
 
 import glotlab
 from glotlab.learners.checkpoint import seal
-from glotlab.learners.modules.learners import Lstm
-from glotlab.learners.modules.training import ModuleTrainer
+from glotlab.learners.modules import Lstm
 from glotlab.learners.protocol import Diverged, TrainingData
+from glotlab.learners.torch_modules import ModuleTrainer
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import write
 from glotlab.pipeline.work.models import model_key

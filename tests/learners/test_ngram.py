@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.learners.ngram import KneserNey, Ngram
-from glotlab.text.tokenizer import encode
-from glotlab.text.tokens import BOS, EOS
+from glotlab.text.tokens import BOS, EOS, encode
 from support import sentences_of, tokens_of
 
 corpora = st.lists(st.lists(st.integers(2, 6), min_size=1, max_size=6), min_size=1, max_size=12)

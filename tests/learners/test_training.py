@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.learners.pico import backends
+from glotlab.learners.pico import learner
 from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.training import Trainer
+from glotlab.learners.pico.learner import Trainer
 from glotlab.learners.protocol import Diverged
 from glotlab.learners.schedule import learning_rate
 from glotlab.order.variants import Variant
@@ -26,8 +26,7 @@ from glotlab.pipeline.schema import Params
 from glotlab.pipeline.work.models import StateFile, model_key, train_missing
 from glotlab.pipeline.work.store import WorkStore
 from glotlab.text.corpus import load_corpus
-from glotlab.text.tokenizer import encode, train_tokenizer
-from glotlab.text.tokens import Sentences
+from glotlab.text.tokens import Sentences, encode, train_tokenizer
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of
 
 CONFIG = TrainConfig(TINY, 1, 256, 0.01, 0.2, 0.1, None, 4, None, "cpu", "auto", "auto", 1, 0.9)
@@ -36,7 +35,7 @@ BENCHMARK = [sys.executable, ROOT / "benchmarks/train.py", "--shape", "sample", 
 
 @pytest.fixture(params=["engine", "definition"])
 def either_backend(request, monkeypatch):
-    monkeypatch.setattr(backends, "engine_is_current", lambda: request.param == "engine")
+    monkeypatch.setattr(learner, "engine_is_current", lambda: request.param == "engine")
 
 
 def trainer_of(text, validation=None, vocab_size=10, seed=0, **changes):

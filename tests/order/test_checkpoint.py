@@ -9,11 +9,11 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
-from glotlab.learners.pico.backends import token_nats
-from glotlab.learners.pico.llama import ARCHITECTURE
+from glotlab.learners.pico.learner import token_nats
+from glotlab.learners.pico.model import ARCHITECTURE
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.variants import Variant
-from glotlab.text.tokenizer import encode
+from glotlab.text.tokens import encode
 from support import clean, glotlab, sample_lines, tasks_of
 
 REVERSE = Variant("reverse", None, 0)

@@ -11,7 +11,7 @@ from glotlab.errors import InputError
 from glotlab.order.grid import Curve, plan
 from glotlab.order.permutations import Permuter, format_table, parse_table
 from glotlab.order.variants import Variant
-from glotlab.text.tokenizer import encode
+from glotlab.text.tokens import encode
 from support import SAMPLE, sentences_of
 
 VARIANTS = SAMPLE.grid["transformer"].variants() + [

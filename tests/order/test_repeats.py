@@ -26,7 +26,7 @@ from glotlab.pipeline.files import read_json, read_sentences, read_table
 from glotlab.pipeline.order.plan import plan_language
 from glotlab.pipeline.params import read_yaml, validate, with_defaults
 from glotlab.pipeline.schema import Params
-from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.tokens import train_tokenizers
 from studies import Study
 from support import ROOT, SAMPLE, sample_lines
 from treebanks import treebank

@@ -13,7 +13,7 @@ from glotlab.errors import InputError
 from glotlab.order.freedom import measure_freedom
 from glotlab.order.rules import apply_rule, copy_rule, words_of
 from glotlab.order.syntax import is_projective, tree_rule
-from glotlab.text.trees import Tree
+from glotlab.text.treebank import Tree
 
 RULES = ["head_first", "head_last", "swap_amod", "shuffle_dependents", "projective"]
 

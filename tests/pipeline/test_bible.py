@@ -21,7 +21,7 @@ from glotlab.pipeline.presets import Preset, Study, apply_preset
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.corpus import load_corpus
-from glotlab.text.verses import LINES, NEW_TESTAMENT, new_testament
+from glotlab.text.reading import LINES, NEW_TESTAMENT, new_testament
 from loopback import Quiet, run_stage, serving
 from support import ROOT, SAMPLE, params_of
 

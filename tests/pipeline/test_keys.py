@@ -17,7 +17,7 @@ from glotlab.order.variants import Variant
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.upgrade import keys as format_1
 from glotlab.pipeline.work.models import model_key
-from glotlab.settings import deciding
+from glotlab.settings import key_fields
 from studies import Study
 from support import ROOT, tasks_of
 
@@ -233,4 +233,4 @@ def test_an_edited_perturbation_costs_its_own_models_and_no_others(name, monkeyp
 
 
 def test_compiling_costs_no_model():
-    assert deciding(replace(Transformer.tiny(), compile=True)) == deciding(Transformer.tiny())
+    assert key_fields(replace(Transformer.tiny(), compile=True)) == key_fields(Transformer.tiny())

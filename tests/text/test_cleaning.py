@@ -12,7 +12,7 @@ from corpora import CASES, CLEANING, SIMPLE, run, saved, sentences_in
 from glotlab.errors import InputError
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.corpus import load_corpus
-from glotlab.text.spelling import language_of_file
+from glotlab.text.words import language_of_file
 from support import EUROPARL, SAMPLE, clean
 
 

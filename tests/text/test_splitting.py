@@ -12,7 +12,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.order.corpora import prepare_corpus
 from glotlab.text.corpus import load_corpus
-from glotlab.text.sources import find_source
+from glotlab.text.reading import find_source
 from glotlab.text.splitting import split_corpus
 from support import EUROPARL, SAMPLE, conllu
 

@@ -15,8 +15,8 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.order.corpora import prepare_corpus, read_trees
 from glotlab.text.corpus import clean_file, load_corpus
 from glotlab.text.reading import read_corpus
-from glotlab.text.tokenizer import TokenizerConfig, encode, train_tokenizer
-from glotlab.text.trees import Tree, Word
+from glotlab.text.tokens import TokenizerConfig, encode, train_tokenizer
+from glotlab.text.treebank import Tree, Word
 from glotlab.text.vocabulary import measure_vocabulary
 from support import SAMPLE
 

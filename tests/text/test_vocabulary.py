@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from glotlab.text.tokenizer import BOS_TOKEN, EOS_TOKEN, TokenizerConfig, encode, shrink, train_tokenizer
-from glotlab.text.tokens import BOS, EOS
+from glotlab.text.tokens import BOS, BOS_TOKEN, EOS, EOS_TOKEN, TokenizerConfig, encode, shrink, train_tokenizer
 from glotlab.text.vocabulary import VocabularyConfig, measure_vocabulary
 
 

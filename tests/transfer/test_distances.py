@@ -14,7 +14,7 @@ from glotlab.pipeline.files import read_table, write
 from glotlab.pipeline.lexical_text import DistancesConfig, check_texts, texts
 from glotlab.pipeline.params import validate
 from glotlab.scores.matrix import atlas_languages
-from glotlab.text.overlap import OverlapConfig, lexicons, overlaps
+from glotlab.text.vocabulary import OverlapConfig, lexicons, overlaps
 from loopback import run_stage
 from support import ROOT
 

@@ -19,7 +19,7 @@ from glotlab.order.syntax import Rule
 from glotlab.order.variants import Variant
 from glotlab.pipeline.params import default, read_yaml, validate, with_changes
 from glotlab.pipeline.presets import PRESETS
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY
+from glotlab.text.tokens import SMALLEST_VOCABULARY
 from glotlab.usercode import REFERENCE
 
 P = ParamSpec("P")

@@ -14,7 +14,7 @@ from glotlab.api.languages import Preparation
 from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Texts
 from glotlab.errors import InputError
-from glotlab.learners.pico.hardware import leaving_torch_as_it_was
+from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import name_of
 from glotlab.messages import Option

@@ -12,7 +12,7 @@ from glotlab.order.repeats import Repeats
 from glotlab.pipeline.order.own_rules import all_sentences, load_rule
 from glotlab.text.corpus import Corpus, corpus_warnings
 from glotlab.text.splitting import SplitConfig
-from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.tokens import train_tokenizers
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from glotlab.api.perturb import permuter_of
 from glotlab.api.texts import Reading, Text
 from glotlab.api.train import TrainedModel
 from glotlab.errors import InputError
-from glotlab.learners.pico.hardware import leaving_torch_as_it_was
+from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.messages import Option, Routine
 from glotlab.order.checkpoints import Checkpoint
 from glotlab.order.permutations import Permuter
 from glotlab.order.rules import COPY, is_built_in
 from glotlab.text.corpus import CleanedFile
-from glotlab.text.tokenizer import EOS_TOKEN
-from glotlab.text.trees import Tree
+from glotlab.text.tokens import EOS_TOKEN
+from glotlab.text.treebank import Tree
 from glotlab.text.words import with_spaces
 
 AS_IS = Option("--as-is", "as_is")

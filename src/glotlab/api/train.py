@@ -17,9 +17,8 @@ from glotlab.api.languages import Preparation
 from glotlab.api.notes import warn_of
 from glotlab.api.texts import CleanedSentences, Reading, Text, Texts
 from glotlab.errors import InputError
-from glotlab.learners.card import card_files
-from glotlab.learners.checkpoint import CONFIG, read_config
-from glotlab.learners.pico.hardware import leaving_torch_as_it_was
+from glotlab.learners.checkpoint import CONFIG, card_files, read_config
+from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import HISTORY, Checkpoint, train_checkpoint
 from glotlab.order.rules import is_built_in

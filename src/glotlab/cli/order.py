@@ -15,9 +15,10 @@ from ruamel.yaml.error import YAMLError
 from glotlab.cli.lines import say
 from glotlab.cli.printing import interval, number, print_table
 from glotlab.errors import InputError
+from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Learner
 from glotlab.order.curves import word_curves
-from glotlab.pipeline.executors import RunConfig, find_gpus, workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import write
 from glotlab.spreadsheets import escape_formulas
 

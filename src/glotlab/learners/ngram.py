@@ -12,10 +12,10 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from glotlab.arrays import Flags, Floats
-from glotlab.errors import require, require_at_least
+from glotlab.arrays import Flags, Floats, Ints, starts
 from glotlab.learners.protocol import Fitted, SavedModel, SavedState, TrainingData, Version
-from glotlab.text.tokens import BOS, EOS, Ints, Sentences, starts
+from glotlab.settings import require, require_at_least
+from glotlab.text.tokens import BOS, EOS, Sentences
 
 Keys = NDArray[np.uint64]
 COUNTS = "model.safetensors"

@@ -11,9 +11,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, 
 
 import numpy as np
 
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Flags, Floats, Ints
 from glotlab.errors import InputError
-from glotlab.text.tokens import Ints, Sentences
+from glotlab.text.tokens import Sentences
 
 M = TypeVar("M")  # A learner's own type of trained model.
 

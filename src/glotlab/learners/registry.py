@@ -3,7 +3,7 @@
 from typing import Any
 
 from glotlab.errors import InputError
-from glotlab.learners.modules.learners import Lstm, OwnModule
+from glotlab.learners.modules import Lstm, OwnModule
 from glotlab.learners.ngram import Ngram
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.protocol import Learner

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from glotlab.errors import require_at_least
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.agreement import agreement
 from glotlab.order.curves import Points, by_theta
@@ -16,6 +15,7 @@ from glotlab.order.families import hold_families_out
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
+from glotlab.settings import require_at_least
 
 HEADLINE = (
     *("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"),

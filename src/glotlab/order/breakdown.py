@@ -12,12 +12,11 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Floats
+from glotlab.arrays import Floats, Ints, span_indices
 from glotlab.order.intervals import bootstrap_weights, on_one_split, over_repeats
 from glotlab.order.learning import LanguageData, Scores
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.variants import Model, Variant
-from glotlab.text.tokens import Ints, span_indices
 
 GROUPINGS = ("upos", "deprel", "position", "frequency")
 END = "end token"

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Flags, Floats, Ints, starts
 from glotlab.errors import InputError, naming
 from glotlab.learners.checkpoint import checkpoint_files, read_checkpoint
 from glotlab.learners.protocol import Evaluation, Learner, SavedModel, SavedState
@@ -19,8 +19,7 @@ from glotlab.order.learning import Measure, Task, TokenizedCorpus, fit, places_i
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.tokenizer import encode, parse_tokenizer, word_starts
-from glotlab.text.tokens import EOS, Ints, Sentences, starts
+from glotlab.text.tokens import EOS, Sentences, encode, parse_tokenizer, word_starts
 
 TOKENIZER, PERMUTATION, HISTORY = "tokenizer.json", "permutation.tsv", "history.csv"
 

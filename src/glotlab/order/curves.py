@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from glotlab.arrays import Floats
+from glotlab.arrays import Floats, Ints
 from glotlab.order.grid import Experiment
 from glotlab.order.intervals import Estimate, bootstrap_weights, on_one_split, over_repeats, ratio
 from glotlab.order.labels import Labels
-from glotlab.text.tokens import Ints
 
 TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
 POINT = ["perturbation", "unit", "theta"]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glotlab.errors import require, require_at_least
 from glotlab.findings import NotEnoughData
 from glotlab.order.pls import PLS, explained, leave_one_out, q2, q2_p_value
 from glotlab.seeds import stream
+from glotlab.settings import require, require_at_least
 
 
 @dataclass(frozen=True)

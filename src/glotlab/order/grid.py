@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from glotlab.errors import InputError, naming, require
+from glotlab.errors import InputError, naming
 from glotlab.learners.registry import LEARNERS, learner_class
 from glotlab.order.rules import own_path, perturbation_name
 from glotlab.order.variants import Model, Unit, Variant
+from glotlab.settings import require
 
 if TYPE_CHECKING:
     from glotlab.findings import Findings

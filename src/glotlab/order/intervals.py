@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from glotlab.arrays import Floats
+from glotlab.arrays import Floats, Ints
 from glotlab.seeds import stream
-from glotlab.text.tokens import Ints
 
 SENTENCES = "test sentences"
 SEEDS = "test sentences, permutations and seeds"

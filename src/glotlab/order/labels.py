@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from glotlab.errors import InputError, require
+from glotlab.errors import InputError
 from glotlab.languages.conventions import PSEUDO_FAMILIES
 from glotlab.languages.names import Language, lookup
 from glotlab.languages.typology import word_order_features
 from glotlab.order.freedom import MEASURES
+from glotlab.settings import require
 
 FAMILY_RULE = "names on one line, with no $ or \\, that do not start with =, +, - or @"
 TAKEN_NAMES = {"language", "fertility", "free_order", *MEASURES}

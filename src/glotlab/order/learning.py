@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glotlab.arrays import Floats
+from glotlab.arrays import Floats, Ints, starts
 from glotlab.errors import InputError
 from glotlab.learners.protocol import Diverged, Evaluation, Fitted, Learner, SavedState, TrainingData
 from glotlab.messages import Routine
@@ -24,9 +24,8 @@ from glotlab.order.syntax import Rule, is_projective, tree_rule
 from glotlab.order.variants import Model, Variant
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.tokenizer import encode, parse_tokenizer
-from glotlab.text.tokens import Ints, Sentences, Tokens, starts
-from glotlab.text.trees import Tree
+from glotlab.text.tokens import Sentences, Tokens, encode, parse_tokenizer
+from glotlab.text.treebank import Tree
 
 
 @dataclass(frozen=True, eq=False)

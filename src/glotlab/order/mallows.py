@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glotlab.text.tokens import Ints
+from glotlab.arrays import Ints
 
 
 def mallows(uniforms: NDArray[np.float64], theta: float) -> Ints:

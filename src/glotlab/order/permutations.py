@@ -9,12 +9,13 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from glotlab.arrays import Ints, span_indices, starts
 from glotlab.errors import InputError
 from glotlab.order.mallows import inversions
 from glotlab.order.perturbations import BySentence, perturbation
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
-from glotlab.text.tokens import Ints, Sentences, Tokens, span_indices, starts
+from glotlab.text.tokens import Sentences, Tokens
 
 Table = Mapping[int, Ints]  # table[n][i] is the original place of the i-th unit of a permuted sentence of n
 

@@ -11,9 +11,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from glotlab.arrays import Ints, span_indices, starts
 from glotlab.errors import InputError
 from glotlab.order.mallows import mallows
-from glotlab.text.tokens import Ints, span_indices, starts
 
 Uniforms = Callable[[int], NDArray[np.float64]]  # n → n random numbers, always the same for one n
 

@@ -9,7 +9,7 @@ from glotlab.order.learning import LanguageData, surprisal
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
+from glotlab.text.tokens import SMALLEST_VOCABULARY, train_tokenizers
 
 WORDS = "a the of is we cat dog saw ran old red river under never mäki über λόγος".split()  # noqa: SIM905
 SPLIT_SIZES = {"train": 120, "validation": 4, "test": 8}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from glotlab.errors import naming
 from glotlab.text.corpus import Corpus
 from glotlab.text.splitting import SplitConfig
-from glotlab.text.tokenizer import train_tokenizers
-from glotlab.text.trees import Tree
+from glotlab.text.tokens import train_tokenizers
+from glotlab.text.treebank import Tree
 
 KEEPS_ITS_SPLITS = "keeps its own splits in every repeat, so its intervals leave out the split"
 UNUSED = ("surplus", "held_out_document")  # The lines that one split leaves out, and another may draw.

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from glotlab.errors import InputError
-from glotlab.text.trees import Word
+from glotlab.text.treebank import Word
 
 # A rule gets a sentence's words and a generator, and returns the words' new order as indices from 0.
 Rule = Callable[[Sequence[Word], np.random.Generator], Sequence[int]]

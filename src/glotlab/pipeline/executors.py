@@ -1,6 +1,5 @@
 """The `run` section of `params.yaml`."""
 
-import ctypes
 import gc
 import math
 import multiprocessing
@@ -22,10 +21,12 @@ from typing import Literal, ParamSpec, TypeVar
 
 from joblib import cpu_count
 
-from glotlab.errors import InputError, require
+from glotlab.errors import InputError
+from glotlab.learners.devices import find_gpus
 from glotlab.pipeline.params import default
 from glotlab.pipeline.progress import WithProgress
 from glotlab.pipeline.slurm import SlurmConfig
+from glotlab.settings import require
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,6 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[E
         raise InputError("run.cluster needs Dask. Install glotlab's extra `cluster`, as with pip install '.[cluster]'")
     with place as pool:
         yield pool
-
-
-def find_gpus() -> list[str]:
-    """The GPUs' names for CUDA_VISIBLE_DEVICES. Where there is no driver, torch is not even imported."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return []
-    import torch
-
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 
 
 class _Pool(ProcessPoolExecutor):

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from glotlab.errors import InputError, naming, require
+from glotlab.errors import InputError, naming
 from glotlab.pipeline.params import PARAMS
 from glotlab.pipeline.wikipedia import NO_CONTACT, WikipediaConfig, collect
+from glotlab.settings import require
 from glotlab.text.formats import AS_TEXT
 from glotlab.text.lines import ColumnNeeded
-from glotlab.text.overlap import OverlapConfig
-from glotlab.text.reading import read_corpus
-from glotlab.text.sources import SPLIT_NAMES, SUFFIXES, Source, find_source
+from glotlab.text.reading import SPLIT_NAMES, SUFFIXES, Source, find_source, read_corpus
+from glotlab.text.vocabulary import OverlapConfig
 
 FEWEST_LANGUAGES = 3  # holding one out must leave a pair
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from glotlab.errors import InputError, naming, require
+from glotlab.errors import InputError, naming
 from glotlab.languages.typology import DatabaseName, find_cldf
 from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, NGRAM
@@ -29,8 +29,9 @@ from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.typology_downloads import TypologyConfig
 from glotlab.pipeline.work.store import project_root
 from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
+from glotlab.settings import require
 from glotlab.text.corpus import CorpusConfig
-from glotlab.text.tokenizer import TokenizerConfig
+from glotlab.text.tokens import TokenizerConfig
 from glotlab.text.vocabulary import VocabularyConfig
 from glotlab.transfer.config import (
     BiasConfig,

@@ -12,7 +12,8 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from glotlab.errors import InputError, require, require_at_least
+from glotlab.errors import InputError
+from glotlab.settings import require, require_at_least
 
 POLL_SECONDS = 30  # The pause between two looks at the queue, and after a refusal.
 REPORT_SECONDS = 600  # The same news is not printed again sooner.

@@ -19,10 +19,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from glotlab.errors import InputError, require, require_at_least
+from glotlab.errors import InputError
 from glotlab.pipeline.files import write_json
 from glotlab.pipeline.http_client import LONGEST_WAIT, TemporaryError, is_temporary
 from glotlab.pipeline.progress import ProgressBar
+from glotlab.settings import require, require_at_least
 
 BATCH = 20  # the most extracts that one answer holds
 QUERY = {

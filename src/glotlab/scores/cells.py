@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glotlab.decoding import open_text
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
 from glotlab.messages import Routine
+from glotlab.text.lines import open_text
 
 MAX_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 128 * 2**20

@@ -8,11 +8,12 @@ from typing import Literal
 
 import pandas as pd
 
-from glotlab.errors import InputError, require
+from glotlab.errors import InputError
 from glotlab.languages.names import resolve
 from glotlab.languages.typology import coverage, packaged_grambank
 from glotlab.scores.layout import TableLayout
 from glotlab.scores.score_table import ScoreTable, read_scores
+from glotlab.settings import require
 
 ATLAS = files("glotlab") / "resources" / "atlas"
 PAPERS_COVERAGE = 0.7  # Harmsen et al. keep the languages that have this share of Grambank's features known

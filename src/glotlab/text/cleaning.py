@@ -8,14 +8,20 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
-from glotlab.decoding import UNDECODABLE
-from glotlab.errors import InputError, require_at_least
-from glotlab.settings import NOT_IN_KEY
-from glotlab.text.lines import Line
-from glotlab.text.scripts import check_segmentation
-from glotlab.text.spelling import spelling_of
-from glotlab.text.trees import Tree
-from glotlab.text.words import CACHED_WORDS, INNER_SPACE, LANGUAGE_TAG, TERMINAL_COLOUR, WordFinder
+from glotlab.errors import InputError
+from glotlab.settings import NOT_IN_KEY, require_at_least
+from glotlab.text.formats import Line
+from glotlab.text.lines import UNDECODABLE
+from glotlab.text.treebank import Tree
+from glotlab.text.words import (
+    CACHED_WORDS,
+    INNER_SPACE,
+    LANGUAGE_TAG,
+    TERMINAL_COLOUR,
+    WordFinder,
+    check_segmentation,
+    spelling_of,
+)
 
 ONLY_MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
 REASONS = ("undecodable", "markup", "empty", "too_long")

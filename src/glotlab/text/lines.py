@@ -1,36 +1,46 @@
-"""What every corpus format gives: a line for each sentence, before any cleaning."""
+"""Decode a user's file into lines of text, and the limits and errors that the readers of all formats share."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+import codecs
+import io
+import logging
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 from glotlab.errors import InputError
 from glotlab.messages import Option
-from glotlab.text.trees import Tree
+
+# What stands for bytes that do not decode. It is a noncharacter, which Unicode sets aside for a program's own use.
+# U+FFFD would not do, since real text contains it.
+UNDECODABLE = "\ufdd0"
+codecs.register_error("undecodable", lambda error: (UNDECODABLE, error.end))
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # The readers report bad bytes themselves.
+
+
+def open_text(stream: IO[bytes], *encodings: str, sample_bytes: int = -1) -> io.TextIOWrapper:
+    """Read the stream by its byte-order mark, or else in the first of `encodings` that fits its first bytes.
+
+    The last encoding is used even if it does not fit. Line ends are left as they are.
+    """
+    from bs4.dammit import UnicodeDammit  # 50 ms, which the stages that read no user's file are spared
+
+    sample = stream.read(sample_bytes)
+    found = UnicodeDammit(sample, user_encodings=encodings)
+    # The library stops at the first encoding that fits. Its own guesses come after ours, and are never taken.
+    encoding, _ = found.tried_encodings[: len(encodings)][-1]
+    stream.seek(len(sample) - len(found.detector.markup))  # past the byte-order mark
+    return io.TextIOWrapper(stream, encoding, errors="undecodable", newline="\n")
+
+
+def is_text_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True
+
 
 COLUMN = Option("--column", "column", "corpus.column")
 MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
-
-
-class Line(NamedTuple):
-    document: str  # its name within the file
-    text: str
-    tree: Tree | None = None  # only a treebank has one
-
-
-@dataclass(frozen=True, eq=False)
-class InMemory:
-    """Sentences that a program gives in place of a file."""
-
-    name: str
-    sentences: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-File = Path | InMemory
 
 
 class ColumnNeeded(InputError):

@@ -1,4 +1,4 @@
-"""Open a corpus file, however it is packed, and read it as lines. Nothing is unpacked to disk."""
+"""Find a language's files, and read them as lines, however they are compressed. Nothing is unpacked to disk."""
 
 import bz2
 import codecs
@@ -11,18 +11,96 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import filetype
 
-from glotlab.decoding import open_text
 from glotlab.errors import InputError, naming
-from glotlab.text.formats import read_lines
-from glotlab.text.lines import MAX_LINE, File, InMemory, Line
-from glotlab.text.records import parquet_lines
+from glotlab.text.formats import Line, parquet_lines, read_lines
+from glotlab.text.lines import MAX_LINE, open_text
+
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(["dev", "val", "valid", "validation"], "validation")
+# Hidden files, and what treebanks and the `datasets` library keep beside their text.
+NOT_TEXT = re.compile(
+    r"\.|(readme|licen[sc]e|contributing|not-to-release|stats\.xml|eval\.log|(dataset_\w+|state|metadata)\.json)\b",
+    re.IGNORECASE,
+)
+TEXT_SUFFIXES = r"(\.(txt|conllu|xml|zip))?(\.gz)?"
+TABLE_SUFFIXES = "csv|tsv|json|jsonl|ndjson|parquet"
+SUFFIXES = rf"(\.(txt|conllup?|xml|zip|{TABLE_SUFFIXES}))?(\.(gz|bz2|xz))?"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Either one body of text under the key `all`, or the user's own splits under their names."""
+
+    path: Path
+    parts: dict[str, list[Path]]
+
+
+def find_source(folder: Path, language: str) -> Source:
+    """`<language>.txt` and the like, a folder `<language>`, or `<language>.train.txt` and the other splits."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    entries = sorted(folder.iterdir())
+    # Text comes first, since the table or the archive that it was taken from often lies beside it.
+    for suffixes in TEXT_SUFFIXES, SUFFIXES:
+        whole = [path for path in entries if re.fullmatch(re.escape(language) + suffixes, path.name)]
+        split = rf"{re.escape(language)}[._-]({'|'.join(SPLIT_NAMES)}){suffixes}"
+        splits = [path for path in entries if re.fullmatch(split, path.name)]
+        if whole or splits:
+            break
+    if len(rivals := whole + splits[:1]) > 1:
+        raise InputError(f"{folder} has both {rivals[0].name} and {rivals[1].name}: keep one")
+    if not rivals:
+        raise InputError(
+            f"{folder} has no text for {language!r}. Expected {language}.txt, .conllu, .csv, .jsonl or the like, "
+            f"compressed or not, or a folder {language}; or name its file in corpus.files"
+        )
+    return source_at(whole[0]) if whole else _own_splits(folder / f"{language}.*", splits)
+
+
+def source_at(path: Path) -> Source:
+    """A file; or a folder, whose files are splits if their names say so, and documents otherwise."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if not path.is_dir():
+        return Source(path, {"all": [path]})
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file() and not any(map(NOT_TEXT.match, file.relative_to(path).parts))
+    ]
+    if not files:
+        raise InputError(f"the folder {path} is empty")
+    files = [file for file in files if ".conllu" in file.suffixes] or files  # a treebank also ships as plain text
+    if {"train", "test"} <= {_split_of(file) for file in files}:
+        return _own_splits(path, files)
+    return Source(path, {"all": files})
+
+
+def _split_of(file: Path) -> str | None:
+    """By the last such word in the file's name. The shards of a table may instead lie in a folder of that name."""
+    names = [word for word in re.findall("[a-z]+", file.name.lower()) if word in SPLIT_NAMES]
+    if not names and re.search(rf"\.({TABLE_SUFFIXES})\b", file.name):
+        return SPLIT_NAMES.get(file.parent.name.lower())
+    return SPLIT_NAMES[names[-1]] if names else None
+
+
+def _own_splits(path: Path, files: list[Path]) -> Source:
+    parts: dict[str, list[Path]] = {}
+    for file in files:
+        if not (split := _split_of(file)):
+            raise InputError(f"{path} holds splits, but the name of {file.name} says neither train, dev nor test")
+        parts.setdefault(split, []).append(file)
+    if missing := {"train", "test"} - set(parts):
+        raise InputError(f"{path} holds splits, but no {min(missing)} file")
+    return Source(path, parts)
+
 
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_RATIO = 100  # text packs to a third or so, and XML to a tenth
@@ -60,6 +138,20 @@ READ_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Sentences that a program gives in place of a file."""
+
+    name: str
+    sentences: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | InMemory
 
 
 def read_corpus(
@@ -221,3 +313,33 @@ def _peek(stream: IO[bytes]) -> bytes:
 
 def _listing(names: Sequence[str]) -> str:
     return ", ".join(names[:6]) + (", …" if len(names) > 6 else "") or "nothing"
+
+
+LINES = 41_899
+NEW_TESTAMENT = range(23_213, 31_170)  # From Matthew 1:1 to Revelation 22:21, counting lines from 0.
+MERGED = "<range>"  # This stands for a verse that was translated together with the verse before it.
+TRANSLATION_ID = re.compile(r"[A-Za-z]{3}[A-Za-z0-9_-]*")  # It starts with its language's ISO 639-3 code.
+
+
+def new_testament(path: Path, encoding: str) -> InMemory:
+    """A line for each verse. It is blank if the verse is missing, is merged into another, or holds another too."""
+    with naming(path):
+        lines = [line.text.strip() for line in read_corpus(path, encoding)]
+        if len(lines) < LINES or any(lines[LINES:]):
+            raise InputError(
+                f"the file has {len(lines):,} lines, but corpus.verses needs eBible's format: a line for each of the "
+                f"{LINES:,} verses of its vref.txt, which is empty where a verse is missing"
+            )
+        verses = ["" if MERGED in lines[number : number + 2] else lines[number] for number in NEW_TESTAMENT]
+        if not any(verses):
+            raise InputError("the translation has no verse of the New Testament. Choose another")
+    return InMemory(str(path), verses)
+
+
+def language_of_translation(name: str) -> str:
+    """The code in a translation's id, such as `spa` in `spablm`. A language's own code or name stays as it is."""
+    if len(name) <= 3 or not TRANSLATION_ID.fullmatch(name):
+        return name
+    from glotlab.languages.names import lookup  # This takes half a second, which the usual codes are spared.
+
+    return name if lookup(name) else name[:3].lower()

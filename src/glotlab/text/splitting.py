@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from glotlab.errors import InputError, require_at_least
+from glotlab.arrays import Ints
+from glotlab.errors import InputError
 from glotlab.seeds import stream
-from glotlab.text.spool import Hashes
-from glotlab.text.tokens import Ints
+from glotlab.settings import require_at_least
 
+Hashes = NDArray[np.uint64]
 FEWEST_DOCUMENTS = 20  # with fewer, holding out whole documents would cost much of the corpus
 
 

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from glotlab.errors import InputError
-from glotlab.text.lines import MAX_LINE, ColumnNeeded, Line, numbered
+from glotlab.text.lines import MAX_LINE, ColumnNeeded, numbered
 from glotlab.text.words import ENTITY
 
 SEPARATORS = "\t,;|"
@@ -40,7 +40,7 @@ class Table:
     names: list[str]  # empty if there is no header
     first_line: int  # the number of the first line that holds data
 
-    def lines(self, lines: Iterable[str], column: str | None) -> Iterator[Line]:
+    def lines(self, lines: Iterable[str], column: str | None) -> Iterator[str]:
         """A row is a sentence, even if its cell has several lines. An empty cell gives a blank line."""
         place = self._place(column)
         data = (line for number, line in numbered(lines) if number >= self.first_line)
@@ -54,7 +54,7 @@ class Table:
                 )
             if cells != self.names:  # which recur where files were joined
                 text = cells[place] if place < len(cells) else ""
-                yield Line("", "" if text in MISSING else text)
+                yield "" if text in MISSING else text
 
     def _place(self, column: str | None) -> int:
         if column and column.isdecimal():

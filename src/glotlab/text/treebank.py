@@ -1,4 +1,4 @@
-"""Read CoNLL-U and CoNLL-U Plus, and write cleaned trees as CoNLL-U."""
+"""Dependency trees: read them from CoNLL-U or CoNLL-U Plus, remove words from them, and write them as CoNLL-U."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,10 +13,78 @@ from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_comment_line, parse_id_value
 
 from glotlab.errors import InputError
-from glotlab.text.lines import MAX_LINE, Line, numbered, too_long
-from glotlab.text.scripts import is_unspaced
-from glotlab.text.trees import Tree, has_cycle
-from glotlab.text.words import INNER_SPACE, with_spaces
+from glotlab.text.lines import MAX_LINE, numbered, too_long
+from glotlab.text.words import INNER_SPACE, is_unspaced, with_spaces
+
+# Relations that make a poor root, when the root was punctuation and one of its dependents must take its place.
+FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "det", "mark", "punct"}
+
+
+class Word(NamedTuple):
+    form: str  # with its spaces, if it has any
+    token_id: str  # the ID in the treebank, which does not change when other words are removed
+    upos: str
+    head: int | None  # an index into the sentence's words, from 0, or None for the root
+    deprel: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """The fields of `Word`, a tuple each, which takes far less memory than an object for each word would."""
+
+    sentence_id: str
+    forms: tuple[str, ...]  # once cleaned, these are the sentence's `split()`
+    token_ids: tuple[str, ...]
+    upos: tuple[str, ...]
+    heads: tuple[int | None, ...]  # never in a cycle. All are None if the treebank gives no usable heads
+    deprels: tuple[str, ...]
+
+    @property
+    def words(self) -> list[Word]:
+        return list(map(Word, map(with_spaces, self.forms), self.token_ids, self.upos, self.heads, self.deprels))
+
+    @property
+    def is_parsed(self) -> bool:
+        """Whether the heads form one tree, which they do not in a treebank that is only tokenized or tagged."""
+        return self.heads.count(None) == 1
+
+    def with_forms(self, forms: Sequence[str]) -> "Tree":
+        """Give each word a new form, and remove the words whose new form is empty.
+
+        A word that loses its head keeps its relation, and depends on its nearest ancestor that is left. If the root
+        is removed, the first content word that has no ancestor left becomes the root, and heads the other such words.
+        """
+        kept = [place for place, form in enumerate(forms) if form]
+        if len(kept) == len(forms):
+            return replace(self, forms=tuple(forms))
+        new_place = {old: new for new, old in enumerate(kept)}
+        heads: list[int | None] = []
+        for place in kept:
+            head = self.heads[place]
+            while head is not None and head not in new_place:
+                head = self.heads[head]
+            heads.append(None if head is None else new_place[head])
+        forms, token_ids, upos, deprels = (
+            [column[place] for place in kept] for column in (forms, self.token_ids, self.upos, self.deprels)
+        )
+        if kept and self.is_parsed and self.heads.index(None) not in new_place:
+            orphans = [place for place, head in enumerate(heads) if head is None]
+            root = min(orphans, key=lambda place: deprels[place].partition(":")[0] in FUNCTION_RELATIONS)
+            heads = [root if head is None else head for head in heads]
+            heads[root], deprels[root] = None, "root"
+        return Tree(self.sentence_id, tuple(forms), tuple(token_ids), tuple(upos), tuple(heads), tuple(deprels))
+
+
+def has_cycle(heads: Sequence[int | None]) -> bool:
+    first_seen_from: dict[int, int] = {}
+    for start in range(len(heads)):
+        place: int | None = start
+        while place is not None and place not in first_seen_from:
+            first_seen_from[place], place = start, heads[place]
+        if place is not None and first_seen_from[place] == start:
+            return True
+    return False
+
 
 COMMENT = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b")
 # A word's line, with a head in its seventh field. Spaces in place of its tabs are recognized, so as to be refused.
@@ -51,13 +119,13 @@ def is_treebank(first_lines: Sequence[str]) -> bool:
     return any(COMMENT.match(line) or (starts_with_id and WORD_LINE.match(line)) for line in first_lines)
 
 
-def treebank_lines(lines: Iterable[str]) -> Iterator[Line]:
+def read_treebank(lines: Iterable[str]) -> Iterator[tuple[str, str, Tree]]:
     """Each sentence both as it was written and as a tree. The cleaning rules decide which of the two is used."""
     words = withheld = 0
     for sentence in _sentences(lines):
         tree = _tree(sentence)
         words, withheld = words + len(tree.forms), withheld + tree.forms.count(NO_VALUE)
-        yield Line(str(sentence.document), sentence.written, tree)
+        yield str(sentence.document), sentence.written, tree
     if withheld > words / 2:
         raise InputError(
             f"the treebank ships without its words: {withheld:,} of its {words:,} forms are `_`, as is usual when "

@@ -1,15 +1,23 @@
-"""The nine vocabulary measures of a training split, and its coverage curves."""
+"""Measure vocabularies: the coverage and size of one language's, and the overlap between those of two languages."""
 
+import sys
+import unicodedata
+import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glotlab.errors import require_at_least
-from glotlab.text.tokens import Ints, Tokens
+from glotlab.arrays import Ints
+from glotlab.errors import InputError, naming
+from glotlab.settings import require_at_least
+from glotlab.text.cleaning import Cleaner, CleaningConfig
+from glotlab.text.tokens import SMALLEST_VOCABULARY, TokenizerConfig, Tokens, train_tokenizer
+from glotlab.text.words import is_unspaced
 
 
 @dataclass(frozen=True)
@@ -54,3 +62,107 @@ def measure_vocabulary(sentences: Sequence[str], tokens: Tokens, config: Vocabul
     }
     curves = {"rank": spaced.tolist(), "word": word_curve.tolist(), "subword": subword_curve.tolist()}
     return Vocabulary(measures, curves)
+
+
+MEASURES = ("subwords", "characters", "words")
+# Punctuation is kept here, because `_letters_only` parts words at all of it, French articles from their nouns too.
+CLEANING = CleaningConfig(
+    "NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode", allow_loss=False
+)
+JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
+
+
+@dataclass(frozen=True)
+class OverlapConfig:
+    subwords: int  # the size of the BPE vocabulary
+    characters: int  # how many of the commonest words give their character 1- to 3-grams
+    words: int  # how many of the commonest words are compared
+
+    def __post_init__(self) -> None:
+        require_at_least(self, subwords=SMALLEST_VOCABULARY + 1, characters=1, words=1)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    sets: dict[str, frozenset[str]]  # by measure
+    counts: dict[str, int]  # the size of the text, and how much of each size in `OverlapConfig` it could fill
+
+
+def lexicons(texts: Mapping[str, Iterable[str]], config: OverlapConfig) -> dict[str, Lexicon]:
+    """One language's lines are in memory at a time, if they come from generators."""
+    found = {}
+    for language, lines in texts.items():
+        with naming(f"the text of {language}"):
+            found[language] = _lexicon(_letters_only(lines, language), config)
+    return found
+
+
+def overlaps(languages: Mapping[str, Lexicon]) -> dict[str, NDArray[np.float64]]:
+    """For each measure, [languages, languages] in their order."""
+    sets = [lexicon.sets for lexicon in languages.values()]
+    return {name: np.array([[_jaccard(a[name], b[name]) for b in sets] for a in sets]) for name in MEASURES}
+
+
+def _jaccard(a: frozenset[str], b: frozenset[str]) -> float:
+    shared = len(a & b)
+    return shared / (len(a) + len(b) - shared)
+
+
+def _lexicon(lines: list[str], config: OverlapConfig) -> Lexicon:
+    words = Counter[str]()
+    for run, count in Counter(run for line in lines for run in line.split()).items():
+        for word in _words(run):
+            words[word] += count
+    # The cut falls among words seen once. Alphabetical order would favour the Latin script there, and a hash does not.
+    ranked = sorted(words, key=lambda word: (-words[word], zlib.crc32(word.encode()), word))
+    spelled, top = ranked[: config.characters], ranked[: config.words]
+    grams = (word[i : i + n] for word in spelled for n in (1, 2, 3) for i in range(len(word) - n + 1))
+    vocabulary = train_tokenizer(lines, TokenizerConfig(config.subwords)).get_vocab()
+    # Every vocabulary starts with the same bytes and special tokens, which would make small ones look alike.
+    learned = (token for token, number in vocabulary.items() if number >= SMALLEST_VOCABULARY)
+    return Lexicon(
+        {"subwords": frozenset(learned), "characters": frozenset(grams), "words": frozenset(top)},
+        {
+            "lines": len(lines),
+            "words": words.total(),
+            "subwords_reached": len(vocabulary),
+            "characters_reached": len(spelled),
+            "words_reached": len(top),
+        },
+    )
+
+
+def _letters_only(lines: Iterable[str], language: str) -> list[str]:
+    """Each line as its runs of letters and their marks. Numbers go too, since all languages share them."""
+    cleaner, kept = Cleaner(CLEANING, language), []
+    for line in lines:
+        runs = (run.strip(JOINERS) for run in "".join(map(_letter_or_space, cleaner(line))).split())
+        if text := " ".join(run for run in runs if any(map(str.isalpha, run))):
+            kept.append(text)
+    try:
+        cleaner.check_encoding()
+    except InputError as error:  # its advice is an option that only the corpus has
+        raise InputError(f"{cleaner.dropped['undecodable']:,} lines are not UTF-8. Save it as UTF-8") from error
+    if not kept:
+        raise InputError("it has no words. Add some, or take it away to leave the language out")
+    return kept
+
+
+def _words(run: str) -> list[str]:
+    """In a script without spaces, each character with its marks stands for a word. BPE finds longer units itself."""
+    words: list[str] = []
+    closed = True
+    for char in run:
+        if char.isalpha():
+            if closed or is_unspaced(char):
+                words.append("")
+            closed = is_unspaced(char)
+        if words:
+            words[-1] += char
+    return words
+
+
+@cache
+def _letter_or_space(char: str) -> str:
+    """A regular expression's `\\w` would break Indic words at every vowel sign."""
+    return char if unicodedata.category(char)[0] in "LM" or char in JOINERS else " "

@@ -1,19 +1,152 @@
 """Find the words of a line by Unicode's properties. These are the `unicode` cleaning rules.
 
-Between two letters, a punctuation mark does one of three things. It spells and is kept, like the Tibetan tsheg. It
-stands inside a word and is dropped, like a hyphen. Or it parts two words, which is what any other mark does.
+The file has three parts: scripts that have no spaces between words, languages whose spelling changes the cleaning, and
+the `WordFinder` itself.
 """
 
 import html
 import html.entities
 import re
 import unicodedata
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import islice
 from typing import Literal
 
 import regex
 
-from glotlab.text.spelling import Spelling
+from glotlab.errors import InputError
+
+# By the first word of a character's name in Unicode: what the language is called, and what segments it.
+JAPANESE = "Japanese", "fugashi or SudachiPy"
+SEGMENTERS = {
+    "CJK": ("Chinese", "jieba or pkuseg"),
+    "HIRAGANA": JAPANESE,
+    "KATAKANA": JAPANESE,
+    "THAI": ("Thai", "PyThaiNLP"),
+    "LAO": ("Lao", "LaoNLP"),
+    "KHMER": ("Khmer", "khmer-nltk"),
+    "MYANMAR": ("Burmese", "Pyidaungsu or ICU's word breaker"),
+    "TIBETAN": ("Tibetan", "botok"),
+}
+# Segmented Chinese has about 2 characters a word, and segmented Thai about 5. Lines as short as subtitles stay under
+# the first limit though nobody segmented them, so the second holds where most lines have no space at all.
+LONGEST_MEAN_WORD, LONGEST_MEAN_LINE = 7, 4
+FEWEST_WORDS_A_LINE = 1.5
+
+
+@cache
+def unspaced_script(char: str) -> str:
+    """The character's key in `SEGMENTERS`, or nothing if its script has spaces between words."""
+    name = unicodedata.name(char, "")
+    return next((script for script in SEGMENTERS if name.startswith(script)), "")
+
+
+def is_unspaced(char: str) -> bool:
+    return bool(unspaced_script(char))
+
+
+def check_segmentation(sentences: Sequence[str], words: int) -> None:
+    """`words` counts what spaces part in these sentences. Punctuation parts only the clauses of unsegmented text."""
+    scripts = Counter[str]()
+    for char, count in Counter("".join(sentences)).items():
+        if char not in " \u0f0b":  # the tsheg ends every Tibetan syllable
+            scripts[unspaced_script(char)] += count
+    characters, spaced = scripts.total(), scripts.pop("", 0)
+    limit = LONGEST_MEAN_LINE if words < FEWEST_WORDS_A_LINE * len(sentences) else LONGEST_MEAN_WORD
+    if spaced >= characters / 2 or characters <= limit * words:
+        return
+    has_kana = scripts["HIRAGANA"] + scripts["KATAKANA"] > characters / 10
+    language, segmenter = JAPANESE if has_kana else SEGMENTERS[scripts.most_common(1)[0][0]]
+    raise InputError(
+        f"the text is unsegmented ({characters / words:.0f} characters between spaces), so it has no words to permute. "
+        f"Put spaces between its words with a segmenter, such as {segmenter} for {language}, or use a treebank. "
+        "The choice of what counts as a word changes ΔS, so report the segmenter with your results"
+    )
+
+
+AFTER_LETTER = r"(?<=[\p{L}\p{M}])'"
+BETWEEN_LETTERS = AFTER_LETTER + r"(?=\p{L})"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The default suits most languages, and is used when the language is not known."""
+
+    dotless_i: bool = False  # I is the capital of ı, and not of i
+    # Pairs of a pattern that finds an apostrophe where it is a letter, and that letter. At the edge of a word, an
+    # apostrophe may also be a quotation mark, so each pattern allows only the edges that the language needs.
+    apostrophes: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        return "I is the capital of ı" if self.dotless_i else "the apostrophe is a letter"
+
+
+TURKISH = Spelling(dotless_i=True)
+UZBEK = Spelling(apostrophes=(("(?<=[oOgG])'", "ʻ"), (BETWEEN_LETTERS, "ʼ")))
+HEBREW = Spelling(apostrophes=((r"(?<=\p{Hebrew})'", "׳"),))
+HAUSA = Spelling(apostrophes=((f"{BETWEEN_LETTERS}|'(?=[yY])", "ʼ"),))
+OKINA = Spelling(apostrophes=(("'(?=(?i:[aeiouāēīōū]))", "ʻ"),))
+CYRILLIC = Spelling(apostrophes=((r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})", "ʼ"),))
+NG = Spelling(apostrophes=((f"{BETWEEN_LETTERS}|(?<=[nN][gG])'", "ʼ"),))
+MEDIAL = Spelling(apostrophes=((BETWEEN_LETTERS, "ʼ"),))
+MEDIAL_OR_FINAL = Spelling(apostrophes=((AFTER_LETTER, "ʼ"),))
+
+# By ISO 639-1 code, or by ISO 639-3 code where there is none. A two-letter code is never looked up in a family.
+CODES = {
+    TURKISH: "tr az azj azb crh gag tt zza diq kiu",
+    UZBEK: "uz uzn",
+    HEBREW: "he hbo yi ydd",
+    HAUSA: "ha ff",
+    OKINA: "sm to ty",
+    CYRILLIC: "uk be rue",
+    NG: "sw swh swc luo lg ny kam mas",
+    MEDIAL: "br om gaz gn qu ay tet",
+    MEDIAL_OR_FINAL: "mt so nv ch brx doi dgo mai",
+}
+# By Glottolog's name of a family or branch.
+FAMILIES = {
+    OKINA: ["Polynesian"],
+    MEDIAL: ["Quechuan", "Aymaran", "Tupian"],
+    MEDIAL_OR_FINAL: ["Mayan", "Athabaskan-Eyak-Tlingit", "Salishan", "Otomanguean", "Cushitic", "Ta-Ne-Omotic"],
+}
+BY_CODE = {code: spelling for spelling, codes in CODES.items() for code in codes.split()}
+BY_FAMILY = {family: spelling for spelling, families in FAMILIES.items() for family in families}
+
+
+@cache
+def spelling_of(language: str) -> Spelling:
+    """The spelling of the language that a code, a tag or a name stands for. Any other name gets the default."""
+    if re.fullmatch("([a-z]{2})?", language):
+        return BY_CODE.get(language, Spelling())
+    from glotlab.languages.names import lookup  # half a second, which the usual two-letter codes are spared
+
+    if not (found := lookup(language)):
+        return Spelling()
+    if len(code := found.language.code) == 2 or code in BY_CODE:
+        return BY_CODE.get(code, Spelling())
+    return next((BY_FAMILY[name] for name in found.language.lineage if name in BY_FAMILY), Spelling())
+
+
+def language_of_file(name: str, lines: Iterable[str]) -> tuple[str, str]:
+    """The language whose spelling a file of this name should get, and a note for the user. Either may be empty.
+
+    A name can be a language's code by chance: `tr` also stands for training, and `ton` and `som` are words. So the
+    dotless I must be found in the text, and other spellings need a whole name such as uz, Uzbek or uzn_Latn.
+    """
+    code = re.split("[-_.]", name.removeprefix("UD_"))[0]  # as in tr_pud-ud-test and UD_Turkish-PUD
+    spelling = spelling_of(code)
+    if spelling.dotless_i:
+        if not any("ı" in line for line in islice(lines, 1000)):
+            return "", ""
+    elif not spelling.apostrophes:
+        return "", ""
+    elif len(name) == 3 or not re.fullmatch(r"[A-Za-z]+([-_][A-Z][a-z]{3})?|UD_.*", name):
+        return "", f"{code} may name a language in which {spelling}, but that is not assumed"
+    return code, f"{code} is taken for a language in which {spelling}"
+
 
 # A cleaned sentence has one space between words, so a space inside a treebank's word is stored as this sign.
 INNER_SPACE = "␣"

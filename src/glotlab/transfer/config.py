@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from glotlab.errors import require, require_at_least
+from glotlab.settings import require, require_at_least
 
 MaxFeatures = float | Literal["sqrt", "log2"]
 SHARE = "a share above 0 and up to 1"

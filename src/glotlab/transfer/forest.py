@@ -24,7 +24,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from glotlab.arrays import Floats
-from glotlab.errors import InputError, require
+from glotlab.errors import InputError
+from glotlab.settings import require
 from glotlab.transfer.forest_kernels import LANES, MOST_ROWS, Columns, Rules, predict_with_trees
 
 

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
-from glotlab.learners.batches import Batch
+from glotlab.learners.devices import first_line, tune_process
 from glotlab.learners.pico import definition
-from glotlab.learners.pico.config import TrainConfig
-from glotlab.learners.pico.hardware import Hardware, first_line, tune_process
+from glotlab.learners.pico.config import Hardware, TrainConfig
 from glotlab.learners.pico.model import Array, Pico, Progress, weight_sizes
+from glotlab.learners.schedule import Batch
 
 # The most logits that exist at once. A GPU takes the paper's batch whole, even with a vocabulary of 64,000.
 MAX_LOGITS = {"cpu": 2**25, "cuda": 2**28}

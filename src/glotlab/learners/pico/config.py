@@ -1,12 +1,14 @@
-"""The transformer's settings."""
+"""The transformer's settings, and the device, precision and compilation that they choose on this machine."""
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from glotlab.errors import require, require_at_least
+from glotlab.learners.devices import device_name
 from glotlab.learners.schedule import check_schedule
-from glotlab.settings import NOT_IN_KEY
+from glotlab.settings import NOT_IN_KEY, require, require_at_least
+
+COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,26 @@ class TrainConfig:
         check_schedule(self)
         require(self, "embedding_rate", 0 < self.embedding_rate < math.inf, "a positive number")
         require(self, "momentum", 0 <= self.momentum < 1, "from 0 to below 1")
+
+
+class Hardware(NamedTuple):
+    device: str  # It is cpu or cuda.
+    precision: str  # It is float32 or bfloat16.
+    compiled: bool
+
+    @classmethod
+    def choose(cls, config: TrainConfig) -> "Hardware":
+        """`auto` is CUDA where it works. From Ampere on, that also means bfloat16, and compiling a large model."""
+        device, recent = device_name(config.device), False
+        if device == "cuda":
+            import torch
+
+            recent = torch.cuda.get_device_capability() >= (8, 0)
+        precision = config.precision if config.precision != "auto" else "bfloat16" if recent else "float32"
+        worthwhile = recent and config.model.parameters(0) >= COMPILED_FROM
+        return cls(device, precision, worthwhile if config.compile == "auto" else bool(config.compile))
+
+    @property
+    def name(self) -> str:
+        """Such as `cuda bfloat16`."""
+        return f"{self.device} {self.precision}"

@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import pandas as pd
 
-from glotlab.errors import naming, require
+from glotlab.errors import naming
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.curves import Points
 from glotlab.order.grid import Curve, Experiment
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.rules import perturbation_name
 from glotlab.order.variants import Unit, Variant
+from glotlab.settings import require
 
 
 @dataclass(frozen=True)

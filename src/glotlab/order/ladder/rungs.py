@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from glotlab.errors import InputError, naming, require, require_at_least
+from glotlab.errors import InputError, naming
 from glotlab.learners.registry import NGRAM, learner_class
 from glotlab.order.grid import Curve
 from glotlab.order.learning import LanguageData
 from glotlab.order.variants import Model
+from glotlab.settings import require, require_at_least
 from glotlab.text.corpus import Corpus, CorpusConfig
 from glotlab.text.splitting import sample_given
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
+from glotlab.text.tokens import SMALLEST_VOCABULARY, train_tokenizers
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,8 @@ from glotlab.pipeline.work.code import SOURCE, imported_files
 from glotlab.pipeline.work.store import WorkStore, project_root, work_key
 from glotlab.text.cleaning import describe
 from glotlab.text.corpus import Corpus, CorpusConfig, corpus_warnings, line_hashes, load_corpus
-from glotlab.text.spool import Hashes
-from glotlab.text.treebank import format_tree, parse_trees
-from glotlab.text.trees import Tree
+from glotlab.text.splitting import Hashes
+from glotlab.text.treebank import Tree, format_tree, parse_trees
 
 LINE_HASHES = "lines.u64"
 

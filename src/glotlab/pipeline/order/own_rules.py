@@ -9,7 +9,7 @@ from glotlab.order.rules import COPY, copy_rule
 from glotlab.order.syntax import Rule
 from glotlab.order.variants import Model
 from glotlab.text.corpus import CleanedFile, Corpora, CorpusConfig, clean_file
-from glotlab.text.sources import find_source, source_at
+from glotlab.text.reading import find_source, source_at
 from glotlab.usercode import UserCode
 
 

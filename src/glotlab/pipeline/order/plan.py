@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from glotlab.arrays import Ints
+from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Cost, Learner
 from glotlab.order.grid import own_perturbations
 from glotlab.order.ladder.rungs import rung_data
@@ -16,7 +18,7 @@ from glotlab.order.learning import LanguageData, Task
 from glotlab.order.repeats import Repeats
 from glotlab.order.variants import Model
 from glotlab.pipeline import paths
-from glotlab.pipeline.executors import RunConfig, find_gpus, workers
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.order.corpora import study_corpus
 from glotlab.pipeline.order.ladder import ladder_corpus
 from glotlab.pipeline.order.own_rules import study_rules
@@ -27,8 +29,7 @@ from glotlab.pipeline.work.pulled import checkpoints_by_key
 from glotlab.pipeline.work.store import WorkStore, project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.splitting import SplitConfig
-from glotlab.text.tokenizer import train_tokenizers
-from glotlab.text.tokens import Ints
+from glotlab.text.tokens import train_tokenizers
 
 SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
 SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.

@@ -9,8 +9,7 @@ from glotlab.order.repeats import KEEPS_ITS_SPLITS, Splitter, corpus_size, redra
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, write, write_lines
 from glotlab.pipeline.order.corpora import study_corpus
-from glotlab.text.corpus import CorpusConfig
-from glotlab.text.spool import Spool
+from glotlab.text.corpus import CorpusConfig, Spool
 from glotlab.text.treebank import format_tree
 
 

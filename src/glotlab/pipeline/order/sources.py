@@ -12,7 +12,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.corpus_downloads import DownloadConfig, link_downloads, unlink_downloads, wanted_translations
 from glotlab.pipeline.files import sha256, write, write_lines
 from glotlab.pipeline.params import section
-from glotlab.text.sources import source_at
+from glotlab.text.reading import source_at
 
 CREDIT_COLUMNS = ["language", "translation", "terms", "url", "sha256", "checked"]
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
 
-from glotlab.learners.card import card_files
-from glotlab.learners.checkpoint import read_config
+from glotlab.learners.checkpoint import card_files, read_config
 from glotlab.learners.protocol import Checkpointed
 from glotlab.order.learning import Task
 from glotlab.order.variants import Model

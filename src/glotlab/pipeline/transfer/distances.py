@@ -8,7 +8,7 @@ import pandas as pd
 
 from glotlab.arrays import Floats
 from glotlab.languages.distances import lang2vec_similarities, uriel_distances
-from glotlab.text.overlap import Lexicon, overlaps
+from glotlab.text.vocabulary import Lexicon, overlaps
 
 COLUMNS = ["source", "target", "baseline", "measure", "value"]
 

@@ -16,7 +16,7 @@ from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.pipeline.work.models import key_parts
 from glotlab.pipeline.work.store import work_key
-from glotlab.settings import deciding
+from glotlab.settings import key_fields
 
 # These keys were left out while they had these values, or did not exist yet.
 UNSTATED = {"embedding_rate": 1.0, "momentum": 0.9, "weight_decay_steps": None, "rules": "simple"}
@@ -68,7 +68,7 @@ def older_keys(task: Task, numpy_versions: Collection[str]) -> Iterator[str]:
 
 
 def _stated(settings: object) -> dict[str, Any]:
-    return {key: value for key, value in deciding(settings).items() if key not in UNSTATED or value != UNSTATED[key]}
+    return {key: value for key, value in key_fields(settings).items() if key not in UNSTATED or value != UNSTATED[key]}
 
 
 @cache

@@ -23,7 +23,7 @@ from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import sha256, write
 from glotlab.pipeline.work.store import WorkStore, work_key
-from glotlab.settings import deciding
+from glotlab.settings import key_fields
 
 NATS = "nats.f64"  # The one file of a unit that holds scores and no model.
 
@@ -43,12 +43,12 @@ def key_parts(task: Task) -> dict[str, object]:
     return {
         "learner": name_of(learner),
         "version": learner.version,
-        "settings": deciding(learner),
+        "settings": key_fields(learner),
         "own_files": _own_files(learner),
         "language": permuter.language,
         "variant": asdict(permuter.variant),
         "order": permuter.sha256({name: corpus.splits[name] for name in names}),
-        "cleaning": deciding(corpus.cleaning),
+        "cleaning": key_fields(corpus.cleaning),
         "tokenizer": hashlib.sha256(corpus.tokenizer_json.encode()).hexdigest(),
         "texts": {name: [corpus.text_sha256[name], corpus.tokens_sha256[name]] for name in names},
     }

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from glotlab.arrays import Flags, Floats, Numbers
-from glotlab.learners.batches import Batch
 from glotlab.learners.pico.config import TrainConfig
 from glotlab.learners.pico.engine import kernels
-from glotlab.learners.pico.engine.attention import QUERY_BLOCK, attend, rotate
-from glotlab.learners.pico.engine.products import TILE_COLUMNS, multiply
+from glotlab.learners.pico.engine.kernels import QUERY_BLOCK, TILE_COLUMNS, attend, multiply, rotate
 from glotlab.learners.pico.engine.vectors import Matrix, empty
 from glotlab.learners.pico.model import NORM_EPS, ROPE_BASE, Pico, Progress
-from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM
+from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM, Batch
 
 PART_TOKENS = 1024  # A batch goes through the model in parts of about this size, which bounds the activations' memory.
 HEAD_TOKENS = 96  # With more, a small model's logits would leave the cache. A wider model takes as many as its width.

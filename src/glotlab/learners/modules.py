@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from glotlab.arrays import Flags, Floats
-from glotlab.errors import InputError, naming, require, require_at_least
+from glotlab.arrays import Flags, Floats, Ints
+from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
 from glotlab.learners.schedule import check_schedule, describe_training, tokens_in_training
-from glotlab.text.tokens import Ints, Sentences
+from glotlab.settings import require, require_at_least
+from glotlab.text.tokens import Sentences
 from glotlab.usercode import REFERENCE, UserCode, users_faults
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class ModuleLearner(ABC):
         """A network with new weights, which torch's own generator draws."""
 
     def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[Network]:
-        from glotlab.learners.modules.training import ModuleTrainer
+        from glotlab.learners.torch_modules import ModuleTrainer
 
         trainer = ModuleTrainer(self.build, data, self)
         if state and (saved := state.load()):
@@ -79,13 +80,13 @@ class ModuleLearner(ABC):
 
     @staticmethod
     def score(model: Network, text: Sentences, any_of: Flags | None = None) -> Floats:
-        from glotlab.learners.modules.training import token_nats
+        from glotlab.learners.torch_modules import token_nats
 
         return token_nats(model.module, text, any_of)
 
     @staticmethod
     def save(model: Network) -> SavedModel:
-        from glotlab.learners.modules.training import save_tensors
+        from glotlab.learners.torch_modules import save_tensors
 
         parameters = sum(weight.numel() for weight in model.module.parameters())
         return SavedModel(model.config, {WEIGHTS: save_tensors(model.module.state_dict())}, parameters)
@@ -103,7 +104,7 @@ class ModuleLearner(ABC):
         return Cost(*tokens_in_training(self, train_lengths, validation_lengths), 4 * self.parameters(vocab_size))
 
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
-        from glotlab.learners.modules.training import ModuleTrainer
+        from glotlab.learners.torch_modules import ModuleTrainer
 
         rng = np.random.default_rng(0)
         text = Sentences(rng.integers(vocab_size, size=lengths.sum()), lengths)
@@ -144,7 +145,7 @@ class Lstm(ModuleLearner):
         )
 
     def build(self, vocab_size: int) -> Network:
-        from glotlab.learners.modules.networks import LstmNetwork
+        from glotlab.learners.torch_modules import LstmNetwork
 
         config = {"vocab_size": vocab_size, "layers": self.layers, "width": self.width}
         return Network(LstmNetwork(vocab_size, self.layers, self.width, self.dropout), config)
@@ -181,7 +182,7 @@ class OwnModule(ModuleLearner):
 
     @classmethod
     def tiny(cls) -> Self:
-        source = f"{Path(__file__).with_name('networks.py')}:LstmNetwork"
+        source = f"{Path(__file__).with_name('torch_modules.py')}:LstmNetwork"
         return cls(source=source, options={"layers": 1, "width": 24, "dropout": 0.0}, **TINY_TRAINING)
 
     @cached_property
@@ -236,7 +237,7 @@ def _call(build: Callable[..., Any], vocab_size: int, options: Mapping[str, obje
 
 
 def _from_transformers(values: Mapping[str, Any], vocab_size: int) -> Network:
-    from glotlab.learners.modules.networks import transformers_network
+    from glotlab.learners.torch_modules import transformers_network
 
     module = transformers_network(values, vocab_size)
     config = json.loads(module.config.to_json_string()) | {"architectures": [type(module).__name__]}

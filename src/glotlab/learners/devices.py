@@ -1,4 +1,7 @@
-"""Where and how a model trains. On a machine without a GPU, finding that out does not import torch."""
+"""Find the GPUs, choose the device to train on, and set up the process for it.
+
+On a machine without a GPU driver, finding that out does not import torch.
+"""
 
 import ctypes
 import os
@@ -6,48 +9,31 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from glotlab.errors import InputError
-from glotlab.learners.pico.config import TrainConfig
 
 if TYPE_CHECKING:
     import torch
 
-COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are options of glibc's mallopt.
 GPU_VARIABLES = ["CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]  # The first one that is set decides.
+NO_GPU = ("", "-1", "NoDevFiles")  # The values with which those variables name no GPU.
+AMD_DRIVER = Path("/dev/kfd")
 _undo: list[Callable[[], object]] = []  # These put torch back as it was before a learner changed it.
 
 
-class Hardware(NamedTuple):
-    device: str  # It is cpu or cuda.
-    precision: str  # It is float32 or bfloat16.
-    compiled: bool
-
-    @classmethod
-    def choose(cls, config: TrainConfig) -> "Hardware":
-        """`auto` is CUDA where it works. From Ampere on, that also means bfloat16, and compiling a large model."""
-        device, recent = device_name(config.device), False
-        if device == "cuda":
-            import torch
-
-            recent = torch.cuda.get_device_capability() >= (8, 0)
-        precision = config.precision if config.precision != "auto" else "bfloat16" if recent else "float32"
-        worthwhile = recent and config.model.parameters(0) >= COMPILED_FROM
-        return cls(device, precision, worthwhile if config.compile == "auto" else bool(config.compile))
-
-    @property
-    def name(self) -> str:
-        """Such as `cuda bfloat16`."""
-        return f"{self.device} {self.precision}"
-
-
-def find_device(setting: str) -> "torch.device":
+def find_gpus() -> list[str]:
+    """The name of each GPU that this process can use, as CUDA_VISIBLE_DEVICES would give it to a worker."""
+    if _gpus_are_hidden() or not _has_gpu_driver():
+        return []
     import torch
 
-    return torch.device(device_name(setting))
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 
 
 @cache
@@ -56,7 +42,7 @@ def device_name(setting: str) -> Literal["cpu", "cuda"]:
     if setting == "cpu":
         return "cpu"
     given = _given_gpu()
-    if setting == "cuda" or given or _has_gpu_driver():
+    if setting == "cuda" or given or (not _gpus_are_hidden() and _has_gpu_driver()):
         try:
             _announce(f"cuda ({_try_gpu()})")
             return "cuda"
@@ -84,18 +70,29 @@ def _given_gpu() -> str | None:
     """The variable by which a scheduler or the user gave this process a GPU, with its value."""
     for name in GPU_VARIABLES:
         if (value := os.environ.get(name)) is not None:
-            return None if value in ("", "-1", "NoDevFiles") else f"{name}={value}"
+            return None if value in NO_GPU else f"{name}={value}"
     return None
 
 
+def _gpus_are_hidden() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") in NO_GPU
+
+
 def _has_gpu_driver() -> bool:
-    if os.environ.get("CUDA_VISIBLE_DEVICES") is not None:
-        return False  # It names no GPU, so it hides them all.
+    """Whether NVIDIA's driver is installed, or AMD's together with a ROCm build of torch, which calls its GPUs cuda.
+
+    AMD's driver alone shows nothing, since every laptop with Radeon graphics has it.
+    """
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return Path("/dev/kfd").exists()  # This is AMD's driver, whose GPUs torch also calls cuda.
+        return AMD_DRIVER.exists() and _torch_is_for_rocm()
     return True
+
+
+def _torch_is_for_rocm() -> bool:
+    torch = find_spec("torch")
+    return bool(torch and torch.origin and (Path(torch.origin).parent / "lib/libtorch_hip.so").exists())
 
 
 def _try_gpu() -> str:

@@ -1,10 +1,10 @@
-"""Train and score any causal `nn.Module` with autograd, on the batches and the schedule that the transformer has."""
+"""The networks that come with glotlab. Each takes token ids as [rows, time], and returns each next token's logits."""
 
 import hashlib
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.torch
@@ -13,17 +13,73 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from glotlab.arrays import Flags, Floats
+from glotlab.arrays import Flags, Floats, Ints, span_indices
 from glotlab.errors import InputError
-from glotlab.learners.batches import Batcher, plan_batches
-from glotlab.learners.pico.hardware import find_device, seed_torch, tune_process
+from glotlab.learners.devices import device_name, seed_torch, tune_process
 from glotlab.learners.protocol import Diverged, Evaluation, TrainingData
-from glotlab.learners.schedule import BETAS, EPS, MAX_GRADIENT_NORM, PlannedTraining, decay_per_step, learning_rate
-from glotlab.text.tokens import Ints, Sentences, span_indices
+from glotlab.learners.schedule import (
+    BETAS,
+    EPS,
+    MAX_GRADIENT_NORM,
+    Batcher,
+    PlannedTraining,
+    decay_per_step,
+    learning_rate,
+    plan_batches,
+)
+from glotlab.text.tokens import BOS, EOS, Sentences
 from glotlab.usercode import users_faults
 
+# These entries of a configuration can make `transformers` fetch and run code, which a checkpoint must never cause.
+UNSAFE = ("auto_map", "implementation", "quantization", "kernel", "_name_or_path", "custom_", "trust_")
+
+
+class LstmNetwork(nn.Module):
+    def __init__(self, vocab_size: int, layers: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocab_size, width)
+        self.lstm = nn.LSTM(width, width, layers, batch_first=True, dropout=dropout if layers > 1 else 0)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(width, vocab_size)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        states, _ = self.lstm(self.dropout(self.embedding(ids)))
+        logits: Tensor = self.head(self.dropout(states))
+        return logits
+
+
+def transformers_network(values: Mapping[str, Any], vocab_size: int) -> Any:
+    """A causal language model with new weights, from the values of a `config.json`."""
+    try:
+        from transformers import AutoConfig, AutoModelForCausalLM
+    except ImportError as error:
+        raise InputError(
+            "a configuration of transformers needs that package. Run `pip install transformers`"
+        ) from error
+    ours: dict[str, Any] = {
+        "vocab_size": vocab_size,
+        "bos_token_id": BOS,
+        "eos_token_id": EOS,
+        "pad_token_id": None,
+        "use_cache": False,
+    }
+    try:
+        config = AutoConfig.for_model(**_without_code(values) | ours)
+        return AutoModelForCausalLM.from_config(config, trust_remote_code=False).to(torch.float32)
+    except Exception as error:  # transformers raises errors of many kinds for values that do not fit together.
+        raise InputError(f"transformers makes no causal language model of it: {str(error)[:200]}") from error
+
+
+def _without_code(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_code(value) if isinstance(value, Mapping) else value
+        for key, value in values.items()
+        if key != "glotlab" and not (any(word in key for word in UNSAFE) and not isinstance(value, int))
+    }
+
+
 if TYPE_CHECKING:
-    from glotlab.learners.modules.learners import ModuleLearner, Network
+    from glotlab.learners.modules import ModuleLearner, Network
 
 SCORING_BATCH_TOKENS = 1024
 
@@ -34,7 +90,7 @@ class ModuleTrainer(PlannedTraining):
     def __init__(self, build: "Callable[[int], Network]", data: TrainingData, config: "ModuleLearner") -> None:
         tune_process()
         weights_rng, batches_rng = data.rng.spawn(2)
-        self.config, self.validation, self.device = config, data.validation, find_device(config.device)
+        self.config, self.validation, self.device = config, data.validation, torch.device(device_name(config.device))
         self.seed = int(weights_rng.integers(2**62))
         seed_torch(self.seed, self.device)
         self.network, self.network_config = build(data.vocab_size)

@@ -1,1 +1,0 @@
-"""Learners that are a plain `torch.nn.Module`: the LSTM, the user's own module, and a model of `transformers`."""
