@@ -28,7 +28,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 from ruamel.yaml import YAML
 
-from glotlab.pipeline.presets import Preset, Study, apply_preset
+from glotlab.pipeline.presets import Preset, StudyName, apply_preset
 
 ROOT = Path(__file__).resolve().parents[1]
 PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary"]
@@ -120,7 +120,7 @@ def run(folder: Path, lines: int, train: int) -> dict[str, dict[str, Any]]:
         row = f"en\t{url}\t{len(content)}\t{hashlib.sha256(content).hexdigest()}"
         (study / "manifest.tsv").write_text(f"language\turl\tbytes\tsha256\n{row}\n")
         del content
-        apply_preset(study / "params.yaml", Preset.paper, Study.order)
+        apply_preset(study / "params.yaml", Preset.paper, StudyName.order)
         edit_params(study, languages=["en"], download__manifest="manifest.tsv", corpus__split__train=train)
         measure(study, "dvc", "repro", "grid")
         results = {stage: measure(study, "dvc", "repro", stage) for stage in PREPARATION}

@@ -3,9 +3,8 @@
 from glotlab.order.analysis import HEADLINE, AnalysisConfig, analyse_learners
 from glotlab.order.grid import Grid
 from glotlab.pipeline import paths
+from glotlab.pipeline.analysis import read_coverage, read_labels, read_points, write_experiments, write_texts
 from glotlab.pipeline.files import write_metrics, write_table
-from glotlab.pipeline.order.results import read_coverage, read_points, write_experiments
-from glotlab.pipeline.order.texts import read_labels, write_texts
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
 

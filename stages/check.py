@@ -5,11 +5,11 @@ from pathlib import Path
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
+from glotlab.pipeline.models import check_versions
 from glotlab.pipeline.params import read_params, validate
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.pipeline.stage import secure_checkpoints, stamp_outputs
-from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.pipeline.work.versions import check_versions
+from glotlab.pipeline.store import WorkStore, project_root
 
 
 def main() -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from glotlab.languages.typology import read_cldf
 from glotlab.pipeline import paths
+from glotlab.pipeline.databases import write_database
 from glotlab.pipeline.params import section
-from glotlab.pipeline.transfer.databases import write_database
 
 
 def main(name: str) -> None:

@@ -1,10 +1,9 @@
 """Clean and split one language's text, for the study and for each repeat."""
 
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import prepare_corpus, reading_once, write_repeats
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.files import read_json
-from glotlab.pipeline.order.corpora import prepare_corpus
-from glotlab.pipeline.order.repeats import reading_once, write_repeats
 from glotlab.pipeline.params import languages, section
 from glotlab.text.corpus import CorpusConfig
 

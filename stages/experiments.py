@@ -1,7 +1,7 @@
 """Run every transfer experiment. They share one stage, since the work store reuses what did not change."""
 
 from glotlab.pipeline.params import section
-from glotlab.pipeline.transfer.study import read_study, run_experiments
+from glotlab.pipeline.predictions import read_study, run_experiments
 from glotlab.plugins import entries
 from glotlab.transfer import config, experiments
 

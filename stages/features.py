@@ -3,9 +3,9 @@
 import sys
 
 from glotlab.pipeline import paths
+from glotlab.pipeline.databases import read_databases
 from glotlab.pipeline.files import read_table, write_table
 from glotlab.pipeline.params import section
-from glotlab.pipeline.transfer.databases import read_databases
 from glotlab.transfer.config import FeaturesConfig
 from glotlab.transfer.features import feature_table, select_languages
 

@@ -7,8 +7,8 @@ from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Grid, own_perturbations, plan
 from glotlab.pipeline import paths
+from glotlab.pipeline.experiments import read_experiments
 from glotlab.pipeline.files import write_json
-from glotlab.pipeline.order.experiments import read_experiments
 from glotlab.pipeline.params import languages, section
 from glotlab.text.corpus import CorpusConfig
 

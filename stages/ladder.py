@@ -6,8 +6,8 @@ from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.ladder.analysis import analyse_ladder
 from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.pipeline import paths
-from glotlab.pipeline.order.ladder import ladder_points
-from glotlab.pipeline.order.texts import read_labels
+from glotlab.pipeline.analysis import read_labels
+from glotlab.pipeline.ladder import ladder_points
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
 

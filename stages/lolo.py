@@ -3,8 +3,8 @@
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_table
 from glotlab.pipeline.params import section
+from glotlab.pipeline.predictions import evaluators, read_study
 from glotlab.pipeline.results import write_findings
-from glotlab.pipeline.transfer.study import evaluators, read_study
 from glotlab.transfer.config import LoloConfig
 from glotlab.transfer.experiments.lolo import lolo
 

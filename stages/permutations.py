@@ -2,7 +2,7 @@
 
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import write
-from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
+from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
 
 
 def main(language: str) -> None:

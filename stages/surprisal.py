@@ -4,8 +4,8 @@ from glotlab.order.surprisal import model_table
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import write_table
-from glotlab.pipeline.order.scoring import loss_table, score_language
 from glotlab.pipeline.params import section
+from glotlab.pipeline.scoring import loss_table, score_language
 
 
 def main(language: str) -> None:

@@ -4,6 +4,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import write_json
 from glotlab.pipeline.params import languages, read_params, studies
 from glotlab.pipeline.provenance import public_params
+from glotlab.pipeline.store import project_root
 from glotlab.pipeline.tracking import (
     EXPERIMENT,
     Record,
@@ -14,7 +15,6 @@ from glotlab.pipeline.tracking import (
     track,
     trained_models,
 )
-from glotlab.pipeline.work.store import project_root
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 import sys
 
 from glotlab.pipeline.executors import RunConfig
-from glotlab.pipeline.order.training import write_checkpoints
 from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.training import write_checkpoints
 
 
 def main(language: str) -> None:

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from glotlab.order.freedom import measure_freedom
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import read_trees
 from glotlab.pipeline.files import read_sentences, read_text, write_json
-from glotlab.pipeline.order.corpora import read_trees
 from glotlab.pipeline.params import languages, section
 from glotlab.text.tokens import encode, parse_tokenizer
 from glotlab.text.vocabulary import VocabularyConfig, measure_vocabulary

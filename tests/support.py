@@ -17,7 +17,7 @@ from glotlab.learners.pico.config import Shape
 from glotlab.learners.registry import name_of
 from glotlab.order.labels import Labels
 from glotlab.order.learning import LanguageData
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline.params import validate, with_defaults
 from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
@@ -85,7 +85,7 @@ def tasks_of(variants, learner=TINY_LEARNER, sentences=120):
     lines, name = clean(sample_lines("fi", 130)), name_of(learner)
     splits = {"train": lines[:100], "validation": lines[100:sentences], "test": lines[120:]}
     data = LanguageData("fi", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [400]), spelling="fi")
-    return next(data.tasks([Model(name, 400, variant) for variant in variants], {name: learner}))
+    return next(data.tasks([ModelSpec(name, 400, variant) for variant in variants], {name: learner}))
 
 
 def tokens_of(sentences):

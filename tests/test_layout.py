@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from glotlab.pipeline.code import imported_files
 from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
 from glotlab.pipeline.params import read_yaml
-from glotlab.pipeline.work.code import imported_files
 from support import ROOT, SAMPLE
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]

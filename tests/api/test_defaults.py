@@ -17,7 +17,7 @@ from glotlab.api.texts import Reading
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import TRIGRAM, losing_note, scores_beside_ngram
 from glotlab.order.learning import fit_and_score, sentence_scores
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.files import write, write_lines
 from glotlab.text.corpus import load_corpus
 from support import EUROPARL, INLINE, SAMPLE, TINY_LEARNER, clean, sample_lines
@@ -187,7 +187,7 @@ def test_pilots_that_are_losses_cannot_join_a_published_table():
 
 def test_the_yardstick_is_the_trigram_whatever_the_studys_ngram():
     data, original = prepared(ENGLISH[:150])["text"], Variant("original", None, 0)
-    neural, ngram = models = [Model(name, 300, original) for name in ("transformer", "ngram")]
+    neural, ngram = models = [ModelSpec(name, 300, original) for name in ("transformer", "ngram")]
     run, learners = partial(fit_and_score, INLINE), {"transformer": TINY_LEARNER, "ngram": Ngram(2, 0.3)}
     scores = scores_beside_ngram(data, models, learners, run, 300)
     trigram = sentence_scores(data, [ngram], {"ngram": TRIGRAM}, run)[ngram].nats

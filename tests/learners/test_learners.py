@@ -12,7 +12,7 @@ from glotlab.learners.registry import LEARNERS, learner_class, name_of
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.learning import LanguageData, surprisal
 from glotlab.order.reference import agrees, reference_run
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.params import validate
 from glotlab.text.tokens import BOS, EOS, encode, train_tokenizers
 from support import SAMPLE, tokens_of
@@ -100,7 +100,7 @@ def test_a_checkpoint_scores_as_the_model_did(learner, finnish, tmp_path):
     splits = {"train": finnish[:40], "validation": finnish[40:44], "test": finnish[44:50]}
     data = LanguageData("fi", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [300]))
     name = name_of(learner)
-    [task] = next(data.tasks([Model(name, 300, Variant("mallows", 0.3, 0))], {name: learner})).values()
+    [task] = next(data.tasks([ModelSpec(name, 300, Variant("mallows", 0.3, 0))], {name: learner})).values()
     for file, content in train_checkpoint(*task, "key").items():
         (tmp_path / file).write_bytes(content)
     nats = checkpoint_surprisal(*task, tmp_path)
@@ -115,7 +115,7 @@ def test_word_surprisal_is_that_of_the_whole_word_and_no_more(learner, tmp_path)
     splits = dict.fromkeys(["train", "validation", "test"], ("ab a", "a abb b", "b ab ab"))
     data = LanguageData("xx", splits, SAMPLE.corpus.cleaning, train_tokenizers(splits["train"], [260]))
     name = name_of(learner)
-    [task] = next(data.tasks([Model(name, 260, Variant("reverse", None, 0))], {name: learner})).values()
+    [task] = next(data.tasks([ModelSpec(name, 260, Variant("reverse", None, 0))], {name: learner})).values()
     for file, content in train_checkpoint(*task, "key").items():
         (tmp_path / file).write_bytes(content)
     checkpoint = Checkpoint.load(tmp_path, learner)

@@ -14,7 +14,7 @@ from glotlab.learners.protocol import Diverged, TrainingData
 from glotlab.learners.torch_modules import ModuleTrainer
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import write
-from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.models import model_key
 from support import SAMPLE, sample_lines, tasks_of, tokens_of
 from treebanks import OWN_CODE
 

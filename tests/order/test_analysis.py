@@ -21,7 +21,7 @@ from glotlab.order.explanation import PLSConfig
 from glotlab.order.grid import Curve, plan
 from glotlab.order.learning import Scores
 from glotlab.order.surprisal import is_whole, model_table, sentence_table
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.files import read_table, write_table
 from support import SAMPLE
 
@@ -71,7 +71,9 @@ def points():
 
 
 def test_surprisal_is_the_mean_over_tokens_not_over_sentences():
-    scores = {Model("ngram", 300, Variant("original", None, 0)): Scores(300, np.array([1, 7]), np.array([10.0, 20.0]))}
+    scores = {
+        ModelSpec("ngram", 300, Variant("original", None, 0)): Scores(300, np.array([1, 7]), np.array([10.0, 20.0]))
+    }
     row = model_table(sentence_table("nan", ["ab", "c de"], scores)).iloc[0]
     bits = 30 / math.log(2)
     measures = ["surprisal", "bits_per_sentence", "bits_per_word", "bits_per_character"]

@@ -23,8 +23,8 @@ from glotlab.order.intervals import SEEDS, SENTENCES, SPLITS, over_repeats
 from glotlab.order.learning import Scores, fit_and_score
 from glotlab.order.surprisal import sentence_table
 from glotlab.pipeline.files import read_json, read_sentences, read_table
-from glotlab.pipeline.order.plan import plan_language
 from glotlab.pipeline.params import read_yaml, validate, with_defaults
+from glotlab.pipeline.plan import plan_language
 from glotlab.pipeline.schema import Params
 from glotlab.text.tokens import train_tokenizers
 from studies import Study

@@ -11,13 +11,13 @@ import pytest
 
 import glotlab
 from glotlab.errors import InputError
+from glotlab.pipeline import corpora
 from glotlab.pipeline import downloads as download
 from glotlab.pipeline.corpus_downloads import wanted_translations
 from glotlab.pipeline.files import read_json, read_sentences, read_table, write
-from glotlab.pipeline.order import corpora
-from glotlab.pipeline.order.plan import plan_language
 from glotlab.pipeline.params import read_yaml, validate
-from glotlab.pipeline.presets import Preset, Study, apply_preset
+from glotlab.pipeline.plan import plan_language
+from glotlab.pipeline.presets import Preset, StudyName, apply_preset
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.corpus import load_corpus
@@ -246,7 +246,7 @@ def test_the_preset_replaces_the_samples_families_and_keeps_the_users(tmp_path):
     path = Path(shutil.copy(ROOT / "params.yaml", tmp_path))
     apply_preset(path, Preset.sample)
     path.write_text(path.read_text().replace("    fi: Uralic\n", "    fi: Uralic\n    eu: Basque\n"))
-    apply_preset(path, Preset.bible, Study.order)
+    apply_preset(path, Preset.bible, StudyName.order)
     assert read_yaml(path)["studies"] == ["order", "transfer"]
     apply_preset(path, Preset.bible)
     assert (read_yaml(path)["studies"], read_yaml(path)["labels"]["families"]) == (["order"], {"eu": "Basque"})

@@ -15,8 +15,8 @@ from glotlab.learners.protocol import Version
 from glotlab.order.perturbations import PERTURBATIONS, ByLength, BySentence
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import read_json, read_table
-from glotlab.pipeline.upgrade import keys as format_1
-from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.models import model_key
+from glotlab.pipeline.upgrade import models as format_1
 from glotlab.settings import key_fields
 from studies import Study
 from support import ROOT, tasks_of

@@ -16,7 +16,7 @@ from glotlab.errors import InputError
 from glotlab.learners.pico.config import Shape
 from glotlab.pipeline.new_study import study_files
 from glotlab.pipeline.params import defaults, read_yaml, validate, with_defaults
-from glotlab.pipeline.presets import Preset, Study, apply_preset, preset_values
+from glotlab.pipeline.presets import Preset, StudyName, apply_preset, preset_values
 from glotlab.pipeline.provenance import flatten
 from glotlab.pipeline.schema import Params, check_inputs
 from support import EUROPARL, ROOT, SAMPLE, glotlab, params_of
@@ -182,9 +182,9 @@ def test_a_preset_is_valid_and_can_be_undone_to_the_byte(params_file, preset):
 
 def test_a_preset_for_one_study_leaves_the_rest(params_file):
     params_file.write_text(re.sub("workers: .*", "workers: 7  # mine", params_file.read_text()))
-    changes = apply_preset(params_file, Preset.smoke, Study.transfer)
+    changes = apply_preset(params_file, Preset.smoke, StudyName.transfer)
     assert ("forest.trees", 200, 5) in changes
-    assert not {change.key.split(".")[0] for change in changes} & set(preset_values(Preset.sample, Study.order))
+    assert not {change.key.split(".")[0] for change in changes} & set(preset_values(Preset.sample, StudyName.order))
     assert "workers: 7  # mine" in params_file.read_text()
 
 

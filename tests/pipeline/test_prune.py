@@ -10,9 +10,9 @@ import pytest
 from clones import trained
 from glotlab.errors import InputError
 from glotlab.pipeline.files import write
+from glotlab.pipeline.prune import DAY, prune
 from glotlab.pipeline.stage import running
-from glotlab.pipeline.work.prune import DAY, prune
-from glotlab.pipeline.work.store import WorkStore
+from glotlab.pipeline.store import WorkStore
 from support import files_under, glotlab
 
 LANGUAGES = ["en"]

@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from glotlab.pipeline.work import task_keys
-from glotlab.pipeline.work.resume import Resuming
-from glotlab.pipeline.work.store import WorkStore
-from glotlab.pipeline.work.task_keys import code_fingerprint
+from glotlab.pipeline import predictions as task_keys
+from glotlab.pipeline.predictions import Resuming, code_fingerprint
+from glotlab.pipeline.store import WorkStore
 from glotlab.transfer import forest_kernels
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.protocols import LeaveKLanguagesOut

@@ -11,7 +11,7 @@ import pytest
 
 from glotlab.errors import InputError, exit_on_bad_input
 from glotlab.pipeline.stage import running, stamp_outputs
-from glotlab.pipeline.work.store import WorkStore, work_key
+from glotlab.pipeline.store import WorkStore, work_key
 from support import ROOT, files_under, glotlab
 
 FILES = {"a.bin": b"first", "b.bin": b"second"}

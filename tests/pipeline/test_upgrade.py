@@ -21,10 +21,10 @@ from glotlab.pipeline.files import read_json, read_table, write
 from glotlab.pipeline.new_study import FILE_LIST, create_study, release_files
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.provenance import flatten
+from glotlab.pipeline.prune import prune
+from glotlab.pipeline.store import WorkStore
 from glotlab.pipeline.upgrade.code import RELEASED
 from glotlab.pipeline.upgrade.study import upgrade
-from glotlab.pipeline.work.prune import prune
-from glotlab.pipeline.work.store import WorkStore
 from support import ROOT, files_under
 
 pytestmark = pytest.mark.slow

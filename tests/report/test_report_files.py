@@ -25,9 +25,9 @@ from glotlab.learners.registry import LEARNERS
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.pipeline import reporting as figure_files
+from glotlab.pipeline.code import imported_files
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
-from glotlab.pipeline.work.code import imported_files
 from glotlab.report import order_topics as topics
 from glotlab.report.order_chapter import TOPICS, example_sentence
 from glotlab.report.order_plots import looks_of

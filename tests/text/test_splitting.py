@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import prepare_corpus
 from glotlab.pipeline.files import read_json
-from glotlab.pipeline.order.corpora import prepare_corpus
 from glotlab.text.corpus import load_corpus
 from glotlab.text.reading import find_source
 from glotlab.text.splitting import split_corpus

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from corpora import CASES, CLEANING, SIMPLE, run, saved, sentences_in
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
-from glotlab.pipeline.order.corpora import prepare_corpus, read_trees
+from glotlab.pipeline.corpora import prepare_corpus, read_trees
 from glotlab.text.corpus import clean_file, load_corpus
 from glotlab.text.reading import read_corpus
 from glotlab.text.tokens import TokenizerConfig, encode, train_tokenizer

@@ -28,7 +28,7 @@ from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.surprisal import model_table, sentence_table
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.params import default
 from glotlab.report.wording import span
 
@@ -123,7 +123,7 @@ def measure_curves(
 ) -> Curves:
     name, note = name_of(learner), preparation.reading.note
     models = [orders.curve.model(name, preparation.vocab_size, variant) for variant in orders.variants()]
-    resamples, histories = default("analysis.resamples", int), dict[Model, Sequence[Evaluation]]()
+    resamples, histories = default("analysis.resamples", int), dict[ModelSpec, Sequence[Evaluation]]()
     run = partial(fit_and_score, executor, histories=histories)
     rows, points, gaps, train_sizes, test_sizes = [], [], [], {}, {}
     for language, data in preparation.languages(texts, orders.perturbations):

@@ -20,7 +20,7 @@ from glotlab.learners.registry import name_of
 from glotlab.messages import Option
 from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
 from glotlab.order.learning import fit_and_score, sentence_scores, word_nats
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 
 BY = Option("--by", "by")
 
@@ -79,7 +79,7 @@ def split_delta(
     name, tables = name_of(learner), []
     seeds = choices.repeated_seeds(seed, repeats)
     variants = [one for own in seeds for one in (Variant("original", None, own), order.variant(own))]
-    models = [Model(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
+    models = [ModelSpec(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
     for language, data in preparation.languages(texts, {order.name: order.chosen}):
         if by not in word_groups(data):
             raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {language} has none")

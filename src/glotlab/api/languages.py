@@ -9,7 +9,7 @@ from glotlab.api.choices import Perturbation, own_rules
 from glotlab.api.texts import OpenTexts, Reading, Texts, open_texts
 from glotlab.order.learning import LanguageData
 from glotlab.order.repeats import Repeats
-from glotlab.pipeline.order.own_rules import all_sentences, load_rule
+from glotlab.pipeline.corpora import all_sentences, load_rule
 from glotlab.text.corpus import Corpus, corpus_warnings
 from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokens import train_tokenizers

@@ -11,7 +11,7 @@ from glotlab.api.notes import with_notes
 from glotlab.api.texts import Reading, Text
 from glotlab.order.learning import permuter_for
 from glotlab.order.permutations import Permuter
-from glotlab.pipeline.order.own_rules import load_rule
+from glotlab.pipeline.corpora import load_rule
 from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CleanedFile

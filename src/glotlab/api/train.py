@@ -22,9 +22,9 @@ from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.registry import name_of
 from glotlab.order.checkpoints import HISTORY, Checkpoint, train_checkpoint
 from glotlab.order.rules import is_built_in
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline.files import write
-from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.models import model_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ def train(
     vocab_size = choices.choose_vocab_size(vocab_size, chosen)
     preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
     order = OneOrder.of(perturbation, theta, "original")
-    model = Model(name_of(chosen), vocab_size, order.variant(seed))
+    model = ModelSpec(name_of(chosen), vocab_size, order.variant(seed))
     (name, data), *others = preparation.languages(text, {order.name: order.chosen}, keyed_by_name=True)
     if others:
         raise InputError(f"train takes one text, and is given {1 + len(others)}")

@@ -10,11 +10,11 @@ from rich.filesize import decimal
 
 from glotlab.cli.printing import print_table
 from glotlab.pipeline.executors import workers
-from glotlab.pipeline.order.plan import expected_seconds, plan_language
+from glotlab.pipeline.models import check_versions
 from glotlab.pipeline.params import read_params, validate
+from glotlab.pipeline.plan import expected_seconds, plan_language
 from glotlab.pipeline.schema import Params, check_inputs
-from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.pipeline.work.versions import check_versions
+from glotlab.pipeline.store import WorkStore, project_root
 
 SUMMED = ("models", "to_train", "tokens", "bytes", "seconds")
 

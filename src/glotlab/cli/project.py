@@ -11,7 +11,7 @@ from glotlab.cli.lines import print_note, say
 from glotlab.errors import InputError
 from glotlab.pipeline.new_study import create_study, is_study
 from glotlab.pipeline.params import languages
-from glotlab.pipeline.work.prune import prune
+from glotlab.pipeline.prune import prune
 
 if TYPE_CHECKING:
     from glotlab.pipeline.upgrade.study import Upgraded

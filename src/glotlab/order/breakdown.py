@@ -16,7 +16,7 @@ from glotlab.arrays import Floats, Ints, span_indices
 from glotlab.order.intervals import bootstrap_weights, on_one_split, over_repeats
 from glotlab.order.learning import LanguageData, Scores
 from glotlab.order.perturbations import is_by_length_or_sentence
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 
 GROUPINGS = ("upos", "deprel", "position", "frequency")
 END = "end token"
@@ -61,7 +61,7 @@ def word_groups(data: LanguageData) -> dict[str, pd.Categorical]:
     }
 
 
-def breakdown_table(language: str, data: LanguageData, scores: Mapping[Model, Scores]) -> pd.DataFrame:
+def breakdown_table(language: str, data: LanguageData, scores: Mapping[ModelSpec, Scores]) -> pd.DataFrame:
     """A row for each learner, perturbation, grouping and group, with the seeds averaged.
 
     `scores` has the `word_nats` of models at one vocabulary size, with the original order for each learner and seed.

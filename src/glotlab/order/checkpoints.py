@@ -15,7 +15,7 @@ from glotlab.errors import InputError, naming
 from glotlab.learners.checkpoint import checkpoint_files, read_checkpoint
 from glotlab.learners.protocol import Evaluation, Learner, SavedModel, SavedState
 from glotlab.learners.registry import learner_class, name_of
-from glotlab.order.learning import Measure, Task, TokenizedCorpus, fit, places_in_scores, sentence_nats
+from glotlab.order.learning import Measure, TokenizedCorpus, TrainingTask, fit, places_in_scores, sentence_nats
 from glotlab.order.permutations import Permuter, parse_table
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
@@ -44,7 +44,7 @@ def train_checkpoint(
     }
     extras = {
         TOKENIZER: corpus.tokenizer_json,
-        PERMUTATION: Task(corpus, learner, permuter).permutation_table(),
+        PERMUTATION: TrainingTask(corpus, learner, permuter).permutation_table(),
         HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (Evaluation._fields, *fitted.history)),
     }
     return checkpoint_files(learner.save(fitted.model), record, {name: text.encode() for name, text in extras.items()})

@@ -14,7 +14,7 @@ from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import NGRAM
 from glotlab.order.curves import scored_points
 from glotlab.order.learning import LanguageData, Runner, Scores, sentence_scores
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 
 TRIGRAM = Ngram(order=3, discount=0.75)  # The yardstick, whatever settings the study gives its own n-gram.
 # A model overfits if its held-out surprisal exceeds its last training loss by more than this, in nats a token. On
@@ -26,10 +26,10 @@ COLUMNS = ["language", "learner", *MEASURES, *(f"irregular_{name}" for name in M
 
 
 def scores_beside_ngram(
-    data: LanguageData, models: Sequence[Model], learners: Mapping[str, Learner[Any]], run: Runner, vocab_size: int
-) -> dict[Model, Scores]:
+    data: LanguageData, models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]], run: Runner, vocab_size: int
+) -> dict[ModelSpec, Scores]:
     """`sentence_scores`, with the trigram's too for each model of another learner at this vocabulary size."""
-    scores: dict[Model, Scores] = {}
+    scores: dict[ModelSpec, Scores] = {}
     for text, own in data.by_repeat(models):
         scores |= sentence_scores(text, own, learners, run)
         neural = (model for model in own if model.learner != NGRAM and model.vocab_asked == vocab_size)

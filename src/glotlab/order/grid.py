@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from glotlab.errors import InputError, naming
 from glotlab.learners.registry import LEARNERS, learner_class
 from glotlab.order.rules import own_path, perturbation_name
-from glotlab.order.variants import Model, Unit, Variant
+from glotlab.order.variants import ModelSpec, Unit, Variant
 from glotlab.settings import require
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ class Curve:
             for variant in (Variant("original", None, seed), *self.mallows(seed), Variant("reverse", None, seed))
         ]
 
-    def model(self, learner: str, vocab_size: int, variant: Variant) -> Model:
-        return Model(learner, vocab_size, variant, variant.seed if self.redraw_split else 0)
+    def model(self, learner: str, vocab_size: int, variant: Variant) -> ModelSpec:
+        return ModelSpec(learner, vocab_size, variant, variant.seed if self.redraw_split else 0)
 
 
 Grid = dict[str, Curve]  # By learner. One that is not listed is off.
@@ -94,18 +94,18 @@ def own_perturbations(experiments: Mapping[str, Experiment]) -> dict[str, str]:
     return {perturbation_name(one): one for one in given if own_path(one)}
 
 
-def plan(grid: Grid, vocab_size: int, experiments: Mapping[str, Experiment]) -> list[Model]:
+def plan(grid: Grid, vocab_size: int, experiments: Mapping[str, Experiment]) -> list[ModelSpec]:
     """List each model once, grouped by learner."""
     ordered = dict(sorted(experiments.items(), key=lambda named: named[1].position))
     for name, experiment in ordered.items():
         if experiment.learner is not None:
             require_active(grid, f"{name}.learner", experiment.learner)
 
-    models: list[Model] = []
+    models: list[ModelSpec] = []
     for learner in active_learners(grid):
         curve = grid[learner]
         models += [curve.model(learner, vocab_size, variant) for variant in curve.variants()]
-        at_other_sizes: list[Model] = []
+        at_other_sizes: list[ModelSpec] = []
         for seed in curve.seeds:
             for experiment in (experiment for experiment in ordered.values() if experiment.learner == learner):
                 variants, sizes = experiment.variants(curve, seed), experiment.own_vocab_sizes()

@@ -21,7 +21,7 @@ from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.repeats import Repeats
 from glotlab.order.rules import apply_rule, words_of
 from glotlab.order.syntax import Rule, is_projective, tree_rule
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.tokens import Sentences, Tokens, encode, parse_tokenizer
@@ -44,7 +44,7 @@ class TokenizedCorpus:
         return {name: text.sha256() for name, text in self.splits.items()}
 
 
-class Task(NamedTuple):
+class TrainingTask(NamedTuple):
     """All that decides one model. Submit its fields as separate arguments, so that a cluster gets the corpus once."""
 
     corpus: TokenizedCorpus
@@ -87,9 +87,9 @@ class LanguageData:
             return self
         return replace(self, **self.repeats.draw(repeat)._asdict(), note=self._note_once, repeats=None, repeat=repeat)
 
-    def by_repeat(self, models: Sequence[Model]) -> Iterator[tuple["LanguageData", list[Model]]]:
+    def by_repeat(self, models: Sequence[ModelSpec]) -> Iterator[tuple["LanguageData", list[ModelSpec]]]:
         """Each split with the models that learn it. A repeat's text is in memory only while it is needed."""
-        groups: dict[int, list[Model]] = {}
+        groups: dict[int, list[ModelSpec]] = {}
         for model in models:
             groups.setdefault(model.repeat if self.repeats else 0, []).append(model)
         for repeat, own in groups.items():
@@ -106,16 +106,22 @@ class LanguageData:
             )
         return last[vocab_asked]
 
-    def tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
+    def tasks(
+        self, models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]]
+    ) -> Iterator[dict[ModelSpec, TrainingTask]]:
         """The models' tasks, by split and vocabulary size, so that only one tokenized corpus is in memory."""
         for data, own in self.by_repeat(models):
             yield from data._tasks(own, learners)
 
-    def _tasks(self, models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> Iterator[dict[Model, Task]]:
+    def _tasks(
+        self, models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]]
+    ) -> Iterator[dict[ModelSpec, TrainingTask]]:
         for size in dict.fromkeys(model.vocab_asked for model in models):
             corpus = self.tokenize(size)
             yield {
-                model: Task(corpus, learners[model.learner], self._permuter(model.variant).drawn_for(corpus.splits))
+                model: TrainingTask(
+                    corpus, learners[model.learner], self._permuter(model.variant).drawn_for(corpus.splits)
+                )
                 for model in models
                 if model.vocab_asked == size
             }
@@ -219,10 +225,10 @@ def _surprisal_and_history(
 
 def fit_and_score(
     executor: Executor,
-    tasks: Mapping[Model, Task],
+    tasks: Mapping[ModelSpec, TrainingTask],
     measure: Measure = sentence_nats,
-    histories: dict[Model, Sequence[Evaluation]] | None = None,
-) -> dict[Model, Floats]:
+    histories: dict[ModelSpec, Sequence[Evaluation]] | None = None,
+) -> dict[ModelSpec, Floats]:
     """Each model's scores. Its learning curves are put into `histories`, if that is given."""
     running = {model: executor.submit(_surprisal_and_history, *task, measure) for model, task in tasks.items()}
     if histories is not None:
@@ -230,15 +236,17 @@ def fit_and_score(
     return {model: future.result()[0] for model, future in running.items()}
 
 
-Runner = Callable[[Mapping[Model, Task]], Mapping[Model, Floats]]  # It returns what `fit_and_score` would.
+Runner = Callable[
+    [Mapping[ModelSpec, TrainingTask]], Mapping[ModelSpec, Floats]
+]  # It returns what `fit_and_score` would.
 
 
 def sentence_scores(
     data: LanguageData,
-    models: Sequence[Model],
+    models: Sequence[ModelSpec],
     learners: Mapping[str, Learner[Any]],
     run: Runner,
-) -> dict[Model, Scores]:
+) -> dict[ModelSpec, Scores]:
     """The models' scores, in their order. `run` may take them from a store."""
     scores = {}
     for text, own in data.by_repeat(models):

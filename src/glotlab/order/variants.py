@@ -24,7 +24,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelSpec:
     learner: str  # A name from `learners.registry`.
     vocab_asked: int  # The vocabulary size asked for. A small corpus may not fill it.
     variant: Variant
@@ -36,5 +36,5 @@ class Model:
         return f"{self.learner}_{self.variant.name}_vocab{self.vocab_asked}".removeprefix("transformer_")
 
     @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Model":
+    def from_dict(cls, fields: Mapping[str, Any]) -> "ModelSpec":
         return cls(fields["learner"], fields["vocab_asked"], Variant(**fields["variant"]), fields.get("repeat", 0))

@@ -25,7 +25,7 @@ from glotlab.errors import InputError
 from glotlab.pipeline.new_study import PACKAGE
 from glotlab.pipeline.progress import WithProgress
 from glotlab.pipeline.slurm import JobQueue, SlurmConfig
-from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.store import WorkStore, project_root
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch, fetch_to
 from glotlab.pipeline.files import link, sha256
 from glotlab.pipeline.params import section
-from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.text.reading import TRANSLATION_ID
 
 FOLDER = "ebible"  # Its name in a mirror, and among the work store's downloads.

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from glotlab.learners.protocol import Checkpointed
 from glotlab.pipeline import paths
+from glotlab.pipeline.code import SOURCE, imported_files
 from glotlab.pipeline.files import sha256, write
 from glotlab.pipeline.left_out import left_out_listings
+from glotlab.pipeline.models import own_data_files
 from glotlab.pipeline.params import defaults, read_yaml
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.code import SOURCE, imported_files
-from glotlab.pipeline.work.models import own_data_files
 
 
 def write_listings(stages: Path, params: Params) -> None:

@@ -35,7 +35,7 @@ class Preset(StrEnum):
     bible = "bible"
 
 
-class Study(StrEnum):
+class StudyName(StrEnum):
     order = "order"
     transfer = "transfer"
 
@@ -46,7 +46,7 @@ class Change(NamedTuple):
     new: object
 
 
-def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
+def preset_values(preset: Preset, study: StudyName | None = None) -> dict[str, Any]:
     """`sample` is the default params.yaml without the user's own keys. The other presets have what differs from it.
 
     An empty section takes out the sample's entries. Which studies run is left alone if only one study is asked for.
@@ -60,11 +60,11 @@ def preset_values(preset: Preset, study: Study | None = None) -> dict[str, Any]:
         _merge(values, read_yaml(PRESETS / f"{preset}.yaml", yaml_editor()), sample=values)
     if not study:
         return dict(values)
-    is_transfer = study == Study.transfer
+    is_transfer = study == StudyName.transfer
     return {key: own for key, own in values.items() if key != "studies" and (key in TRANSFER_SECTIONS) == is_transfer}
 
 
-def apply_preset(path: Path, preset: Preset, study: Study | None = None) -> list[Change]:
+def apply_preset(path: Path, preset: Preset, study: StudyName | None = None) -> list[Change]:
     """Rewrite values in place. Comments stay, and so do the keys that no preset has, which are the user's."""
     from glotlab.pipeline.params import read_yaml
 

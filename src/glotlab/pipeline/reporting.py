@@ -13,9 +13,9 @@ from glotlab.order.curves import word_curves
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json, read_sentences, read_table, require_file, sha256, write, write_json
-from glotlab.pipeline.learners import read_learners
+from glotlab.pipeline.inputs import read_learners
 from glotlab.pipeline.params import default, languages, section
-from glotlab.pipeline.results import ORDER, TRANSFER, Study, read_findings, read_results
+from glotlab.pipeline.results import ORDER, TRANSFER, StudyFolders, read_findings, read_results
 from glotlab.report.display_names import Names, can_draw, drawable_names, language_names
 from glotlab.report.order_chapter import example_sentence, order_chapter
 from glotlab.report.order_run import OrderRun
@@ -117,7 +117,7 @@ class Drawable(Protocol):
 Run = TypeVar("Run", bound=Drawable)
 
 
-def write_figures(study: Study, topics: Sequence[Topic[Run]], run: Run) -> None:
+def write_figures(study: StudyFolders, topics: Sequence[Topic[Run]], run: Run) -> None:
     """Write each figure three times: as a PNG that stands alone, as a PDF for a paper, and as a PNG for the page."""
     for folder in _folders(study):  # DVC empties them too, but a stage may be run by hand.
         for old in *folder.glob("*.png"), *folder.glob("*.pdf"):
@@ -140,7 +140,7 @@ def _warn_of_missing_fonts(names: Names) -> None:
             print(f"warning: no font has the letters of {names[code]}, so figures say {drawn}. {fix}", file=sys.stderr)
 
 
-def read_pictures(study: Study) -> dict[str, Picture]:
+def read_pictures(study: StudyFolders) -> dict[str, Picture]:
     folder = paths.page_figures(study.name)
     return {
         name: Picture(**caption, png=require_file(folder / f"{name}.png").read_bytes())
@@ -148,12 +148,12 @@ def read_pictures(study: Study) -> dict[str, Picture]:
     }
 
 
-def _folders(study: Study) -> tuple[Path, Path, Path]:
+def _folders(study: StudyFolders) -> tuple[Path, Path, Path]:
     """PDFs have a folder of their own, since `dvc plots show` would try to show them."""
     return paths.PLOTS / study.figures, paths.PLOTS / "pdf" / study.figures, paths.page_figures(study.name)
 
 
-def _write_topic(study: Study, topic: Topic[Run], run: Run) -> dict[str, dict[str, Any]]:
+def _write_topic(study: StudyFolders, topic: Topic[Run], run: Run) -> dict[str, dict[str, Any]]:
     (pngs, pdfs, for_page), captions = _folders(study), {}
     for name, drawing in topic.figures(run.for_figures()) if topic.figures else ():
         write(pngs / f"{name}.png", render(drawing))

@@ -12,7 +12,7 @@ from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json, write_metrics, write_table
 
 
-class Study(NamedTuple):
+class StudyFolders(NamedTuple):
     name: str
     figures: str  # the name of its folders in plots/ and plots/pdf/
     fixed: tuple[str, ...]  # the experiments whose results are directly under data/
@@ -23,8 +23,10 @@ class Study(NamedTuple):
         return paths.findings(experiment) if experiment in self.fixed + self.optional else self.further / experiment
 
 
-ORDER = Study("order", "figures", ("analysis", "subword", "sweep", "impossible"), paths.ORDER_EXPERIMENTS, ("ladder",))
-TRANSFER = Study(
+ORDER = StudyFolders(
+    "order", "figures", ("analysis", "subword", "sweep", "impossible"), paths.ORDER_EXPERIMENTS, ("ladder",)
+)
+TRANSFER = StudyFolders(
     "transfer",
     "transfer",
     ("lolo", "tuning", "nested", "holdout", "controls", "selection", "bias", "evaluate"),
@@ -40,14 +42,14 @@ class Results(dict[str, Findings]):
         raise InputError(f"the results of the experiment {name} are missing. Run `dvc pull` or `dvc repro`")
 
 
-def result_folders(study: Study) -> dict[str, Path]:
+def result_folders(study: StudyFolders) -> dict[str, Path]:
     """The folder of each experiment, by its name. Each has a `metrics.json`."""
     further = sorted(folder.name for folder in study.further.glob("[!.]*") if folder.is_dir())
     turned_on = [name for name in study.optional if (study.folder(name) / "metrics.json").exists()]
     return {name: study.folder(name) for name in (*study.fixed, *turned_on, *further)}
 
 
-def read_results(study: Study, without: Collection[str] = ()) -> Results:
+def read_results(study: StudyFolders, without: Collection[str] = ()) -> Results:
     return Results({name: read_findings(path) for name, path in result_folders(study).items() if name not in without})
 
 

@@ -18,16 +18,16 @@ from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbati
 from glotlab.order.labels import Labels
 from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.order.rules import COPY, own_path
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files, wanted_translations
 from glotlab.pipeline.executors import RunConfig
-from glotlab.pipeline.learners import rung_learners
+from glotlab.pipeline.experiments import EXPERIMENTS
+from glotlab.pipeline.inputs import rung_learners
 from glotlab.pipeline.lexical_text import DistancesConfig, check_texts
-from glotlab.pipeline.order.experiments import EXPERIMENTS
 from glotlab.pipeline.params import PARAMS, defaults
+from glotlab.pipeline.store import project_root
 from glotlab.pipeline.typology_downloads import TypologyConfig
-from glotlab.pipeline.work.store import project_root
 from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
 from glotlab.settings import require
 from glotlab.text.corpus import CorpusConfig
@@ -164,7 +164,7 @@ class Params(RegisteredSections):  # type: ignore[misc]
         return {name: self._registered(name) for name in EXPERIMENTS}
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[ModelSpec]:
         return plan(self.grid, self.tokenizer.vocab_size, self.experiments) if "order" in self.studies else []
 
     @property

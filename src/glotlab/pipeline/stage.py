@@ -11,8 +11,8 @@ import psutil
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, refuse_newer, write, write_json
 from glotlab.pipeline.integrity import restored, verify_inputs
-from glotlab.pipeline.work.journal import journaled
-from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.journal import journaled
+from glotlab.pipeline.store import WorkStore, project_root
 
 FORMAT = 1  # The version of the tables and JSON files under data/, metrics/ and plots/.
 DVC_STAGE = "DVC_STAGE"  # DVC sets this variable for a stage's command, and does not have it itself.
@@ -59,7 +59,7 @@ def _checkpoints_are_secured(store: WorkStore) -> bool:
 
 
 def _adopt_checkpoints() -> None:
-    from glotlab.pipeline.work.pulled import adopt_checkpoints  # Most stages are spared its imports.
+    from glotlab.pipeline.models import adopt_checkpoints  # Most stages are spared its imports.
 
     adopt_checkpoints()
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from glotlab.cli.help import Commands, argument, option
 from glotlab.cli.lines import say
 from glotlab.cli.ranking_commands import Json
-from glotlab.pipeline.presets import Preset, Study
+from glotlab.pipeline.presets import Preset, StudyName
 
 commands = Commands("Set up and look after a study")
 
@@ -54,7 +54,9 @@ def preset(
             "studies word order in 24 New Testaments.",
         ),
     ],
-    study: Annotated[Study | None, option(f"--study {'|'.join(Study)}", "Change only this study's values.")] = None,
+    study: Annotated[
+        StudyName | None, option(f"--study {'|'.join(StudyName)}", "Change only this study's values.")
+    ] = None,
 ) -> None:
     """Write a preset's values into params.yaml, and list what changed.
 

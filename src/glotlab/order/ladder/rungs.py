@@ -9,7 +9,7 @@ from glotlab.errors import InputError, naming
 from glotlab.learners.registry import NGRAM, learner_class
 from glotlab.order.grid import Curve
 from glotlab.order.learning import LanguageData
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.settings import require, require_at_least
 from glotlab.text.corpus import Corpus, CorpusConfig
 from glotlab.text.splitting import sample_given
@@ -51,11 +51,11 @@ class LadderConfig:
     def curve(self) -> Curve:
         return Curve(self.thetas, self.seeds, redraw_split=False)
 
-    def models(self, vocab_size: int) -> list[Model]:
+    def models(self, vocab_size: int) -> list[ModelSpec]:
         """The models of one language and rung, with the n-gram's beside them. No question needs the exact reversal."""
         variants = [variant for variant in self.curve.variants() if variant.perturbation != "reverse"]
         learners = dict.fromkeys([self.learner, NGRAM])
-        return [Model(learner, vocab_size, variant) for learner in learners for variant in variants]
+        return [ModelSpec(learner, vocab_size, variant) for learner in learners for variant in variants]
 
 
 def rung_data(language: str, corpus: Corpus, config: CorpusConfig, sentences: int, vocab_size: int) -> LanguageData:

@@ -5,31 +5,37 @@ any model is left, as each version of the file in git does. That includes DVC's 
 only if its old key comes out exactly. It stays under that key too, as a hard link, so earlier commits still find it.
 """
 
+import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from glotlab.errors import InputError, naming
+from glotlab.fingerprints import file_fingerprint
 from glotlab.learners.checkpoint import CONFIG, FORMAT, config_file, read_config
-from glotlab.learners.protocol import Checkpointed, Learner
-from glotlab.learners.registry import learner_class
+from glotlab.learners.protocol import Checkpointed, FromOwnFiles, Learner
+from glotlab.learners.registry import learner_class, name_of
 from glotlab.order.checkpoints import TOKENIZER, recorded_settings, whole_record
 from glotlab.order.competence import TRIGRAM
 from glotlab.order.grid import own_perturbations
-from glotlab.order.learning import LanguageData, Task
-from glotlab.order.variants import Model, Variant
+from glotlab.order.learning import LanguageData, TrainingTask
+from glotlab.order.permutations import Permuter
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.files import link
-from glotlab.pipeline.order.plan import rungs_data, study_data
+from glotlab.pipeline.journal import add_aliases
+from glotlab.pipeline.models import data_files_of, key_parts, model_key
 from glotlab.pipeline.params import filled, validate
+from glotlab.pipeline.plan import rungs_data, study_data
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.upgrade.keys import older_keys
-from glotlab.pipeline.work.journal import add_aliases
-from glotlab.pipeline.work.models import data_files_of, model_key
-from glotlab.pipeline.work.store import WorkStore
+from glotlab.pipeline.store import WorkStore, work_key
+from glotlab.settings import key_fields
 from glotlab.text.cleaning import CleaningConfig
 
 Learners = Mapping[str, Learner[Any]]
@@ -113,10 +119,10 @@ class Migration:
                 tokenizer, cleaning = self.store.read(key, TOKENIZER).decode(), CleaningConfig(**record["cleaning"])
                 own = replace(text, tokenizers={0: tokenizer}, cleaning=cleaning)
                 own = retokenized.setdefault((tokenizer, cleaning), own)
-                model = Model(name, 0, Variant(**record["variant"]))
+                model = ModelSpec(name, 0, Variant(**record["variant"]))
                 self._carry(next(own.tasks([model], {name: learner}))[model])
 
-    def _carry(self, task: Task) -> str:
+    def _carry(self, task: TrainingTask) -> str:
         """Returns the task's current key."""
         store, new = self.store, model_key(task)
         # No older key covers the data files of the user's own network, so its model must be newer than all of them.
@@ -134,7 +140,7 @@ class Migration:
                 self.aliases[old] = new
         return new
 
-    def _files(self, old: str, new: str, task: Task) -> dict[str, bytes]:
+    def _files(self, old: str, new: str, task: TrainingTask) -> dict[str, bytes]:
         """Only a checkpoint's record changes. It gets the new key, and states all that it used to imply."""
         files = {name: self.store.read(old, name) for name in self.store.manifest(old)}
         if CONFIG in files:
@@ -144,7 +150,7 @@ class Migration:
         return files
 
 
-def _texts(language: str, params: Params) -> Iterator[tuple[LanguageData, Sequence[Model], Learners]]:
+def _texts(language: str, params: Params) -> Iterator[tuple[LanguageData, Sequence[ModelSpec], Learners]]:
     """The language's text in the study and at each rung of the ladder, with the models that learn it."""
     yield study_data(language, language, params.corpus, params, params.models), params.models, params.learners
     for _, data, models, learners in rungs_data(language, language, params.corpus, params):
@@ -161,3 +167,64 @@ def _text_settings(language: str, params: Params) -> str:
 
 def _contents(record: Mapping[str, Any]) -> frozenset[str]:
     return frozenset(record["sha256"].values())
+
+
+# These keys were left out while they had these values, or did not exist yet.
+UNSTATED = {"embedding_rate": 1.0, "momentum": 0.9, "weight_decay_steps": None, "rules": "simple"}
+# The result of each learner's reference run in the second release. Both releases had version 1 of each learner.
+REFERENCES = {
+    "transformer": (34.7829, 79.4913, 126.1194, 18.3197, 59.0136, 104.5054, 147.327, 40.9225),
+    "ngram": (13.5317, 28.333, 26.5345, 5.3308, 21.279, 27.3198, 38.3406, 14.6964),
+    "lstm": (63.7749, 171.3346, 368.898, 27.3027, 146.641, 235.7325, 284.6219, 83.3129),
+    "module": (61.0495, 157.3141, 310.6604, 29.4208, 130.132, 211.3541, 266.0256, 79.3733),
+}
+# The first release hashed its source code into each key, and not the orders that a model learned. So its models count
+# only while their perturbation draws what it drew then, which `_draws` checks.
+TRANSFORMER_CODE = "6d8080a1f0b78b0cc7682bc901e6562143f6ed65a418e3360d9e2c7b142154a8"
+NGRAM_CODE = "ccc16b07efd82610b7266f30606dbb5d069adc7e530a96b78c5ad09b9b544bf3"
+DRAWS = {
+    "original": "5ccf2b281e4b7a94",
+    "mallows": "97e8953cb6dc4d50",
+    "reverse": "19ce628b7894c9bf",
+    "even_odd": "f6b8119ed22d535f",
+    "local_5": "d014baaa382fc110",
+    "partial_reverse": "c569b5d951430064",
+    "fresh_shuffle": "42f14eb0295d2f8c",
+}
+
+
+def older_keys(task: TrainingTask, numpy_versions: Collection[str]) -> Iterator[str]:
+    """Each key under which an earlier release may have stored this very model."""
+    corpus, learner, permuter = task
+    if (name := name_of(learner)) not in REFERENCES or learner.version.number != 1:
+        return
+    settings, cleaning = _stated(learner), _stated(corpus.cleaning)
+    code = list(map(file_fingerprint, learner.own_files())) if isinstance(learner, FromOwnFiles) else []
+    then = {"version": [1, REFERENCES[name]], "settings": settings, "cleaning": cleaning, "own_files": code}
+    yield work_key(**key_parts(task) | then)
+
+    variant, language = asdict(permuter.variant), permuter.language
+    rule = "local_5" if variant["perturbation"].startswith("local_") else variant["perturbation"]
+    if rule not in DRAWS or DRAWS[rule] != _draws(rule):
+        return
+    if name == "transformer":
+        texts, config = [corpus.text_sha256["train"], corpus.text_sha256["validation"]], settings | {"compile": None}
+        shared = work_key(code=TRANSFORMER_CODE, language=language, texts=texts, cleaning=cleaning, config=config)
+        shared = work_key(shared=shared, tokenizer=corpus.tokenizer_json)
+        yield work_key(shared=shared, table=task.permutation_table(), **variant)
+    elif name == "ngram":
+        data = {"texts": [corpus.tokens_sha256["train"], corpus.tokens_sha256["test"]], "size": corpus.vocab_size}
+        for numpy in numpy_versions:
+            yield work_key(shared=work_key(code=[NGRAM_CODE, numpy], language=language, **data, **settings), **variant)
+
+
+def _stated(settings: object) -> dict[str, Any]:
+    return {key: value for key, value in key_fields(settings).items() if key not in UNSTATED or value != UNSTATED[key]}
+
+
+@cache
+def _draws(rule: str) -> str:
+    sizes = np.array([*range(1, 25), 40, 80, 150])
+    thetas = [-1, 0, 0.05, 0.3, 2.5] if rule == "mallows" else [None]
+    orders = [Permuter(Variant(rule, theta, 1), "xx").order(sizes, "train") for theta in thetas]
+    return hashlib.sha256(np.concatenate(orders).astype("<i4").data).hexdigest()[:16]

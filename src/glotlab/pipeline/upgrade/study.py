@@ -19,6 +19,8 @@ from glotlab.errors import InputError
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.pipeline import paths
 from glotlab.pipeline.integrity import restored
+from glotlab.pipeline.journal import read_journal
+from glotlab.pipeline.models import adopt_checkpoints
 from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, STUDY_DEFAULTS, git, is_study
 from glotlab.pipeline.params import (
     OWN_ENTRIES,
@@ -34,11 +36,9 @@ from glotlab.pipeline.params import (
 from glotlab.pipeline.presets import Change, write_params, yaml_editor
 from glotlab.pipeline.provenance import flatten
 from glotlab.pipeline.schema import Params
+from glotlab.pipeline.store import WorkStore
 from glotlab.pipeline.upgrade.code import CodeChanges, apply_code, plan_code
 from glotlab.pipeline.upgrade.models import Migration
-from glotlab.pipeline.work.journal import read_journal
-from glotlab.pipeline.work.pulled import adopt_checkpoints
-from glotlab.pipeline.work.store import WorkStore
 
 IMPLIED = RESOURCES / "upgrade/implied-1.yaml"
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from glotlab.errors import InputError
+from glotlab.pipeline import journal
 from glotlab.pipeline.files import link, partial_name, read_json, refuse_newer, sha256, write
-from glotlab.pipeline.work import journal
 
 FORMAT = 1  # The version of a unit's folder.
 KEYS_FORMAT = 2  # The version of the keys of models, which a checkpoint's format follows.

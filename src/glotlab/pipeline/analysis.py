@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings
+from glotlab.languages.names import lookup
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.competence import competence, gap_rows
 from glotlab.order.curves import Points, point_table
@@ -15,11 +17,14 @@ from glotlab.order.freedom import MEASURES
 from glotlab.order.labels import Labels
 from glotlab.order.surprisal import is_whole
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import read_corpus_size
+from glotlab.pipeline.experiments import read_experiments
 from glotlab.pipeline.files import read_json, read_table, write_json
-from glotlab.pipeline.order.experiments import read_experiments
-from glotlab.pipeline.order.inputs import read_models
-from glotlab.pipeline.order.repeats import read_corpus_size
+from glotlab.pipeline.inputs import read_models
+from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import ORDER, write_findings
+from glotlab.pipeline.sources import CREDIT_COLUMNS
+from glotlab.text.corpus import CorpusConfig
 
 
 def read_points(
@@ -70,3 +75,21 @@ def _read_scores(language: str) -> pd.DataFrame:
     if not is_whole(sentences, language, read_models(), test_size):
         raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal@{language}`")
     return sentences
+
+
+def read_labels() -> Labels:
+    """The user's labels, with what they ask the catalogue and Grambank to add."""
+    corpus = section("corpus", CorpusConfig)
+    return section("labels", Labels).completed({name: corpus.language_of(name) for name in languages()})
+
+
+def write_texts(labels: Labels) -> None:
+    """Each language's labels, its name in the catalogue and any translation's credit; and whether texts are aligned."""
+    corpus = section("corpus", CorpusConfig)
+    found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
+    table = labels.table(languages()).assign(name=[one.language.name if one else "" for one in found])
+    is_downloaded = Path(corpus.path) == paths.EBIBLE
+    credits = read_table(paths.TRANSLATIONS) if is_downloaded else pd.DataFrame(columns=CREDIT_COLUMNS)
+    table = table.join(credits.set_index("language")).reset_index()
+    metrics = {"aligned": float(corpus.split.aligned), "verses": float(corpus.verses is not None)}
+    write_findings(ORDER.folder("texts"), Findings(metrics, {"languages": table}))

@@ -14,28 +14,27 @@ from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Cost, Learner
 from glotlab.order.grid import own_perturbations
 from glotlab.order.ladder.rungs import rung_data
-from glotlab.order.learning import LanguageData, Task
+from glotlab.order.learning import LanguageData, TrainingTask
 from glotlab.order.repeats import Repeats
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import splitter, study_corpus, study_rules
 from glotlab.pipeline.executors import RunConfig, workers
-from glotlab.pipeline.order.corpora import study_corpus
-from glotlab.pipeline.order.ladder import ladder_corpus
-from glotlab.pipeline.order.own_rules import study_rules
-from glotlab.pipeline.order.repeats import splitter
+from glotlab.pipeline.ladder import ladder_corpus
+from glotlab.pipeline.models import checkpoints_by_key, model_key
 from glotlab.pipeline.schema import Params
-from glotlab.pipeline.work.models import model_key
-from glotlab.pipeline.work.pulled import checkpoints_by_key
-from glotlab.pipeline.work.store import WorkStore, project_root
+from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.text.corpus import CorpusConfig
 from glotlab.text.splitting import SplitConfig
 from glotlab.text.tokens import train_tokenizers
 
-SAMPLE = Path(__file__).parents[2] / "resources" / "europarl-sample"
+SAMPLE = Path(__file__).parents[1] / "resources" / "europarl-sample"
 SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.
 TRIAL_SENTENCES = 5000
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
-TaskGroups = Iterator[tuple[int, dict[Model, Task]]]  # The tasks that share a text, after its number of sentences.
+TaskGroups = Iterator[
+    tuple[int, dict[ModelSpec, TrainingTask]]
+]  # The tasks that share a text, after its number of sentences.
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
         return key in pulled or store.has(key)
 
     for sentences, tasks in _checkpointed_tasks(language, stand_in, corpus, params, guessed):
-        missing: dict[str, list[tuple[Model, Task]]] = defaultdict(list)
+        missing: dict[str, list[tuple[ModelSpec, TrainingTask]]] = defaultdict(list)
         for model, task in tasks.items():
             key = model_key(task)
             if guessed or not (key in counted or is_stored(key)):
@@ -82,7 +81,7 @@ def plan_language(language: str, params: Params) -> LanguagePlan:
 
 
 def study_data(
-    language: str, stand_in: str, corpus: CorpusConfig, params: Params, models: Sequence[Model]
+    language: str, stand_in: str, corpus: CorpusConfig, params: Params, models: Sequence[ModelSpec]
 ) -> LanguageData:
     """What the first stages make of the text of `stand_in`, for these models of the language."""
     text = study_corpus(stand_in, corpus, params.languages)
@@ -94,7 +93,7 @@ def study_data(
 
 def rungs_data(
     language: str, stand_in: str, corpus: CorpusConfig, params: Params, *, guessed: bool = False
-) -> Iterator[tuple[int, LanguageData, list[Model], dict[str, Learner[Any]]]]:
+) -> Iterator[tuple[int, LanguageData, list[ModelSpec], dict[str, Learner[Any]]]]:
     """Each rung's number of sentences, text, models and learners, if the ladder is on."""
     if not params.climbs_ladder:
         return
@@ -109,7 +108,7 @@ def rungs_data(
 def _checkpointed_tasks(
     language: str, stand_in: str, corpus: CorpusConfig, params: Params, guessed: bool
 ) -> TaskGroups:
-    def kept(models: Sequence[Model], learners: Mapping[str, Learner[Any]]) -> list[Model]:
+    def kept(models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]]) -> list[ModelSpec]:
         return [model for model in models if isinstance(learners[model.learner], Checkpointed)]
 
     if models := kept(params.models, params.learners):
@@ -139,7 +138,7 @@ def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[lis
     return seconds, count
 
 
-def _work(model: Model, task: Task, count: int, guessed: SplitConfig | None) -> Work:
+def _work(model: ModelSpec, task: TrainingTask, count: int, guessed: SplitConfig | None) -> Work:
     """`guessed` has the sizes of the real splits, if the task's text only stands in for them."""
     corpus, learner = task.corpus, task.learner
     assert isinstance(learner, Checkpointed)

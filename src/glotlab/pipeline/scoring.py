@@ -20,22 +20,20 @@ from glotlab.order.learning import (
     Measure,
     Runner,
     Scores,
-    Task,
+    TrainingTask,
     fit_and_score,
     sentence_nats,
     sentence_scores,
     word_nats,
 )
 from glotlab.order.surprisal import model_columns, sentence_table
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_table, require_file
-from glotlab.pipeline.learners import read_learners
-from glotlab.pipeline.order.inputs import read_checkpointed_models, read_language, read_models
-from glotlab.pipeline.work.models import stored_surprisal
-from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.pipeline.work.versions import check_versions
+from glotlab.pipeline.inputs import read_checkpointed_models, read_language, read_learners, read_models
+from glotlab.pipeline.models import check_versions, stored_surprisal
+from glotlab.pipeline.store import WorkStore, project_root
 
 
 def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -43,8 +41,8 @@ def score_language(language: str, run: RunConfig, vocab_size: int) -> tuple[pd.D
     models, learners, store = read_models(), read_learners(), WorkStore(project_root())
     check_versions(sorted({NGRAM, *learners}), store)
     data = replace(read_language(language, models), note=partial(_say, language))
-    by_sentence: dict[Model, Scores] = {}
-    by_word: dict[Model, Scores] = {}
+    by_sentence: dict[ModelSpec, Scores] = {}
+    by_word: dict[ModelSpec, Scores] = {}
     with workers(run, f"Scoring {language}", fork=True) as pool:
         score = partial(score_tasks, pool, {model: paths.CHECKPOINTS / language / model.name for model in models})
         from_store = partial(score, sentence_nats, partial(stored_surprisal, store=store, executor=pool))
@@ -70,8 +68,12 @@ def loss_table(language: str) -> pd.DataFrame:
 
 
 def score_tasks(
-    pool: Executor, folders: Mapping[Model, Path], measure: Measure, others: Runner, tasks: Mapping[Model, Task]
-) -> dict[Model, Floats]:
+    pool: Executor,
+    folders: Mapping[ModelSpec, Path],
+    measure: Measure,
+    others: Runner,
+    tasks: Mapping[ModelSpec, TrainingTask],
+) -> dict[ModelSpec, Floats]:
     """Score the checkpoints among the tasks from their folders, and leave the rest to `others`."""
     running = {}
     for model, (corpus, learner, permuter) in tasks.items():

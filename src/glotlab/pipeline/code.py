@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-SOURCE = Path(__file__).parents[3]
+SOURCE = Path(__file__).parents[2]
 
 
 def imported_files(file: Path) -> set[Path]:

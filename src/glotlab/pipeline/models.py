@@ -1,10 +1,14 @@
 """Models as units of the work store: their keys, and the training of those that it lacks."""
 
 import hashlib
+import inspect
+import os
+import re
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, as_completed
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -15,20 +19,24 @@ import numpy as np
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.fingerprints import file_fingerprint
+from glotlab.learners.checkpoint import CONFIG, FORMAT, read_checkpoint, read_config
 from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles, Learner
-from glotlab.learners.registry import name_of
+from glotlab.learners.registry import LEARNERS, name_of
+from glotlab.order import reference
 from glotlab.order.checkpoints import train_checkpoint
-from glotlab.order.learning import Task, surprisal
-from glotlab.order.variants import Model
+from glotlab.order.learning import TrainingTask, surprisal
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
+from glotlab.pipeline.code import imported_files
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import sha256, write
-from glotlab.pipeline.work.store import WorkStore, work_key
+from glotlab.pipeline.store import UPGRADE, WorkStore, project_root, work_key
 from glotlab.settings import key_fields
 
 NATS = "nats.f64"  # The one file of a unit that holds scores and no model.
 
 
-def model_key(task: Task) -> str:
+def model_key(task: TrainingTask) -> str:
     """A hash of a model's data, its settings and the version of its algorithm, and of none of glotlab's source code.
 
     The versions of torch and NumPy change only the rounding. They are left out, so that an upgrade or a colleague's
@@ -37,7 +45,7 @@ def model_key(task: Task) -> str:
     return work_key(**key_parts(task))
 
 
-def key_parts(task: Task) -> dict[str, object]:
+def key_parts(task: TrainingTask) -> dict[str, object]:
     corpus, learner, permuter = task
     names = ["train", "validation"] if isinstance(learner, Checkpointed) else list(corpus.splits)
     return {
@@ -116,7 +124,7 @@ class StateFile:
         self.saved_at = time.monotonic()
 
 
-def train_missing(tasks: Mapping[str, Task], store: WorkStore, executor: Executor, save_minutes: float) -> int:
+def train_missing(tasks: Mapping[str, TrainingTask], store: WorkStore, executor: Executor, save_minutes: float) -> int:
     """Keep each checkpoint under its key as it ends, and return how many were trained. One that diverges stops none."""
     missing = {key: task for key, task in tasks.items() if not store.has(key)}
     store.unfinished.mkdir(parents=True, exist_ok=True)
@@ -140,12 +148,73 @@ def train_missing(tasks: Mapping[str, Task], store: WorkStore, executor: Executo
     return len(missing)
 
 
-def stored_surprisal(tasks: Mapping[Model, Task], store: WorkStore, executor: Executor) -> dict[Model, Floats]:
+def stored_surprisal(
+    tasks: Mapping[ModelSpec, TrainingTask], store: WorkStore, executor: Executor
+) -> dict[ModelSpec, Floats]:
     """What `fit_and_score` gives, for learners that keep no checkpoint. Only missing scores are computed."""
     keys = {model: model_key(task) for model, task in tasks.items()}
     store.complete({keys[model]: partial(_surprisal_files, task) for model, task in tasks.items()}, executor)
     return {model: np.frombuffer(store.read(key, NATS), "<f8") for model, key in keys.items()}
 
 
-def _surprisal_files(task: Task) -> dict[str, bytes]:
+def _surprisal_files(task: TrainingTask) -> dict[str, bytes]:
     return {NATS: surprisal(*task).astype("<f8").tobytes()}
+
+
+def check_versions(names: Iterable[str], store: WorkStore) -> None:
+    """Check these learners. The store remembers the code that last passed, which is then not run again."""
+    for name in names:
+        learner, passed = LEARNERS[name], store.home / "verified" / name
+        files = imported_files(Path(inspect.getfile(learner))) | imported_files(Path(reference.__file__))
+        code = work_key(sources=sorted(file.read_text("utf-8") for file in files))
+        if passed.exists() and passed.read_text("ascii", "replace") == code:
+            continue
+        # A worker runs it, so that this process never imports torch and can still fork.
+        with workers(RunConfig.local(1), f"Checking the {name}", fork=True) as pool:
+            found = pool.submit(reference.reference_run, learner).result()
+        if not reference.agrees(found, learner.version.reference):
+            raise InputError(_what_to_do(name, learner, found))
+        write(passed, code)
+
+
+def _what_to_do(name: str, learner: type[Learner[Any]], found: tuple[float, ...]) -> str:
+    number, stored = learner.version
+    place = f"the `version` of {learner.__name__} in {os.path.relpath(inspect.getfile(learner))}"
+    if not stored:
+        return f"the learner {name} has no reference result yet. Set {place} to\n  Version({number}, {found})"
+    return (
+        f"the code of the {name} has changed its results: a tiny fixed run no longer gives what version {number} gave, "
+        "so the models that are stored are not what this code would train. Either undo the edit, or accept it by "
+        f"setting {place} to the value below. Its models are then trained again, and the old ones stay in the work "
+        f"store.\n  Version({number + 1}, {found})"
+    )
+
+
+def adopt_checkpoints(*, upgrading: bool = False) -> None:
+    """Put pulled checkpoints into the work store, before DVC deletes them to rerun their stage.
+
+    One of an older format has an older key, under which it would not be found, so only the upgrade adopts it.
+    """
+    store = WorkStore(project_root())
+    for key, folder in checkpoints_by_key():
+        store.withdraw_if_altered(key)
+        if store.manifest(key):
+            continue
+        try:
+            config, files = read_checkpoint(folder)
+        except InputError:  # A damaged checkpoint is named when it is scored.
+            continue
+        if (found := config["glotlab"]["format"]) < FORMAT:
+            if not upgrading:
+                raise InputError(f"the checkpoint {folder} is of an earlier release. {UPGRADE}")
+            store.mark(found)
+        store.put(key, files | {CONFIG: (folder / CONFIG).read_bytes()}, folder)
+
+
+def checkpoints_by_key() -> Iterator[tuple[str, Path]]:
+    """The checkpoints of the main repository, which a temporary experiment can use too."""
+    for output in paths.TRAINING_STAGES.values():
+        for folder in (project_root() / output).glob("*/*"):
+            with suppress(InputError):
+                if re.fullmatch("[0-9a-f]{64}", key := str(read_config(folder)["glotlab"].get("key"))):
+                    yield key, folder

@@ -14,8 +14,8 @@ from glotlab.errors import InputError
 from glotlab.learners.checkpoint import CONFIG
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import PARTIAL
-from glotlab.pipeline.work.journal import Journal, read_journal
-from glotlab.pipeline.work.store import WorkStore, force_rehash, sha256_or_none
+from glotlab.pipeline.journal import Journal, read_journal
+from glotlab.pipeline.store import WorkStore, force_rehash, sha256_or_none
 
 KEPT_DOWNLOAD = "wikipedia"  # This is a random sample, which cannot be fetched again.
 HOUR, DAY = 3600, 86400

@@ -16,22 +16,20 @@ from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.competence import gap_rows, scores_beside_ngram
 from glotlab.order.curves import point_table
 from glotlab.order.ladder.rungs import LadderConfig, rung_data
-from glotlab.order.learning import Task, sentence_nats
+from glotlab.order.learning import TrainingTask, sentence_nats
 from glotlab.order.surprisal import sentence_table
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
+from glotlab.pipeline.corpora import study_corpus
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.executors import RunConfig, executor, workers
 from glotlab.pipeline.files import write
-from glotlab.pipeline.learners import read_learner, rung_learners
-from glotlab.pipeline.order.corpora import study_corpus
-from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE
-from glotlab.pipeline.order.scoring import score_tasks
-from glotlab.pipeline.order.training import train_and_link
+from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_learner, rung_learners
+from glotlab.pipeline.models import check_versions, stored_surprisal
 from glotlab.pipeline.params import section
-from glotlab.pipeline.work.models import stored_surprisal
-from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.pipeline.work.versions import check_versions
+from glotlab.pipeline.scoring import score_tasks
+from glotlab.pipeline.store import WorkStore, project_root
+from glotlab.pipeline.training import train_and_link
 from glotlab.text.corpus import Corpus, CorpusConfig
 
 
@@ -72,7 +70,9 @@ def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str],
     return corpus
 
 
-def _train_and_score(title: str, folder: Path, prefix: str, tasks: Mapping[Model, Task]) -> dict[Model, Floats]:
+def _train_and_score(
+    title: str, folder: Path, prefix: str, tasks: Mapping[ModelSpec, TrainingTask]
+) -> dict[ModelSpec, Floats]:
     """Each checkpoint is put into `folder`, with `prefix` before its name."""
     run, store = section("run", RunConfig), WorkStore(project_root())
     kept = {model: task for model, task in tasks.items() if isinstance(task.learner, Checkpointed)}

@@ -6,8 +6,8 @@ from pathlib import Path
 from glotlab.languages.typology import Database, packaged_grambank, read_cldf
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import read_json, read_table, write_json, write_table
+from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.pipeline.typology_downloads import RELEASES, TypologyConfig, fetch_release
-from glotlab.pipeline.work.store import WorkStore, project_root
 
 ORIGINS = paths.DEFAULT_TYPOLOGY / "origins.json"
 

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from glotlab.learners.checkpoint import card_files, read_config
 from glotlab.learners.protocol import Checkpointed
-from glotlab.order.learning import Task
-from glotlab.order.variants import Model
+from glotlab.order.learning import TrainingTask
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import write
-from glotlab.pipeline.learners import read_learners
-from glotlab.pipeline.order.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_tasks
-from glotlab.pipeline.work.models import model_key, train_missing
-from glotlab.pipeline.work.store import WorkStore, project_root
-from glotlab.pipeline.work.versions import check_versions
+from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_learners, read_tasks
+from glotlab.pipeline.models import check_versions, model_key, train_missing
+from glotlab.pipeline.store import WorkStore, project_root
 
 
 def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, int]:
@@ -38,7 +36,11 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
 
 
 def train_and_link(
-    tasks: Mapping[Model, Task], folders: Mapping[Model, Path], store: WorkStore, pool: Executor, minutes: float
+    tasks: Mapping[ModelSpec, TrainingTask],
+    folders: Mapping[ModelSpec, Path],
+    store: WorkStore,
+    pool: Executor,
+    minutes: float,
 ) -> int:
     """Put each model into its folder, and return how many had to be trained."""
     keys = {model: model_key(task) for model, task in tasks.items()}
@@ -50,7 +52,7 @@ def train_and_link(
     return trained
 
 
-def _warn_of_mixed_hardware(language: str, models: Iterable[Model], section: str) -> None:
+def _warn_of_mixed_hardware(language: str, models: Iterable[ModelSpec], section: str) -> None:
     records = (read_config(paths.CHECKPOINTS / language / model.name)["glotlab"] for model in models)
     if len(kinds := {record["hardware"] for record in records if "hardware" in record}) > 1:
         mixed = f"{language} has models trained on {' and on '.join(sorted(kinds))}, which ΔS would compare"

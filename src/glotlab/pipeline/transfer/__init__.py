@@ -1,1 +1,0 @@
-"""What the stages of the transfer study read, run and write."""
