@@ -3,8 +3,8 @@
 import pandas as pd
 
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.ladder.analysis import analyse_ladder
-from glotlab.order.ladder.rungs import LadderConfig
+from glotlab.order.grid import LadderConfig
+from glotlab.order.ladder import analyse_ladder
 from glotlab.pipeline import paths
 from glotlab.pipeline.analysis import read_labels
 from glotlab.pipeline.ladder import ladder_points

@@ -1,6 +1,6 @@
 """Score one language's test split under every model."""
 
-from glotlab.order.surprisal import model_table
+from glotlab.order.curves import model_table
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import write_table

@@ -10,13 +10,9 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
-    from glotlab.api.curve import curve
-    from glotlab.api.explain import explain
-    from glotlab.api.freedom import freedom
-    from glotlab.api.perturb import perturb
+    from glotlab.api.order import curve, explain, freedom, perturb
     from glotlab.api.ranking import choose, compare, evaluate, rank
-    from glotlab.api.score import score
-    from glotlab.api.train import train
+    from glotlab.api.trained_model import score, train
 
 __all__ = [
     "InputError",
@@ -32,14 +28,25 @@ __all__ = [
     "train",
 ]
 
-_MODULES = {"choose": "ranking", "compare": "ranking", "evaluate": "ranking", "rank": "ranking"}
+_MODULES = {
+    "choose": "glotlab.api.ranking",
+    "compare": "glotlab.api.ranking",
+    "curve": "glotlab.api.order",
+    "evaluate": "glotlab.api.ranking",
+    "explain": "glotlab.api.order",
+    "freedom": "glotlab.api.order",
+    "perturb": "glotlab.api.order",
+    "rank": "glotlab.api.ranking",
+    "score": "glotlab.api.trained_model",
+    "train": "glotlab.api.trained_model",
+}
 
 
 def __getattr__(name: str) -> object:
-    """The functions load on first use, so that importing any part of glotlab does not import pandas."""
-    if name not in __all__:
+    """Import a public function on first use, so that importing any other part of glotlab does not import pandas."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'glotlab' has no attribute {name!r}")
-    return getattr(import_module(f"glotlab.api.{_MODULES.get(name, name)}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -12,8 +12,7 @@ import pandas as pd
 import pytest
 
 import glotlab
-from glotlab.api.languages import Preparation
-from glotlab.api.texts import Reading
+from glotlab.api.user_text import Preparation, Reading
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import TRIGRAM, losing_note, scores_beside_ngram
 from glotlab.order.learning import fit_and_score, sentence_scores

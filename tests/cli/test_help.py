@@ -14,9 +14,8 @@ from rich.cells import cell_len
 
 from corpora import run, saved
 from glotlab.cli import reference
-from glotlab.cli.lines import Wrapping
 from glotlab.cli.main import main
-from glotlab.cli.printing import print_table
+from glotlab.cli.printing import Wrapping, print_table
 from glotlab.errors import InputError
 from glotlab.pipeline.params import MEANINGS
 from glotlab.pipeline.provenance import flatten

@@ -11,17 +11,17 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from glotlab.order.agreement import agreement
-from glotlab.order.analysis import analyse
-from glotlab.order.curves import point_table, select, word_curves
+from glotlab.order.analysis import agreement, analyse
+from glotlab.order.curves import is_whole, model_table, point_table, select, sentence_table, word_curves
 from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
-from glotlab.order.explanation import PLSConfig
 from glotlab.order.grid import Curve, plan
 from glotlab.order.learning import Scores
 from glotlab.order.surprisal import is_whole, model_table, sentence_table
 from glotlab.order.variants import ModelSpec, Variant
+from glotlab.order.pls import PLSConfig
+from glotlab.order.variants import Model, Variant
 from glotlab.pipeline.files import read_table, write_table
 from support import SAMPLE
 

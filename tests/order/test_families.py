@@ -15,8 +15,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from glotlab.findings import Findings, NotEnoughData
 from glotlab.languages.names import lookup
 from glotlab.order.experiments.covariates import relate_families
-from glotlab.order.families import hold_families_out, skill
-from glotlab.order.pls import q2
+from glotlab.order.pls import hold_families_out, q2, skill
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from glotlab.order.mallows import inversions, mallows
+from glotlab.order.perturbations import inversions, mallows
 
 uniforms = st.lists(st.floats(0, 1, exclude_max=True), min_size=1, max_size=80).map(np.array)
 thetas = st.floats(allow_nan=False, allow_infinity=False)

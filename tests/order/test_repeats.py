@@ -12,16 +12,14 @@ from scipy import stats
 
 import glotlab
 from glotlab.api.choices import Inline
-from glotlab.api.languages import Preparation
-from glotlab.api.texts import Reading
+from glotlab.api.user_text import Preparation, Reading
 from glotlab.errors import InputError
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import competence, gap_rows, scores_beside_ngram
-from glotlab.order.curves import point_table
+from glotlab.order.curves import point_table, sentence_table
 from glotlab.order.grid import Curve, plan
 from glotlab.order.intervals import SEEDS, SENTENCES, SPLITS, over_repeats
 from glotlab.order.learning import Scores, fit_and_score
-from glotlab.order.surprisal import sentence_table
 from glotlab.pipeline.files import read_json, read_sentences, read_table
 from glotlab.pipeline.params import read_yaml, validate, with_defaults
 from glotlab.pipeline.plan import plan_language

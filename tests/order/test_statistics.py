@@ -9,9 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from glotlab.order.explanation import PLSConfig, explain, pls_targets
-from glotlab.order.pls import PLS, leave_one_out, q2, q2_p_value
-from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
+from glotlab.order.analysis import asymmetries, free_fixed_p, signed_rank_p
+from glotlab.order.pls import PLS, PLSConfig, explain, leave_one_out, pls_targets, q2, q2_p_value
 
 
 def reference(components):

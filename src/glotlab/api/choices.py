@@ -14,8 +14,7 @@ from glotlab.learners.ngram import Ngram
 from glotlab.learners.protocol import Learner, Resizable
 from glotlab.learners.registry import learner_class
 from glotlab.messages import Option
-from glotlab.order.rules import is_built_in, own_path, perturbation_name
-from glotlab.order.syntax import Rule
+from glotlab.order.rules import Rule, is_built_in, own_path, perturbation_name
 from glotlab.order.variants import Variant
 from glotlab.pipeline.params import default, read_yaml, validate, with_changes
 from glotlab.pipeline.presets import PRESETS

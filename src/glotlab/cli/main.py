@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from glotlab.cli import ranking_commands
-from glotlab.cli.commands import order, study
-from glotlab.cli.help import Program, option
-from glotlab.cli.lines import Wrapping
+from glotlab.cli import ranking_commands, study
+from glotlab.cli.commands import order
+from glotlab.cli.options import Program, option
+from glotlab.cli.printing import Wrapping
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
 from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, PACKAGE, is_study

@@ -12,8 +12,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from glotlab.cli.lines import say
-from glotlab.cli.printing import interval, number, print_table
+from glotlab.cli.printing import interval, number, print_table, say
 from glotlab.errors import InputError
 from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Learner
@@ -23,7 +22,7 @@ from glotlab.pipeline.files import write
 from glotlab.spreadsheets import escape_formulas
 
 if TYPE_CHECKING:
-    from glotlab.api.curve import Curves
+    from glotlab.api.order import Curves
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 FREEDOM_LEGEND = (

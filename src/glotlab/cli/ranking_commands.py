@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from glotlab.cli.help import Commands, argument, option
+from glotlab.cli.options import Commands, Json, argument, option
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES
 
 commands = Commands("Choose source languages")
@@ -18,7 +18,6 @@ class Rows(StrEnum):
     target = "target"
 
 
-Json = Annotated[bool, option("--json", "Print JSON.")]
 Task = Annotated[list[str] | None, option("--task NAME", f"One of {', '.join(TASK_NAMES)}.", default=PRETRAINING)]
 Pilots = Annotated[
     list[Path] | None,

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 
 from glotlab.api.ranking import Question, choice_for, comparison_from, ranking_for, similarities_of, split_languages
-from glotlab.cli.help import once
-from glotlab.cli.lines import print_notes, say
+from glotlab.cli.options import once
 from glotlab.cli.printing import (
     decimals,
     evidence_sentences,
     interval,
     number,
     print_json,
+    print_notes,
     print_table,
     print_table_apart,
+    say,
 )
 from glotlab.ranking.baselines import DEFAULT_NAME
 from glotlab.ranking.cross_validation import Comparison

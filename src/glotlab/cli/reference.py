@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_ty
 import typer
 
 import glotlab
-from glotlab.cli.help import Command, Parameter
 from glotlab.cli.main import app
+from glotlab.cli.options import Command, Parameter
 from glotlab.errors import InputError, exit_on_bad_input
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Curve, Grid

@@ -22,7 +22,7 @@ class Version(NamedTuple):
     """Names a learner's algorithm. Both fields are part of every model's key, so a new version retrains them all."""
 
     number: int
-    reference: tuple[float, ...] = ()  # The surprisals that `order.reference.reference_run` gives.
+    reference: tuple[float, ...] = ()  # The surprisals that `order.reference_run` gives.
 
 
 class TrainingData(NamedTuple):

@@ -1,21 +1,21 @@
 """The paper's questions about one learner's curves."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy  # It loads `scipy.stats`, which is slow, on first use. Stages that only read the settings never do.
 
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.order.agreement import agreement
 from glotlab.order.curves import Points, by_theta
-from glotlab.order.explanation import PLSConfig, explain, pls_targets
-from glotlab.order.families import hold_families_out
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
 from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 from glotlab.settings import require_at_least
+from glotlab.order.pls import PLSConfig, explain, hold_families_out, pls_targets
 
 HEADLINE = (
     *("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"),
@@ -113,3 +113,70 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
     at_zero = {name.replace("delta", "delta_irregular"): wide.get(0.0, math.nan) for name, wide in per_sentence.items()}
     result.tables.update(curves=curves, languages=languages.join(measures).assign(**at_zero).reset_index())
     return result
+
+
+def asymmetries(surprisal: pd.DataFrame) -> "pd.Series[float]":
+    """Each language's median of S(−θ) − S(θ), from a table of languages by θ."""
+    thetas = surprisal.columns.to_numpy(float)
+    paired = thetas[(thetas > 0) & np.isfinite(thetas) & np.isin(-thetas, thetas)]
+    if not len(paired):
+        raise NotEnoughData("its thetas have no value with both signs")
+    differences = surprisal[-paired].to_numpy() - surprisal[paired].to_numpy()
+    return pd.Series(np.median(differences, axis=1), surprisal.index)
+
+
+def signed_rank_p(values: "pd.Series[float]", alternative: str) -> float:
+    """Wilcoxon's signed-rank test, exact."""
+    if np.count_nonzero(values) < 2:
+        raise NotEnoughData("it needs two or more languages with a difference other than zero")
+    method = _method(np.append(values.abs(), 0))
+    return float(scipy.stats.wilcoxon(values, alternative=alternative, method=method).pvalue)
+
+
+def free_fixed_p(values: "pd.Series[float]", free: Collection[str], fixed: Collection[str], alternative: str) -> float:
+    """The Mann-Whitney test of free against fixed order, exact. Languages with neither label stay out."""
+    groups = [values[values.index.isin(list(label))].to_numpy() for label in (free, fixed)]
+    if min(map(len, groups)) < 2:
+        raise NotEnoughData(
+            "it needs two or more languages in each of labels.free and labels.fixed, "
+            f"and this run has {len(groups[0])} and {len(groups[1])}"
+        )
+    method = _method(np.concatenate(groups))
+    return float(scipy.stats.mannwhitneyu(*groups, alternative=alternative, method=method).pvalue)
+
+
+def _method(values: np.ndarray) -> object:
+    """SciPy's exact tables assume no ties. With ties, enumerate instead (or sample, past a million cases)."""
+    return "exact" if len(np.unique(values)) == len(values) else scipy.stats.PermutationMethod(10**6, 10**4, rng=0)
+
+
+def agreement(curves: pd.DataFrame) -> Findings:
+    """Compare ΔS at the Mallows θ that both learners ran.
+
+    The original order and reversal stay out: near zero for any learner, they would flatter the correlation.
+    `ngram_loo_r2` predicts each language from a line through the origin, fitted on the other languages.
+    """
+    found = Findings.of("ngram_r", "ngram_irregular_r", "ngram_loo_r2")
+    with found.part("agreement", "the comparison of the learners"):
+        wide = curves.dropna(subset="theta").pivot(index=["language", "theta"], columns="learner", values="delta")
+        both = wide.reindex(columns=["ngram", "transformer"]).dropna().rename_axis(columns=None).reset_index()
+        if both["language"].nunique() < 3:
+            raise NotEnoughData("it needs both learners at one θ or more, in three languages or more")
+        products = both.assign(xy=both["ngram"] * both["transformer"], xx=both["ngram"] ** 2)[["xy", "xx"]]
+        others = products.sum() - products.groupby(both["language"]).transform("sum")
+        both["held_out"] = both["ngram"] * others["xy"] / others["xx"]
+        found.tables["agreement"] = both
+        found.tables["agreement_languages"] = pd.DataFrame(
+            {"language": language, "r": _correlation(rows)} for language, rows in both.groupby("language")
+        )
+        found.metrics.update(
+            ngram_r=_correlation(both),
+            ngram_irregular_r=_correlation(both[both["theta"] == 0]),
+            ngram_loo_r2=1
+            - np.mean((both["transformer"] - both["held_out"]) ** 2) / both["transformer"].to_numpy().var(),
+        )
+    return found
+
+
+def _correlation(rows: pd.DataFrame) -> float:
+    return rows["ngram"].corr(rows["transformer"]) if len(rows) > 2 else math.nan

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from glotlab.arrays import Ints, span_indices, starts
 from glotlab.errors import InputError
-from glotlab.order.mallows import inversions
-from glotlab.order.perturbations import BySentence, perturbation
+from glotlab.order.perturbations import BySentence, inversions, perturbation
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
 from glotlab.text.tokens import Sentences, Tokens

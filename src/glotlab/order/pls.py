@@ -4,13 +4,19 @@ This is scikit-learn's `PLSRegression`, solved exactly for a stack of problems a
 need tens of thousands of fits, which would take it a minute.
 """
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from glotlab.arrays import Floats
+from glotlab.errors import require, require_at_least
+from glotlab.findings import NotEnoughData
+from glotlab.seeds import stream
 
 NEGLIGIBLE = 1e-12
 
@@ -98,3 +104,169 @@ def q2_p_value(x: Floats, y: Floats, components: int, shuffles: NDArray[np.int64
     if np.isnan(observed):
         return np.nan
     return float((1 + (q2(x[shuffles], y, components) >= observed - 1e-9).sum()) / (1 + len(shuffles)))
+
+
+@dataclass(frozen=True)
+class PLSConfig:
+    components: int
+    permutations: int
+
+    def __post_init__(self) -> None:
+        require(self, "components", 1 <= self.components <= 9, "from 1 to 9, the number of measures")
+        require_at_least(self, permutations=1)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    r2: float
+    loo_r2: float
+    tables: dict[str, pd.DataFrame]
+
+
+def pls_targets(surprisal: pd.DataFrame, delta_sentence: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
+    """The curves to predict, by name, from tables with a row a language and a column for each θ.
+
+    A curve is the original order and the Mallows points. Reversal is an extra, and stays out.
+    """
+    surprisal = surprisal.drop(columns=-np.inf)
+    targets = {"surprisal": surprisal, "delta": surprisal.drop(columns=np.inf).sub(surprisal[np.inf], axis=0)}
+    if delta_sentence is not None:
+        targets["delta_sentence"] = delta_sentence.drop(columns=[-np.inf, np.inf])
+    return targets
+
+
+def explain(
+    targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
+) -> Explanation:
+    """The `pls_targets`, `measures` and `free` have a row a language, in one order. `free` is 1, 0 or missing."""
+    surprisal = targets["surprisal"]
+    if len(surprisal) < config.components + 2:
+        raise NotEnoughData(
+            f"with components: {config.components} it needs {config.components + 2} or more languages, "
+            f"and this run has {len(surprisal)}"
+        )
+    x, y = measures.to_numpy(float), surprisal.to_numpy(float)
+    fits = [PLS.fit(x, y, k) for k in range(1, config.components + 1)]
+    fitted = [fit.predict(x) for fit in fits]
+    held_out = [leave_one_out(x, y, k) for k in range(1, config.components + 1)]
+    names = [f"component_{k}" for k in range(1, config.components + 1)]
+
+    cells = pd.MultiIndex.from_product([surprisal.index, surprisal.columns])
+    predictions = {"observed": y.ravel(), "fitted": fitted[-1].ravel(), "held_out": held_out[-1].ravel()}
+    languages = pd.DataFrame(fits[-1].scores, surprisal.index, names)
+    languages.insert(0, "loo_r2", explained(y, held_out[-1], y.mean(axis=1, keepdims=True), axis=1))
+    thetas = [
+        pd.DataFrame(
+            {
+                "components": k + 1,
+                "theta": surprisal.columns,
+                "r2": explained(y, fitted[k], y.mean(axis=0), axis=0),
+                "loo_r2": explained(y, held_out[k], y.mean(axis=0), axis=0),
+            }
+        )
+        for k in range(config.components)
+    ]
+    return Explanation(
+        r2=float(explained(y, fitted[-1], y.mean(), axis=(0, 1))),
+        loo_r2=float(explained(y, held_out[-1], y.mean(), axis=(0, 1))),
+        tables={
+            "pls_predictions": pd.DataFrame(predictions, cells).reset_index(),
+            "pls_languages": languages.reset_index(),
+            "pls_thetas": pd.concat(thetas, ignore_index=True),
+            "pls_loadings": pd.DataFrame(fits[-1].x_loadings, measures.columns, names).reset_index(names="measure"),
+            "pls_baselines": _baselines(targets, measures, free, config, seed),
+        },
+    )
+
+
+def _baselines(
+    targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
+) -> pd.DataFrame:
+    """Q² and its permutation p-value for each set of predictors. On one predictor, PLS is least squares."""
+    predictors = {"vocabulary": measures, "fertility": measures[["fertility"]]}
+    if free.notna().all() and free.nunique() == 2:
+        predictors["free_fixed"] = free.to_frame()
+    order = np.tile(np.arange(len(measures)), (config.permutations, 1))
+    shuffles = stream("pls null", seed).permuted(order, axis=1)
+    rows = []
+    for target, curves in targets.items():
+        for name, columns in predictors.items():
+            x, y = columns.to_numpy(float), curves.to_numpy(float)
+            components = min(config.components, x.shape[1])
+            rows.append((target, name, float(q2(x, y, components)), q2_p_value(x, y, components, shuffles)))
+    return pd.DataFrame(rows, columns=["target", "predictors", "q2", "p"])
+
+
+MIN_FAMILIES = 3
+EXACT_FAMILIES = 14  # Up to this many, the test tries every change of signs. Beyond, it draws as many at random.
+TAIL = 0.025
+COMPARISONS = [("vocabulary", "mean_curve"), ("fertility", "mean_curve"), ("vocabulary", "fertility")]
+
+
+def hold_families_out(
+    targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, families: "pd.Series[str]", components: int, seed: int
+) -> dict[str, pd.DataFrame]:
+    """Each target has a row a language and a column for each θ. A language with no family stays out.
+
+    A family's error is the mean over its languages, and in `q2` every family counts once: otherwise the largest would
+    decide. `q2_languages` counts every language once, against the mean curve of the training languages.
+    """
+    families = families.dropna()
+    sizes = families.value_counts(sort=False)
+    if len(sizes) < MIN_FAMILIES or len(families) - sizes.max() <= components:
+        raise NotEnoughData(
+            f"it needs {MIN_FAMILIES} or more families, with {components + 1} or more languages outside the largest, "
+            f"and this run has {len(sizes)} families with {len(families)} languages"
+        )
+    measures, groups = measures.loc[families.index], families.to_numpy()
+    predictions, by_family, rows = [], [], []
+    for target, curves in targets.items():
+        curves = curves.loc[families.index]
+        y, family_curves = curves.to_numpy(float), curves.groupby(groups).mean()
+        guesses = {
+            "vocabulary": leave_groups_out(measures.to_numpy(float), y, groups, components),
+            "fertility": leave_groups_out(measures[["fertility"]].to_numpy(float), y, groups, 1),
+            "mean_curve": np.array([family_curves.drop(family).mean() for family in groups]),
+        }
+        errors = pd.DataFrame({name: ((y - guess) ** 2).mean(axis=1) for name, guess in guesses.items()})
+        of_languages = np.array([y[groups != family].mean(axis=0) for family in groups])
+        pooled = errors.mean().to_dict() | {"mean_curve": ((y - of_languages) ** 2).mean()}
+        errors = errors.groupby(groups, sort=False).mean().rename_axis("family")
+        rows += [
+            {"target": target, "predictors": predictors, "against": against}
+            | skill(errors[predictors].to_numpy(), errors[against].to_numpy(), seed)
+            | {"q2_languages": 1 - pooled[predictors] / pooled[against] if pooled[against] else math.nan}
+            for predictors, against in COMPARISONS
+        ]
+        by_family.append(pd.concat([sizes.rename("languages"), errors.add_suffix("_error")], axis=1))
+        cells = pd.MultiIndex.from_product([curves.index, curves.columns], names=["language", "theta"])
+        predictions.append(pd.DataFrame({name: x.ravel() for name, x in ({"observed": y} | guesses).items()}, cells))
+    return {
+        "pls_family_baselines": pd.DataFrame(rows),
+        "pls_families": pd.concat(by_family, keys=list(targets), names=["target", "family"]).reset_index(),
+        "pls_family_predictions": pd.concat(predictions, keys=list(targets), names=["target"]).reset_index(),
+    }
+
+
+def skill(errors: Floats, rival: Floats, seed: int) -> dict[str, float]:
+    """Q² = 1 − the sum of the families' errors over the rival's, with a two-sided p and a 95% interval.
+
+    The test changes the signs of the families' differences in error. Changing those of a subset raises their sum
+    exactly if that subset's own Q² is negative, so p counts such subsets. The interval is the range of Q² that the same
+    test does not reject, and its ends are quantiles of the subsets' Q² (Hartigan 1969). It needs six families.
+    """
+    count = len(errors)
+    counts = {"families": count, "families_better": int((errors < rival).sum())}
+    if not rival.all():
+        return dict.fromkeys(["q2", "low", "high", "p"], math.nan) | counts
+    if count <= EXACT_FAMILIES:
+        subsets = np.arange(2**count)[:, None] >> np.arange(count) & 1
+    else:
+        subsets = stream("family signs", seed).integers(2, size=(2**EXACT_FAMILIES, count))
+    subsets = subsets[subsets.any(axis=1)]
+    values = np.sort(1 - subsets @ errors / (subsets @ rival))
+    cases = len(values) + 1  # The empty subset is the case that was observed.
+    p = min(1, 2 * (1 + min((values <= 1e-9).sum(), (values >= -1e-9).sum())) / cases)
+    place = math.ceil(TAIL * cases) - 1
+    low, high = (values[place - 1], values[-place]) if place else (math.nan, math.nan)
+    return {"q2": 1 - errors.sum() / rival.sum(), "low": low, "high": high, "p": p} | counts

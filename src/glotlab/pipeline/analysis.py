@@ -12,10 +12,9 @@ from glotlab.findings import Findings
 from glotlab.languages.names import lookup
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.competence import competence, gap_rows
-from glotlab.order.curves import Points, point_table
+from glotlab.order.curves import Points, is_whole, point_table
 from glotlab.order.freedom import MEASURES
 from glotlab.order.labels import Labels
-from glotlab.order.surprisal import is_whole
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpora import read_corpus_size
 from glotlab.pipeline.experiments import read_experiments

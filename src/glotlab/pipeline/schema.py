@@ -14,9 +14,8 @@ from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.messages import Interface, using
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.grid import Experiment, Grid, active_learners, own_perturbations, plan, require_active
+from glotlab.order.grid import Experiment, Grid, LadderConfig, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
-from glotlab.order.ladder.rungs import LadderConfig
 from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths

@@ -16,6 +16,7 @@ from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
 from glotlab.order.competence import scores_beside_ngram
+from glotlab.order.curves import model_columns, sentence_table
 from glotlab.order.learning import (
     Measure,
     Runner,
@@ -28,6 +29,7 @@ from glotlab.order.learning import (
 )
 from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import ModelSpec
+from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_table, require_file

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from glotlab.order.curves import extended_theta
-from glotlab.order.mallows import inversions
 from glotlab.order.permutations import Permuter
+from glotlab.order.perturbations import inversions
 from glotlab.order.variants import Variant
 from glotlab.plugins import entries
 from glotlab.report import order_topics

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from glotlab.cli.help import Commands, argument, once, option
-from glotlab.cli.lines import print_note
-from glotlab.cli.ranking_commands import Json
+from glotlab.cli.options import Commands, Json, argument, once, option
+from glotlab.cli.printing import print_note
 
 commands = Commands("Study word order on your own text")
 
@@ -113,9 +112,8 @@ def curve(
     on test sentences minus that of the original order's model, in nats per token.
     """
     from glotlab.api.choices import choose_learner, choose_vocab_size
-    from glotlab.api.curve import Orders, measure_curves
-    from glotlab.api.languages import Preparation
-    from glotlab.api.texts import Reading
+    from glotlab.api.order import Orders, measure_curves
+    from glotlab.api.user_text import Preparation, Reading
     from glotlab.cli import order
 
     order.check_plot(plot)
@@ -160,9 +158,8 @@ def explain(
     The groups' parts add up to that order's ΔS, as `glotlab curve` measures it.
     """
     from glotlab.api.choices import choose_learner, choose_vocab_size
-    from glotlab.api.explain import split_delta
-    from glotlab.api.languages import Preparation
-    from glotlab.api.texts import Reading
+    from glotlab.api.order import split_delta
+    from glotlab.api.user_text import Preparation, Reading
     from glotlab.cli import order
 
     rule = once("--perturbation", perturbation, "Explain one at a time, or compare them with `glotlab curve`")
@@ -184,8 +181,8 @@ def freedom(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Measure how free a treebank's word order is."""
-    from glotlab.api.freedom import freedom_table
-    from glotlab.api.texts import Reading
+    from glotlab.api.order import freedom_table
+    from glotlab.api.user_text import Reading
     from glotlab.cli import order
 
     measures = freedom_table(files, Reading(print_note, encoding=encoding))
@@ -209,8 +206,8 @@ def perturb(
     Give either --theta or --perturbation. `--perturbation original` only cleans the text.
     """
     from glotlab.api.choices import OneOrder
-    from glotlab.api.perturb import reordered
-    from glotlab.api.texts import Reading
+    from glotlab.api.order import reordered
+    from glotlab.api.user_text import Reading
 
     order = OneOrder.of(once("--perturbation", perturbation, "Run the command once for each"), theta, None)
     reading = Reading(print_note, encoding=encoding, column=column)
@@ -231,8 +228,8 @@ def score(
     column: Column = None,
 ) -> None:
     """Print each word's surprisal under a trained model, in nats, as CSV."""
-    from glotlab.api.score import load_checkpoint, word_table
-    from glotlab.api.texts import Reading
+    from glotlab.api.trained_model import load_checkpoint, word_table
+    from glotlab.api.user_text import Reading
     from glotlab.cli.order import print_words
 
     rule = once("--perturbation", perturbation, "Name the one that the model learned")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtri, stdtr
 
 from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
@@ -87,8 +87,8 @@ def _correlation(x: Floats, y: Floats, freedom: int) -> dict[str, float]:
     if not (scale := math.sqrt((x @ x) * (y @ y))):
         return dict.fromkeys(["r", "low", "high", "p"], math.nan)
     r = float(np.clip(x @ y / scale, -1 + 1e-15, 1 - 1e-15))
-    margin = stats.norm.ppf(0.975) / math.sqrt(freedom - 1) if freedom > 1 else math.inf
-    p = 2 * stats.t.sf(abs(r) * math.sqrt(freedom / (1 - r * r)), freedom)
+    margin = ndtri(0.975) / math.sqrt(freedom - 1) if freedom > 1 else math.inf
+    p = 2 * stdtr(freedom, -abs(r) * math.sqrt(freedom / (1 - r * r)))
     return {"r": r, "low": math.tanh(math.atanh(r) - margin), "high": math.tanh(math.atanh(r) + margin), "p": float(p)}
 
 

@@ -7,10 +7,10 @@ from typing import ClassVar
 import pandas as pd
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.order.analysis import signed_rank_p
 from glotlab.order.curves import Points, by_theta
 from glotlab.order.grid import Curve, Experiment
 from glotlab.order.labels import Labels
-from glotlab.order.statistics import signed_rank_p
 from glotlab.order.variants import Variant
 
 

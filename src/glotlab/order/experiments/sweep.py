@@ -7,10 +7,10 @@ from typing import ClassVar
 import pandas as pd
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.order.analysis import free_fixed_p
 from glotlab.order.curves import Points
 from glotlab.order.grid import Curve, Experiment
 from glotlab.order.labels import Labels
-from glotlab.order.statistics import free_fixed_p
 from glotlab.order.variants import Variant
 from glotlab.settings import require
 from glotlab.text.tokens import SMALLEST_VOCABULARY

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from glotlab.findings import Findings
 from glotlab.languages.typology import FEATURES
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.statistics import free_fixed_p
+from glotlab.order.analysis import free_fixed_p
 from glotlab.report.order_plots import MANY, legend_keys, name_lines, rows_height, scatter_languages
 from glotlab.report.order_run import NOT_IN_PAPER, OrderRun, Row, free_above_fixed, learner_of
 from glotlab.report.style import Drawing, canvas, jitter, legend, panels, row

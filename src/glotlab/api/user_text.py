@@ -1,19 +1,26 @@
 """Read the texts that the word-order functions are given: files, folders, or sentences in memory."""
 
+import hashlib
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle
 from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
+from glotlab.api.choices import Perturbation, own_rules
+from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming
 from glotlab.messages import Option, Routine
+from glotlab.order.learning import LanguageData
+from glotlab.order.repeats import Repeats
+from glotlab.pipeline.order.own_rules import all_sentences, load_rule
 from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
 from glotlab.text.corpus import CleanedFile, Corpus, Spool, clean_file, load_corpus, spooled
@@ -22,6 +29,15 @@ from glotlab.text.reading import SUFFIXES, File, InMemory, read_corpus, source_a
 from glotlab.text.splitting import SplitConfig, has_documents
 from glotlab.text.treebank import Tree
 from glotlab.text.words import language_of_file
+from glotlab.text.corpus import CleanedFile, Corpus, clean_file, corpus_warnings, load_corpus
+from glotlab.text.lines import File, InMemory
+from glotlab.text.reading import read_corpus
+from glotlab.text.sources import SUFFIXES, source_at
+from glotlab.text.spelling import language_of_file
+from glotlab.text.splitting import SplitConfig, has_documents
+from glotlab.text.spool import Spool, spooled
+from glotlab.text.tokenizer import train_tokenizers
+from glotlab.text.trees import Tree
 
 Text = str | os.PathLike[str] | Iterable[str]  # A path, or sentences.
 Texts = Text | Iterable[os.PathLike[str]] | Mapping[str, Text]
@@ -264,3 +280,56 @@ def parts_of(text: File) -> Mapping[str, Sequence[File]]:
 
 def _stem(path: Path) -> str:
     return re.sub(f"{SUFFIXES}$", "", path.name)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    reading: Reading
+    vocab_size: int
+    split: Sequence[int] | None = None
+    aligned: bool = False
+
+    def languages(
+        self, texts: Texts, perturbations: Mapping[str, Perturbation], *, keyed_by_name: bool = False
+    ) -> Iterator[tuple[str, LanguageData]]:
+        """Each text by its name, split and with its tokenizer. Its repeats can be drawn until the iteration ends.
+
+        With `split`, random draws are keyed by the language, as in the pipeline. Otherwise they are keyed by the test
+        sentences, so that languages share no draw and a file's name changes nothing.
+        """
+        reading = self.reading
+        with open_texts(texts, reading, self.split, aligned=self.aligned) as opened:
+            for name, spelling in opened.spellings.items():
+                corpus = opened.corpus(name, opened.split)
+                if self.split:
+                    opened.check_size(name, corpus)
+                for warning in corpus_warnings(corpus):
+                    reading.note(f"{name} {warning}")
+                key = hashlib.sha256("\n".join(corpus.splits["test"]).encode()).hexdigest()[:12]
+                if self.split or keyed_by_name:
+                    key = spelling or name if len(opened.files) == 1 else name
+                read_copy = partial(reading.whole, cleaning=opened.cleaning, language=spelling)
+                load = partial(load_rule, language=name, original=partial(all_sentences, opened, name), read=read_copy)
+                yield (
+                    name,
+                    LanguageData(
+                        key,
+                        corpus.splits,
+                        opened.cleaning,
+                        train_tokenizers(corpus.splits["train"], [self.vocab_size]),
+                        corpus.trees,
+                        own_rules(perturbations, load),
+                        lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
+                        Repeats.in_memory(
+                            corpus, partial(self._redrawn, opened, name), opened.split, [self.vocab_size]
+                        ),
+                        spelling=spelling,
+                    ),
+                )
+
+    def _redrawn(self, opened: OpenTexts, name: str, split: SplitConfig) -> Corpus:
+        """With given sizes, a repeat that holds out larger documents may fall short of them."""
+        corpus = opened.corpus(name, split)
+        if self.split and (size := len(corpus.splits["train"])) < split.train:
+            self.reading.note(f"{name} has only {size:,} training sentences with seed {split.seed}")
+        return corpus

@@ -8,12 +8,12 @@ import inspect
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from glotlab.cli.lines import print_note, width_for, wrap
+from glotlab.cli.printing import print_note, width_for, wrap
 from glotlab.errors import InputError
 
 T = TypeVar("T")
@@ -30,6 +30,9 @@ def option(usage: str, help: str, section: str = "Options", *, default: str = ""
     """`usage` is the flag and the name of its value, as in `--top N`. Give `default` if the signature lacks it."""
     flag, _, metavar = usage.partition(" ")
     return typer.Option(flag, metavar=metavar, help=help, rich_help_panel=section, show_default=default, **limits)
+
+
+Json = Annotated[bool, option("--json", "Print JSON.")]
 
 
 def once(flag: str, values: Sequence[T] | None, fix: str) -> T | None:

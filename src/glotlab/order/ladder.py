@@ -14,9 +14,9 @@ import pandas as pd
 from scipy import stats
 
 from glotlab.findings import Findings, NotEnoughData
+from glotlab.order.analysis import asymmetries, free_fixed_p, signed_rank_p
 from glotlab.order.curves import by_theta
 from glotlab.order.labels import Labels
-from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
 
 METRICS = ("ladder_gap_max", "ladder_asymmetry_p", "ladder_free_fixed_p")
 RUNG = ["rung", "sentences", "model"]

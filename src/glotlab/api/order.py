@@ -1,11 +1,12 @@
 """`glotlab.curve`, and the steps that the command shares with it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,24 +14,31 @@ import pandas as pd
 
 from glotlab.api import choices
 from glotlab.api.arguments import listed
-from glotlab.api.choices import Perturbation
-from glotlab.api.languages import Preparation
+from glotlab.api.choices import OneOrder, Perturbation, own_rules
 from glotlab.api.notes import with_notes
-from glotlab.api.texts import SPLIT, Reading, Texts
+from glotlab.api.user_text import SPLIT, Preparation, Reading, Text, Texts, by_name, parts_of
 from glotlab.errors import InputError, naming
 from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.protocol import Evaluation, Learner
 from glotlab.learners.registry import name_of
-from glotlab.messages import Routine
+from glotlab.messages import Option, Routine
+from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
 from glotlab.order.competence import gap_rows, losing_note, scores_beside_ngram
-from glotlab.order.curves import POINT, point_table
+from glotlab.order.curves import POINT, model_table, point_table, sentence_table
+from glotlab.order.freedom import measure_freedom
 from glotlab.order.grid import Curve
-from glotlab.order.learning import fit_and_score
+from glotlab.order.learning import fit_and_score, permuter_for, sentence_scores, word_nats
+from glotlab.order.permutations import Permuter
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.surprisal import model_table, sentence_table
 from glotlab.order.variants import ModelSpec, Variant
+from glotlab.order.variants import Model, Variant
+from glotlab.pipeline.order.own_rules import load_rule
 from glotlab.pipeline.params import default
 from glotlab.report.wording import span
+from glotlab.text.cleaning import CleaningConfig
+from glotlab.text.corpus import CleanedFile
+from glotlab.text.words import with_spaces
 
 INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
 
@@ -162,3 +170,142 @@ def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -
     )
     last = ["interval_covers", "mean_interval_covers", "ngram_surprisal"]
     return rows[[*rows.columns.drop(last), *(last if "ngram_nats" in sentences else last[:2])]]
+
+
+BY = Option("--by", "by")
+
+
+def explain(
+    texts: Texts,
+    *,
+    by: str = "position",
+    theta: float | None = None,
+    perturbation: Perturbation | None = None,
+    learner: str = "ngram",
+    seed: int | Iterable[int] = 0,
+    repeats: int | None = None,
+    vocab_size: int | None = None,
+    layers: int | None = None,
+    width: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    aligned: bool = False,
+    split: Sequence[int] | None = None,
+    language: str | Iterable[str] | None = None,
+    encoding: str = "utf-8",
+    column: str | None = None,
+) -> pd.DataFrame:
+    """Split the ΔS of one order among groups of words: by `upos`, `deprel`, `position` or `frequency`.
+
+    The order is `theta` or `perturbation`, and θ = 0 if neither is given. The other arguments are those of `curve`.
+    A row is a `group`, and the end token is one. The rows' `delta` add up to the ΔS of `curve`. `low` and `high`
+    are a 95% interval over what `interval_covers` names, `share` is `delta` over ΔS, and `per_word` is the group's
+    extra nats over its own `words`.
+    """
+    notes: list[str] = []
+    reading = Reading(notes.append, listed(language), encoding, column)
+    chosen = choices.choose_learner(learner, layers, width, settings)
+    with leaving_torch_as_it_was():
+        preparation = Preparation(reading, choices.choose_vocab_size(vocab_size, chosen), split, aligned)
+        parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline(), repeats)
+    return with_notes(parts, notes)
+
+
+def split_delta(
+    texts: Texts,
+    preparation: Preparation,
+    learner: Learner[Any],
+    by: str,
+    theta: float | None,
+    perturbation: Perturbation | None,
+    seed: object,
+    executor: Executor,
+    repeats: object = None,
+) -> pd.DataFrame:
+    if by not in GROUPINGS:
+        raise InputError(f"{BY.name} is {by!r}, but must be one of {', '.join(GROUPINGS)}")
+    order = OneOrder.of(perturbation, 0.0 if theta is None and perturbation in (None, "mallows") else theta, None)
+    if order.name == "original":
+        raise InputError(f"the original order has no ΔS to explain. Give another {choices.PERTURBATION}")
+    name, tables = name_of(learner), []
+    seeds = choices.repeated_seeds(seed, repeats)
+    variants = [one for own in seeds for one in (Variant("original", None, own), order.variant(own))]
+    models = [Model(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
+    for language, data in preparation.languages(texts, {order.name: order.chosen}):
+        if by not in word_groups(data):
+            raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {language} has none")
+        scores = sentence_scores(data, models, {name: learner}, partial(fit_and_score, executor, measure=word_nats))
+        tables.append(breakdown_table(language, data, scores).query("by == @by"))
+    return pd.concat(tables, ignore_index=True)
+
+
+def perturb(
+    text: Text,
+    *,
+    theta: float | None = None,
+    perturbation: Perturbation | None = None,
+    seed: int = 0,
+    language: str = "",
+    encoding: str = "utf-8",
+    column: str | None = None,
+) -> pd.DataFrame:
+    """Clean a file or a list of sentences, and reorder its words. Give a Mallows `theta` or a `perturbation`.
+
+    `language` sets the spelling, and draws the permutations that the pipeline draws for it. A file that is named after
+    a language with a spelling of its own gets that language, as in `curve`. A row is a sentence that cleaning kept:
+    its number from 1 in `sentence`, the cleaned `original`, and the reordered `text`.
+
+    >>> perturb(["The cat sat."], perturbation="reverse")["text"].tolist()
+    ['sat cat the']
+    """
+    notes: list[str] = []
+    reading = Reading(notes.append, encoding=encoding, column=column)
+    return with_notes(reordered(text, OneOrder.of(perturbation, theta, None), seed, language, reading), notes)
+
+
+def reordered(text: Text, order: OneOrder, seed: int, language: str, reading: Reading) -> pd.DataFrame:
+    language = language or reading.language_in_name(text)
+    read = partial(reading.whole, cleaning=default("corpus.cleaning", CleaningConfig), language=language)
+    cleaned = read(text)
+    sentences = list(cleaned.sentences.values())
+    permuter = permuter_of(cleaned, "train", order, seed, language, reading, read)
+    columns = {"original": sentences, "text": permuter.permute_words(sentences, "train")}
+    return pd.DataFrame(
+        {"sentence": list(cleaned.sentences)} | {k: list(map(with_spaces, x)) for k, x in columns.items()}
+    )
+
+
+def permuter_of(
+    cleaned: CleanedFile,
+    split: str,
+    order: OneOrder,
+    seed: int,
+    language: str,
+    reading: Reading,
+    read_copy: Callable[[Path], CleanedFile],
+) -> Permuter:
+    """The permuter of a whole text, which it treats as that split."""
+    sentences, trees = list(cleaned.sentences.values()), list(cleaned.trees.values())
+    load = partial(load_rule, language=language, original=lambda: sentences, read=read_copy)
+    rules = own_rules({order.name: order.chosen}, load)
+    return permuter_for(order.variant(seed), language, {split: sentences}, {split: trees}, rules, reading.note)
+
+
+def freedom(treebanks: Texts, *, encoding: str = "utf-8") -> pd.DataFrame:
+    """Measure how free a treebank's word order is. `treebanks` is a path, or a mapping from language to path.
+
+    A row is a `language`. `subject_object_entropy` and `head_direction_entropy` run from 0 bits for a fixed order to 1
+    for a free one, and `dependency_length` is in words. `sentences`, `transitive_clauses` and `non_projective` are the
+    counts behind them. Punctuation is removed first, as it is for the models.
+    """
+    notes: list[str] = []
+    return with_notes(freedom_table(treebanks, Reading(notes.append, encoding=encoding)), notes)
+
+
+def freedom_table(treebanks: Texts, reading: Reading) -> pd.DataFrame:
+    cleaning, rows = default("corpus.cleaning", CleaningConfig), []
+    for name, path in by_name(treebanks).items():
+        cleaned = (reading.whole(file, cleaning, "") for part in parts_of(path).values() for file in part)
+        rows.append({"language": name, **measure_freedom(tree for file in cleaned for tree in file.trees.values())})
+        if not rows[-1]["sentences"]:
+            raise InputError(f"{path} has no dependency trees. Give a parsed treebank in CoNLL-U")
+    return pd.DataFrame(rows)
