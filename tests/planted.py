@@ -7,8 +7,7 @@ import pandas as pd
 
 from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.agreement import agreement
-from glotlab.order.analysis import analyse
+from glotlab.order.analysis import agreement, analyse
 from glotlab.order.breakdown import END
 from glotlab.order.curves import Points, select, word_curves
 from glotlab.order.experiments.breakdown import Breakdown
@@ -16,7 +15,7 @@ from glotlab.order.experiments.covariates import Covariates
 from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
-from glotlab.order.explanation import PLSConfig
+from glotlab.order.pls import PLSConfig
 from glotlab.report.order_chapter import TOPICS, example_sentence, order_chapter
 from glotlab.report.order_run import OrderRun
 from glotlab.report.transfer_run import Scope, TransferRun
