@@ -11,10 +11,8 @@ from glotlab.learners.protocol import Checkpointed, TrainingData
 from glotlab.learners.registry import LEARNERS, learner_class, name_of
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.learning import LanguageData, surprisal
-from glotlab.order.reference import agrees, reference_run
-from glotlab.order.variants import ModelSpec, Variant
 from glotlab.order.reference_run import agrees, reference_run
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.params import validate
 from glotlab.text.tokens import BOS, EOS, encode, train_tokenizers
 from support import SAMPLE, tokens_of

@@ -18,10 +18,8 @@ from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.grid import Curve, plan
 from glotlab.order.learning import Scores
-from glotlab.order.surprisal import is_whole, model_table, sentence_table
-from glotlab.order.variants import ModelSpec, Variant
 from glotlab.order.pls import PLSConfig
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.files import read_table, write_table
 from support import SAMPLE
 

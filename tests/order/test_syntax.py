@@ -11,11 +11,8 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.order.freedom import measure_freedom
-from glotlab.order.rules import apply_rule, copy_rule, words_of
-from glotlab.order.syntax import is_projective, tree_rule
-from glotlab.text.treebank import Tree
 from glotlab.order.rules import apply_rule, copy_rule, is_projective, tree_rule, words_of
-from glotlab.text.trees import Tree
+from glotlab.text.treebank import Tree
 
 RULES = ["head_first", "head_last", "swap_amod", "shuffle_dependents", "projective"]
 

@@ -8,12 +8,9 @@ import pytest
 
 from clones import pushed
 from glotlab.errors import InputError
-from glotlab.order.ladder.analysis import analyse_ladder
-from glotlab.order.ladder.rungs import rung_splits
-from glotlab.pipeline.inputs import rung_learners
 from glotlab.order.grid import rung_splits
 from glotlab.order.ladder import analyse_ladder
-from glotlab.pipeline.learners import rung_learners
+from glotlab.pipeline.inputs import rung_learners
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params, check_inputs

@@ -30,10 +30,8 @@ from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score, permuter_for, sentence_scores, word_nats
 from glotlab.order.permutations import Permuter
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
-from glotlab.order.surprisal import model_table, sentence_table
 from glotlab.order.variants import ModelSpec, Variant
-from glotlab.order.variants import Model, Variant
-from glotlab.pipeline.order.own_rules import load_rule
+from glotlab.pipeline.corpora import load_rule
 from glotlab.pipeline.params import default
 from glotlab.report.wording import span
 from glotlab.text.cleaning import CleaningConfig
@@ -229,7 +227,7 @@ def split_delta(
     name, tables = name_of(learner), []
     seeds = choices.repeated_seeds(seed, repeats)
     variants = [one for own in seeds for one in (Variant("original", None, own), order.variant(own))]
-    models = [Model(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
+    models = [ModelSpec(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
     for language, data in preparation.languages(texts, {order.name: order.chosen}):
         if by not in word_groups(data):
             raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {language} has none")

@@ -19,18 +19,16 @@ from glotlab.api.notes import warn_of, with_notes
 from glotlab.api.order import permuter_of
 from glotlab.api.user_text import CleanedSentences, Preparation, Reading, Text, Texts
 from glotlab.errors import InputError
+from glotlab.learners.checkpoint import CONFIG, card_files, read_config
 from glotlab.learners.devices import leaving_torch_as_it_was
-from glotlab.learners.card import card_files
-from glotlab.learners.checkpoint import CONFIG, read_config
-from glotlab.learners.pico.hardware import leaving_torch_as_it_was
 from glotlab.learners.registry import name_of
 from glotlab.messages import Option, Routine
 from glotlab.order.checkpoints import HISTORY, Checkpoint, train_checkpoint
 from glotlab.order.permutations import Permuter
 from glotlab.order.rules import COPY, is_built_in
-from glotlab.order.variants import Model
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline.files import write
-from glotlab.pipeline.work.models import model_key
+from glotlab.pipeline.models import model_key
 from glotlab.text.corpus import CleanedFile
 from glotlab.text.tokens import EOS_TOKEN
 from glotlab.text.treebank import Tree
@@ -101,7 +99,7 @@ def train(
     vocab_size = choices.choose_vocab_size(vocab_size, chosen)
     preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
     order = OneOrder.of(perturbation, theta, "original")
-    model = Model(name_of(chosen), vocab_size, order.variant(seed))
+    model = ModelSpec(name_of(chosen), vocab_size, order.variant(seed))
     (name, data), *others = preparation.languages(text, {order.name: order.chosen}, keyed_by_name=True)
     if others:
         raise InputError(f"train takes one text, and is given {1 + len(others)}")

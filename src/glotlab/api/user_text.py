@@ -15,29 +15,20 @@ from pathlib import Path
 import numpy as np
 
 from glotlab.api.choices import Perturbation, own_rules
-from glotlab.decoding import is_text_encoding
 from glotlab.errors import InputError, naming
 from glotlab.messages import Option, Routine
 from glotlab.order.learning import LanguageData
 from glotlab.order.repeats import Repeats
-from glotlab.pipeline.order.own_rules import all_sentences, load_rule
+from glotlab.pipeline.corpora import all_sentences, load_rule
 from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
-from glotlab.text.corpus import CleanedFile, Corpus, Spool, clean_file, load_corpus, spooled
+from glotlab.text.corpus import CleanedFile, Corpus, Spool, clean_file, corpus_warnings, load_corpus, spooled
 from glotlab.text.lines import is_text_encoding
 from glotlab.text.reading import SUFFIXES, File, InMemory, read_corpus, source_at
 from glotlab.text.splitting import SplitConfig, has_documents
+from glotlab.text.tokens import train_tokenizers
 from glotlab.text.treebank import Tree
 from glotlab.text.words import language_of_file
-from glotlab.text.corpus import CleanedFile, Corpus, clean_file, corpus_warnings, load_corpus
-from glotlab.text.lines import File, InMemory
-from glotlab.text.reading import read_corpus
-from glotlab.text.sources import SUFFIXES, source_at
-from glotlab.text.spelling import language_of_file
-from glotlab.text.splitting import SplitConfig, has_documents
-from glotlab.text.spool import Spool, spooled
-from glotlab.text.tokenizer import train_tokenizers
-from glotlab.text.trees import Tree
 
 Text = str | os.PathLike[str] | Iterable[str]  # A path, or sentences.
 Texts = Text | Iterable[os.PathLike[str]] | Mapping[str, Text]

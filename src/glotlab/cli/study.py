@@ -17,7 +17,7 @@ from glotlab.cli.options import Commands, Json, argument, option
 from glotlab.cli.printing import print_note, print_table, say
 from glotlab.errors import InputError
 from glotlab.pipeline.new_study import create_study, is_study
-from glotlab.pipeline.presets import Preset, Study
+from glotlab.pipeline.presets import Preset, StudyName
 
 if TYPE_CHECKING:
     from glotlab.pipeline.upgrade.study import Upgraded
@@ -100,7 +100,9 @@ def preset(
             "studies word order in 24 New Testaments.",
         ),
     ],
-    study: Annotated[Study | None, option(f"--study {'|'.join(Study)}", "Change only this study's values.")] = None,
+    study: Annotated[
+        StudyName | None, option(f"--study {'|'.join(StudyName)}", "Change only this study's values.")
+    ] = None,
 ) -> None:
     """Write a preset's values into params.yaml, and list what changed.
 
@@ -122,11 +124,11 @@ def plan(as_json: Json = False) -> None:
     Run it in a study's folder, before `dvc repro`. The time comes from a short trial on this machine.
     """
     from glotlab.pipeline.executors import workers
-    from glotlab.pipeline.order.plan import expected_seconds, plan_language
+    from glotlab.pipeline.models import check_versions
     from glotlab.pipeline.params import read_params, validate
+    from glotlab.pipeline.plan import expected_seconds, plan_language
     from glotlab.pipeline.schema import Params, check_inputs
-    from glotlab.pipeline.work.store import WorkStore, project_root
-    from glotlab.pipeline.work.versions import check_versions
+    from glotlab.pipeline.store import WorkStore, project_root
 
     check_inputs(params := validate(read_params(), Params))
     (store := WorkStore(project_root())).require_current()
@@ -193,7 +195,7 @@ def prune(
     Run it in a study's folder. It frees space in .work, where every experiment's work is kept, and removes no output.
     """
     from glotlab.pipeline.params import languages
-    from glotlab.pipeline.work.prune import prune
+    from glotlab.pipeline.prune import prune
 
     if not is_study(Path()):
         raise InputError("there is no study here. Run this in the project's folder")

@@ -13,9 +13,8 @@ from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.curves import Points, by_theta
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
-from glotlab.order.statistics import asymmetries, free_fixed_p, signed_rank_p
-from glotlab.settings import require_at_least
 from glotlab.order.pls import PLSConfig, explain, hold_families_out, pls_targets
+from glotlab.settings import require_at_least
 
 HEADLINE = (
     *("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"),

@@ -10,26 +10,21 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats, Ints
-from glotlab.order.grid import Experiment
-from glotlab.order.intervals import Estimate, bootstrap_weights, on_one_split, over_repeats, ratio
-from glotlab.order.labels import Labels
-from glotlab.arrays import Floats
 from glotlab.order.intervals import Estimate, bootstrap_weights, on_one_split, over_repeats, ratio
 from glotlab.order.labels import Labels
 from glotlab.order.learning import Scores
-from glotlab.order.variants import Model
-from glotlab.text.tokens import Ints
+from glotlab.order.variants import ModelSpec
 
 MODEL = ["language", "learner", "vocab_size", "perturbation", "unit", "theta", "seed", "vocab_asked"]
 
 
-def model_columns(models: Sequence[Model]) -> pd.DataFrame:
+def model_columns(models: Sequence[ModelSpec]) -> pd.DataFrame:
     rows = [vars(model.variant) | {"learner": model.learner, "vocab_asked": model.vocab_asked} for model in models]
     columns = ["learner", "perturbation", "unit", "theta", "seed", "vocab_asked"]
     return pd.DataFrame(rows, columns=columns).astype({"theta": float})
 
 
-def sentence_table(language: str, sentences: Sequence[str], scores: Mapping[Model, Scores]) -> pd.DataFrame:
+def sentence_table(language: str, sentences: Sequence[str], scores: Mapping[ModelSpec, Scores]) -> pd.DataFrame:
     """`sentences` is the study's test split. The columns `repeat` and `ngram_nats` are there if any model has them."""
     size, scored = len(sentences), list(scores.values())
     tests = {one.repeat: one.sentences or sentences for one in scored}
@@ -51,7 +46,7 @@ def sentence_table(language: str, sentences: Sequence[str], scores: Mapping[Mode
     return models[MODEL].iloc[np.repeat(models.index, size)].assign(**columns).reset_index(drop=True)
 
 
-def is_whole(sentences: pd.DataFrame, language: str, models: Sequence[Model], test_size: int) -> bool:
+def is_whole(sentences: pd.DataFrame, language: str, models: Sequence[ModelSpec], test_size: int) -> bool:
     """Whether a per-sentence table has each test sentence once for each model, and nothing else."""
     if len(sentences) != len(models) * test_size or sentences["nats"].isna().any():
         return False

@@ -4,10 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from glotlab.order.syntax import is_projective
-from glotlab.text.treebank import Tree, Word
 from glotlab.order.rules import is_projective
-from glotlab.text.trees import Tree, Word
+from glotlab.text.treebank import Tree, Word
 
 NOMINAL = {"NOUN", "PROPN"}  # Pronouns and clitics have orders of their own, even in a language whose nouns do not.
 # Universal Dependencies fixes the direction of these, or attaches them by convention, so they say nothing about order.

@@ -2,28 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
-
-from glotlab.errors import InputError, naming
-from glotlab.learners.registry import LEARNERS, learner_class
-from glotlab.order.rules import own_path, perturbation_name
-from glotlab.order.variants import ModelSpec, Unit, Variant
-from glotlab.settings import require
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from glotlab.errors import InputError, naming, require, require_at_least
+from glotlab.errors import InputError, naming
 from glotlab.learners.registry import LEARNERS, NGRAM, learner_class
 from glotlab.order.learning import LanguageData
 from glotlab.order.rules import own_path, perturbation_name
-from glotlab.order.variants import Model, Unit, Variant
+from glotlab.order.variants import ModelSpec, Unit, Variant
+from glotlab.settings import require, require_at_least
 from glotlab.text.corpus import Corpus, CorpusConfig
 from glotlab.text.splitting import sample_given
-from glotlab.text.tokenizer import SMALLEST_VOCABULARY, train_tokenizers
+from glotlab.text.tokens import SMALLEST_VOCABULARY, train_tokenizers
 
 if TYPE_CHECKING:
     from glotlab.findings import Findings
@@ -163,11 +155,11 @@ class LadderConfig:
     def curve(self) -> Curve:
         return Curve(self.thetas, self.seeds, redraw_split=False)
 
-    def models(self, vocab_size: int) -> list[Model]:
+    def models(self, vocab_size: int) -> list[ModelSpec]:
         """The models of one language and rung, with the n-gram's beside them. No question needs the exact reversal."""
         variants = [variant for variant in self.curve.variants() if variant.perturbation != "reverse"]
         learners = dict.fromkeys([self.learner, NGRAM])
-        return [Model(learner, vocab_size, variant) for learner in learners for variant in variants]
+        return [ModelSpec(learner, vocab_size, variant) for learner in learners for variant in variants]
 
 
 def rung_data(language: str, corpus: Corpus, config: CorpusConfig, sentences: int, vocab_size: int) -> LanguageData:

@@ -19,11 +19,8 @@ from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.repeats import Repeats
-from glotlab.order.rules import apply_rule, words_of
-from glotlab.order.syntax import Rule, is_projective, tree_rule
-from glotlab.order.variants import ModelSpec, Variant
 from glotlab.order.rules import Rule, apply_rule, is_projective, tree_rule, words_of
-from glotlab.order.variants import Model, Variant
+from glotlab.order.variants import ModelSpec, Variant
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.tokens import Sentences, Tokens, encode, parse_tokenizer

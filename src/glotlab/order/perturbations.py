@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from glotlab.arrays import Ints, span_indices, starts
 from glotlab.errors import InputError
-from glotlab.order.mallows import mallows
-from glotlab.text.tokens import Ints, span_indices, starts
 
 
 def mallows(uniforms: NDArray[np.float64], theta: float) -> Ints:

@@ -14,9 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from glotlab.arrays import Floats
-from glotlab.errors import require, require_at_least
 from glotlab.findings import NotEnoughData
 from glotlab.seeds import stream
+from glotlab.settings import require, require_at_least
 
 NEGLIGIBLE = 1e-12
 

@@ -17,10 +17,7 @@ import numpy as np
 from glotlab.arrays import Ints
 from glotlab.errors import InputError, naming
 from glotlab.order.perturbations import NAMES, is_by_length_or_sentence
-from glotlab.order.syntax import TREE_RULES, Rule, tree_rule
 from glotlab.text.treebank import Tree, Word
-from glotlab.text.tokens import Ints
-from glotlab.text.trees import Tree, Word
 from glotlab.text.words import with_spaces
 from glotlab.usercode import REFERENCE, users_faults
 

@@ -13,8 +13,7 @@ import regex
 
 from glotlab.errors import naming
 from glotlab.order.repeats import KEEPS_ITS_SPLITS, Splitter, corpus_size, redraw_corpus
-from glotlab.order.rules import COPY, copy_rule
-from glotlab.order.syntax import Rule
+from glotlab.order.rules import COPY, Rule, copy_rule
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.code import SOURCE, imported_files

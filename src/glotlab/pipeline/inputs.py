@@ -7,8 +7,7 @@ from typing import Any
 
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.grid import Grid, active_learners
-from glotlab.order.ladder.rungs import LadderConfig
+from glotlab.order.grid import Grid, LadderConfig, active_learners
 from glotlab.order.learning import LanguageData, TrainingTask
 from glotlab.order.repeats import Redrawn, Repeats
 from glotlab.order.variants import ModelSpec

@@ -14,15 +14,10 @@ from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import NGRAM
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.competence import gap_rows, scores_beside_ngram
-from glotlab.order.curves import point_table
-from glotlab.order.ladder.rungs import LadderConfig, rung_data
-from glotlab.order.learning import TrainingTask, sentence_nats
-from glotlab.order.surprisal import sentence_table
-from glotlab.order.variants import ModelSpec
 from glotlab.order.curves import point_table, sentence_table
 from glotlab.order.grid import LadderConfig, rung_data
-from glotlab.order.learning import Task, sentence_nats
-from glotlab.order.variants import Model
+from glotlab.order.learning import TrainingTask, sentence_nats
+from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpora import study_corpus
 from glotlab.pipeline.corpus_downloads import link_downloads

@@ -22,7 +22,7 @@ from glotlab.fingerprints import file_fingerprint
 from glotlab.learners.checkpoint import CONFIG, FORMAT, read_checkpoint, read_config
 from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, name_of
-from glotlab.order import reference
+from glotlab.order import reference_run
 from glotlab.order.checkpoints import train_checkpoint
 from glotlab.order.learning import TrainingTask, surprisal
 from glotlab.order.variants import ModelSpec
@@ -165,14 +165,14 @@ def check_versions(names: Iterable[str], store: WorkStore) -> None:
     """Check these learners. The store remembers the code that last passed, which is then not run again."""
     for name in names:
         learner, passed = LEARNERS[name], store.home / "verified" / name
-        files = imported_files(Path(inspect.getfile(learner))) | imported_files(Path(reference.__file__))
+        files = imported_files(Path(inspect.getfile(learner))) | imported_files(Path(reference_run.__file__))
         code = work_key(sources=sorted(file.read_text("utf-8") for file in files))
         if passed.exists() and passed.read_text("ascii", "replace") == code:
             continue
         # A worker runs it, so that this process never imports torch and can still fork.
         with workers(RunConfig.local(1), f"Checking the {name}", fork=True) as pool:
-            found = pool.submit(reference.reference_run, learner).result()
-        if not reference.agrees(found, learner.version.reference):
+            found = pool.submit(reference_run.reference_run, learner).result()
+        if not reference_run.agrees(found, learner.version.reference):
             raise InputError(_what_to_do(name, learner, found))
         write(passed, code)
 

@@ -12,11 +12,8 @@ import numpy as np
 from glotlab.arrays import Ints
 from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Cost, Learner
-from glotlab.order.grid import own_perturbations
-from glotlab.order.ladder.rungs import rung_data
-from glotlab.order.learning import LanguageData, TrainingTask
 from glotlab.order.grid import own_perturbations, rung_data
-from glotlab.order.learning import LanguageData, Task
+from glotlab.order.learning import LanguageData, TrainingTask
 from glotlab.order.repeats import Repeats
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths

@@ -27,9 +27,7 @@ from glotlab.order.learning import (
     sentence_scores,
     word_nats,
 )
-from glotlab.order.surprisal import model_columns, sentence_table
 from glotlab.order.variants import ModelSpec
-from glotlab.order.variants import Model
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_table, require_file
