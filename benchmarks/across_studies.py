@@ -23,7 +23,7 @@ from glotlab.pipeline.score_downloads import fetch_scores
 from glotlab.ranking.advice import Adviser
 from glotlab.ranking.baselines import fusion
 from glotlab.ranking.tasks import TASKS
-from glotlab.ranking.training_data import Reference, atlas_reference, task_reference
+from glotlab.ranking.training_scores import TrainingScores
 from glotlab.seeds import stream
 from glotlab.transfer.evidence import Evidence
 from glotlab.transfer.measures import target_quality
@@ -61,7 +61,7 @@ def from_orders(test: pd.DataFrame, order_of: Callable[[str], list[str]]) -> lis
     return [-orders[target].index(source) for source, target in zip(test["source"], test["target"], strict=True)]
 
 
-def advice(reference: Reference, test: pd.DataFrame) -> list[int]:
+def advice(reference: TrainingScores, test: pd.DataFrame) -> list[int]:
     adviser = Adviser(reference, test["target"].unique().tolist(), only=test["source"].unique().tolist())
     return from_orders(test, lambda target: adviser.advise(target, scores_only=True).sources["code"].tolist())
 
@@ -75,12 +75,12 @@ def earlier_advice(python: str, test: pd.DataFrame) -> list[int]:
 def qualities(task: str, train: pd.DataFrame, test: pd.DataFrame, earlier: str | None) -> pd.DataFrame:
     """NDCG@3, with a row a target and a column a way of ranking."""
     evidence = Evidence({code: resolve(code).language for code in {*test["source"], *test["target"]}})
-    hidden = [advice(task_reference(task, without(train, str(code))), own) for code, own in test.groupby("target")]
+    hidden = [advice(TrainingScores.from_task(task, without(train, str(code))), own) for code, own in test.groupby("target")]
     predictions: dict[str, Any] = {
         **({"earlier": earlier_advice(earlier, test)} if earlier else {}),
         "fusion": fusion(evidence, test),
-        "no task": advice(atlas_reference(), test),
-        "task": advice(task_reference(task, train), test),
+        "no task": advice(TrainingScores.from_atlas(), test),
+        "task": advice(TrainingScores.from_task(task, train), test),
         "task, hidden": np.concatenate(hidden),
     }
     return pd.DataFrame(

@@ -16,31 +16,31 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.languages.names import resolve
-from glotlab.ranking.relative_model import FOR_ANOTHER_STUDY
-from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.relative_model import SETTINGS_FOR_PUBLISHED_SCORES
+from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.tasks import TASKS
-from glotlab.ranking.training_data import combined
+from glotlab.ranking.training_scores import combine_tables
 from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence import Evidence
 
 PILOTS = (0, 1, 2, 5)
 
 
-def try_pilots(predictor: Predictor, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def try_pilots(predictor: ScoreModel, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For the pairs of one target, a row for each number of pilots."""
     truth, asked, exact = test["score"].to_numpy(), test.drop(columns="score"), np.zeros(len(test))
     before = predictor.forecast_pilots(asked, np.full(len(test), np.nan), exact, same_setup=False)
-    order = np.argsort(-before.belief.mean)
+    order = np.argsort(-before.distribution.mean)
     shortlist = before.shortlist(order)
     assert shortlist
     found = truth[order[: shortlist.length]].max() >= truth.max() - tolerances(truth[None])[0]
     for count in PILOTS:
         pilots, others = np.where(np.isin(np.arange(len(test)), order[:count]), truth, np.nan), order[count:]
         after = predictor.forecast_pilots(asked, pilots, exact, same_setup=False)
-        errors = (truth - after.belief.mean)[others]
+        errors = (truth - after.distribution.mean)[others]
         yield {
             "pilots": count,
-            "without": np.mean((truth - before.belief.mean)[others] ** 2),
+            "without": np.mean((truth - before.distribution.mean)[others] ** 2),
             "with": np.mean(errors**2),
             "covered": np.mean(np.abs(errors) <= after.margin[others]),
             "length": shortlist.length,
@@ -70,9 +70,9 @@ def main() -> None:
         for target, own in test.groupby("target"):
             known = without(train, str(target)) if hidden else train
             if train is test:  # as with --matrix
-                predictor = Predictor(evidence, known)
+                predictor = ScoreModel(evidence, known)
             elif hidden or not predictor:  # as with --task
-                predictor = Predictor(evidence, combined(known), (), FOR_ANOTHER_STUDY, known)
+                predictor = ScoreModel(evidence, combine_tables(known), (), SETTINGS_FOR_PUBLISHED_SCORES, known)
             rows += try_pilots(predictor, own)
         means = pd.DataFrame(rows).groupby("pilots").mean()
         errors = np.sqrt(means[["without", "with"]]) * 100 / TASKS[task].ceiling

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.languages.catalogue import load_catalogue
 from glotlab.languages.names import Language, resolve
-from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.tasks import TASK_NAMES
 from glotlab.seeds import stream
 from glotlab.transfer.evidence import Evidence
@@ -50,7 +50,7 @@ def time_folds(languages: list[Language], sources: int, targets: int) -> None:
     pairs = full_table(languages, sources, targets)
     evidence, started = Evidence({one.code: one for one in languages[:targets]}), time.process_time()
     for code, test in pairs.groupby("target"):
-        Predictor(evidence, pairs[(pairs["source"] != code) & (pairs["target"] != code)]).predict(test)
+        ScoreModel(evidence, pairs[(pairs["source"] != code) & (pairs["target"] != code)]).predict(test)
     print(
         f"the predictor on the {targets} folds of {sources} × {targets}: {time.process_time() - started:.1f} s of CPU"
     )

@@ -33,16 +33,23 @@ from glotlab.ranking.training_data import task_reference
 from glotlab.scores.score_table import ScoreTable
 from glotlab.transfer.evidence import TYPOLOGY, Evidence
 from glotlab.transfer.measures import target_quality
+from glotlab.pipeline.fetch.published import fetch_scores
+from glotlab.ranking.relative_model import DEFAULT_SETTINGS, SETTINGS_FOR_PUBLISHED_SCORES, RankerSettings, RelativeScoreModel
+from glotlab.ranking.tasks import TASKS
+from glotlab.ranking.training_scores import TrainingScores
+from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
+from glotlab.transfer.measures.quality import target_quality
+from glotlab.transfer.tables.reading import ScoreTable
 
-METHODS: dict[str, Method] = {
-    "default": DEFAULT,
-    "shrunk, as for a published table": FOR_ANOTHER_STUDY,
-    "the prior alone": replace(DEFAULT, learned_share=0),
-    "no prior": replace(DEFAULT, fusion_weight=0),
-    "standardised scores alone": replace(DEFAULT, log_rank_share=0),
-    "log ranks alone": replace(DEFAULT, log_rank_share=1),
-    "no products": replace(DEFAULT, variances=DEFAULT.variances._replace(products=0)),
-    "no kernel between targets": replace(DEFAULT, variances=DEFAULT.variances._replace(affinity=0)),
+METHODS: dict[str, RankerSettings] = {
+    "default": DEFAULT_SETTINGS,
+    "shrunk, as for a published table": SETTINGS_FOR_PUBLISHED_SCORES,
+    "the prior alone": replace(DEFAULT_SETTINGS, learned_share=0),
+    "no prior": replace(DEFAULT_SETTINGS, fusion_weight=0),
+    "standardised scores alone": replace(DEFAULT_SETTINGS, log_rank_share=0),
+    "log ranks alone": replace(DEFAULT_SETTINGS, log_rank_share=1),
+    "no products": replace(DEFAULT_SETTINGS, variances=DEFAULT_SETTINGS.variances._replace(products=0)),
+    "no kernel between targets": replace(DEFAULT_SETTINGS, variances=DEFAULT_SETTINGS.variances._replace(affinity=0)),
 }
 
 
@@ -52,15 +59,15 @@ def qualities(table: ScoreTable) -> dict[str, str]:
     untyped.similarities = {name: values for name, values in evidence.similarities.items() if name not in TYPOLOGY}
     unsized.resources = 0 * evidence.resources
     variants = {name: (evidence, method) for name, method in METHODS.items()}
-    variants |= {"no typology": (untyped, DEFAULT), "no Wikipedia sizes": (unsized, DEFAULT)}
+    variants |= {"no typology": (untyped, DEFAULT_SETTINGS), "no Wikipedia sizes": (unsized, DEFAULT_SETTINGS)}
     found = {}
     for name, (known, method) in variants.items():
-        means = target_quality(table.pairs.assign(predicted=Ranker(known, table.pairs, (), method).held_out)).mean()
+        means = target_quality(table.pairs.assign(predicted=RelativeScoreModel(known, table.pairs, (), method).held_out)).mean()
         found[name] = f"{means['ndcg3']:.2f}, {means['spearman']:.2f}"
     return found
 
 
 if __name__ == "__main__":
     with exit_on_bad_input(), threadpool_limits(1):
-        tables = {name: task_reference(name, fetch_scores(task)).table for name, task in TASKS.items()}
+        tables = {name: TrainingScores.from_task(name, fetch_scores(task)).table for name, task in TASKS.items()}
         print(pd.DataFrame({name: qualities(table) for name, table in tables.items()}).to_string())

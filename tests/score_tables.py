@@ -7,6 +7,8 @@ from glotlab.languages.names import resolve
 from glotlab.ranking.advice import Adviser
 from glotlab.ranking.training_data import own_reference
 from glotlab.scores.score_table import ScoreTable
+from glotlab.ranking.training_scores import TrainingScores
+from glotlab.transfer.tables.reading import ScoreTable
 
 CODES = ["es", "pt", "it", "de", "nl", "sv", "ru", "uk", "pl", "hi", "mr", "bn", "fi", "et"]
 
@@ -36,7 +38,7 @@ def table_of(pairs, features=(), lower_is_better=False):
 
 
 def advise(table, target, **candidates):
-    adviser = Adviser(own_reference(table), [target], **candidates)
+    adviser = Adviser(TrainingScores.from_table(table), [target], **candidates)
     return adviser.advise(adviser.targets[0])
 
 

@@ -27,7 +27,7 @@ def test_the_best_set_is_that_of_brute_force_and_no_swap_improves_the_searched_o
     assert is_optimal
     assert total(losses, chosen) == min(total(losses, rows) for rows in itertools.combinations(range(9), count))
 
-    monkeypatch.setattr(choice, "MOST_COMPARISONS", 0)
+    monkeypatch.setattr(choice, "MAX_COMPARISONS", 0)
     searched, is_optimal = best_set(losses, count)
     assert (is_optimal, len(set(searched))) == (False, count)
     swaps = [{*searched, new} - {old} for old in searched for new in set(range(9)) - set(searched)]

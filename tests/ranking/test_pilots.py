@@ -8,7 +8,7 @@ from scipy import stats
 import glotlab
 from glotlab.languages.names import resolve
 from glotlab.ranking.pilots import student_margin, summarise_runs
-from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence import Evidence
 from score_tables import CODES, related_table
@@ -32,7 +32,7 @@ def rehearsed():
     table = related_table([*CODES, *MORE], noise=0.7)
     evidence, pairs = Evidence(table.languages), table.pairs
     return [
-        (test["score"].to_numpy(), test.drop(columns="score"), Predictor(evidence, pairs[pairs["target"] != code]))
+        (test["score"].to_numpy(), test.drop(columns="score"), ScoreModel(evidence, pairs[pairs["target"] != code]))
         for code, test in pairs.groupby("target")
     ]
 
@@ -42,12 +42,12 @@ def rehearsed():
 def test_top_picks_as_pilots_lower_the_error_and_keep_the_coverage(rehearsed, count):
     before, after, covered = [], [], []
     for truth, asked, predictor in rehearsed:
-        expected = predictor.expected(asked).score
+        expected = predictor.prior(asked).score
         hidden = expected < np.sort(expected)[-count]
         forecast = predictor.forecast_pilots(asked, np.where(hidden, np.nan, truth), np.zeros(len(truth)), True)
         before += list((truth - expected)[hidden])
-        after += list((truth - forecast.belief.mean)[hidden])
-        covered += list((np.abs(truth - forecast.belief.mean) <= forecast.margin)[hidden])
+        after += list((truth - forecast.distribution.mean)[hidden])
+        covered += list((np.abs(truth - forecast.distribution.mean) <= forecast.margin)[hidden])
     assert np.mean(np.square(after)) < np.mean(np.square(before))
     assert 0.85 <= np.mean(covered) <= 0.95
 
@@ -57,7 +57,7 @@ def test_the_shortlist_has_a_near_best_source_nine_times_in_ten_and_is_short(reh
     lengths, found = [], []
     for truth, asked, predictor in rehearsed:
         forecast = predictor.forecast(asked)
-        order = np.argsort(-forecast.belief.mean)
+        order = np.argsort(-forecast.distribution.mean)
         lengths.append(forecast.shortlist(order).length)
         found.append(truth[order[: lengths[-1]]].max() >= truth.max() - tolerances(truth[None])[0])
     assert np.mean(found) >= 0.84

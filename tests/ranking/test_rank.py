@@ -91,7 +91,7 @@ def test_a_data_frame_gives_what_its_file_gives(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(ranker, "MOST_CELLS", 6000)
+    monkeypatch.setattr(ranker, "MAX_CELLS", 6000)
     with pytest.raises(glotlab.InputError, match="has 182 pairs, over the limit"):
         advise(related_table(), "ca")
 

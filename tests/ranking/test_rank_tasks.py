@@ -13,7 +13,7 @@ import glotlab
 from glotlab.cli.main import app
 from glotlab.pipeline import downloads, score_downloads
 from glotlab.ranking.tasks import NN_RANK, TASKS
-from glotlab.ranking.training_data import published_scores
+from glotlab.ranking.training_scores import published_scores
 from loopback import Quiet, serving
 from score_tables import related_table
 
@@ -128,7 +128,7 @@ def test_a_source_counts_with_its_best_treebank_and_a_target_with_the_mean_of_it
         ("en_big", "en_small", 0.9),
         ("en_big", "ja_bccwj", 0.1),
     ]
-    table = next(table for table in TASKS["pos"].tables if table.study == NN_RANK)
+    table = next(table for table in TASKS["pos"].tables if table.publication == NN_RANK)
     scores = published_scores(table, pd.DataFrame(rows, columns=["train_file", "eval_file", "accuracy"]))
     assert scores.to_numpy().tolist() == [["en", "de", pytest.approx(0.7), table.origin]]
 
@@ -138,8 +138,8 @@ def test_the_pinned_facts_are_those_of_the_reference_data(reference_data):
         origins = {row[0].removesuffix(".gz"): row[1:6] for row in csv.reader(file, delimiter="\t")}
     for table in (table for task in TASKS.values() for table in task.tables):
         assert origins[table.name] == [
-            table.study.repository,
-            table.study.commit,
+            table.publication.repository,
+            table.publication.commit,
             table.path,
             str(table.size),
             table.sha256,

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from glotlab.languages.names import Language, resolve
 from glotlab.ranking.baselines import fusion
-from glotlab.ranking.explanations import prediction_parts, reasons
+from glotlab.ranking.explanations import contributions, reasons
 from glotlab.ranking.grouping import standardised
 from glotlab.ranking.relative_model import DEFAULT, Design, Ranker, Variances, projection, solve
 from glotlab.ranking.score_model import SIGNAL_TO_NOISE, Levels, Predictor, Spectra
@@ -17,6 +17,12 @@ from glotlab.ranking.training_data import combined, combined_from_others
 from glotlab.ranking.uncertainty import Belief, significant_lead
 from glotlab.transfer.evidence import Evidence, describe_evidence, has_typology, is_blank
 from glotlab.transfer.measures import quality
+from glotlab.ranking.relative_model import DEFAULT_SETTINGS, Design, RelativeScoreModel, Variances, projection, solve
+from glotlab.ranking.score_model import SIGNAL_TO_NOISE, TargetRegression, ScoreModel, KernelSpectra
+from glotlab.ranking.training_scores import combine_tables, combine_other_tables
+from glotlab.ranking.uncertainty import ScoreDistribution, significant_lead
+from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
+from glotlab.transfer.measures.quality import quality
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
@@ -57,9 +63,9 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
     random = np.random.default_rng(1)
     points = random.normal(size=(2, 9))
     kernels, values = np.exp(-((points[:, :, None] - points[:, None]) ** 2)), points[0] + random.normal(5, 0.3, 9)
-    refits = [Levels(Spectra.of(kernels[:, kept][:, :, kept]), values[kept]) for kept in ~np.eye(9, dtype=bool)]
+    refits = [TargetRegression(KernelSpectra.of(kernels[:, kept][:, :, kept]), values[kept]) for kept in ~np.eye(9, dtype=bool)]
     predicted = [refit.predict(np.delete(kernels[:, row], row, axis=1)) for row, refit in enumerate(refits)]
-    assert Levels(Spectra.of(kernels), values).held_out == pytest.approx(predicted)
+    assert TargetRegression(KernelSpectra.of(kernels), values).held_out == pytest.approx(predicted)
 
     answers, odds = [], []
     for kernel, prior in (kernels[0], 1), (kernels[1], 1), (kernels.mean(axis=0), 2):
@@ -76,7 +82,7 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
 @pytest.mark.parametrize("noise", [[0, 0, 0], [0.5, 0, 2]])
 def test_conditioning_follows_the_textbook_formula(noise):
     random, rows = np.random.default_rng(2), np.array([4, 0, 2])
-    before, scores = Belief(random.normal(size=7), random.normal(size=(7, 3)), random.random(7)), random.normal(size=3)
+    before, scores = ScoreDistribution(random.normal(size=7), random.normal(size=(7, 3)), random.random(7)), random.normal(size=3)
     covariance = before.factors @ before.factors.T + np.diag(before.variance)
     gains = covariance[:, rows] @ np.linalg.inv(covariance[rows][:, rows] + np.diag(noise))
     after, expected = before.given(rows, scores, np.array(noise, float)), covariance - gains @ covariance[rows]
@@ -107,10 +113,10 @@ def test_combining_recovers_scores_from_tables_that_differ_by_an_offset_for_each
     easy = truth.assign(score=truth["score"] + offsets, origin="easy")[truth["source"] < "pt"]
     hard = truth.assign(score=truth["score"] - offsets, origin="hard")[truth["source"] > "et"]
     tables = pd.concat([hard, easy], ignore_index=True)
-    pd.testing.assert_frame_equal(combined(tables), truth, atol=1e-6)
-    pd.testing.assert_frame_equal(combined(truth.assign(origin="")), truth)
+    pd.testing.assert_frame_equal(combine_tables(tables), truth, atol=1e-6)
+    pd.testing.assert_frame_equal(combine_tables(truth.assign(origin="")), truth)
     in_easy = hard[["source", "target"]].merge(easy, how="left")["score"]
-    np.testing.assert_allclose(combined_from_others(tables)[: len(hard)], in_easy)
+    np.testing.assert_allclose(combine_other_tables(tables)[: len(hard)], in_easy)
 
 
 def test_fusion_is_the_mean_percentile_within_each_target():
@@ -128,7 +134,7 @@ def test_a_targets_own_scores_play_no_part_in_what_is_expected_of_it():
     table = related_table()
     evidence, own = Evidence(table.languages), table.pairs["target"] == "nl"
     changed = table.pairs.assign(score=table.pairs["score"].mask(own, 5 - 3 * table.pairs["score"]))
-    before, after = (Predictor(evidence, pairs).ranker.held_out for pairs in (table.pairs, changed))
+    before, after = (ScoreModel(evidence, pairs).relative_model.held_out for pairs in (table.pairs, changed))
     assert before[own] == pytest.approx(after[own])
     assert before[~own] != pytest.approx(after[~own])
 
@@ -140,7 +146,7 @@ def test_an_error_that_all_estimates_of_a_source_share_is_not_learned():
     train, test = split(table.pairs.assign(score=inflated, measured=measured), "pt")
 
     def place_of_finnish(pairs):
-        order = test["source"].to_numpy()[np.argsort(-Ranker(evidence, pairs, (), DEFAULT).predict(test))]
+        order = test["source"].to_numpy()[np.argsort(-RelativeScoreModel(evidence, pairs, (), DEFAULT_SETTINGS).predict(test))]
         return order.tolist().index("fi")
 
     assert place_of_finnish(train.drop(columns="measured")) <= 2
@@ -151,7 +157,7 @@ def test_kernels_stay_kernels_where_evidence_is_missing():
     table = related_table()
     design = Design(Evidence(table.languages | {"de": NOWHERE, "fi": NOWHERE}), table.pairs, (), Variances())
     assert np.linalg.eigvalsh(design.kernels).min() > -1e-9
-    assert np.isfinite(design.pair_columns(design.measures(table.pairs))).all()
+    assert np.isfinite(design.pair_columns(design.inputs(table.pairs))).all()
     assert np.isfinite(design.source_coordinates).all()
 
 
@@ -159,9 +165,9 @@ def test_a_pair_feature_is_learned_whatever_its_scale():
     table = related_table()
     size = np.random.default_rng(4).normal(size=len(table.pairs))
     train, test = split(table.pairs.assign(score=size, size=10 ** (3 * size)), "pl")
-    predictor = Predictor(Evidence(table.languages), train, ["size"])
+    predictor = ScoreModel(Evidence(table.languages), train, ["size"])
     assert quality(test["score"].to_numpy(), predictor.predict(test)["predicted"].to_numpy())[1] > 0.9
-    assert reasons(predictor.ranker, test)[test["score"].argmax()].startswith("high size")
+    assert reasons(predictor.relative_model, test)[test["score"].argmax()].startswith("high size")
 
 
 def test_the_parts_add_up_to_the_prediction_and_distance_is_never_a_reason():
@@ -169,13 +175,13 @@ def test_the_parts_add_up_to_the_prediction_and_distance_is_never_a_reason():
     train, test = split(table.pairs, "pt")
     train, test = train[train["source"] != "it"], test.reset_index(drop=True)  # so that one source is new
     evidence = Evidence(table.languages)
-    ranker = Ranker(evidence, train, (), DEFAULT)
-    assert np.ptp(ranker.predict(test) - prediction_parts(ranker, test).sum(axis=1)) < 1e-9
+    ranker = RelativeScoreModel(evidence, train, (), DEFAULT_SETTINGS)
+    assert np.ptp(ranker.predict(test) - contributions(ranker, test).sum(axis=1)) < 1e-9
     words = dict(zip(test["source"], reasons(ranker, test), strict=True))
     assert "related (West Ibero-Romance)" in words["es"]
     assert "in general" not in words["it"]
 
-    contrary = Ranker(evidence, train.assign(score=-train["score"]), (), DEFAULT)
+    contrary = RelativeScoreModel(evidence, train.assign(score=-train["score"]), (), DEFAULT_SETTINGS)
     assert test["source"][contrary.predict(test).argmax()] in ("fi", "et")  # the table outweighs the prior
     said = " ".join(reasons(contrary, test))
     assert [word for word in ("unrelated", "farther", "distant", "another script") if word in said] == []

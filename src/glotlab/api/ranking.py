@@ -28,18 +28,19 @@ from glotlab.api.arguments import (
 from glotlab.api.notes import with_notes
 from glotlab.errors import InputError, naming
 from glotlab.languages.names import FEWEST_ARTICLES, Language, lookup, resolve
-from glotlab.pipeline.progress import WithProgress
-from glotlab.ranking.advice import PILOTS, TASK, Advice, Adviser, guidance, other_tasks
+from glotlab.pipeline.compute.progress import WithProgress
+from glotlab.ranking.advice import PILOTS, TASK, Advice, Adviser, guidance, task_hint
 from glotlab.ranking.baselines import chosen_models
-from glotlab.ranking.choice import Choice, choose_sources
-from glotlab.ranking.cross_validation import Comparison, cross_validate, plan_workload
+from glotlab.ranking.choice import SourceChoice, choose_sources
+from glotlab.ranking.cross_validation import ModelComparison, cross_validate
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES, TASKS
-from glotlab.ranking.training_data import Reference, atlas_reference, own_reference, task_reference
-from glotlab.scores.layout import TableLayout
-from glotlab.scores.matrix import Orientation, atlas_24, estimates_note
-from glotlab.scores.score_table import read_pilots, read_scores
+from glotlab.ranking.training_scores import TrainingScores
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
-from glotlab.transfer.evidence import describe_evidence, reference_languages, similarity_table
+from glotlab.transfer.evidence.registry import describe_evidence
+from glotlab.transfer.evidence.similarities import reference_languages, similarity_table
+from glotlab.transfer.tables.atlas import Orientation, atlas_24, estimates_note
+from glotlab.transfer.tables.layout import TableLayout
+from glotlab.transfer.tables.reading import read_pilots, read_scores
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def adviser_for(question: Question, targets: Sequence[str]) -> Adviser:
     return Adviser(reference, targets, question.only, question.add, pilots)
 
 
-def _reference(question: Question) -> Reference:
+def _reference(question: Question) -> TrainingScores:
     check_matrix(question.matrix, question.layout)
     task = question.task.lower() if isinstance(question.task, str) else question.task
     if task is not None and not (isinstance(task, str) and task in TASK_NAMES):
@@ -87,12 +88,14 @@ def _reference(question: Question) -> Reference:
                 f"Leave one out, or add your own scores to the task's with {PILOTS}"
             )
         table = read_scores(readable(MATRIX, question.matrix), question.layout)
-        return own_reference(table, None if isinstance(question.matrix, pd.DataFrame) else str(question.matrix))
+        return TrainingScores.from_table(
+            table, None if isinstance(question.matrix, pd.DataFrame) else str(question.matrix)
+        )
     if task in (None, PRETRAINING):
-        return atlas_reference()
-    from glotlab.pipeline.score_downloads import fetch_scores  # only a task needs the code for downloads
+        return TrainingScores.from_atlas()
+    from glotlab.pipeline.fetch.published import fetch_scores  # only a task needs the code for downloads
 
-    return task_reference(task, fetch_scores(TASKS[task]))
+    return TrainingScores.from_task(task, fetch_scores(TASKS[task]))
 
 
 def rank(
@@ -149,7 +152,7 @@ def ranking_for(target: str, question: Question) -> tuple[Advice, dict[str, Any]
     with threadpool_limits(1):  # the matrices are so small that threads only get in each other's way
         adviser = adviser_for(question, [target])
         advice = adviser.advise(adviser.targets[0])
-    return advice, advice.summary() | adviser.reference.summary() | {"guidance": guidance(advice, adviser.reference)}
+    return advice, advice.summary() | adviser.training.summary() | {"guidance": guidance(advice, adviser.training)}
 
 
 def choose(
@@ -191,13 +194,13 @@ def choose(
     return with_notes(choice.sources, choice.notes, routine_warns=True)
 
 
-def choice_for(targets: Sequence[str], count: int, question: Question) -> tuple[Choice, dict[str, Any]]:
+def choice_for(targets: Sequence[str], count: int, question: Question) -> tuple[SourceChoice, dict[str, Any]]:
     """The choice, and all of the command's JSON but the sources and the notes."""
     with threadpool_limits(1):
         adviser = adviser_for(question, targets)
         advice = [adviser.advise(target, scores_only=True) for target in adviser.targets]
     choice = choose_sources(advice, count, question.layout.lower_is_better)
-    return choice, choice.summary() | adviser.reference.summary() | {"guidance": other_tasks(adviser.reference)}
+    return choice, choice.summary() | adviser.training.summary() | {"guidance": task_hint(adviser.training)}
 
 
 def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
@@ -287,18 +290,13 @@ def comparison_from(
     *,
     names: Sequence[str] = (),
     show_progress: bool = True,
-) -> Comparison:
+) -> ModelComparison:
     """Compare the named models, or all, on the user's table or on ATLAS-24 in this orientation."""
     check_matrix(matrix, layout)
     names = chosen_models(names, bool(layout.pair_features))
     table = atlas_24(orientation) if matrix is None else read_scores(readable(MATRIX, matrix), layout)
     with threadpool_limits(1), nullcontext() if isinstance(matrix, pd.DataFrame | None) else naming(matrix):
-        workload = plan_workload(table, names, forest, threads or cpu_count(), psutil.virtual_memory().available)
-        if workload.notice and show_progress:
-            print(f"note: {workload.notice}", file=sys.stderr)
-        elif workload.notice:
-            warnings.warn(workload.notice, stacklevel=3)
-        pool: Executor = ThreadPoolExecutor(workload.threads)  # The models release the GIL for most of their work.
+        pool: Executor = ThreadPoolExecutor(threads or cpu_count())  # The models release the GIL for most of their work.
         pool = WithProgress(pool, "folds") if show_progress else pool
         try:
             comparison = cross_validate(table, pool, forest, names)

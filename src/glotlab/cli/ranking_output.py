@@ -21,7 +21,7 @@ from glotlab.cli.printing import (
     say,
 )
 from glotlab.ranking.baselines import DEFAULT_NAME
-from glotlab.ranking.cross_validation import Comparison
+from glotlab.ranking.cross_validation import ModelComparison
 from glotlab.ranking.pilots import PILOT_ORIGIN
 from glotlab.ranking.tasks import PRETRAINING, TASKS
 from glotlab.scores.layout import TableLayout
@@ -222,7 +222,7 @@ def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[st
     say(LEGEND)
 
 
-def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
+def _print_differences(comparison: ModelComparison, places: dict[str, int]) -> None:
     subject = f"The default, {DEFAULT_NAME}," if comparison.reference == DEFAULT_NAME else comparison.reference
     say(f"{subject} minus each other model, with paired 95% intervals over targets:")
     shown = ["ndcg3", "regret", "rho"]
@@ -239,7 +239,7 @@ def _print_differences(comparison: Comparison, places: dict[str, int]) -> None:
     print_table_apart(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
 
 
-def _print_coverage(comparison: Comparison, digits: int) -> None:
+def _print_coverage(comparison: ModelComparison, digits: int) -> None:
     coverage, width = comparison.intervals["coverage"], number(comparison.intervals["width"], digits)
     say(f"The default's 90% intervals cover {coverage:.1%} of the held-out scores, and are {width} wide. By target:")
     rows = [

@@ -28,7 +28,7 @@ def fetch_scores(task: Task) -> pd.DataFrame:
 
 
 def _remote(table: PublishedTable) -> Remote:
-    url = f"{HOST}/{table.study.repository}/{table.study.commit}/{table.path}"
+    url = f"{HOST}/{table.publication.repository}/{table.publication.commit}/{table.path}"
     return Remote(url, table.size, table.sha256, name=table.name)
 
 

@@ -1,4 +1,7 @@
-"""The best sources for a target: measured scores where there are any, and predictions elsewhere."""
+"""Rank the sources for a target, and say what to do with the ranking.
+
+`Adviser` resolves the user's languages, lists each target's candidates, fits a `ScoreModel`, and returns `Advice`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,39 +14,35 @@ from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, has_script
 from glotlab.messages import Option, Routine
 from glotlab.ranking.explanations import cautions, missing_relatives, reasons
-from glotlab.ranking.pilots import (
-    PILOT_ORIGIN,
-    TABLE_ORIGIN,
-    Scale,
-    score_sources,
-    summarise_runs,
-    table_scale,
-    task_scale,
-)
-from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY
-from glotlab.ranking.score_model import Predictor
+from glotlab.ranking.pilots import PILOT_ORIGIN, TABLE_ORIGIN, PilotScale, merge_scores, summarise_runs, units_for_task, units_for_user_table
+from glotlab.ranking.relative_model import DEFAULT_SETTINGS, SETTINGS_FOR_PUBLISHED_SCORES
+from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.tasks import PRETRAINING, TASKS
-from glotlab.ranking.training_data import Reference
+from glotlab.ranking.training_scores import TrainingScores
 from glotlab.ranking.uncertainty import COVERAGE, FEW_TARGETS, Shortlist, calibration_notes, source_groups
 from glotlab.scores.score_table import ScoreTable, oriented_pairs
 from glotlab.transfer.evidence import Evidence, blank_notes, describe_evidence, is_blank
 
 COLUMNS = ["code", "name", "score", "low", "high", "basis", "group", "reasons", "origin", "published"]
+ONLY, ADD = Option("--only", "only"), Option("--add", "add")
+TASK, PILOTS = Option("--task", "task"), Option("--pilots", "pilots")
 
 
 @dataclass(frozen=True)
 class Advice:
-    code: str
+    """The ranked sources for one target."""
+
+    code: str  # the target's code in the table
     target: Language
     sources: pd.DataFrame  # COLUMNS, best first
     shortlist: Shortlist | None
-    relatives: list[Language]  # close ones with text to train on, which are not candidates
+    relatives: list[Language]  # close relatives that have text to train on, but are not candidates
     new_sources: list[str]  # the added candidates that have neither a score in the table nor a pilot
     has_pilots: bool
     notes: list[str]  # how the input was read, and warnings
 
     def summary(self) -> dict[str, Any]:
-        """All but the sources and the notes, as plain values."""
+        """Everything but the sources and the notes, as values for JSON."""
         return {
             "target": self.code,
             "name": self.target.name,
@@ -57,81 +56,113 @@ class Advice:
 
 
 class Adviser:
-    """Advises on several targets from one model.
+    """Ranks sources for several targets, which share one fitted model.
 
-    `only` replaces the table's sources as candidates, and `add` joins them. Neither changes another's score. `pilots`
-    has a row for each of the user's own runs, and their sources join the candidates unless `only` is given.
+    `only` replaces the table's sources as candidates, and `add` extends them. Neither changes any source's score.
+    `pilots` has a row for each of the user's own runs, whose sources become candidates unless `only` is given.
     """
 
     def __init__(
         self,
-        reference: Reference,
+        training: TrainingScores,
         targets: Sequence[str],
         only: Sequence[str] = (),
         add: Sequence[str] = (),
         pilots: ScoreTable | None = None,
     ) -> None:
-        self.reference, table = reference, reference.table
-        self._languages, self._notes = dict(table.languages), [*table.notes, *(pilots.notes if pilots else ())]
-        self._pairs, self._sign = oriented_pairs(table), -1 if table.lower_is_better else 1
-        self._learned = list(self._pairs["source"].unique())
-        self.targets = self._place(targets)
+        self.training, table = training, training.table
+        self._pairs = oriented_pairs(table)  # in which higher scores are better
+        self._sign = -1 if table.lower_is_better else 1
+        self._table_sources = list(self._pairs["source"].unique())
+        self._notes = [*table.notes, *(pilots.notes if pilots else ())]
+
+        self._languages = dict(table.languages)  # `_register` adds those that the table lacks
+        self.targets = self._register_all(targets)
         with naming(ONLY.name):
-            self._only = self._place(only)
+            self._only = self._register_all(only)
         with naming(ADD.name):
-            self._added = self._place(add)
-        self._runs = self._place_runs(pilots)
-        self._units, notes = self._units_of_runs()
-        self._notes += notes
-        self._evidence, self._predictors = Evidence(self._languages), dict[tuple[str, ...], Predictor]()
-        self._notes += blank_notes(self._evidence)
+            self._added = self._register_all(add)
+        self._runs = self._pilot_runs(pilots)
+        self._units, unit_notes = self._pilot_units()
+
+        self._evidence = Evidence(self._languages)
+        self._notes += [*unit_notes, *blank_notes(self._evidence)]
         self._calibration_notes = calibration_notes(self._pairs)
+        self._models: dict[tuple[str, ...], ScoreModel] = {}  # by the pair features that they use
 
     def advise(self, target: str, scores_only: bool = False) -> Advice:
-        """For one of `targets`. With `scores_only`, the reasons and the shortlist are left empty, which is quicker."""
-        languages, table, notes = self._languages, self.reference.table, list(self._notes)
+        """Rank the sources for one of `targets`. `scores_only` saves time by skipping the reasons and the shortlist."""
+        languages, notes = self._languages, list(self._notes)
+        language = languages[target]
         pilots = summarise_runs(self._runs[self._runs["target"] == target])
-        candidates = self._candidates(target, [*self._learned, *pilots.index], notes)
-        own = [source for source in self._learned if not is_same_language(languages[source], languages[target])]
-        asked = pairs_to_ask(table, self._pairs, [*self._learned, *pilots.index, *candidates], target)
-        predictor = self._predictor(usable_features(table, asked, own, candidates, notes))
+        scored_sources = [*self._table_sources, *pilots.index]
+        candidates = self._candidates(target, scored_sources, notes)
+        table_sources = [source for source in self._table_sources if not _same_language(languages[source], language)]
 
-        scored = score_sources(self.reference, predictor, asked, pilots, self._units)
-        if scored.scale.is_guessed and len(self.targets) > 1:
+        # All of the table's sources are predicted, so that the choice of candidates changes no score.
+        pairs = self._target_pairs(target, [*scored_sources, *candidates])
+        model = self._model(_usable_features(self.training.table, pairs, table_sources, candidates, notes))
+        merged = merge_scores(self.training, model, pairs, pilots, self._units)
+        if merged.scale.is_guessed and len(self.targets) > 1:
             raise InputError(
-                f"the pilots for {languages[target]} are on another scale than the table, so its scores cannot be "
+                f"the pilots for {language} are on another scale than the table, so its scores cannot be "
                 "weighed against other targets'. Give the pilots in the table's units, or choose another task"
             )
-        rows = scored.rows.assign(reasons="" if scores_only else reasons(predictor.ranker, asked))
-        learned = rows[rows["code"].isin(own)]
-        rows = rows[rows["code"].isin(candidates)].sort_values(["score", "expected"], ascending=False)
-        if len(learned) > 1 and not np.ptp(learned["expected"]) > learned["gap"].min():
-            notes.append(self._chance_note(target, rows))
+        all_rows = merged.rows.assign(reasons="" if scores_only else reasons(model.relative_model, pairs))
+        rows = all_rows[all_rows["code"].isin(candidates)].sort_values(["score", "prior_score"], ascending=False)
         rows["group"] = source_groups(rows)
-        notes += scored.notes
-        if (rows["basis"] == "predicted").any():
-            notes += [*cautions(predictor.ranker, asked, scored.forecast.calibration), *self._calibration_notes]
 
-        shortlist = None if scores_only else scored.shortlist(rows.index.to_numpy())
-        relatives = missing_relatives(languages[target], [languages[source] for source in candidates])
-        new = [source for source in self._added if source not in (*self._learned, *pilots.index)]
-        sources = self._for_the_user(rows, scored.scale)
+        table_rows = all_rows[all_rows["code"].isin(table_sources)]
+        if len(table_rows) > 1 and not np.ptp(table_rows["prior_score"]) > table_rows["gap"].min():
+            notes.append(self._chance_note(target, rows))
+        notes += merged.notes
+        if (rows["basis"] == "predicted").any():
+            notes += [*cautions(model.relative_model, pairs, merged.forecast.calibration), *self._calibration_notes]
+
         return Advice(
-            target, languages[target], sources, shortlist, relatives, new, len(pilots) > 0, list(dict.fromkeys(notes))
+            code=target,
+            target=language,
+            sources=self._in_user_units(rows, merged.scale),
+            shortlist=None if scores_only else merged.shortlist(rows.index.to_numpy()),
+            relatives=missing_relatives(language, [languages[source] for source in candidates]),
+            new_sources=[source for source in self._added if source not in scored_sources],
+            has_pilots=len(pilots) > 0,
+            notes=list(dict.fromkeys(notes)),
         )
 
-    def _place(self, texts: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(place(text, self.reference.table, self._languages, self._notes) for text in texts))
+    def _register_all(self, names: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(self._register(name, self._notes) for name in names))
 
-    def _place_runs(self, pilots: ScoreTable | None) -> pd.DataFrame:
-        """The runs of the targets that were asked about, with the table's codes, and with higher scores better."""
+    def _register(self, name: str, notes: list[str]) -> str:
+        """The code of the language that the user named. It is added to `_languages` if it is new."""
+        languages = self._languages
+        language, note = self.training.table.resolve(name)
+        notes += filter(None, [note])
+        if languages.get(language.code) == language:
+            return language.code
+        by_script = {other.script: code for code, other in languages.items() if _same_language(other, language)}
+        if language.script in by_script:
+            return by_script[language.script]
+        if by_script and not has_script(name):  # The user gave no script, so use the table's.
+            return next(iter(by_script.values()))
+        if is_blank(language):
+            raise InputError(
+                f"nothing is known about {language}: no typology, lineage, script or location. "
+                f"Name a close relative, or give its script, as in {language.code}_Latn"
+            )
+        code = f"{language.code}-{language.script}" if language.code in languages else language.code
+        languages[code] = language
+        return code
+
+    def _pilot_runs(self, pilots: ScoreTable | None) -> pd.DataFrame:
+        """The runs for `targets`, with the table's codes, and with higher scores better."""
         if pilots is None:
             return pd.DataFrame({"source": [], "target": [], "score": []})
-        # A label is read as the user would be who typed it as an argument. The pilots' notes have said how.
+        # Resolve the pilots' labels as we resolve a name on the command line. `pilots.notes` already has the notes.
         labels = {
             language.code: label for label, language in pilots.labels.items() if language.code in pilots.languages
         }
-        codes = {code: place(label, self.reference.table, self._languages, []) for code, label in labels.items()}
+        codes = {code: self._register(label, notes=[]) for code, label in labels.items()}
         runs = pilots.pairs[["source", "target"]].map(codes.get).assign(score=self._sign * pilots.pairs["score"])
         if not (wanted := runs["target"].isin(self.targets)).any():
             raise InputError(
@@ -144,51 +175,60 @@ class Adviser:
             self._notes.append(Routine(f"Left out the pilots of other targets ({others})."))
         return runs[wanted]
 
-    def _units_of_runs(self) -> tuple[Scale, list[str]]:
+    def _pilot_units(self) -> tuple[PilotScale, list[str]]:
         runs, table = (self._sign * rows["score"].to_numpy(float) for rows in (self._runs, self._pairs))
         if not len(runs):
-            return Scale(), []
-        if self.reference.task in TASKS:
-            return task_scale(runs, table, self.reference.bounds[1])
-        return table_scale(runs, table)
+            return PilotScale(), []
+        if self.training.task in TASKS:
+            return units_for_task(runs, table, self.training.bounds[1])
+        return units_for_user_table(runs, table)
 
-    def _candidates(self, target: str, usual: Sequence[str], notes: list[str]) -> list[str]:
-        language, wanted = self._languages[target], dict.fromkeys([*(self._only or usual), *self._added])
-        candidates = [source for source in wanted if not is_same_language(self._languages[source], language)]
+    def _candidates(self, target: str, default: Sequence[str], notes: list[str]) -> list[str]:
+        language, wanted = self._languages[target], dict.fromkeys([*(self._only or default), *self._added])
+        candidates = [source for source in wanted if not _same_language(self._languages[source], language)]
         if not candidates:
             raise InputError(f"there is no candidate but {language} itself. Name some with {ADD}")
         if len(candidates) < len(wanted) and (target in [*self._only, *self._added] or target not in wanted):
             notes.append(Routine(f"{language.name} is left out as a source for itself, in any script."))
         return candidates
 
+    def _target_pairs(self, target: str, sources: Sequence[str]) -> pd.DataFrame:
+        """A row for each source, with the table's score and pair features for it and the target, or NaN."""
+        known, unscored = self._pairs, self.training.table.unscored
+        if len(unscored):
+            known = pd.concat([known, unscored]).drop_duplicates(["source", "target"])
+        sources = [source for source in dict.fromkeys(sources) if source != target]
+        pairs = pd.DataFrame({"source": sources, "target": target})
+        return pairs.merge(known[known["target"] == target], how="left", on=["source", "target"])
+
+    def _model(self, pair_features: tuple[str, ...]) -> ScoreModel:
+        if pair_features not in self._models:
+            settings = SETTINGS_FOR_PUBLISHED_SCORES if self.training.task else DEFAULT_SETTINGS
+            tables = self.training.published if self.training.task in TASKS else None
+            self._models[pair_features] = ScoreModel(self._evidence, self._pairs, pair_features, settings, tables)
+        return self._models[pair_features]
+
     def _chance_note(self, target: str, rows: pd.DataFrame) -> str:
-        """It is a warning unless every score is a published one, whose order does not rest on the model."""
-        doubt = f"For {self._languages[target].name} the model cannot tell the table's best source from its worst"
-        if self.reference.task and (rows["basis"] == "measured").all():
-            return Routine(f"{doubt}, so its reasons say little. The measured scores do not depend on it.")
+        """Say that the model cannot order the sources. It is only a routine note if all scores are published ones."""
+        problem = f"For {self._languages[target].name} the model cannot tell the table's best source from its worst"
+        if self.training.task and (rows["basis"] == "measured").all():
+            return Routine(f"{problem}, so its reasons say little. The measured scores do not depend on it.")
         return (
-            f"{doubt}, so its reasons and the order of its predictions may be chance. "
+            f"{problem}, so its reasons and the order of its predictions may be chance. "
             "`glotlab evaluate` tests it on the table."
         )
 
-    def _predictor(self, features: tuple[str, ...]) -> Predictor:
-        if features not in self._predictors:
-            method = FOR_ANOTHER_STUDY if self.reference.task else DEFAULT
-            tables = self.reference.published if self.reference.task in TASKS else None
-            self._predictors[features] = Predictor(self._evidence, self._pairs, features, method, tables)
-        return self._predictors[features]
-
-    def _for_the_user(self, rows: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-        """In the user's own direction and on the pilots' scale, with no score beyond what is possible."""
+    def _in_user_units(self, rows: pd.DataFrame, scale: PilotScale) -> pd.DataFrame:
+        """The result's COLUMNS, in the table's own direction and the pilots' units, clipped to possible scores."""
 
         def shown(scores: "pd.Series[float]") -> "pd.Series[float]":
-            bounded = scores.clip(*self.reference.bounds)
+            bounded = scores.clip(*self.training.bounds)
             return self._sign * (scale.factor * bounded + scale.offset) + 0.0  # the sum turns -0.0 into 0.0
 
         step, score = self._sign * rows["margin"], rows["score"]
         low, high = score - step, score + step
         # A prediction beyond every published score is not credible, unless a pilot has passed them too.
-        best = self.reference.published["score"].max() if self.reference.task in TASKS else np.inf
+        best = self.training.published["score"].max() if self.training.task in TASKS else np.inf
         if not (score[rows["basis"] == "measured"] > best).any():
             low, score = low.clip(upper=best), score.clip(upper=best)
         rows = rows.assign(low=shown(low), high=shown(high), score=shown(score))
@@ -197,57 +237,24 @@ class Adviser:
         return rows.assign(name=names, basis=basis)[COLUMNS].reset_index(drop=True)
 
 
-ONLY, ADD = Option("--only", "only"), Option("--add", "add")
-
-
-def place(text: str, table: ScoreTable, languages: dict[str, Language], notes: list[str]) -> str:
-    """The language's key in `languages`, which gains it if it is new."""
-    language, note = table.resolve(text)
-    notes += filter(None, [note])
-    if languages.get(language.code) == language:
-        return language.code
-    forms = {other.script: code for code, other in languages.items() if is_same_language(other, language)}
-    if language.script in forms:
-        return forms[language.script]
-    if forms and not has_script(text):  # the table knows best how its language is written
-        return next(iter(forms.values()))
-    if is_blank(language):
-        raise InputError(
-            f"nothing is known about {language}: no typology, lineage, script or location. "
-            f"Name a close relative, or give its script, as in {language.code}_Latn"
-        )
-    code = f"{language.code}-{language.script}" if language.code in languages else language.code
-    languages[code] = language
-    return code
-
-
-def is_same_language(one: Language, other: Language) -> bool:
-    """Whatever their scripts."""
+def _same_language(one: Language, other: Language) -> bool:
+    """Whether they are the same language, in any scripts."""
     return (one.iso639_3, one.glottocode) == (other.iso639_3, other.glottocode)
 
 
-def pairs_to_ask(table: ScoreTable, pairs: pd.DataFrame, sources: Sequence[str], target: str) -> pd.DataFrame:
-    """A row a source, with the score and the pair features that the table has for it and the target, or NaN."""
-    if len(table.unscored):
-        pairs = pd.concat([pairs, table.unscored]).drop_duplicates(["source", "target"])
-    asked = pd.DataFrame(
-        {"source": [source for source in dict.fromkeys(sources) if source != target], "target": target}
-    )
-    return asked.merge(pairs[pairs["target"] == target], how="left", on=["source", "target"])
-
-
-def usable_features(
-    table: ScoreTable, asked: pd.DataFrame, own: Sequence[str], candidates: Sequence[str], notes: list[str]
+def _usable_features(
+    table: ScoreTable, pairs: pd.DataFrame, table_sources: Sequence[str], candidates: Sequence[str], notes: list[str]
 ) -> tuple[str, ...]:
-    """A model that leans on a pair feature is lost without it. So they are used only if most predictions have them.
+    """The table's pair features, or none if most of the pairs to predict lack them.
 
-    The table's `own` sources decide, so that the choice of candidates changes no score.
+    A model that was trained with a pair feature predicts poorly without it. Only the pairs of `table_sources` are
+    counted, so that the choice of candidates changes no score.
     """
-    open_pairs = asked[asked["score"].isna()]
-    lacks = open_pairs[list(table.pair_features)].isna().any(axis=1)
-    deciding, shown = (lacks[open_pairs["source"].isin(sources)] for sources in (own, candidates))
-    dropped = 2 * deciding.sum() > len(deciding)
-    if (counted := deciding if dropped else shown).any():
+    unscored = pairs[pairs["score"].isna()]
+    lacks = unscored[list(table.pair_features)].isna().any(axis=1)
+    in_table, in_candidates = (lacks[unscored["source"].isin(sources)] for sources in (table_sources, candidates))
+    dropped = 2 * in_table.sum() > len(in_table)
+    if (counted := in_table if dropped else in_candidates).any():
         notes.append(
             f"The table lacks pair features for {counted.sum()} of the {len(counted)} pairs to predict, so "
             f"{'none are used' if dropped else 'those count as average'}. Give them in rows with an empty score."
@@ -255,14 +262,12 @@ def usable_features(
     return () if dropped else table.pair_features
 
 
-TASK, PILOTS = Option("--task", "task"), Option("--pilots", "pilots")
-
-
-def guidance(advice: Advice, reference: Reference) -> list[str]:
-    sentences = [_how_many(advice)]
-    if reference.task == PRETRAINING and (advice.sources["score"] < 0).all():
+def guidance(advice: Advice, training: TrainingScores) -> list[str]:
+    """Sentences on what to do with the ranking: how many sources to try, and which others to consider."""
+    sentences = [_how_many_to_try(advice)]
+    if training.task == PRETRAINING and (advice.sources["score"] < 0).all():
         sentences.append(_all_below_zero(advice))
-    if reference.task != PRETRAINING and len(new := advice.sources[advice.sources["code"].isin(advice.new_sources)]):
+    if training.task != PRETRAINING and len(new := advice.sources[advice.sources["code"].isin(advice.new_sources)]):
         places = ", ".join(f"{name} (place {place + 1})" for place, name in zip(new.index, new["name"], strict=True))
         sentences.append(
             f"The table has no score from {places}. Such a source is predicted as if its training data were of "
@@ -274,12 +279,12 @@ def guidance(advice: Advice, reference: Reference) -> list[str]:
             f"Close relatives that are not candidates: {relatives}. "
             f"Rank them too with {ADD.set_to(','.join(one.code for one in advice.relatives))}."
         )
-    return [*sentences, *other_tasks(reference)]
+    return [*sentences, *task_hint(training)]
 
 
-def other_tasks(reference: Reference) -> list[str]:
-    """Most users fine-tune, and the default is not about that."""
-    if reference.task != PRETRAINING:
+def task_hint(training: TrainingScores) -> list[str]:
+    """Point to `--task`, because most users fine-tune and the default advice is about pretraining."""
+    if training.task != PRETRAINING:
         return []
     *others, last = TASKS
     return [f"For fine-tuning on a task, the best sources differ: give {TASK} with {', '.join(others)} or {last}."]
@@ -297,7 +302,7 @@ def _all_below_zero(advice: Advice) -> str:
     return f"{meaning} If you need a second language, for lack of text or for a bilingual model, take the first ones."
 
 
-def _how_many(advice: Advice) -> str:
+def _how_many_to_try(advice: Advice) -> str:
     first, shortlist = advice.sources.iloc[0], advice.shortlist
     if len(advice.sources) == 1:
         return f"{first['name']} is the only candidate."
@@ -306,14 +311,14 @@ def _how_many(advice: Advice) -> str:
     if shortlist.length == 1 and first["origin"] == TABLE_ORIGIN:
         return f"{first['name']} comes first. Its score has no interval, so the lead may be chance."
     tolerance = float(f"{shortlist.tolerance:.2g}")
-    promise = f"a {COVERAGE:.0%} chance of a score within {tolerance:g} of the best candidate's"
+    chance = f"a {COVERAGE:.0%} chance of a score within {tolerance:g} of the best candidate's"
     is_pilot = advice.sources["origin"].str.startswith(PILOT_ORIGIN)
     if (tried := is_pilot[: shortlist.length].sum()) == shortlist.length:
-        action = f"Your pilots already give {promise}."
+        action = f"Your pilots already give {chance}."
     elif shortlist.length == 1:
-        action = f"Try {first['name']} alone for {promise}."
+        action = f"Try {first['name']} alone for {chance}."
     else:
-        action = f"Try the first {shortlist.length} sources{f' (you have run {tried})' if tried else ''} for {promise}."
+        action = f"Try the first {shortlist.length} sources{f' (you have run {tried})' if tried else ''} for {chance}."
     rough = ", so it is rough" if shortlist.targets < FEW_TARGETS else ""
     invitation = "" if advice.has_pilots else f" Your own results, given with {PILOTS}, improve the predictions."
     return f"{action} This is calibrated on {shortlist.targets} held-out targets{rough}.{invitation}"

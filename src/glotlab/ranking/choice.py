@@ -1,4 +1,4 @@
-"""A few sources for several targets, each of which is then served by the best of the few."""
+"""Choose a few sources for several targets, so that the mean score is best when each target uses its best one."""
 
 import itertools
 import math
@@ -12,24 +12,24 @@ from glotlab.arrays import Floats, Numbers
 from glotlab.errors import InputError
 from glotlab.ranking.advice import Advice
 
-MOST_COMPARISONS = 30_000_000  # sets × their size × targets. Past this, a local search replaces trying every set
-SETS_AT_A_TIME = 2000
+MAX_COMPARISONS = 30_000_000  # sets × their size × targets. Above this, a local search replaces the exhaustive one
+SETS_PER_BATCH = 2000
 TIE_BREAK = 1e-6  # among sets that serve the targets equally, the one whose sources are best on average wins
 
 
 @dataclass(frozen=True)
-class Choice:
+class SourceChoice:
     sources: pd.DataFrame  # code, name, and `serves`: the codes of the targets whose best chosen source it is
     targets: pd.DataFrame  # code, name, source, its score, low, high, basis and origin; the `best` source, and `loss`
     is_optimal: bool  # every set was tried
     notes: list[str]
 
     def summary(self) -> dict[str, Any]:
-        """All but the sources and the notes, as plain values."""
+        """Everything but the sources and the notes, as values for JSON."""
         return {"targets": self.targets.to_dict("records"), "optimal": self.is_optimal}
 
 
-def choose_sources(advice: list[Advice], count: int, lower_is_better: bool) -> Choice:
+def choose_sources(advice: list[Advice], count: int, lower_is_better: bool) -> SourceChoice:
     """The `count` candidates that give the targets the best mean score."""
     rows = pd.concat({one.code: one.sources.set_index("code") for one in advice}, names=["target", "source"])
     scores = rows["score"].unstack("target")[[one.code for one in advice]]  # NaN where a source is the target itself
@@ -57,7 +57,7 @@ def choose_sources(advice: list[Advice], count: int, lower_is_better: bool) -> C
     ]
     sources.sort(key=lambda source: -len(source["serves"]))
     notes = [note for one in advice for note in one.notes]
-    return Choice(pd.DataFrame(sources), pd.DataFrame(targets), is_optimal, list(dict.fromkeys(notes)))
+    return SourceChoice(pd.DataFrame(sources), pd.DataFrame(targets), is_optimal, list(dict.fromkeys(notes)))
 
 
 def best_set(losses: Floats, count: int) -> tuple[Numbers, bool]:
@@ -78,12 +78,12 @@ def best_set(losses: Floats, count: int) -> tuple[Numbers, bool]:
         others = np.setdiff1d(sources, kept)
         return cheapest(np.column_stack([np.tile(kept, (len(others), 1)), others]))
 
-    if math.comb(len(losses), count) * count * max(losses.shape[1], 10) <= MOST_COMPARISONS:
+    if math.comb(len(losses), count) * count * max(losses.shape[1], 10) <= MAX_COMPARISONS:
         every = np.array(list(itertools.combinations(sources, count)))
-        batches = np.array_split(every, math.ceil(len(every) / SETS_AT_A_TIME))
+        batches = np.array_split(every, math.ceil(len(every) / SETS_PER_BATCH))
         return cheapest(np.array([cheapest(batch) for batch in batches])), True
 
-    # Add the most useful source each time, then swap one at a time for as long as that helps.
+    # Add sources greedily, then swap one at a time until no swap helps.
     chosen = sources[:0]
     for _ in range(count):
         chosen = with_best_addition(chosen)

@@ -1,18 +1,23 @@
-"""Held-out accuracy of the default and the baselines on one score table, all on the same folds."""
+"""Compare the ranker with its baselines on one score table, holding out each target in turn."""
 
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.findings import Findings
-from glotlab.ranking.baselines import DEFAULT_NAME, MODEL, MODELS, compared_models
+from glotlab.languages.uriel import packaged_grambank
+from glotlab.messages import Option
+from glotlab.ranking.baselines import FixedRanking, LangRank, fusion, langrank_design
+from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.uncertainty import FEW_TARGETS, calibration_notes, told_apart_correctly
 from glotlab.scores.score_table import ScoreTable, oriented_pairs
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
@@ -21,18 +26,96 @@ from glotlab.transfer.evidence import Evidence, blank_notes
 from glotlab.transfer.forest_kernels import MOST_ROWS
 from glotlab.transfer.measures import QUALITIES, Bootstrap, percentile_interval, target_quality
 from glotlab.transfer.protocols import without_script
+from glotlab.transfer.evaluation import Evaluation, predict_held_out
+from glotlab.transfer.evidence.registry import Evidence, blank_notes
+from glotlab.transfer.forest.trees import MOST_ROWS
+from glotlab.transfer.measures.bootstrap import Bootstrap, percentile_interval
+from glotlab.transfer.measures.quality import QUALITIES, target_quality
+from glotlab.transfer.models import NoFeatures
+from glotlab.transfer.protocols import LeaveOneTargetOut, without_script
+from glotlab.transfer.study import forest_evaluation
+from glotlab.transfer.tables.layout import PAIR_FEATURE
+from glotlab.transfer.tables.matrix import oriented_pairs
+from glotlab.transfer.tables.reading import ScoreTable
 
+DEFAULT_NAME = "kernel_ranker"
+MODELS = (DEFAULT_NAME, "paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion")
+MODEL = Option("--model", "models")
 MEASURES = ["rho", "r2", *QUALITIES]
 RESAMPLES = 2000
-FEWEST_TARGETS = 3
+MIN_TARGETS = 3
+
+
+class KernelRanker(BaseEstimator):  # type: ignore[misc]
+    """`ScoreModel` as a scikit-learn estimator. `X` is a table of pairs without their scores."""
+
+    def __init__(self, evidence: Evidence, pair_features: Sequence[str] = ()) -> None:
+        self.evidence, self.pair_features = evidence, pair_features
+
+    def fit(self, X: pd.DataFrame, y: Floats) -> Self:
+        self.model_ = ScoreModel(self.evidence, X.assign(score=y), self.pair_features)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> NDArray[np.void]:
+        """For each pair, a record of the columns of `ScoreModel.predict`, which takes one target at a time."""
+        X = X.reset_index(drop=True)
+        by_target = [self.model_.predict(pairs) for _, pairs in X.groupby("target")]
+        return np.asarray(pd.concat(by_target).sort_index().to_records(index=False))
+
+
+def chosen_models(names: Sequence[str], has_pair_features: bool) -> list[str]:
+    """The named models, each once, or with no names all that apply. If the default is among them, it comes first."""
+    possible = [name for name in MODELS if has_pair_features or name != "langrank_features"]
+    for name in names:
+        if name not in MODELS:
+            raise InputError(f"{MODEL.name} has {name!r}, but the models are {', '.join(MODELS)}")
+        if name not in possible:
+            raise InputError(f"{name} learns from pair features. Name their columns with {PAIR_FEATURE}")
+    return sorted(dict.fromkeys(names or possible), key=lambda name: name != DEFAULT_NAME)
+
+
+def compared_models(
+    evidence: Evidence,
+    pairs: pd.DataFrame,
+    pair_features: Sequence[str] = (),
+    forest: ForestConfig = PAPERS_FOREST,
+    names: Sequence[str] = (),
+) -> dict[str, Evaluation]:
+    """Each of the `chosen_models` on these pairs, with one target held out at a time."""
+    scores, (source, target) = pairs[["source", "target", "score"]], evidence.ends(pairs)
+    evaluations = {}
+    for name in chosen_models(names, bool(pair_features)):
+        match name:
+            case "kernel_ranker":
+                evaluation = Evaluation(scores, pairs.drop(columns="score"), KernelRanker(evidence, pair_features))
+            case "paper_forest":
+                evaluation = forest_evaluation(scores, _grambank_features(evidence), forest)
+            case "no_features":
+                evaluation = Evaluation(scores, np.column_stack([source, target]), NoFeatures())
+            case "langrank_uriel":
+                evaluation = Evaluation(scores, langrank_design(evidence, pairs), LangRank())
+            case "langrank_features":
+                evaluation = Evaluation(scores, langrank_design(evidence, pairs, pair_features), LangRank())
+            case "fusion":  # It reads no score, so it is computed once, and a fold learns only its scale.
+                evaluation = Evaluation(scores, np.column_stack([target, fusion(evidence, pairs)]), FixedRanking())
+        evaluations[name] = replace(evaluation, protocol=LeaveOneTargetOut())
+    return evaluations
+
+
+def _grambank_features(evidence: Evidence) -> pd.DataFrame:
+    """Grambank's features, sorted by Glottocode as in the study. They are all unknown for a language that it lacks."""
+    glottocodes = pd.Series({code: language.glottocode for code, language in evidence.languages.items()})
+    glottocodes = glottocodes.sort_values(kind="stable")
+    return packaged_grambank().codes.reindex(glottocodes, fill_value="").set_axis(glottocodes.index)
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """`_low` and `_high` are 95% bootstrap intervals over targets. Scores are in the table's own direction.
+class ModelComparison:
+    """The held-out accuracy of each model. Scores are in the table's own direction.
 
-    The first model is the reference, from which the others are subtracted. It is the default, unless the user left that
-    out. Only the default has prediction intervals, so without it all that concerns them is NaN.
+    `_low` and `_high` are 95% bootstrap intervals over targets. The first model is the reference, from which the others
+    are subtracted. It is the default, unless the user left that out. Only the default has prediction intervals, so
+    without it their coverage and width are NaN.
     """
 
     models: pd.DataFrame  # a row for each model: model, then each of MEASURES with its _low and _high
@@ -43,12 +126,8 @@ class Comparison:
     notes: list[str]
     lower_is_better: bool
 
-    @property
-    def reference(self) -> str:
-        return str(self.models["model"].iloc[0])
-
     def summary(self) -> dict[str, Any]:
-        """All but the predictions, as plain values. What is undefined is NaN."""
+        """Everything but the predictions, as values for JSON. An undefined figure is NaN."""
         return {
             "pairs": int(self.targets["pairs"].sum()),
             "lower_is_better": self.lower_is_better,
@@ -72,11 +151,12 @@ class Comparison:
 
 def cross_validate(
     table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST, names: Sequence[str] = ()
-) -> Comparison:
+) -> ModelComparison:
     """Compare the named models, or all. The forest's seed also seeds the bootstrap, as in the study."""
     sign = -1 if table.lower_is_better else 1
     pairs, evidence = oriented_pairs(table), Evidence(table.languages)
-    choices = _count_targets_with_a_choice(pairs)
+    rankable = _count_rankable_targets(pairs)
+    _check_forest_size(len(pairs), chosen_models(names, bool(table.pair_features)), forest)
     evaluations = compared_models(evidence, pairs, table.pair_features, forest, names)
     held_out = {
         name: rows.sort_values(["target", "source"], ignore_index=True)
@@ -107,13 +187,13 @@ def cross_validate(
             f"Pairs of one language's two scripts ({untested:,}) are not tested, since a language is never its own "
             "source. Other languages' folds still train on them."
         )
-    if choices < FEW_TARGETS:
-        notes.append(f"With only {choices} targets to rank for, every figure and interval is rough.")
-    models = _summary(measured)
+    if rankable < FEW_TARGETS:
+        notes.append(f"With only {rankable} targets to rank for, every figure and interval is rough.")
+    models = _with_intervals(measured)
     notes += _skill_notes(models.iloc[0])
-    return Comparison(
+    return ModelComparison(
         models,
-        _summary(leads),
+        _with_intervals(leads),
         per_target.reset_index(),
         rows[["model", "source", "target", "score", "predicted", "low", "high"]],
         intervals | {"told_apart_correctly": told_apart_correctly(own) if has_intervals else math.nan},
@@ -122,21 +202,29 @@ def cross_validate(
     )
 
 
-def _count_targets_with_a_choice(pairs: pd.DataFrame) -> int:
+def _count_rankable_targets(pairs: pd.DataFrame) -> int:
     """How many target languages have sources that differ in score. A table that cannot be evaluated is refused."""
     sources, targets = without_script(pairs["source"]), without_script(pairs["target"])
     tested = pairs[sources != targets]
     varied = tested[tested.groupby("target")["score"].transform("nunique") > 1]
-    choices = without_script(varied["target"]).nunique()
-    if choices < FEWEST_TARGETS:
+    rankable = without_script(varied["target"]).nunique()
+    if rankable < MIN_TARGETS:
         raise InputError(
-            f"holding a target out needs at least {FEWEST_TARGETS} targets whose sources differ in score, "
-            f"and there {'is' if choices == 1 else 'are'} {choices}. `rank` can still use the table"
+            f"holding a target out needs at least {MIN_TARGETS} targets whose sources differ in score, "
+            f"and there {'is' if rankable == 1 else 'are'} {rankable}. `rank` can still use the table"
         )
     for hidden in targets[tested.index].unique():
         if ((sources == hidden) | (targets == hidden)).all():
             raise InputError(f"every pair has {hidden} at one end, so holding it out leaves nothing to train on")
-    return choices
+    return rankable
+
+
+def _check_forest_size(pairs: int, names: Sequence[str], forest: ForestConfig) -> None:
+    """Refuse a table that is too large for the forest, before any other model spends time on it."""
+    if "paper_forest" in names and forest.engine == "pairs" and pairs > MOST_ROWS:
+        others = ", ".join(name for name in MODELS if name in names and name != "paper_forest")
+        fix = f"Keep fewer languages, or choose among {others} with {MODEL}" if others else "Keep fewer languages"
+        raise InputError(f"the table has {pairs:,} pairs, and paper_forest takes up to {MOST_ROWS:,}. {fix}")
 
 
 def _skill_notes(reference: "pd.Series[Any]") -> list[str]:
@@ -145,21 +233,21 @@ def _skill_notes(reference: "pd.Series[Any]") -> list[str]:
     Hiding a target moves the training means away from it. So on pure noise models differ by how far they fall below
     chance, and a paired interval can exclude zero.
     """
-    unshown = {
+    claims = {
         "spearman_low": "order a target's sources better than chance: the 95% interval of its Spearman is not above "
         "zero. So a lead over another model in NDCG@3, Spearman or regret may mean nothing.",
         "rho_low": "predict the scores: the 95% interval of its ρ is not above zero. So a lead in ρ or R² may mean "
         "nothing. On pure noise a baseline's held-out ρ is often negative, and easy to beat.",
     }
     subject = "The default" if reference["model"] == DEFAULT_NAME else reference["model"]
-    return [f"{subject} is not shown to {text}" for low, text in unshown.items() if not reference[low] > 0]
+    return [f"{subject} is not shown to {text}" for low, text in claims.items() if not reference[low] > 0]
 
 
 def _measures(rows: pd.DataFrame, evidence: Evidence, bootstrap: Bootstrap) -> Floats:
-    """[1 + resamples, MEASURES]. ρ and R² pool the pairs of all targets.
+    """[1 + resamples, MEASURES]: the figures, and then their bootstrap draws. ρ and R² pool all pairs.
 
-    The targets are resampled in the study's orders, by code for ρ and R² and by Glottocode for the others. So the
-    same predictions get the same intervals here as there.
+    The targets are resampled in the same order as in the transfer study: by code for ρ and R², and by Glottocode for
+    the others. So the same predictions get the same intervals in both.
     """
     (fit,) = bootstrap.fit(rows, ["predicted"], "target", pd.Index(rows["target"].unique()))
     qualities = target_quality(rows)
@@ -167,7 +255,7 @@ def _measures(rows: pd.DataFrame, evidence: Evidence, bootstrap: Bootstrap) -> F
     return np.column_stack([*fit, *(bootstrap.mean(qualities[name]) for name in QUALITIES)])
 
 
-def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:
+def _with_intervals(measured: Mapping[str, Floats]) -> pd.DataFrame:
     rows = []
     for name, values in measured.items():
         row: dict[str, object] = {"model": name}
@@ -176,50 +264,3 @@ def _summary(measured: Mapping[str, Floats]) -> pd.DataFrame:
         rows.append(row)
     ends = ("", "_low", "_high")
     return pd.DataFrame(rows, columns=["model", *(measure + end for measure in MEASURES for end in ends)])
-
-
-LONG_SECONDS = 90
-RESULT_KILOBYTES = 1  # for each pair and model: its design, and its predictions until all folds are done
-
-
-class Workload(NamedTuple):
-    threads: int  # as many folds at once as there are cores and memory for
-    notice: str  # what to tell the user beforehand, or nothing if the wait is short
-
-
-def plan_workload(
-    table: ScoreTable, names: Sequence[str], forest: ForestConfig, cores: int, free_bytes: int
-) -> Workload:
-    """Refuse a table that one of the named models cannot take, or on which even one fold would not fit in memory."""
-    pairs, folds = len(table.pairs), without_script(table.pairs["target"].drop_duplicates()).nunique()
-    if "paper_forest" in names and forest.engine == "pairs" and pairs > MOST_ROWS:
-        others = [name for name in MODELS if name in names and name != "paper_forest"]
-        raise InputError(f"the table has {pairs:,} pairs, and paper_forest takes up to {MOST_ROWS:,}. {_fix(others)}")
-
-    result_bytes = 1000 * RESULT_KILOBYTES * pairs * len(names)
-    fold_bytes = {name: 1000 * MODELS[name].kilobytes * pairs for name in names}
-    threads = min(cores, int((free_bytes - result_bytes) / max(fold_bytes.values())))
-    if threads < 1:
-        needed = result_bytes + max(fold_bytes.values())
-        fitting = [name for name in names if result_bytes + fold_bytes[name] <= free_bytes]
-        raise InputError(
-            f"the table's {pairs:,} pairs need about {needed / 1e9:.1f} GB of memory, "
-            f"and {free_bytes / 1e9:.1f} GB is free. {_fix(fitting)}"
-        )
-
-    seconds = {name: MODELS[name].microseconds * pairs * folds / 1e6 / threads for name in names}
-    if (total := sum(seconds.values())) < LONG_SECONDS:
-        return Workload(threads, "")
-    notice = (
-        f"Holding out {folds:,} targets in turn from {pairs:,} pairs will take roughly {total / 60:,.0f} minutes on "
-        f"{threads} {'core' if threads == 1 else 'cores'}."
-    )
-    if len(names) > 1:
-        slow = ", ".join(name for name in names if seconds[name] >= max(seconds.values()) / 2)
-        notice += f" Most of that is for {slow}. You can choose models with {MODEL}."
-    return Workload(threads, notice)
-
-
-def _fix(possible: Sequence[str]) -> str:
-    choice = f", or choose among {', '.join(possible)} with {MODEL}" if possible else ""
-    return f"Keep fewer languages{choice}"

@@ -1,4 +1,4 @@
-"""Why the ranker puts a source where it does: its prediction taken apart exactly, and the largest parts in words."""
+"""Explain a ranking: the reasons for each source, warnings that it rests on little, and relatives that it lacks."""
 
 import math
 from collections import Counter
@@ -12,48 +12,57 @@ import pandas as pd
 from glotlab.arrays import Floats
 from glotlab.languages.catalogue import Fields, load_catalogue
 from glotlab.languages.names import Language, written_languages
-from glotlab.ranking.relative_model import Ranker
+from glotlab.ranking.relative_model import RelativeScoreModel
 from glotlab.ranking.uncertainty import FEW_TARGETS, Calibration
 from glotlab.transfer.evidence import describe_evidence, has_typology, in_pseudo_family
 
-MOST_REASONS, MOST_EXAMPLES = 3, 2
-LEAST_PART = 0.05  # in standard deviations of a target's scores
+MAX_REASONS, MAX_EXAMPLES = 3, 2
+MIN_CONTRIBUTION = 0.05  # for a reason to be given, in standard deviations of a target's scores
+FAR_SHARE = 0.25  # an unrelated target is far if it would be among this most isolated share of the training targets
+MAX_RELATIVES = 3
+AMPLE_ARTICLES = 100_000  # a relative needs this many Wikipedia articles, or as many as the target
+MAX_GROUP_SIZE = 300  # languages. Sharing only a larger group, such as Indo-European, is not a close relation
+MIN_KINSHIP = 0.4
 
 
-def prediction_parts(ranker: Ranker, pairs: pd.DataFrame) -> pd.DataFrame:
-    """For pairs that share one target: a column for each measure, then `source` and `similar targets`.
+def contributions(model: RelativeScoreModel, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Split the predictions for one target into a column for each input, then `source` and `similar targets`.
 
-    A row adds up to the pair's relative score, less a constant. Measures are set against their mean over the training
-    sources. The model is quadratic in them, so the slope halfway there, times the step, is each one's Shapley value.
+    A row adds up to the pair's relative score, minus a constant. An input's contribution is its Shapley value against
+    its mean over the training sources. The model is quadratic, so that is the slope at the midpoint times the change.
     """
-    design = ranker.design
-    measures, mean = design.measures(pairs), _mean_measures(ranker, pairs)
-    halfway, steps = (measures + mean) / 2, np.eye(len(mean))
-    slopes = [(ranker.from_measures(halfway + step) - ranker.from_measures(halfway - step)) / 2 for step in steps]
-    parts = list(np.array(slopes) * (measures - mean).T)
+    design = model.design
+    inputs, mean = design.inputs(pairs), _mean_inputs(model, pairs)
+    halfway, steps = (inputs + mean) / 2, np.eye(len(mean))
+    slopes = [(model.input_effect(halfway + step) - model.input_effect(halfway - step)) / 2 for step in steps]
+    parts = list(np.array(slopes) * (inputs - mean).T)
 
-    source = ranker.from_source(pairs, ranker.affinities @ ranker.likeness.mean(axis=0))
-    parts.append(source - source[design.averaged_over(pairs)].mean())
-    parts.append(_target_effects(ranker, pairs).sum(axis=1))
+    source = model.source_effect(pairs, model.affinities @ model.target_similarity.mean(axis=0))
+    parts.append(source - source[design.reference_rows(pairs)].mean())
+    parts.append(_target_effects(model, pairs).sum(axis=1))
     return pd.DataFrame(np.column_stack(parts), pairs.index, [*design.names, "source", "similar targets"])
 
 
-def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
-    """For each pair, what most raises it above the target's average source.
+def reasons(model: RelativeScoreModel, pairs: pd.DataFrame) -> list[str]:
+    """For each pair, the largest positive contributions, in words.
 
     A similarity is named only where the source has more of it than the average. Being farther or unrelated may go
     with high scores in some table, but is never a reason to choose a source.
     """
-    design, evidence = ranker.design, ranker.design.evidence
-    parts, effects = prediction_parts(ranker, pairs).to_numpy(), _target_effects(ranker, pairs)
+    design, evidence = model.design, model.design.evidence
+    parts, effects = contributions(model, pairs).to_numpy(), _target_effects(model, pairs)
     sources, target = evidence.ends(pairs)[0], evidence.target_of(pairs)
-    above = design.measures(pairs) > _mean_measures(ranker, pairs)
-    # Only the quarter of the targets that are most like this one can be examples. Any other would read as a mistake.
-    likeness = design.kernels_of(pairs).mean(axis=0)
-    similar = (_closer(ranker, pairs) > 0) & (likeness >= np.quantile(likeness, 0.75)) & (design.targets != target)
+    above = design.inputs(pairs) > _mean_inputs(model, pairs)
+    # Examples come only from the most similar quarter of the targets, since any other would look like a mistake.
+    similarity = design.target_kernels(pairs).mean(axis=0)
+    similar = (
+        (_excess_similarity(model, pairs) > 0)
+        & (similarity >= np.quantile(similarity, 0.75))
+        & (design.targets != target)
+    )
     names = [language.name for language in evidence.languages.values()]
 
-    def words(row: int, part: int) -> str:
+    def reason(row: int, part: int) -> str:
         if part < len(evidence.similarities):
             is_alike = above[row, part] and evidence.similarities[design.names[part]][sources[row], target] > 0
             return evidence.reason(design.names[part], sources[row], target) if is_alike else ""
@@ -63,39 +72,36 @@ def reasons(ranker: Ranker, pairs: pd.DataFrame) -> list[str]:
         if part == len(design.names):
             return "a good source in general" if sources[row] in design.sources else "resembles good sources"
         largest = np.argsort(-effects[row])
-        examples = design.targets[largest[(similar & (effects[row] >= LEAST_PART / 5))[largest]]][:MOST_EXAMPLES]
+        examples = design.targets[largest[(similar & (effects[row] >= MIN_CONTRIBUTION / 5))[largest]]][:MAX_EXAMPLES]
         return f"did well for similar targets ({', '.join(names[one] for one in examples)})" if len(examples) else ""
 
-    def in_words(row: int) -> str:
-        found = (words(row, part) for part in np.argsort(-parts[row]) if parts[row, part] >= LEAST_PART)
-        return "; ".join(islice(filter(None, found), MOST_REASONS)) or "no similarity speaks for it"
+    def top_reasons(row: int) -> str:
+        found = (reason(row, part) for part in np.argsort(-parts[row]) if parts[row, part] >= MIN_CONTRIBUTION)
+        return "; ".join(islice(filter(None, found), MAX_REASONS)) or "no similarity speaks for it"
 
-    return [in_words(row) for row in range(len(pairs))]
-
-
-def _mean_measures(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
-    """The mean of each measure over the target's training sources."""
-    return np.asarray(ranker.design.measures(pairs)[ranker.design.averaged_over(pairs)].mean(axis=0))
+    return [top_reasons(row) for row in range(len(pairs))]
 
 
-def _closer(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
-    """[training targets]: how much more each is like this target than like targets at large."""
-    return np.asarray(ranker.design.kernels_of(pairs).mean(axis=0) - ranker.likeness.mean(axis=0))
+def _mean_inputs(model: RelativeScoreModel, pairs: pd.DataFrame) -> Floats:
+    """The mean of each input over the target's training sources."""
+    return np.asarray(model.design.inputs(pairs)[model.design.reference_rows(pairs)].mean(axis=0))
 
 
-def _target_effects(ranker: Ranker, pairs: pd.DataFrame) -> Floats:
+def _excess_similarity(model: RelativeScoreModel, pairs: pd.DataFrame) -> Floats:
+    """[training targets]: each one's similarity to this target, minus its mean similarity to all of them."""
+    return np.asarray(model.design.target_kernels(pairs).mean(axis=0) - model.target_similarity.mean(axis=0))
+
+
+def _target_effects(model: RelativeScoreModel, pairs: pd.DataFrame) -> Floats:
     """[pairs, training targets]: what each target's scores add to the source's affinity for this one."""
-    return ranker.of_sources(pairs, ranker.affinities) * _closer(ranker, pairs)
+    return model.lookup_by_source(pairs, model.affinities) * _excess_similarity(model, pairs)
 
 
-FAR_SHARE = 0.25  # far is as remote from the training targets as their most isolated quarter are from each other
-
-
-def cautions(ranker: Ranker, asked: pd.DataFrame, calibration: Calibration) -> list[str]:
-    """For the one target of these pairs."""
-    design, notes = ranker.design, []
+def cautions(model: RelativeScoreModel, pairs: pd.DataFrame, calibration: Calibration) -> list[str]:
+    """Warnings about the one target of these pairs: a small table, little evidence, or no similar target."""
+    design, notes = model.design, []
     languages, count = list(design.evidence.languages.values()), len(design.targets)
-    target = design.evidence.target_of(asked)
+    target = design.evidence.target_of(pairs)
     if count == 1:
         notes.append("The table has too few targets to hold one out, so predictions have no interval.")
     elif count < FEW_TARGETS:
@@ -116,12 +122,12 @@ def cautions(ranker: Ranker, asked: pd.DataFrame, calibration: Calibration) -> l
         notes.append(f"No typology is on record for {languages[target]}. The ranking rests on its {basis}{imputed}.")
     if not known["script"]:
         notes.append(f"The script of {languages[target]} is unknown. Give it as in {languages[target].code}_Latn.")
-    likeness = design.kernels_of(asked).mean(axis=0)
-    nearest_other = (ranker.likeness - np.eye(count)).max(axis=1)
+    similarity = design.target_kernels(pairs).mean(axis=0)
+    nearest_other = (model.target_similarity - np.eye(count)).max(axis=1)
     kinship = design.evidence.similarities["lineage"][target, design.targets]
     related = (kinship > 0).any() and not in_pseudo_family(languages[target])
-    if likeness.max() < np.quantile(nearest_other, 0 if related else FAR_SHARE) or (count == 1 and not related):
-        nearest = languages[design.targets[likeness.argmax()]]
+    if similarity.max() < np.quantile(nearest_other, 0 if related else FAR_SHARE) or (count == 1 and not related):
+        nearest = languages[design.targets[similarity.argmax()]]
         notes.append(
             f"{languages[target]} is far from every target that the model learned from; the nearest is {nearest}. "
             "The ranking is an extrapolation, and its intervals may be too narrow."
@@ -129,14 +135,11 @@ def cautions(ranker: Ranker, asked: pd.DataFrame, calibration: Calibration) -> l
     return notes
 
 
-MOST_RELATIVES = 3
-AMPLE_ARTICLES = 100_000  # below this, a relative must also have more articles than the target
-LARGEST_GROUP = 300  # languages. To share only a larger group, such as Indo-European, is not to be close
-LEAST_KINSHIP = 0.4
-
-
 def missing_relatives(target: Language, candidates: Collection[Language]) -> list[Language]:
-    """Those that share as many of the target's ancestors as any candidate does, the closest first."""
+    """Close relatives of the target that are not candidates, though they have text to train on, the closest first.
+
+    A relative must share at least as many of the target's ancestors as any candidate does.
+    """
     if in_pseudo_family(target):
         return []
     ancestors = max(len(_shared_path(target, candidate)) for candidate in candidates)
@@ -148,11 +151,11 @@ def missing_relatives(target: Language, candidates: Collection[Language]) -> lis
         if language.iso639_3 not in listed
         and (language.wikipedia_articles or 0) >= fewest
         and len(shared := _shared_path(target, language)) >= ancestors
-        and _kinship(target, language) >= LEAST_KINSHIP
-        and _group_sizes()[", ".join(shared)] <= LARGEST_GROUP
+        and _kinship(target, language) >= MIN_KINSHIP
+        and _group_sizes()[", ".join(shared)] <= MAX_GROUP_SIZE
     ]
     close.sort(key=lambda language: (-_kinship(target, language), -(language.wikipedia_articles or 0)))
-    return close[:MOST_RELATIVES]
+    return close[:MAX_RELATIVES]
 
 
 def _kinship(one: Language, other: Language) -> float:
@@ -161,7 +164,7 @@ def _kinship(one: Language, other: Language) -> float:
 
 
 def _shared_path(one: Language, other: Language) -> list[str]:
-    """In Glottolog's tree, from the root. It reaches the language itself if the other is one of its dialects."""
+    """The common ancestors in Glottolog's tree, from the root. A language counts as an ancestor of its dialects."""
     shared = []
     for own, others in zip((*one.lineage, one.name), (*other.lineage, other.name), strict=False):
         if own != others:

@@ -1,4 +1,13 @@
-"""What the predictor sees of a pair. Every scale is set by the training pairs, and none by a score."""
+"""Order the sources for a target, with a Gaussian process whose prior mean is a fixed mix of language similarities.
+
+The model predicts *relative scores*, which are scores standardised within each target:
+
+    relative score(s, t) = prior mean(s, t) + columns(s, t) · weights + coordinates(t) · affinities(s) + noise
+
+`Design` turns a pair into its columns and a target into its kernels, `RelativeScoreModel` fits and predicts, and
+`solve` does the linear algebra. The prior mean matters for small tables and for ATLAS, and makes no difference on
+the large published tables.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,28 +21,50 @@ from glotlab.errors import InputError
 from glotlab.ranking.grouping import rows_by_number, standardised
 from glotlab.transfer.evidence import TYPOLOGY, Evidence
 
-RESOURCE_WIDTH = 0.5  # Wikipedias within a factor of three are alike
-FEATURE_WIDTH = 0.7  # in standard deviations of a ranked pair feature
-MOST_IN_PRODUCTS = 24  # products grow with the square, so further pair features enter linearly alone
-FUSION_WEIGHTS = {"lineage": 2, "phonology": 1 / 3, "inventory": 1 / 3}  # any other similarity has 1
-SOURCE_COORDINATES = 24  # the kernel between sources is cut to this many eigenvectors
+RESOURCE_WIDTH = 0.5  # the kernel's length scale for log Wikipedia size: sizes within a factor of three are similar
+FEATURE_WIDTH = 0.7  # its length scale for a pair feature, in standard deviations of the feature's ranks
+FUSION_WEIGHTS = {"lineage": 2, "phonology": 1 / 3, "inventory": 1 / 3}  # in the prior mean. Other similarities have 1
+SOURCE_COORDINATES = 24  # the kernel between sources is truncated to this many eigenvectors
+TARGET_COORDINATES = 64  # and the kernel between targets to this many
+MAX_INPUTS_IN_PRODUCTS = 24  # the number of products is quadratic, so any further inputs get only a linear term
+MAX_CELLS = 24_000_000  # pairs × columns. With no pair features, this allows 400,000 pairs
 
 
 class Variances(NamedTuple):
     """The prior variance of each part of the model, as a share of the variance of one target's scores."""
 
-    similarities: float = 0.03  # of all their weights together, around those of the fusion
-    pair_features: float = 0.3
-    products: float = 0.1  # of every two similarities or pair features
+    similarities: float = 0.03  # of all the similarities' weights together, around their weights in the prior mean
+    pair_features: float = 0.3  # of all the pair features' weights together
+    products: float = 0.1  # of the weights of the products of two inputs
     source_size: float = 0.04  # of the weight of the source's Wikipedia size
-    similar_sources: float = 0.05  # of the effect that a source shares with sources like it
+    similar_sources: float = 0.05  # of the effect that a source shares with similar sources
     source: float = 0.1  # of a source's own effect on every target
     affinity: float = 0.5  # of a source's effect on a group of similar targets
     noise: float = 0.4
 
 
+@dataclass(frozen=True)
+class RankerSettings:
+    """The model's hyperparameters. They are the same for every table, and benchmarks/rankers.py varies each."""
+
+    variances: Variances = field(default_factory=Variances)
+    fusion_weight: float = 0.85  # the prior mean is this times the weighted mean of the standardised similarities
+    log_rank_share: float = 0.5  # the weight of the log rank in a relative score. The z-score has the rest
+    learned_share: float = 1.0  # what is learned from the table is shrunk towards the prior mean by this factor
+
+
+DEFAULT_SETTINGS = RankerSettings()
+# A published table partly reflects its own data sets and encoder, which differ from the user's. The shrinkage was
+# chosen by training on one development table and testing on another.
+SETTINGS_FOR_PUBLISHED_SCORES = RankerSettings(Variances(products=0.02), learned_share=0.6)
+
+
 class Design:
-    """`pairs` has the columns source and target, as codes of `evidence`, and the named pair features."""
+    """Turns pairs into the model's inputs, columns and kernels. It is fitted to the training pairs, and sees no score.
+
+    `pairs` has the columns source and target, as codes of `evidence`, and the named pair features. A pair's *inputs*
+    are its language similarities, followed by its pair features.
+    """
 
     def __init__(
         self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str], variances: Variances
@@ -49,19 +80,19 @@ class Design:
         self._mean, self._spread = raw.mean().to_numpy(), np.where(spread > 1e-9, spread, np.inf)
         self._range = raw.min().to_numpy(), raw.max().to_numpy()
 
-        # A pair feature that never varies within a target, such as its corpus size, describes the target.
+        # A pair feature that never varies within a target, such as its corpus size, is a trait of the target.
         by_target = pd.DataFrame(self._standardised(pairs)).groupby(target)
         fixed = (by_target.max() - by_target.min()).max().to_numpy() < 1e-9
         self._traits = [column for column in range(len(evidence.similarities), len(self.names)) if fixed[column]]
         self._target_traits = np.nan_to_num(by_target.mean().to_numpy()[:, self._traits])
-        self._target_kernels = self._language_kernels(self.targets)
-        self.kernels = self._with_traits(self._target_kernels[:, self.targets], self._target_traits)
+        self._kernels_with_targets = self._language_kernels(self.targets)
+        self.kernels = self._with_traits(self._kernels_with_targets[:, self.targets], self._target_traits)
         for kernel in self.kernels:
             np.fill_diagonal(kernel, 1)
 
-        # These have a row for every language, so that a new source has them too.
-        likeness = self._language_kernels(self.sources).mean(axis=0)
-        self.source_coordinates = likeness @ projection(likeness[self.sources], SOURCE_COORDINATES)
+        # These have a row for every language, so that they also describe a source that was not in training.
+        source_kernel = self._language_kernels(self.sources).mean(axis=0)
+        self.source_coordinates = source_kernel @ projection(source_kernel[self.sources], SOURCE_COORDINATES)
         sizes = evidence.resources[self.sources]
         within = np.clip(evidence.resources, sizes.min(), sizes.max())
         self._source_sizes = (within - sizes.mean()) / max(sizes.std(), RESOURCE_WIDTH)
@@ -69,44 +100,44 @@ class Design:
     def is_new_source(self, pairs: pd.DataFrame) -> Flags:
         return ~np.isin(self.evidence.ends(pairs)[0], self.sources)
 
-    def averaged_over(self, pairs: pd.DataFrame) -> Flags:
-        """The rows that a target's averages are taken over: those of training sources, or all if there is none."""
+    def reference_rows(self, pairs: pd.DataFrame) -> Flags:
+        """The rows to take a target's averages over: those of training sources, or all rows if there are none."""
         is_new = self.is_new_source(pairs)
         return is_new if is_new.all() else ~is_new
 
-    def measures(self, pairs: pd.DataFrame) -> Floats:
-        """[pairs, names], standardised. What is unknown is average, and nothing goes beyond the training range."""
+    def inputs(self, pairs: pd.DataFrame) -> Floats:
+        """[pairs, names], clipped to the training range and standardised. An unknown input gets the mean, 0."""
         return np.nan_to_num(self._standardised(pairs))
 
-    def fused(self, measures: Floats) -> Floats:
-        """A weighted mean of the standardised similarities: what the model believes before it has seen a score."""
+    def fused(self, inputs: Floats) -> Floats:
+        """The weighted mean of the standardised similarities, on which the prior mean is based."""
         weights = np.array([FUSION_WEIGHTS.get(name, 1) for name in self.evidence.similarities])
-        return np.asarray(measures[:, : len(weights)] @ weights / weights.sum())
+        return np.asarray(inputs[:, : len(weights)] @ weights / weights.sum())
 
-    def pair_columns(self, measures: Floats) -> Floats:
-        """The measures and their products, each scaled so that its weight has a standard normal prior."""
-        count = min(len(self.names), MOST_IN_PRODUCTS)
+    def pair_columns(self, inputs: Floats) -> Floats:
+        """The inputs and their products, each scaled so that its weight has a standard normal prior."""
+        count = min(len(self.names), MAX_INPUTS_IN_PRODUCTS)
         first, second = np.triu_indices(count)
         product_scales = np.where(first == second, 1, np.sqrt(2)) * np.sqrt(self.variances.products) / count
         counts = np.array([len(self.evidence.similarities), len(self.pair_features)])
         variances = [self.variances.similarities, self.variances.pair_features] / np.maximum(counts, 1)
-        linear = measures * np.sqrt(np.repeat(variances, counts))
-        return np.hstack([linear, measures[:, first] * measures[:, second] * product_scales])
+        linear = inputs * np.sqrt(np.repeat(variances, counts))
+        return np.hstack([linear, inputs[:, first] * inputs[:, second] * product_scales])
 
     def source_columns(self, source: Numbers) -> Floats:
         """The source's Wikipedia size, then its coordinates among sources, scaled as `pair_columns` are."""
         size = self._source_sizes[source] * np.sqrt(self.variances.source_size)
         return np.column_stack([size, self.source_coordinates[source] * np.sqrt(self.variances.similar_sources)])
 
-    def kernels_of(self, pairs: pd.DataFrame) -> Floats:
-        """[kinds, training targets]: how like each is the one target of these pairs."""
+    def target_kernels(self, pairs: pd.DataFrame) -> Floats:
+        """[kernels, training targets]: each training target's similarity to the one target of these pairs."""
         target = self.evidence.target_of(pairs)
         if target in self.targets:
             return np.asarray(self.kernels[:, np.searchsorted(self.targets, target)])
-        # Neither a further candidate nor a row that lacks a trait may change what the target is like.
-        given = self._standardised(pairs[self.averaged_over(pairs)])[:, self._traits]
+        # Added candidates and missing values are left out, so that they cannot change the target's traits.
+        given = self._standardised(pairs[self.reference_rows(pairs)])[:, self._traits]
         traits = np.nansum(given, axis=0, keepdims=True) / np.maximum(np.isfinite(given).sum(axis=0), 1)
-        return self._with_traits(self._target_kernels[:, [target]], traits)[:, 0]
+        return self._with_traits(self._kernels_with_targets[:, [target]], traits)[:, 0]
 
     def _standardised(self, pairs: pd.DataFrame) -> Floats:
         return np.asarray((np.clip(self._raw(pairs), *self._range) - self._mean) / self._spread)
@@ -115,18 +146,19 @@ class Design:
         source, target = self.evidence.ends(pairs)
         columns = [similarity[source, target] for similarity in self.evidence.similarities.values()]
         for name, known in zip(self.pair_features, self._sorted, strict=True):
-            # As ranks, since sizes and ratios span orders of magnitude.
+            # A pair feature is replaced by its rank, since sizes and ratios span orders of magnitude.
             values = pairs[name].to_numpy(float)
             ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
             columns.append(np.where(np.isnan(values), np.nan, ranks))
         return np.column_stack(columns)
 
     def _with_traits(self, kernels: Floats, traits: Floats) -> Floats:
+        """Append a Gaussian kernel for each trait of the targets."""
         gaps = traits.T[:, :, None] - self._target_traits.T[:, None, :]
         return np.concatenate([kernels, np.exp(-0.5 * (gaps / FEATURE_WIDTH) ** 2)])
 
     def _language_kernels(self, seen: Numbers) -> Floats:
-        """[kinds, all languages, seen languages], each positive semidefinite among the seen."""
+        """[kernels, all languages, seen languages]. Each kernel is positive semidefinite among the seen languages."""
         kernels = []
         for name, similarity in self.evidence.similarities.items():
             kernel = similarity[:, seen]
@@ -135,12 +167,12 @@ class Design:
                 kernel = np.exp((kernel - 1) / (np.median(apart) if len(apart) else 1))
             kernels.append(_fill_unknown(kernel, seen))
         resources = self.evidence.resources
-        within = np.clip(resources, resources[seen].min(), resources[seen].max())  # no size is beyond those seen
+        within = np.clip(resources, resources[seen].min(), resources[seen].max())
         return np.stack([*kernels, np.exp(-0.5 * ((within[:, None] - resources[seen]) / RESOURCE_WIDTH) ** 2)])
 
 
 def _fill_unknown(kernel: Floats, seen: Numbers) -> Floats:
-    """Treat an unknown language as the mean of the seen ones that are known. That keeps a kernel a kernel."""
+    """Treat a language with no data as the mean of the seen ones, which keeps the kernel positive semidefinite."""
     known = ~np.isnan(kernel[seen].diagonal())
     if not known.any():
         return np.zeros_like(kernel)
@@ -148,62 +180,45 @@ def _fill_unknown(kernel: Floats, seen: Numbers) -> Floats:
     return np.where(np.isnan(kernel), kernel[seen[known]].mean(axis=0), kernel)
 
 
-TARGET_COORDINATES = 64  # the kernel between targets is cut to this many eigenvectors
-MOST_CELLS = 24_000_000  # pairs × columns. With no pair features, this is 400,000 pairs
-
-
-@dataclass(frozen=True)
-class Method:
-    """The model's settings. None is fitted to a table, and benchmarks/rankers.py varies each."""
-
-    variances: Variances = field(default_factory=Variances)
-    fusion_weight: float = 0.85  # of the mean standardised similarity, in the prior mean
-    log_rank_share: float = 0.5  # in a relative score. The rest is the standardised score
-    learned_share: float = 1.0  # how much of what the table adds to the prior mean is kept
-
-
-DEFAULT = Method()
-# Some of what a published table shows is due to its own data sets and encoder, and will not hold for the user's.
-FOR_ANOTHER_STUDY = Method(Variances(products=0.02), learned_share=0.6)
-
-
-class Ranker:
+class RelativeScoreModel:
     """Predicts *relative scores*, which compare a source with the other sources of the same target.
 
     `pairs` has the columns source, target and score, and the named pair features. See `is_measured` for estimates.
     """
 
-    def __init__(self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str], method: Method) -> None:
+    def __init__(
+        self, evidence: Evidence, pairs: pd.DataFrame, pair_features: Sequence[str], settings: RankerSettings
+    ) -> None:
         _check_size(len(pairs), len(evidence.similarities) + len(pair_features))
-        self.method, self.design = method, Design(evidence, pairs, pair_features, method.variances)
+        self.settings, self.design = settings, Design(evidence, pairs, pair_features, settings.variances)
         design, (language, target) = self.design, evidence.ends(pairs)
         source, self.target = np.searchsorted(design.sources, language), np.searchsorted(design.targets, target)
-        self.by_target, self.likeness = rows_by_number(self.target), design.kernels.mean(axis=0)
-        self.measures = design.measures(pairs)
-        prior = method.fusion_weight * design.fused(self.measures)
-        pair_columns, source_columns = design.pair_columns(self.measures), design.source_columns(language)
+        self.by_target, self.target_similarity = rows_by_number(self.target), design.kernels.mean(axis=0)
+        self.inputs = design.inputs(pairs)
+        prior = settings.fusion_weight * design.fused(self.inputs)
+        pair_columns, source_columns = design.pair_columns(self.inputs), design.source_columns(language)
         estimated = ~is_measured(pairs, pair_features)
         noise, error_columns = _errors_of_estimates(source, estimated)
 
-        values = relative_scores(pairs["score"].to_numpy(float), self.target, method.log_rank_share) - prior
-        # Only differences within a target count, and a target's estimates may all be off by the same amount.
+        values = relative_scores(pairs["score"].to_numpy(float), self.target, settings.log_rank_share) - prior
+        # Centre within each target. Its estimates are centred apart from its measurements, as they may share a bias.
         columns = np.hstack([pair_columns, source_columns, error_columns])
         for rows in rows_by_number(2 * self.target + estimated):
             columns[rows] -= columns[rows].mean(axis=0)
             values[rows] -= values[rows].mean()
-        kernel = method.variances.source + method.variances.affinity * self.likeness
+        kernel = settings.variances.source + settings.variances.affinity * self.target_similarity
         to_coordinates = projection(kernel, TARGET_COORDINATES)
         coordinates = kernel @ to_coordinates
-        values *= method.learned_share  # every result is linear in the values
-        solution = solve(source, self.target, columns, values, coordinates, method.variances.noise * noise)
+        values *= settings.learned_share  # this shrinks all that is learned, which is linear in the values
+        solution = solve(source, self.target, columns, values, coordinates, settings.variances.noise * noise)
 
         splits = np.cumsum([pair_columns.shape[1], source_columns.shape[1]])
         self.pair_weights, self.source_weights, _ = np.split(solution.weights, splits)
         duals = np.zeros((len(design.sources), len(design.targets)))
         duals[source, self.target] = solution.duals
         duals = duals @ coordinates @ to_coordinates.T
-        self.source_effects = method.variances.source * duals.sum(axis=1)  # [sources]
-        self.affinities = method.variances.affinity * duals  # [sources, targets], to be weighted by `likeness`
+        self.source_effects = settings.variances.source * duals.sum(axis=1)  # [sources]
+        self.affinities = settings.variances.affinity * duals  # [sources, targets], weighted by target similarity
 
         # Each training pair's prediction with its target left out: in full, and as if its source were new.
         pair_weights, source_weights, _ = np.split(solution.held_out_weights[self.target], splits, axis=1)
@@ -212,31 +227,31 @@ class Ranker:
         self.held_out_new_source = by_pair + by_source[:, 0]
 
     def predict(self, pairs: pd.DataFrame) -> Floats:
-        """For pairs that share one target."""
-        affinities = self.affinities @ self.design.kernels_of(pairs).mean(axis=0)
-        return self.from_measures(self.design.measures(pairs)) + self.from_source(pairs, affinities)
+        """The relative scores of pairs that share one target."""
+        affinities = self.affinities @ self.design.target_kernels(pairs).mean(axis=0)
+        return self.input_effect(self.design.inputs(pairs)) + self.source_effect(pairs, affinities)
 
-    def from_measures(self, measures: Floats) -> Floats:
+    def input_effect(self, inputs: Floats) -> Floats:
         """The part of a prediction that is due to the pair's similarities and features."""
-        prior = self.method.fusion_weight * self.design.fused(measures)
-        return np.asarray(prior + self.design.pair_columns(measures) @ self.pair_weights)
+        prior = self.settings.fusion_weight * self.design.fused(inputs)
+        return np.asarray(prior + self.design.pair_columns(inputs) @ self.pair_weights)
 
-    def from_source(self, pairs: pd.DataFrame, affinities: Floats) -> Floats:
-        """The rest of a prediction, given each training source's affinity for the target."""
+    def source_effect(self, pairs: pd.DataFrame, affinities: Floats) -> Floats:
+        """The part of a prediction that is due to the source, given each training source's affinity for the target."""
         shared = self.design.source_columns(self.design.evidence.ends(pairs)[0]) @ self.source_weights
-        return np.asarray(shared + self.of_sources(pairs, self.source_effects + affinities))
+        return np.asarray(shared + self.lookup_by_source(pairs, self.source_effects + affinities))
 
-    def of_sources(self, pairs: pd.DataFrame, values: Floats) -> Floats:
-        """Take values by training source to the rows of `pairs`. A new source has zeros."""
+    def lookup_by_source(self, pairs: pd.DataFrame, values: Floats) -> Floats:
+        """Each pair's row of `values`, which has a row for each training source. A new source gets zeros."""
         rows = pd.Index(self.design.sources).get_indexer(pd.Index(self.design.evidence.ends(pairs)[0]))
         return np.concatenate([values, np.zeros_like(values[:1])])[rows]
 
 
-def _check_size(pairs: int, measures: int) -> None:
-    """Memory grows with the pairs times the columns, and each pair feature brings columns of products."""
-    count = min(measures, MOST_IN_PRODUCTS)
-    columns = measures + count * (count + 1) // 2 + SOURCE_COORDINATES + 1
-    if pairs > (most := int(round(MOST_CELLS / columns, -3))):
+def _check_size(pairs: int, inputs: int) -> None:
+    """Refuse a table that needs too much memory, which grows with the pairs times the columns."""
+    count = min(inputs, MAX_INPUTS_IN_PRODUCTS)
+    columns = inputs + count * (count + 1) // 2 + SOURCE_COORDINATES + 1
+    if pairs > (most := int(round(MAX_CELLS / columns, -3))):
         raise InputError(
             f"the table has {pairs:,} pairs, over the limit of {most:,}, which keeps memory under 2 GB. "
             "Keep the sources that you could train on, and the targets that are most like yours"
@@ -251,7 +266,7 @@ def is_measured(pairs: pd.DataFrame, pair_features: Sequence[str]) -> Flags:
 
 
 def relative_scores(scores: Floats, target: Numbers, log_rank_share: float) -> Floats:
-    """Scores standardised in each target, and mixed with minus their log ranks, which stress the best few."""
+    """A mix of each target's z-scores and negative log ranks. The log ranks give weight to the best few sources."""
     log_ranks = np.log(pd.Series(scores).groupby(target).rank(ascending=False).to_numpy())
     mixed = (1 - log_rank_share) * standardised(scores, target) - log_rank_share * standardised(log_ranks, target)
     return standardised(mixed, target)
@@ -260,8 +275,9 @@ def relative_scores(scores: Floats, target: Numbers, log_rank_share: float) -> F
 def _errors_of_estimates(source: Numbers, estimated: Flags) -> tuple[Floats, Floats]:
     """Each pair's noise as a multiple of a measurement's, and a column for each source that has estimates.
 
-    A model that fills in a table errs in the same way for every target of a source. The column takes up that shared
-    error, and plays no part in predictions. All of a source's estimates together weigh as much as one measurement.
+    The model that made a table's estimates tends to make the same error for every target of a source. The column
+    absorbs that error, and is not used to predict. All of a source's estimates together weigh as much as one
+    measurement.
     """
     noise = np.where(estimated, np.bincount(source, estimated)[source], 1.0)
     return noise, (source[:, None] == np.unique(source[estimated])) * estimated[:, None].astype(float)
@@ -277,7 +293,16 @@ class Solution(NamedTuple):
 def solve(
     source: Numbers, target: Numbers, columns: Floats, values: Floats, coordinates: Floats, noise: Floats
 ) -> Solution:
-    """Sources and targets are numbered from 0. `coordinates` has a row a target, and `noise` a variance a pair."""
+    """Fit the Gaussian process, and find in closed form what it would predict for each target if that were held out.
+
+        value(s, t) = columns(s, t) · weights + coordinates(t) · affinities(s) + noise
+
+    The weights and each source's affinities have standard normal priors. Sources are independent given the weights, so
+    Woodbury's identity solves one source at a time, and the time is linear in the number of pairs.
+
+    Sources and targets are numbered from 0. `coordinates` has a row for each target, and `noise` a variance for each
+    pair.
+    """
     # Multiply the columns and the values by the inverse of each source's own covariance, and keep its diagonal.
     both = np.column_stack([columns, values])
     scaled, diagonal = both / noise[:, None], 1 / noise
@@ -303,11 +328,11 @@ def solve(
     return Solution(weights, duals, held_out_weights, values - residuals - shared)
 
 
-def projection(kernel: Floats, most: int) -> Floats:
-    """[seen languages, at most `most`]: it turns a language's kernel with the seen ones into coordinates.
+def projection(kernel: Floats, max_rank: int) -> Floats:
+    """The matrix that turns a language's kernel with the seen languages into at most `max_rank` coordinates.
 
-    Their inner products approximate the kernel by its leading eigenvectors, which is Nyström's method.
+    Their inner products approximate the kernel by its leading eigenvectors, which is Nyström's settings.
     """
     values, vectors = np.linalg.eigh(kernel)
-    kept = (values > 1e-6) & (np.arange(len(values)) >= len(values) - most)
+    kept = (values > 1e-6) & (np.arange(len(values)) >= len(values) - max_rank)
     return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))

@@ -1,9 +1,11 @@
-"""The default predictor: the ranker's relative scores put on the table's scale, with intervals.
+"""The model behind `glotlab rank`, which predicts a pair's score with an interval.
 
     score = the target's level + the target's spread · link(relative score)
 
-A target's own scores, if it has any, then update these predictions. Higher scores are better here. All that is
-calibrated uses predictions for training targets held out in turn.
+`RelativeScoreModel` predicts the relative score. A target's level and spread are the mean and the standard deviation of
+its scores, and a `TargetRegression` predicts each. Together they give the `Prior`, which any measured scores of the
+target then update to a `Forecast`. Intervals are calibrated on the training targets, each held out in turn. Higher
+scores are better throughout.
 """
 
 import math
@@ -22,41 +24,52 @@ from glotlab.ranking.training_data import combined_from_others
 from glotlab.ranking.uncertainty import FEW_TARGETS, Belief, Calibration, Expected, Shortlist, significant_lead
 from glotlab.scores.score_table import ENDS
 from glotlab.transfer.evidence import Evidence
+from glotlab.ranking.relative_model import DEFAULT_SETTINGS, RankerSettings, RelativeScoreModel, is_measured
+from glotlab.ranking.training_scores import combine_other_tables
+from glotlab.ranking.uncertainty import FEW_TARGETS, Calibration, Prior, ScoreDistribution, Shortlist, significant_lead
+from glotlab.transfer.evidence.registry import Evidence
+from glotlab.transfer.tables.reading import ENDS
 
-LEAST_SLOPE = 1e-3  # where the ranker predicts nothing, the scores still show its order
-CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 the best scores lie close, as under a ceiling
+MIN_SLOPE = 1e-3  # keeps the order of the relative scores, even where they do not predict the true scores
+CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 it compresses the best scores, as a ceiling does
+SIGNAL_TO_NOISE = np.array([0.1, 0.5, 2.0, 8.0, 32.0])  # the ratios that `TargetRegression` averages over
+MIN_TARGETS = 4  # with fewer targets, `TargetRegression` cannot weigh its kernels, and predicts the mean
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """All that is believed about one target's scores, with a row for each pair that was asked about."""
+    """The predicted scores of one target. The arrays have a row for each pair, apart from `measured_ranks`."""
 
-    expected: Floats  # before any of the target's own scores was seen
-    belief: Belief
+    prior_score: Floats  # the prediction before any of the target's own scores was seen
+    distribution: ScoreDistribution
     calibration: Calibration
-    places: Floats  # of the measured sources, as `Calibration` describes them
+    measured_ranks: Floats  # for each measured source, its predicted rank, from 0 for the first to 1 for the last
     gap: Floats  # a source whose prediction is within this of a better one is not significantly worse
 
     @property
     def margin(self) -> Floats:
         """The half-width of each 90% interval."""
-        return self.calibration.interval_factor(self.places) * self.belief.deviation
+        return self.calibration.interval_factor(self.measured_ranks) * self.distribution.deviation
 
     def shortlist(self, order: Numbers) -> Shortlist | None:
-        """With few targets to calibrate it and no pilots, it includes all that are not significantly worse."""
-        found = self.calibration.shortlist(self.belief, order, self.places)
-        if not found or found.targets >= FEW_TARGETS or len(self.places):
+        """How many sources to try, in this order of the rows.
+
+        With few training targets and no measured score, the calibration is rough. The list is then extended to all the
+        sources that are not significantly worse than the first.
+        """
+        found = self.calibration.shortlist(self.distribution, order, self.measured_ranks)
+        if not found or found.targets >= FEW_TARGETS or len(self.measured_ranks):
             return found
-        scores = self.belief.mean[order]
+        scores = self.distribution.mean[order]
         last_rival = np.flatnonzero(scores[0] - scores <= self.gap[order]).max()
         return found._replace(length=max(found.length, int(last_rival) + 1))
 
 
-class Predictor:
-    """`pairs` has the columns source, target and score, and the named pair features.
+class ScoreModel:
+    """The model, fitted to `pairs`, which has the columns source, target and score, and the named pair features.
 
-    If `pairs` combines several tables, `tables` has their own scores, with an origin. A user's run is like one more
-    table, and not like their smoother mean, so errors are then calibrated on those.
+    If `pairs` combines several tables, `tables` has each table's own scores, with its origin. Errors are then
+    calibrated on those, because a user's run is as noisy as one table, and noisier than the mean of several.
     """
 
     def __init__(
@@ -64,143 +77,147 @@ class Predictor:
         evidence: Evidence,
         pairs: pd.DataFrame,
         pair_features: Sequence[str] = (),
-        method: Method = DEFAULT,
+        settings: RankerSettings = DEFAULT_SETTINGS,
         tables: pd.DataFrame | None = None,
     ) -> None:
         self._measured = pairs[is_measured(pairs, pair_features)]
-        # A target with few scores has probably tried only its likeliest sources, which would mislead about its level.
+        # Leave out targets with few scores. Probably only their best sources were tried, which biases their level.
         sizes = pairs["target"].value_counts()
         pairs = pairs[pairs["target"].isin(sizes.index[sizes >= sizes.median() / 2])].reset_index(drop=True)
-        self.ranker = ranker = Ranker(evidence, pairs, pair_features, method)
+        self.relative_model = relative_model = RelativeScoreModel(evidence, pairs, pair_features, settings)
 
-        # A target's level and spread are the mean and the standard deviation of its scores.
-        scores, target = pairs["score"].to_numpy(float), ranker.target
+        scores, target = pairs["score"].to_numpy(float), relative_model.target
         levels, spreads = group_means(scores, target), group_deviations(scores, target)
-        spectra = Spectra.of(ranker.design.kernels)
-        self._levels, self._spreads = Levels(spectra, levels), Levels(spectra, spreads)
+        spectra = KernelSpectra.of(relative_model.design.kernels)
+        self._levels, self._spreads = TargetRegression(spectra, levels), TargetRegression(spectra, spreads)
         # A spread must be positive, even if each target has one score, or all scores are equal.
-        self._least_spread = 0.1 * (spreads.mean() or levels.std() or 1e-9 * (abs(levels[0]) or 1))
+        self._min_spread = 0.1 * (spreads.mean() or levels.std() or 1e-9 * (abs(levels[0]) or 1))
 
-        # Estimates calibrate only where nothing else can, as in a fold of ATLAS that holds no measured pair.
+        # Calibrate on measured scores. Use estimates only if there are none, as in some folds of ATLAS.
         is_measurement = is_measured(pairs, pair_features)
         measured = np.flatnonzero(is_measurement | ~is_measurement.any())
         # Held-out predictions come in two kinds: for a source that the model knows, and for a new one.
-        standardised = centred(scores, target) / np.maximum(spreads, self._least_spread)[target]
-        self._link = _Link.fit(ranker.held_out, standardised, target, measured)
-        known, new = (self._link(relative, target) for relative in (ranker.held_out, ranker.held_out_new_source))
-        self._new_source_doubt = float(np.mean((known - new) ** 2))
+        standardised = centred(scores, target) / np.maximum(spreads, self._min_spread)[target]
+        self._link = _Link.fit(relative_model.held_out, standardised, target, measured)
+        known = self._link(relative_model.held_out, target)
+        new = self._link(relative_model.held_out_new_source, target)
+        self._new_source_variance = float(np.mean((known - new) ** 2))
         case = np.unique(target[measured], return_inverse=True)[1]
         self._leads = np.array([significant_lead(own[measured], scores[measured], case) for own in (known, new)])
 
-        # With one target nothing can be held out, and its own level and spread stand in.
+        # With one target nothing can be held out, so its own level and spread are used.
         level = np.nan_to_num(self._levels.held_out, nan=levels[0])[target]
-        spread = np.maximum(np.nan_to_num(self._spreads.held_out, nan=spreads[0]), self._least_spread)[target]
-        self._held_out = self._expected(pairs, ranker.measures, level, spread, known)
+        spread = np.maximum(np.nan_to_num(self._spreads.held_out, nan=spreads[0]), self._min_spread)[target]
+        self._held_out = self._make_prior(pairs, relative_model.inputs, level, spread, known)
         self._pairs, self._tables = pairs[ENDS].assign(row=pairs.index), tables
-        cases = self._pairs.assign(score=scores, origin="").iloc[measured] if tables is None else self._in_tables()
+        if tables is None:
+            cases = self._pairs.assign(score=scores, origin="").iloc[measured]
+        else:
+            cases = self._scores_by_table()
         self._calibration = self._calibrate(self._held_out.take(cases["row"].to_numpy()), cases)
 
     def predict(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """For pairs that share one target: `predicted`, its 90% interval's half-width `margin`, and `gap`.
 
-        A source whose prediction is within `gap` of a better one is not significantly worse. A target's level is that
-        of the training sources among `pairs`, so give them all, and choose among the results.
+        A source whose prediction is within `gap` of a better one is not significantly worse. A target's level is
+        defined over the training sources in `pairs`, so pass all of those, and select from the result.
         """
         missing = self._own_scores(pairs)
         missing = missing[~missing["source"].isin(pairs["source"])]
         forecast = self.forecast(pd.concat([pairs, missing]) if len(missing) else pairs)
-        columns = {"predicted": forecast.belief.mean, "margin": forecast.margin, "gap": forecast.gap}
+        columns = {"predicted": forecast.distribution.mean, "margin": forecast.margin, "gap": forecast.gap}
         return pd.DataFrame({name: values[: len(pairs)] for name, values in columns.items()}, pairs.index)
 
     def forecast(self, pairs: pd.DataFrame) -> Forecast:
-        """For pairs that share one target, given the table's measured scores among them, which come out exactly."""
-        expected = self.expected(pairs)
+        """Predict pairs that share one target, given its measured scores in the table. Those are returned exactly."""
+        prior = self.prior(pairs)
         scores = pairs[ENDS].merge(self._own_scores(pairs), how="left", on=ENDS)["score"].to_numpy(float)
-        return self._forecast(pairs, expected, self._calibration, scores, np.zeros(len(pairs)))
+        return self._forecast(pairs, prior, self._calibration, scores, np.zeros(len(pairs)))
 
     def forecast_pilots(self, pairs: pd.DataFrame, scores: Floats, noise: Floats, same_setup: bool) -> Forecast:
         """As `forecast`, given the user's own `scores`, which are NaN where not measured, and their error variances.
 
-        If they are not from the `same_setup` as the table, the table's scores for this target are only what is
-        expected of them, and the user's may all be higher or lower.
+        If they are not from the `same_setup` as the table, the table's scores for this target serve only as the
+        prior, since the user's scores may all be higher or lower.
         """
-        expected, own = self.expected(pairs), self.forecast(pairs)
-        in_table = own.belief.deviation == 0
+        prior, own = self.prior(pairs), self.forecast(pairs)
+        in_table = own.distribution.deviation == 0
         if same_setup or not in_table.any():
-            scores = np.where(np.isnan(scores) & in_table, own.belief.mean, scores)
-            return self._forecast(pairs, expected, self._calibration, scores, noise)
-        level = np.full(len(pairs), own.belief.mean[in_table].mean())
+            scores = np.where(np.isnan(scores) & in_table, own.distribution.mean, scores)
+            return self._forecast(pairs, prior, self._calibration, scores, noise)
+        level = np.full(len(pairs), own.distribution.mean[in_table].mean())
         calibration = self._calibration_between_tables or self._calibration
-        doubt = (own.belief.deviation / expected.spread) ** 2
-        expected = expected._replace(score=own.belief.mean, level=level, doubt=doubt)
-        return self._forecast(pairs, expected, calibration, scores, noise)
+        extra_variance = (own.distribution.deviation / prior.spread) ** 2
+        prior = prior._replace(score=own.distribution.mean, level=level, extra_variance=extra_variance)
+        return self._forecast(pairs, prior, calibration, scores, noise)
 
-    def expected(self, pairs: pd.DataFrame) -> Expected:
-        """The predictions that the other targets lead to."""
-        design, relative = self.ranker.design, self.ranker.predict(pairs)
+    def prior(self, pairs: pd.DataFrame) -> Prior:
+        """Predict pairs that share one target from the other targets' scores alone."""
+        design, relative = self.relative_model.design, self.relative_model.predict(pairs)
         if (target := design.evidence.target_of(pairs)) in design.targets:
-            first = self.ranker.by_target[int(np.searchsorted(design.targets, target))][0]
+            # A training target gets its held-out predictions, so that its own scores are not counted twice.
+            first = self.relative_model.by_target[int(np.searchsorted(design.targets, target))][0]
             level, spread = self._held_out.level[first], self._held_out.spread[first]
             own = self._own_scores(pairs)[ENDS].merge(self._pairs)
             rows = pairs[ENDS].merge(own, how="left")["row"].to_numpy(float)
-            relative[~np.isnan(rows)] = self.ranker.held_out[rows[~np.isnan(rows)].astype(int)]
+            relative[~np.isnan(rows)] = self.relative_model.held_out[rows[~np.isnan(rows)].astype(int)]
         else:
-            kernels = design.kernels_of(pairs)
-            level, spread = self._levels.predict(kernels), max(self._spreads.predict(kernels), self._least_spread)
-        standardised = self._link.against(relative, relative[design.averaged_over(pairs)])
+            kernels = design.target_kernels(pairs)
+            level, spread = self._levels.predict(kernels), max(self._spreads.predict(kernels), self._min_spread)
+        standardised = self._link.for_one_target(relative, relative[design.reference_rows(pairs)])
         ones = np.ones(len(pairs))
-        return self._expected(pairs, design.measures(pairs), level * ones, spread * ones, standardised)
+        return self._make_prior(pairs, design.inputs(pairs), level * ones, spread * ones, standardised)
 
-    def _expected(
-        self, pairs: pd.DataFrame, measures: Floats, level: Floats, spread: Floats, standardised: Floats
-    ) -> Expected:
-        design = self.ranker.design
+    def _make_prior(
+        self, pairs: pd.DataFrame, inputs: Floats, level: Floats, spread: Floats, standardised: Floats
+    ) -> Prior:
+        design = self.relative_model.design
         source = design.evidence.ends(pairs)[0]
-        traits = np.hstack([design.source_coordinates[source], measures / math.sqrt(measures.shape[1])]) / math.sqrt(2)
-        doubt = np.where(np.isin(source, design.sources), 0.0, self._new_source_doubt)
-        return Expected(level + spread * standardised, level, spread, source, traits, doubt)
+        traits = np.hstack([design.source_coordinates[source], inputs / math.sqrt(inputs.shape[1])]) / math.sqrt(2)
+        extra_variance = np.where(np.isin(source, design.sources), 0.0, self._new_source_variance)
+        return Prior(level + spread * standardised, level, spread, source, traits, extra_variance)
 
     def _forecast(
-        self, pairs: pd.DataFrame, expected: Expected, calibration: Calibration, scores: Floats, noise: Floats
+        self, pairs: pd.DataFrame, prior: Prior, calibration: Calibration, scores: Floats, noise: Floats
     ) -> Forecast:
-        design, rows = self.ranker.design, np.flatnonzero(~np.isnan(scores))
-        belief = calibration.errors.belief_given(expected, rows, scores[rows], noise[rows])
-        reference = expected.score[design.averaged_over(pairs)]
-        places = (reference > expected.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
-        gap = expected.spread * self._leads[design.is_new_source(pairs).astype(int)]
-        return Forecast(expected.score, belief, calibration, np.minimum(places, 1), gap)
+        design, rows = self.relative_model.design, np.flatnonzero(~np.isnan(scores))
+        distribution = calibration.errors.distribution_given(prior, rows, scores[rows], noise[rows])
+        reference = prior.score[design.reference_rows(pairs)]
+        measured_ranks = (reference > prior.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
+        gap = prior.spread * self._leads[design.is_new_source(pairs).astype(int)]
+        return Forecast(prior.score, distribution, calibration, np.minimum(measured_ranks, 1), gap)
 
     def _own_scores(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return self._measured[self._measured["target"].eq(pairs["target"].iloc[0])]
 
-    def _in_tables(self) -> pd.DataFrame:
+    def _scores_by_table(self) -> pd.DataFrame:
         """The tables' own scores for the training pairs, each with its pair's `row`."""
         assert self._tables is not None
         return self._tables[[*ENDS, "score", "origin"]].merge(self._pairs)
 
     @cached_property
     def _calibration_between_tables(self) -> Calibration | None:
-        """How one table's scores stray from those that the others have for the same pairs, if they share any."""
+        """The errors of predicting one table's scores from the other tables'. None if they share too few targets."""
         if self._tables is None:
             return None
-        cases = self._in_tables()
-        cases = cases.assign(others=combined_from_others(cases)).dropna()
+        cases = self._scores_by_table()
+        cases = cases.assign(others=combine_other_tables(cases)).dropna()
         if cases["target"].nunique() < 2:
             return None
         level = cases.groupby(["origin", "target"])["others"].transform("mean").to_numpy()
-        expected = self._held_out.take(cases["row"].to_numpy())
-        return self._calibrate(expected._replace(score=cases["others"].to_numpy(), level=level), cases)
+        prior = self._held_out.take(cases["row"].to_numpy())
+        return self._calibrate(prior._replace(score=cases["others"].to_numpy(), level=level), cases)
 
-    def _calibrate(self, expected: Expected, cases: pd.DataFrame) -> Calibration:
+    def _calibrate(self, prior: Prior, cases: pd.DataFrame) -> Calibration:
         case = group_numbers(cases, ["origin", "target"])
         differ = cases["score"].groupby(case).transform("nunique") > 1
-        languages, targets = len(self.ranker.design.evidence.codes), cases["target"][differ].nunique()
-        return Calibration(expected, cases["score"].to_numpy(float), case, languages, targets)
+        languages, targets = len(self.relative_model.design.evidence.codes), cases["target"][differ].nunique()
+        return Calibration(prior, cases["score"].to_numpy(float), case, languages, targets)
 
 
 @dataclass(frozen=True)
 class _Link:
-    """A rising curve from relative scores to standardised ones: slope · (1 − exp(−curvature · x)) / curvature.
+    """An increasing map from relative scores to z-scores: slope · (1 − exp(−curvature · x)) / curvature.
 
     Both its input and its output are centred in each target.
     """
@@ -210,53 +227,50 @@ class _Link:
 
     @classmethod
     def fit(cls, relative: Floats, standardised: Floats, target: Numbers, rows: Numbers) -> "_Link":
-        """By least squares on these rows."""
+        """Choose the curvature and the slope by least squares on these rows."""
         errors = {}
         for curvature in CURVATURES:
             curve = cls(curvature)(relative, target)[rows]
-            slope = max(float(curve @ standardised[rows] / (curve @ curve + 1e-12)), LEAST_SLOPE)
+            slope = max(float(curve @ standardised[rows] / (curve @ curve + 1e-12)), MIN_SLOPE)
             errors[cls(curvature, slope)] = ((standardised[rows] - slope * curve) ** 2).sum()
         return min(errors, key=errors.__getitem__)
 
     def __call__(self, relative: Floats, target: Numbers) -> Floats:
         return centred(self._curve(centred(relative, target)), target)
 
-    def against(self, relative: Floats, reference: Floats) -> Floats:
-        """For one target, centred on some of its relative scores."""
+    def for_one_target(self, relative: Floats, reference: Floats) -> Floats:
+        """Apply the link to one target's relative scores, centred on the `reference` subset of them."""
         return np.asarray(self._curve(relative - reference.mean()) - self._curve(reference - reference.mean()).mean())
 
     def _curve(self, relative: Floats) -> Floats:
         return np.asarray(-self.slope * np.expm1(-self.curvature * relative) / self.curvature)
 
 
-SIGNAL_TO_NOISE = np.array([0.1, 0.5, 2.0, 8.0, 32.0])
-FEWEST_TARGETS = 4  # with fewer there is nothing to weigh kernels by, and the prediction is the mean
-
-
-class Spectra(NamedTuple):
+class KernelSpectra(NamedTuple):
     """The eigendecomposition of each kernel between targets, and last that of their mean."""
 
-    values: Floats  # [kinds + 1, targets]
-    vectors: Floats  # [kinds + 1, targets, targets]
+    values: Floats  # [kernels + 1, targets]
+    vectors: Floats  # [kernels + 1, targets, targets]
 
     @classmethod
-    def of(cls, kernels: Floats) -> "Spectra":
+    def of(cls, kernels: Floats) -> "KernelSpectra":
         values, vectors = np.linalg.eigh(np.concatenate([kernels, kernels.mean(axis=0, keepdims=True)]))
         return cls(np.maximum(values, 0), vectors)
 
 
-class Levels:
-    """Gaussian processes around an unknown mean, for each kernel and ratio, averaged by marginal likelihood.
+class TargetRegression:
+    """Predicts one number for a target, such as its mean score, from the values of similar targets.
 
-    The mean of the kernels is as likely beforehand as all the others together. `held_out` has each target's
-    prediction from the other targets.
+    There is a Gaussian process with an unknown mean for each kernel and signal-to-noise ratio, and they are averaged by
+    marginal likelihood. The mean of the kernels has half of the prior probability. `held_out` has each training
+    target's leave-one-out prediction.
     """
 
-    def __init__(self, spectra: Spectra, values: Floats) -> None:
+    def __init__(self, spectra: KernelSpectra, values: Floats) -> None:
         count, kinds = len(values), len(spectra.values) - 1
         self.mean, self.duals = float(values.mean()), np.zeros((kinds, count))
         self.held_out = (values.sum() - values) / (count - 1) if count > 1 else np.full(1, np.nan)
-        if count < FEWEST_TARGETS or np.ptp(values) == 0:
+        if count < MIN_TARGETS or np.ptp(values) == 0:
             return
         scale = values.std()
         values = (values - self.mean) / scale
@@ -279,7 +293,7 @@ class Levels:
         shares = _softmax(log_prior - 0.5 * ((count - 1) * np.log(misfits) + log_determinants))
         self.duals = scale * (mixes.T * shares) @ duals
 
-        # Without a target, the likelihoods change too. Both have closed forms, so it plays no part in its own error.
+        # Leaving a target out changes each model's likelihood as well as its prediction. Both have closed forms.
         misfits = np.maximum(misfits[:, None] - duals**2 / diagonals, 1e-12)
         without = _softmax(
             log_prior[:, None] - 0.5 * ((count - 2) * np.log(misfits) + log_determinants[:, None] + np.log(diagonals))
@@ -288,7 +302,7 @@ class Levels:
         self.mean += scale * float(shares @ means)
 
     def predict(self, kernels: Floats) -> float:
-        """`kernels` is [kinds, targets], between the new target and the known ones."""
+        """`kernels` is [kernels, targets], between the new target and the known ones."""
         return self.mean + float((self.duals * kernels).sum())
 
 

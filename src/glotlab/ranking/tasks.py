@@ -10,35 +10,41 @@ PRETRAINING = "pretraining"  # the default task, whose table is ATLAS's and come
 
 
 @dataclass(frozen=True)
-class Study:
+class Publication:
+    """A paper's repository of transfer scores, and the columns that its tables share."""
+
     credit: str
     repository: str  # on GitHub
     commit: str
     source: str  # the column that names the training set, which starts with its language's code
-    target: str  # likewise for the test set
+    target: str  # the column that names the test set
     left_out: str = ""  # a regular expression for the data sets whose rows are not used
 
 
 @dataclass(frozen=True)
 class PublishedTable:
-    origin: str  # as the output calls it
-    study: Study
-    name: str  # of the file in a mirror and in the cache
-    path: str  # in the repository
+    """One CSV file of a publication, pinned by its size and hash."""
+
+    origin: str  # the table's name in the output
+    publication: Publication
+    name: str  # the file's path in a mirror and in the cache
+    path: str  # the file's path in the repository
     size: int
     sha256: str
-    score: str  # the column
-    factor: float = 1  # puts the scores in the task's units
+    score: str  # the column of scores
+    factor: float = 1  # converts the scores to the task's units
 
 
 @dataclass(frozen=True)
 class Task:
+    """A downstream task."""
+
     measure: str  # completes "Scores are …"
     ceiling: float  # the best possible score, which is 1 for shares and 100 for percentages
     tables: tuple[PublishedTable, ...]
 
 
-NN_RANK = Study(
+NN_RANK = Publication(
     "Ebrahimi et al. 2025 (NN-Rank; CC BY-SA 4.0)",
     "abteen/nn-rank",
     "63a4294e083234a3db63bfc670a5e30c59b6cf77",
@@ -46,14 +52,14 @@ NN_RANK = Study(
     target="eval_file",
     left_out="ar_nyuad|en_gumreddit|ja_bccwj",  # these treebanks are distributed without their words
 )
-DOLICKI = Study(
+DOLICKI = Publication(
     "Dolicki and Spanakis 2021",
     "blazejdolicki/multilingual-analysis",
     "8ba74a8405054bef0b825b8fd208cc35e255b208",
     source="train_lang",
     target="test_lang",
 )
-LANGRANK_PARSING = Study(
+LANGRANK_PARSING = Publication(
     "Lin et al. 2019 (LangRank)",
     "xiamengzhou/NLPerf",
     "aeb4e9dfde041a91a57d4f096c011efa2162e52d",
