@@ -1,4 +1,4 @@
-"""Compare the predictor behind `glotlab rank` with its baselines, as `glotlab evaluate` does."""
+"""Compare the model behind `glotlab rank` with its baselines, as `glotlab evaluate` does."""
 
 import math
 import sys
@@ -21,11 +21,11 @@ def main() -> None:
     with found.part("evaluate", "the comparison of rankers"):
         if not section("evaluate", EvaluateConfig).enabled:
             raise NotEnoughData("evaluate.enabled is false")
-        from glotlab.api.ranking import comparison_from  # which is slow to import
+        from glotlab.api.evaluate import evaluate_table  # It is slow to import, and the stage may be off.
 
         threads, forest = section("run", RunConfig).count, section("forest", ForestConfig)
         with using(Interface.PARAMS):
-            comparison = comparison_from(matrix.file, matrix.layout, threads, matrix.orientation, forest)
+            comparison = evaluate_table(matrix.file, matrix.layout, threads=threads, orientation=matrix.orientation, forest=forest)
         found = comparison.findings()
         for note in comparison.notes:
             print(f"note: {note}", file=sys.stderr)

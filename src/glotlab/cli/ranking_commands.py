@@ -1,16 +1,25 @@
-"""The commands that advise on source languages, and check that advice."""
+"""The commands that advise on source languages, and check that advice.
+
+Each calls the public function of its name, and `ranking_output` prints the result. Both load pandas, so they are
+imported only when a command runs, which keeps `--help` fast.
+"""
 
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from glotlab.cli.options import Commands, Json, argument, option
+import glotlab
+from glotlab.cli.options import once, Commands, Json, argument, option
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES
 
 commands = Commands("Choose source languages")
 
 TABLE = "Your own score table"
 LANGUAGE = "A language is an English name, an ISO 639 code, a Glottocode or a tag such as swh_Latn."
+# What to do instead of repeating an option that takes one value.
+ONE_TASK = "Ask about one task at a time"
+ONE_MATRIX = "Join tables of one scale into one file, or give your own runs with --pilots"
+ONE_PILOTS_FILE = "Put all the runs in one file"
 
 
 class Rows(StrEnum):
@@ -18,7 +27,7 @@ class Rows(StrEnum):
     target = "target"
 
 
-Task = Annotated[list[str] | None, option("--task NAME", f"One of {', '.join(TASK_NAMES)}.", default=PRETRAINING)]
+TaskName = Annotated[list[str] | None, option("--task NAME", f"One of {', '.join(TASK_NAMES)}.", default=PRETRAINING)]
 Pilots = Annotated[
     list[Path] | None,
     option("--pilots FILE", "Your own runs, in the columns source, target and score. They improve the predictions."),
@@ -56,7 +65,7 @@ HigherIsBetter = Annotated[
 )
 def rank(
     language: Annotated[str, argument("TARGET", f"The language that you want a model for. {LANGUAGE}")],
-    task: Task = None,
+    task: TaskName = None,
     pilots: Pilots = None,
     top: Annotated[int, option("--top N", "How many sources to show.", min=1)] = 10,
     only: Only = None,
@@ -76,20 +85,32 @@ def rank(
     Each source comes with a measured or predicted score, and with reasons. The first use of a task other than
     pretraining downloads its published scores.
     """
-    from glotlab.api.arguments import table_layout
-    from glotlab.cli.ranking_output import print_ranking, question_from
+    from glotlab.cli.ranking_output import print_ranking
 
-    layout = table_layout(
-        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    ranked = glotlab.rank(
+        language,
+        task=once("--task", task, ONE_TASK),
+        pilots=once("--pilots", pilots, ONE_PILOTS_FILE),
+        top=None,
+        only=only,
+        add=add,
+        matrix=once("--matrix", matrix, ONE_MATRIX),
+        source_column=source,
+        target_column=target,
+        score_column=score,
+        rows=rows.value if rows else None,
+        pair_features=pair_feature,
+        lower_is_better=lower_is_better,
+        higher_is_better=higher_is_better,
     )
-    print_ranking(language, question_from(task, matrix, layout, pilots, only, add), top=top, as_json=as_json)
+    print_ranking(ranked, top=top, as_json=as_json)
 
 
 @commands.add("glotlab choose Faroese Danish Nepali Hindi --count 2")
 def choose(
     languages: Annotated[list[str], argument("TARGET...", f"The languages that you want models for. {LANGUAGE}")],
     count: Annotated[int, option("--count K", "How many sources to choose.", min=1)],
-    task: Task = None,
+    task: TaskName = None,
     pilots: Pilots = None,
     only: Only = None,
     add: Add = None,
@@ -107,13 +128,25 @@ def choose(
 
     The chosen sources give the targets the best mean score, when each target uses the best one of them.
     """
-    from glotlab.api.arguments import table_layout
-    from glotlab.cli.ranking_output import print_choice, question_from
+    from glotlab.cli.ranking_output import print_choice
 
-    layout = table_layout(
-        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    chosen = glotlab.choose(
+        languages,
+        count,
+        task=once("--task", task, ONE_TASK),
+        pilots=once("--pilots", pilots, ONE_PILOTS_FILE),
+        only=only,
+        add=add,
+        matrix=once("--matrix", matrix, ONE_MATRIX),
+        source_column=source,
+        target_column=target,
+        score_column=score,
+        rows=rows.value if rows else None,
+        pair_features=pair_feature,
+        lower_is_better=lower_is_better,
+        higher_is_better=higher_is_better,
     )
-    print_choice(languages, count, question_from(task, matrix, layout, pilots, only, add), as_json=as_json)
+    print_choice(chosen, as_json=as_json)
 
 
 @commands.add("glotlab compare Finnish Estonian Hungarian")
@@ -124,7 +157,7 @@ def compare(
     """Show how alike languages are, and the evidence behind each similarity."""
     from glotlab.cli.ranking_output import print_similarities
 
-    print_similarities(languages, as_json=as_json)
+    print_similarities(glotlab.compare(languages), as_json=as_json)
 
 
 @commands.add("glotlab evaluate scores.csv --model kernel_ranker --model no_features")
@@ -153,10 +186,17 @@ def evaluate(
 
     Each target of the table is held out in turn. The model behind `glotlab rank` is compared with several baselines.
     """
-    from glotlab.api.arguments import table_layout
-    from glotlab.cli.ranking_output import print_comparison
+    from glotlab.cli.ranking_output import print_evaluation
 
-    layout = table_layout(
-        source, target, score, rows.value if rows else None, pair_feature, lower_is_better, higher_is_better
+    figures = glotlab.evaluate(
+        file,
+        source_column=source,
+        target_column=target,
+        score_column=score,
+        rows=rows.value if rows else None,
+        pair_features=pair_feature,
+        lower_is_better=lower_is_better,
+        higher_is_better=higher_is_better,
+        models=model,
     )
-    print_comparison(file, layout, model or (), as_json=as_json)
+    print_evaluation(figures, file, as_json=as_json)

@@ -1,64 +1,48 @@
-"""`glotlab rank` and `glotlab choose`."""
+"""Print the results of `glotlab.rank`, `choose`, `compare` and `evaluate`, as text or as JSON.
+
+Each result is a data frame, whose `attrs` hold the rest of what is printed.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from glotlab.api.ranking import Question, choice_for, comparison_from, ranking_for, similarities_of, split_languages
-from glotlab.cli.options import once
-from glotlab.cli.printing import (
-    decimals,
-    evidence_sentences,
-    interval,
-    number,
-    print_json,
-    print_notes,
-    print_table,
-    print_table_apart,
-    say,
-)
-from glotlab.ranking.baselines import DEFAULT_NAME
-from glotlab.ranking.cross_validation import ModelComparison
+from glotlab.cli.printing import decimals, evidence_sentences, interval, number, print_json, print_table, print_table_apart, say
 from glotlab.ranking.pilots import PILOT_ORIGIN
 from glotlab.ranking.tasks import PRETRAINING, TASKS
-from glotlab.scores.layout import TableLayout
+
+MEASURE_HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
+LEGEND = (
+    "NDCG@3 is 1 when a model's first three sources are the best three, in order. Spearman compares its order of a "
+    "target's sources with the true one. Regret is the score that is lost by taking its first source instead of the "
+    "best. ρ is Pearson's correlation of the predictions with the scores."
+)
 
 
-def question_from(
-    tasks: list[str] | None,
-    matrices: list[Path] | None,
-    layout: TableLayout,
-    pilots: list[Path] | None,
-    only: list[str] | None,
-    add: list[str] | None,
-) -> Question:
-    return Question(
-        once("--task", tasks, "Ask about one task at a time"),
-        once("--matrix", matrices, "Join tables of one scale into one file, or give your own runs with --pilots"),
-        layout,
-        once("--pilots", pilots, "Put all the runs in one file"),
-        split_languages("only", only),
-        split_languages("add", add),
-    )
+def _take_attrs(result: pd.DataFrame) -> dict[Any, Any]:
+    """Remove and return a result's `attrs`, which pandas would otherwise copy at every operation on the frame."""
+    attrs, result.attrs = result.attrs, {}
+    return attrs
 
 
-def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -> None:
-    advice, summary = ranking_for(target, question)
-    sources = advice.sources.head(top)
-    print_notes(advice.notes)
+def print_ranking(ranked: pd.DataFrame, *, top: int, as_json: bool) -> None:
+    """Print the first `top` sources. `ranked` has all of them, so that `top` does not change the number of decimals."""
+    about = _take_attrs(ranked)
+    published, notes = about.pop("published"), about.pop("notes")
+    sources = ranked.assign(published=[published[code] for code in ranked["code"]]).head(top)
     if as_json:
-        print_json(summary | {"sources": sources.to_dict("records"), "notes": advice.notes})
+        print_json(about | {"sources": sources.to_dict("records"), "notes": notes})
         return
 
-    say(f"Sources for {advice.target.name} ({advice.code}). {summary['scope']}")
-    say(f"The advice rests on {summary['rests_on']}")
-    say(f"What is known of {advice.target.name}. {evidence_sentences(summary['evidence'])}")
+    say(f"Sources for {about['name']} ({about['target']}). {about['scope']}")
+    say(f"The advice rests on {about['rests_on']}")
+    say(f"What is known of {about['name']}. {evidence_sentences(about['evidence'])}")
 
-    digits = _digits(advice.sources["score"], summary["task"])
-    origins = list(dict.fromkeys(origin for published in sources["published"] for origin in published))
+    digits = _score_decimals(ranked["score"], about["task"])
+    origins = list(dict.fromkeys(origin for scores in sources["published"] for origin in scores))
     rows = [
         [
             str(place),
@@ -71,20 +55,21 @@ def print_ranking(target: str, question: Question, *, top: int, as_json: bool) -
     ]
     headings = ["", "source", "score", "interval", "basis", *origins, "reasons"]
     print_table_apart(headings, rows, f"><>><{'>' * len(origins)}~")
-    _print_ending(sources, summary)
+    _print_ending(sources, about)
 
 
-def print_choice(targets: Sequence[str], count: int, question: Question, *, as_json: bool) -> None:
-    choice, summary = choice_for(split_languages("targets", targets), count, question)
-    print_notes(choice.notes)
+def print_choice(sources: pd.DataFrame, *, as_json: bool) -> None:
+    about = _take_attrs(sources)
+    notes = about.pop("notes")
     if as_json:
-        print_json(summary | {"sources": choice.sources.to_dict("records"), "notes": choice.notes})
+        print_json(about | {"sources": sources.to_dict("records"), "notes": notes})
         return
 
-    chosen = {row["code"]: f"{row['name']} ({row['code']})" for row in choice.sources.to_dict("records")}
-    say(f"Choose {', '.join(chosen.values())}. {summary['scope']}")
-    say(f"The advice rests on {summary['rests_on']}")
-    digits = _digits(choice.targets["score"], summary["task"])
+    targets = pd.DataFrame(about["targets"])
+    chosen = {row["code"]: f"{row['name']} ({row['code']})" for row in sources.to_dict("records")}
+    say(f"Choose {', '.join(chosen.values())}. {about['scope']}")
+    say(f"The advice rests on {about['rests_on']}")
+    digits = _score_decimals(targets["score"], about["task"])
     rows = [
         [
             chosen[source],
@@ -93,31 +78,31 @@ def print_choice(targets: Sequence[str], count: int, question: Question, *, as_j
             f"{number(row['loss'], digits)} against {row['best']}" if row["best"] != source else "",
         ]
         for source in chosen
-        for row in choice.targets[choice.targets["source"] == source].to_dict("records")
+        for row in targets[targets["source"] == source].to_dict("records")
     ]
     print_table_apart(["source", "serves", "score", "interval", "basis", "loss"], rows, "<<>><~")
-    if (choice.targets["best"] != choice.targets["source"]).any():
+    if (targets["best"] != targets["source"]).any():
         say("The loss is what a target gives up against the best of all its sources.")
-    if idle := [name for code, name in chosen.items() if code not in set(choice.targets["source"])]:
+    if idle := [name for code, name in chosen.items() if code not in set(targets["source"])]:
         say(f"Fewer sources would do: no target needs {' or '.join(idle)}.")
     say("Each target is scored with one source. Nothing here predicts training on several at once.")
-    if not choice.is_optimal:
+    if not about["optimal"]:
         say("There are too many sets to try them all. No swap of one source improves this one.")
-    _print_ending(choice.targets, summary)
+    _print_ending(targets, about)
 
 
-def _print_ending(rows: pd.DataFrame, summary: Mapping[str, Any]) -> None:
-    for sentence in summary["guidance"]:
+def _print_ending(rows: pd.DataFrame, about: Mapping[str, Any]) -> None:
+    for sentence in about["guidance"]:
         say(sentence)
     print()
-    _explain(rows, summary["task"])
+    _explain_basis(rows, about["task"])
     if "reasons" in rows:
         say("Reasons say why the model rates a source above average. They are patterns, and not causes.")
-    if summary["credits"]:
-        say(f"The published scores are from {'; '.join(summary['credits'])}.")
+    if about["credits"]:
+        say(f"The published scores are from {'; '.join(about['credits'])}.")
 
 
-def _digits(scores: "pd.Series[float]", task: str | None) -> int:
+def _score_decimals(scores: "pd.Series[float]", task: str | None) -> int:
     """A task's scores are shown to a tenth of a percentage point."""
     if task in TASKS:
         return 1 if scores.max() > 1 else 3
@@ -130,8 +115,8 @@ def _score_cells(row: Mapping[Any, Any], digits: int) -> list[str]:
     return [number(row["score"], digits), interval(row["low"], row["high"], digits) if has_interval else "", basis]
 
 
-def _explain(rows: pd.DataFrame, task: str | None) -> None:
-    """Say what each basis in the table means."""
+def _explain_basis(rows: pd.DataFrame, task: str | None) -> None:
+    """Say what each value in the table's `basis` column means."""
     if task == PRETRAINING:
         measured = "ATLAS trained this pair; the interval is its rounding"
     elif task and len(TASKS[task].tables) > 1:
@@ -153,13 +138,8 @@ def _explain(rows: pd.DataFrame, task: str | None) -> None:
             say(f"{basis}: {meaning}.", "  ")
 
 
-PAIR_HEADINGS = ["measure", "similarity", "closer than", "evidence"]
-
-
-def print_similarities(languages: Sequence[str], *, as_json: bool) -> None:
-    table = similarities_of(languages)
-    about, table.attrs = {str(key): value for key, value in table.attrs.items()}, {}
-    print_notes(about["notes"])
+def print_similarities(table: pd.DataFrame, *, as_json: bool) -> None:
+    about = _take_attrs(table)
     if as_json:
         print_json({"similarities": table.to_dict("records"), **about})
         return
@@ -170,7 +150,7 @@ def print_similarities(languages: Sequence[str], *, as_json: bool) -> None:
     for (first, second), pair in table.groupby(["first", "second"], sort=False):
         print()
         say(f"{names[first]} and {names[second]}")
-        print_table(PAIR_HEADINGS, list(map(_cells, pair.to_dict("records"))), "<>>~")
+        print_table(["measure", "similarity", "closer than", "evidence"], list(map(_similarity_cells, pair.to_dict("records"))), "<>>~")
     print()
     say(
         "A similarity is 1 at most, and each measure has its own scale. So read it by `closer than`: the share of "
@@ -178,10 +158,10 @@ def print_similarities(languages: Sequence[str], *, as_json: bool) -> None:
     )
 
 
-def _cells(row: Mapping[Any, Any]) -> list[str]:
-    is_named = row["database"][0].isupper()  # Only a database has a proper name.
+def _similarity_cells(row: Mapping[Any, Any]) -> list[str]:
+    is_database = row["database"][0].isupper()  # "Grambank" and "URIEL", but not "script" or "lineage"
     return [
-        f"{row['measure']} ({row['database']})" if is_named else row["measure"],
+        f"{row['measure']} ({row['database']})" if is_database else row["measure"],
         "unknown" if math.isnan(row["similarity"]) else number(row["similarity"], 2),
         # The share is rounded down, so that 100% means all pairs.
         "" if math.isnan(row["closer_than"]) else f"{math.floor(100 * row['closer_than'])}%",
@@ -189,67 +169,54 @@ def _cells(row: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-HEADINGS = {"ndcg3": "NDCG@3", "spearman": "Spearman", "regret": "regret", "rho": "ρ", "r2": "R²"}
-LEGEND = (
-    "NDCG@3 is 1 when a model's first three sources are the best three, in order. Spearman compares its order of a "
-    "target's sources with the true one. Regret is the score that is lost by taking its first source instead of the "
-    "best. ρ is Pearson's correlation of the predictions with the scores."
-)
-
-
-def print_comparison(file: Path | None, layout: TableLayout, models: Sequence[str], *, as_json: bool) -> None:
-    comparison = comparison_from(file, layout, names=models)
-    print_notes(comparison.notes)
-    summary = comparison.summary()
+def print_evaluation(figures: pd.DataFrame, file: Path | None, *, as_json: bool) -> None:
+    about = _take_attrs(figures)
+    models: dict[Any, Any] = figures.to_dict("index")
     if as_json:
-        print_json(summary)
+        print_json({key: about.pop(key) for key in ("pairs", "lower_is_better", "default")} | {"models": models} | about)
         return
 
-    digits = decimals(comparison.predictions["score"]) + 1
-    places = dict.fromkeys(HEADINGS, 3) | {"regret": digits}
+    # The regret and the intervals' width are in the units of the scores. The other measures have no units.
+    intervals = about["intervals"]
+    in_score_units = max(3, decimals(pd.Series([0, *figures["regret_high"], intervals["width"]])))
+    digits = dict.fromkeys(MEASURE_HEADINGS, 3) | {"regret": in_score_units}
     title = file or "ATLAS's scores for the transfer paper's 24 languages"
-    direction = f"{'Lower' if comparison.lower_is_better else 'Higher'} scores are taken as better."
-    say(f"{title}: {summary['pairs']:,} pairs, {len(comparison.targets)} targets held out in turn. {direction}")
-    rows = [
-        [name, *(number(row[key], places[key]) for key in HEADINGS), interval(row["ndcg3_low"], row["ndcg3_high"], 3)]
-        for name, row in summary["models"].items()
-    ]
-    print_table_apart(["model", *HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
-    if summary["differences"]:
-        _print_differences(comparison, places)
-    if comparison.reference == DEFAULT_NAME:
-        _print_coverage(comparison, digits)
-    say(LEGEND)
-
-
-def _print_differences(comparison: ModelComparison, places: dict[str, int]) -> None:
-    subject = f"The default, {DEFAULT_NAME}," if comparison.reference == DEFAULT_NAME else comparison.reference
-    say(f"{subject} minus each other model, with paired 95% intervals over targets:")
-    shown = ["ndcg3", "regret", "rho"]
+    direction = f"{'Lower' if about['lower_is_better'] else 'Higher'} scores are taken as better."
+    say(f"{title}: {about['pairs']:,} pairs, {len(intervals['targets'])} targets held out in turn. {direction}")
     rows = [
         [
             name,
-            *(
-                f"{number(row[key], places[key])} ({interval(row[f'{key}_low'], row[f'{key}_high'], places[key])})"
-                for key in shown
-            ),
+            *(number(row[key], digits[key]) for key in MEASURE_HEADINGS),
+            interval(row["ndcg3_low"], row["ndcg3_high"], 3),
         ]
-        for name, row in comparison.summary()["differences"].items()
+        for name, row in models.items()
     ]
-    print_table_apart(["model", *(HEADINGS[key] for key in shown)], rows, "<>>>")
+    print_table_apart(["model", *MEASURE_HEADINGS.values(), "NDCG@3, 95%"], rows, "<>>>>>>")
+
+    first = figures.index[0]
+    if about["differences"]:
+        subject = f"The default, {first}," if first == about["default"] else first
+        say(f"{subject} minus each other model, with paired 95% intervals over targets:")
+        _print_differences(about["differences"], digits)
+    if first == about["default"]:
+        _print_coverage(intervals, in_score_units)
+    say(LEGEND)
 
 
-def _print_coverage(comparison: ModelComparison, digits: int) -> None:
-    coverage, width = comparison.intervals["coverage"], number(comparison.intervals["width"], digits)
+def _print_differences(differences: Mapping[str, Mapping[str, float]], digits: Mapping[str, int]) -> None:
+    def cell(row: Mapping[str, float], key: str) -> str:
+        return f"{number(row[key], digits[key])} ({interval(row[f'{key}_low'], row[f'{key}_high'], digits[key])})"
+
+    shown = ["ndcg3", "regret", "rho"]
+    rows = [[name, *(cell(row, key) for key in shown)] for name, row in differences.items()]
+    print_table_apart(["model", *(MEASURE_HEADINGS[key] for key in shown)], rows, "<>>>")
+
+
+def _print_coverage(intervals: Mapping[str, Any], digits: int) -> None:
+    coverage, width = intervals["coverage"], number(intervals["width"], digits)
     say(f"The default's 90% intervals cover {coverage:.1%} of the held-out scores, and are {width} wide. By target:")
     rows = [
-        [
-            row["target"],
-            str(row["pairs"]),
-            f"{row['coverage']:.0%}",
-            number(row["width"], digits),
-            number(row["ndcg3"], 3),
-        ]
-        for row in comparison.targets.to_dict("records")
+        [target, str(row["pairs"]), f"{row['coverage']:.0%}", number(row["width"], digits), number(row["ndcg3"], 3)]
+        for target, row in intervals["targets"].items()
     ]
     print_table_apart(["target", "pairs", "covered", "width", "NDCG@3"], rows, "<>>>>")

@@ -238,7 +238,7 @@ def _first_near_best(scores: Floats, order: Numbers) -> Numbers:
 
 
 def conformal_quantile(errors: Floats, cases: int) -> float:
-    """The 90% quantile of the errors, corrected for the number of cases. NaN with one case, since nothing could be held out.
+    """The 90% quantile of the errors, corrected for the number of cases. NaN if there is only one case.
 
     Conformal prediction raises the quantile by 1/n for n independent errors. The errors of one target are partly
     correlated, so we take n as the number of cases, and raise the quantile by 1/(2n).
