@@ -75,7 +75,9 @@ def earlier_advice(python: str, test: pd.DataFrame) -> list[int]:
 def qualities(task: str, train: pd.DataFrame, test: pd.DataFrame, earlier: str | None) -> pd.DataFrame:
     """NDCG@3, with a row a target and a column a way of ranking."""
     evidence = Evidence({code: resolve(code).language for code in {*test["source"], *test["target"]}})
-    hidden = [advice(TrainingScores.from_task(task, without(train, str(code))), own) for code, own in test.groupby("target")]
+    hidden = [
+        advice(TrainingScores.from_task(task, without(train, str(code))), own) for code, own in test.groupby("target")
+    ]
     predictions: dict[str, Any] = {
         **({"earlier": earlier_advice(earlier, test)} if earlier else {}),
         "fusion": fusion(evidence, test),

@@ -26,7 +26,8 @@ from threadpoolctl import threadpool_limits
 from glotlab.arrays import Floats, Numbers
 from glotlab.languages.catalogue import load_catalogue
 from glotlab.languages.names import resolve
-from glotlab.ranking.baselines import LANGRANK, LANGRANK_TREES, compared_models, fusion
+from glotlab.ranking.baselines import LANGRANK, LANGRANK_TREES, fusion
+from glotlab.ranking.cross_validation import compared_models
 from glotlab.seeds import stream
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.evidence import Evidence

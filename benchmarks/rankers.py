@@ -27,19 +27,17 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.pipeline.score_downloads import fetch_scores
-from glotlab.ranking.relative_model import DEFAULT, FOR_ANOTHER_STUDY, Method, Ranker
+from glotlab.ranking.relative_model import (
+    DEFAULT_SETTINGS,
+    SETTINGS_FOR_PUBLISHED_SCORES,
+    RankerSettings,
+    RelativeScoreModel,
+)
 from glotlab.ranking.tasks import TASKS
-from glotlab.ranking.training_data import task_reference
+from glotlab.ranking.training_scores import TrainingScores
 from glotlab.scores.score_table import ScoreTable
 from glotlab.transfer.evidence import TYPOLOGY, Evidence
 from glotlab.transfer.measures import target_quality
-from glotlab.pipeline.fetch.published import fetch_scores
-from glotlab.ranking.relative_model import DEFAULT_SETTINGS, SETTINGS_FOR_PUBLISHED_SCORES, RankerSettings, RelativeScoreModel
-from glotlab.ranking.tasks import TASKS
-from glotlab.ranking.training_scores import TrainingScores
-from glotlab.transfer.evidence.registry import TYPOLOGY, Evidence
-from glotlab.transfer.measures.quality import target_quality
-from glotlab.transfer.tables.reading import ScoreTable
 
 METHODS: dict[str, RankerSettings] = {
     "default": DEFAULT_SETTINGS,
@@ -62,7 +60,9 @@ def qualities(table: ScoreTable) -> dict[str, str]:
     variants |= {"no typology": (untyped, DEFAULT_SETTINGS), "no Wikipedia sizes": (unsized, DEFAULT_SETTINGS)}
     found = {}
     for name, (known, method) in variants.items():
-        means = target_quality(table.pairs.assign(predicted=RelativeScoreModel(known, table.pairs, (), method).held_out)).mean()
+        means = target_quality(
+            table.pairs.assign(predicted=RelativeScoreModel(known, table.pairs, (), method).held_out)
+        ).mean()
         found[name] = f"{means['ndcg3']:.2f}, {means['spearman']:.2f}"
     return found
 

@@ -25,7 +25,9 @@ def main() -> None:
 
         threads, forest = section("run", RunConfig).count, section("forest", ForestConfig)
         with using(Interface.PARAMS):
-            comparison = evaluate_table(matrix.file, matrix.layout, threads=threads, orientation=matrix.orientation, forest=forest)
+            comparison = evaluate_table(
+                matrix.file, matrix.layout, threads=threads, orientation=matrix.orientation, forest=forest
+            )
         found = comparison.findings()
         for note in comparison.notes:
             print(f"note: {note}", file=sys.stderr)

@@ -5,10 +5,8 @@ import pandas as pd
 
 from glotlab.languages.names import resolve
 from glotlab.ranking.advice import Adviser
-from glotlab.ranking.training_data import own_reference
-from glotlab.scores.score_table import ScoreTable
 from glotlab.ranking.training_scores import TrainingScores
-from glotlab.transfer.tables.reading import ScoreTable
+from glotlab.scores.score_table import ScoreTable
 
 CODES = ["es", "pt", "it", "de", "nl", "sv", "ru", "uk", "pl", "hi", "mr", "bn", "fi", "et"]
 

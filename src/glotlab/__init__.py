@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from glotlab.errors import InputError
 
 if TYPE_CHECKING:
+    from glotlab.api.evaluate import evaluate
     from glotlab.api.order import curve, explain, freedom, perturb
-    from glotlab.api.ranking import choose, compare, evaluate, rank
+    from glotlab.api.ranking import choose, compare, rank
     from glotlab.api.trained_model import score, train
 
 __all__ = [
@@ -32,7 +33,7 @@ _MODULES = {
     "choose": "glotlab.api.ranking",
     "compare": "glotlab.api.ranking",
     "curve": "glotlab.api.order",
-    "evaluate": "glotlab.api.ranking",
+    "evaluate": "glotlab.api.evaluate",
     "explain": "glotlab.api.order",
     "freedom": "glotlab.api.order",
     "perturb": "glotlab.api.order",

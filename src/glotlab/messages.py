@@ -11,6 +11,7 @@ Library code declares an `Option` and puts it in its messages:
 """
 
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -35,6 +36,10 @@ def using(interface: Interface) -> Iterator[None]:
         yield
     finally:
         _INTERFACE.reset(token)
+
+
+def current_interface() -> Interface:
+    return _INTERFACE.get()
 
 
 @dataclass(frozen=True)
@@ -82,3 +87,7 @@ def fold_routine(notes: Iterable[str]) -> list[str]:
     routine = " ".join(note for note in notes if isinstance(note, Routine))
     warnings = [note for note in notes if not isinstance(note, Routine)]
     return [Routine(routine), *warnings] if routine else warnings
+
+
+def print_note(note: str) -> None:
+    print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)

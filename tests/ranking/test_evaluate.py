@@ -19,19 +19,17 @@ from glotlab.languages.typology import packaged_grambank
 from glotlab.pipeline import progress
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
-from glotlab.ranking import cross_validation as workload
-from glotlab.ranking.baselines import DEFAULT_NAME, LANGRANK, LangRank, compared_models, langrank_design
-from glotlab.ranking.cross_validation import MEASURES, cross_validate, plan_workload
+from glotlab.ranking import cross_validation
+from glotlab.ranking.baselines import LangRank, langrank_design
+from glotlab.ranking.cross_validation import DEFAULT_NAME, MEASURES, compared_models, cross_validate
 from glotlab.scores.matrix import atlas_24, estimates_note
-from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.evidence import Evidence
-from glotlab.transfer.measures import quality_intervals, relevance, rho_intervals, target_quality
+from glotlab.transfer.measures import quality_intervals, rho_intervals, target_quality
 from glotlab.transfer.protocols import LeaveOneTargetOut
 from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import INLINE, packaged_study, params_of, study_of
-from support import glotlab as command
 
 BASELINES = ["paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion"]
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
@@ -161,16 +159,20 @@ def test_odd_tables(name):
 
 
 @pytest.mark.slow
-def test_the_command_and_the_call_agree_and_pair_features_bring_their_own_baseline(tmp_path):
+def test_the_command_and_the_call_agree_and_pair_features_bring_their_own_baseline(tmp_path, capsys):
     pairs = related_table(CODES[:6]).pairs
     pairs.assign(size=np.arange(len(pairs)) % 7).to_csv(tmp_path / "[b]s.csv", index=False)
-    done = command("evaluate", tmp_path / "[b]s.csv", "--score", "score", "--pair-feature", "size", "--json")
-    printed = json.loads(done.stdout)
+    options = ["--score", "score", "--pair-feature", "size", "--json"]
+    app(["evaluate", str(tmp_path / "[b]s.csv"), *options], standalone_mode=False)
+    output = capsys.readouterr()
+    printed = json.loads(output.out)
     assert (printed["pairs"], printed["default"]) == (30, DEFAULT_NAME)
     assert list(printed["models"])[1:] == BASELINES
-    assert "only 6 targets" in done.stderr
+    assert "only 6 targets" in output.err
     with pytest.warns(UserWarning, match="only 6 targets|are read from"):
-        models = glotlab.evaluate(tmp_path / "[b]s.csv", score_column="score", pair_features="size")
+        models = glotlab.evaluate(
+            tmp_path / "[b]s.csv", score_column="score", pair_features="size", models=DEFAULT_NAME
+        )
     assert models.loc[DEFAULT_NAME].to_dict() == pytest.approx(printed["models"][DEFAULT_NAME])
 
 
@@ -242,21 +244,6 @@ def test_it_beats_the_baselines_on_langranks_parsing_table(reference_data):
     assert 0.85 <= models.attrs["intervals"]["coverage"] <= 0.95
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_our_gradients_grow_the_trees_of_lightgbms_own_objective(seed):
-    """The targets have from one source to more than the truncation level, and the scores and features have ties."""
-    random = np.random.default_rng(seed)
-    sizes = np.array([1, 2, 70, *random.integers(3, 45, 8)])
-    features = random.normal(size=(sizes.sum(), 4)).round(seed)
-    scores = (features[:, 0] + random.normal(size=len(features))).round(seed)
-    features[random.random(features.shape) < 0.05] = np.nan
-    labels = np.concatenate([relevance(own) for own in np.split(scores, np.cumsum(sizes)[:-1])])
-    settings = LANGRANK | {"objective": "lambdarank", "num_threads": 1, "verbosity": -1, "force_col_wise": True}
-    theirs = lightgbm.train(settings, lightgbm.Dataset(features, labels, group=sizes), 100)
-    ours = LangRank().fit(np.column_stack([np.repeat(np.arange(len(sizes)), sizes), features]), scores).booster_
-    assert ours.predict(features) == pytest.approx(theirs.predict(features), abs=1e-9)
-
-
 def test_the_fusion_is_the_mean_percentile_on_the_scale_of_the_training_scores(related):
     table = related_table()
     evidence, pairs = Evidence(table.languages), table.pairs
@@ -281,7 +268,7 @@ def test_chosen_models_get_the_same_figures_and_the_first_is_the_reference(relat
         [full["ndcg3"]["fusion"] - full["ndcg3"]["no_features"]]
     )
     assert np.isnan([*found.intervals.values(), *found.predictions["low"], *found.targets["coverage"]]).all()
-    assert compared(related_table(CODES[:4]), "fusion", DEFAULT_NAME).reference == DEFAULT_NAME
+    assert compared(related_table(CODES[:4]), "fusion", DEFAULT_NAME).models["model"][0] == DEFAULT_NAME
 
 
 @pytest.mark.parametrize(
@@ -298,16 +285,14 @@ def test_a_bad_choice_of_models_is_refused_in_pythons_words(models, message):
         glotlab.evaluate(models=models)
 
 
-def test_the_command_announces_a_long_run_and_shows_progress_while_python_only_warns(tmp_path, capsys, monkeypatch):
+def test_the_command_shows_progress_and_python_prints_nothing(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
-    monkeypatch.setattr(workload, "LONG_SECONDS", 0)
     pairs = related_table().pairs
     pairs.to_csv(file := tmp_path / "scores.csv", index=False)
     app(["evaluate", str(file), "--model", "fusion"], standalone_mode=False)
     printed = capsys.readouterr()
-    assert printed.err.startswith("note: Holding out 14 targets")
     assert "folds: 14 of 14" in printed.err
-    with pytest.warns(UserWarning, match="Holding out 14 targets|are read from"):
+    with pytest.warns(UserWarning, match="are read from"):
         models = glotlab.evaluate(pairs, models="fusion")
     assert capsys.readouterr() == ("", "")
     assert printed.out.split("\n\n")[1].splitlines()[1].split()[:2] == ["fusion", f"{models['ndcg3']['fusion']:.3f}"]
@@ -315,18 +300,7 @@ def test_the_command_announces_a_long_run_and_shows_progress_while_python_only_w
     assert "cover" not in printed.out
 
 
-def test_a_large_table_gets_fewer_threads_or_a_refusal_with_the_fix():
-    def plan(sources, names, gigabytes):
-        pairs = pd.MultiIndex.from_product([range(sources), [f"t{n}" for n in range(200)]], names=["source", "target"])
-        table = replace(related_table(CODES[:2]), pairs=pairs.to_frame(index=False))
-        return plan_workload(table, names, PAPERS_FOREST, 8, gigabytes * 10**9)
-
-    names = [DEFAULT_NAME, "paper_forest", "fusion"]
-    assert plan(10, names, 16) == (8, "")
-    tight = plan(300, names, 0.6)
-    assert tight.threads == 1
-    assert "minutes on 1 core. Most of that is for kernel_ranker, paper_forest." in tight.notice
-    with pytest.raises(InputError, match=r"0\.3 GB is free.* choose among fusion with models="):
-        plan(300, names, 0.3)
-    with pytest.raises(InputError, match=r"80,000 pairs.* choose among kernel_ranker, fusion with models="):
-        plan(400, names, 16)
+def test_a_table_that_is_too_large_for_the_forest_is_refused_with_the_fix(monkeypatch):
+    monkeypatch.setattr(cross_validation, "MOST_ROWS", 100)
+    with pytest.raises(InputError, match=r"182 pairs.* choose among kernel_ranker, fusion with models="):
+        compared(related_table(), DEFAULT_NAME, "paper_forest", "fusion")

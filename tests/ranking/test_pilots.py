@@ -7,7 +7,7 @@ from scipy import stats
 
 import glotlab
 from glotlab.languages.names import resolve
-from glotlab.ranking.pilots import student_margin, summarise_runs
+from glotlab.ranking.pilots import summarise_runs
 from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence import Evidence
@@ -62,11 +62,6 @@ def test_the_shortlist_has_a_near_best_source_nine_times_in_ten_and_is_short(reh
         found.append(truth[order[: lengths[-1]]].max() >= truth.max() - tolerances(truth[None])[0])
     assert np.mean(found) >= 0.84
     assert np.median(lengths) <= 4 < max(lengths)  # a target with no close relative needs more
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 10, 200])
-def test_students_margin_is_scipys(freedom):
-    assert student_margin(freedom) == pytest.approx(stats.t.ppf(0.95, freedom), rel=1e-5)
 
 
 def test_seeds_are_averaged_and_their_variance_is_pooled():

@@ -11,18 +11,24 @@ from glotlab.languages.names import Language, resolve
 from glotlab.ranking.baselines import fusion
 from glotlab.ranking.explanations import contributions, reasons
 from glotlab.ranking.grouping import standardised
-from glotlab.ranking.relative_model import DEFAULT, Design, Ranker, Variances, projection, solve
-from glotlab.ranking.score_model import SIGNAL_TO_NOISE, Levels, Predictor, Spectra
-from glotlab.ranking.training_data import combined, combined_from_others
-from glotlab.ranking.uncertainty import Belief, significant_lead
+from glotlab.ranking.relative_model import (
+    DEFAULT_SETTINGS,
+    Design,
+    RelativeScoreModel,
+    Variances,
+    projection,
+    solve,
+)
+from glotlab.ranking.score_model import (
+    SIGNAL_TO_NOISE,
+    KernelSpectra,
+    ScoreModel,
+    TargetRegression,
+)
+from glotlab.ranking.training_scores import combine_other_tables, combine_tables
+from glotlab.ranking.uncertainty import ScoreDistribution, significant_lead
 from glotlab.transfer.evidence import Evidence, describe_evidence, has_typology, is_blank
 from glotlab.transfer.measures import quality
-from glotlab.ranking.relative_model import DEFAULT_SETTINGS, Design, RelativeScoreModel, Variances, projection, solve
-from glotlab.ranking.score_model import SIGNAL_TO_NOISE, TargetRegression, ScoreModel, KernelSpectra
-from glotlab.ranking.training_scores import combine_tables, combine_other_tables
-from glotlab.ranking.uncertainty import ScoreDistribution, significant_lead
-from glotlab.transfer.evidence.registry import Evidence, describe_evidence, has_typology, is_blank
-from glotlab.transfer.measures.quality import quality
 from score_tables import related_table
 
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
@@ -63,7 +69,10 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
     random = np.random.default_rng(1)
     points = random.normal(size=(2, 9))
     kernels, values = np.exp(-((points[:, :, None] - points[:, None]) ** 2)), points[0] + random.normal(5, 0.3, 9)
-    refits = [TargetRegression(KernelSpectra.of(kernels[:, kept][:, :, kept]), values[kept]) for kept in ~np.eye(9, dtype=bool)]
+    refits = [
+        TargetRegression(KernelSpectra.of(kernels[:, kept][:, :, kept]), values[kept])
+        for kept in ~np.eye(9, dtype=bool)
+    ]
     predicted = [refit.predict(np.delete(kernels[:, row], row, axis=1)) for row, refit in enumerate(refits)]
     assert TargetRegression(KernelSpectra.of(kernels), values).held_out == pytest.approx(predicted)
 
@@ -82,7 +91,10 @@ def test_levels_average_kernel_ridges_by_likelihood_and_their_shortcut_is_a_refi
 @pytest.mark.parametrize("noise", [[0, 0, 0], [0.5, 0, 2]])
 def test_conditioning_follows_the_textbook_formula(noise):
     random, rows = np.random.default_rng(2), np.array([4, 0, 2])
-    before, scores = ScoreDistribution(random.normal(size=7), random.normal(size=(7, 3)), random.random(7)), random.normal(size=3)
+    before, scores = (
+        ScoreDistribution(random.normal(size=7), random.normal(size=(7, 3)), random.random(7)),
+        random.normal(size=3),
+    )
     covariance = before.factors @ before.factors.T + np.diag(before.variance)
     gains = covariance[:, rows] @ np.linalg.inv(covariance[rows][:, rows] + np.diag(noise))
     after, expected = before.given(rows, scores, np.array(noise, float)), covariance - gains @ covariance[rows]
@@ -146,7 +158,9 @@ def test_an_error_that_all_estimates_of_a_source_share_is_not_learned():
     train, test = split(table.pairs.assign(score=inflated, measured=measured), "pt")
 
     def place_of_finnish(pairs):
-        order = test["source"].to_numpy()[np.argsort(-RelativeScoreModel(evidence, pairs, (), DEFAULT_SETTINGS).predict(test))]
+        order = test["source"].to_numpy()[
+            np.argsort(-RelativeScoreModel(evidence, pairs, (), DEFAULT_SETTINGS).predict(test))
+        ]
         return order.tolist().index("fi")
 
     assert place_of_finnish(train.drop(columns="measured")) <= 2

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_predict
 
-from glotlab.ranking.baselines import compared_models
+from glotlab.ranking.cross_validation import compared_models
 from glotlab.scores.matrix import atlas_table
 from glotlab.transfer.config import BiasConfig, ControlsConfig, ForestGrid
 from glotlab.transfer.evaluation import predict_held_out

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from glotlab.messages import Routine, fold_routine
+from glotlab.messages import Interface, Routine, current_interface, fold_routine, print_note
 
 
 def with_notes(frame: pd.DataFrame, notes: Sequence[str], *, routine_warns: bool = False) -> pd.DataFrame:
@@ -16,7 +16,12 @@ def with_notes(frame: pd.DataFrame, notes: Sequence[str], *, routine_warns: bool
 
 
 def warn_of(notes: Iterable[str], *, routine_warns: bool = False, stacklevel: int = 3) -> None:
-    """The routine notes are left out, or share one warning. Each warning points at the user's own call."""
+    """The routine notes are left out, or share one warning. Each warning points at the user's own call.
+
+    When a command has called the function, all the notes are printed instead.
+    """
     for note in fold_routine(notes):
-        if routine_warns or not isinstance(note, Routine):
+        if current_interface() is Interface.COMMAND_LINE:
+            print_note(note)
+        elif routine_warns or not isinstance(note, Routine):
             warnings.warn(str(note), stacklevel=stacklevel)

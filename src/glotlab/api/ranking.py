@@ -7,7 +7,17 @@ from dataclasses import replace
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, is_count, listed_texts, readable, table_layout
+from glotlab.api.arguments import (
+    MATRIX,
+    Rows,
+    Table,
+    Texts,
+    check_matrix,
+    is_count,
+    listed_texts,
+    readable,
+    table_layout,
+)
 from glotlab.api.notes import with_notes
 from glotlab.errors import InputError
 from glotlab.languages.names import FEWEST_ARTICLES, Language, lookup, resolve
@@ -299,5 +309,3 @@ def _distinct_languages(texts: Sequence[str]) -> tuple[list[Language], list[str]
         for one in first_text
     ]
     return languages, list(dict.fromkeys([*notes, *repeats]))
-
-

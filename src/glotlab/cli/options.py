@@ -13,8 +13,9 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from glotlab.cli.printing import print_note, width_for, wrap
+from glotlab.cli.printing import width_for, wrap
 from glotlab.errors import InputError
+from glotlab.messages import print_note
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., None])

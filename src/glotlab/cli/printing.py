@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.cells import cell_len
 
-from glotlab.messages import Routine, fold_routine
+from glotlab.messages import fold_routine, print_note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,10 +37,6 @@ def wrap(text: str, width: int, first: str = "", rest: str = "") -> list[str]:
 def say(text: str, indent: str = "") -> None:
     """Print a paragraph of the result. `indent` is for all its lines but the first."""
     print(*wrap(text, width_for(sys.stdout), rest=indent), sep="\n")
-
-
-def print_note(note: str) -> None:
-    print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated
 
 import glotlab
-from glotlab.cli.options import once, Commands, Json, argument, option
+from glotlab.cli.options import Commands, Json, argument, once, option
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES
 
 commands = Commands("Choose source languages")

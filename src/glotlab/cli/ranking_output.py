@@ -10,7 +10,16 @@ from typing import Any
 
 import pandas as pd
 
-from glotlab.cli.printing import decimals, evidence_sentences, interval, number, print_json, print_table, print_table_apart, say
+from glotlab.cli.printing import (
+    decimals,
+    evidence_sentences,
+    interval,
+    number,
+    print_json,
+    print_table,
+    print_table_apart,
+    say,
+)
 from glotlab.ranking.pilots import PILOT_ORIGIN
 from glotlab.ranking.tasks import PRETRAINING, TASKS
 
@@ -150,7 +159,11 @@ def print_similarities(table: pd.DataFrame, *, as_json: bool) -> None:
     for (first, second), pair in table.groupby(["first", "second"], sort=False):
         print()
         say(f"{names[first]} and {names[second]}")
-        print_table(["measure", "similarity", "closer than", "evidence"], list(map(_similarity_cells, pair.to_dict("records"))), "<>>~")
+        print_table(
+            ["measure", "similarity", "closer than", "evidence"],
+            list(map(_similarity_cells, pair.to_dict("records"))),
+            "<>>~",
+        )
     print()
     say(
         "A similarity is 1 at most, and each measure has its own scale. So read it by `closer than`: the share of "
@@ -173,7 +186,9 @@ def print_evaluation(figures: pd.DataFrame, file: Path | None, *, as_json: bool)
     about = _take_attrs(figures)
     models: dict[Any, Any] = figures.to_dict("index")
     if as_json:
-        print_json({key: about.pop(key) for key in ("pairs", "lower_is_better", "default")} | {"models": models} | about)
+        print_json(
+            {key: about.pop(key) for key in ("pairs", "lower_is_better", "default")} | {"models": models} | about
+        )
         return
 
     # The regret and the intervals' width are in the units of the scores. The other measures have no units.

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.filesize import decimal
 
 from glotlab.cli.options import Commands, Json, argument, option
-from glotlab.cli.printing import print_note, print_table, say
+from glotlab.cli.printing import print_table, say
 from glotlab.errors import InputError
+from glotlab.messages import print_note
 from glotlab.pipeline.new_study import create_study, is_study
 from glotlab.pipeline.presets import Preset, StudyName
 

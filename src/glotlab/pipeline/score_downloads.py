@@ -9,7 +9,7 @@ from glotlab.errors import InputError
 from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch_to
 from glotlab.pipeline.typology_downloads import HOST
 from glotlab.ranking.tasks import PublishedTable, Task
-from glotlab.ranking.training_data import published_scores
+from glotlab.ranking.training_scores import published_scores
 
 
 def fetch_scores(task: Task) -> pd.DataFrame:

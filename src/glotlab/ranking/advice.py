@@ -14,7 +14,15 @@ from glotlab.errors import InputError, naming
 from glotlab.languages.names import Language, has_script
 from glotlab.messages import Option, Routine
 from glotlab.ranking.explanations import cautions, missing_relatives, reasons
-from glotlab.ranking.pilots import PILOT_ORIGIN, TABLE_ORIGIN, PilotScale, merge_scores, summarise_runs, units_for_task, units_for_user_table
+from glotlab.ranking.pilots import (
+    PILOT_ORIGIN,
+    TABLE_ORIGIN,
+    PilotScale,
+    merge_scores,
+    summarise_runs,
+    units_for_task,
+    units_for_user_table,
+)
 from glotlab.ranking.relative_model import DEFAULT_SETTINGS, SETTINGS_FOR_PUBLISHED_SCORES
 from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.tasks import PRETRAINING, TASKS

@@ -13,11 +13,11 @@ from sklearn.base import BaseEstimator
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.errors import InputError
+from glotlab.languages.catalogue import package_file
 from glotlab.languages.distances import language_frame, uriel_distances
-from glotlab.languages.packaged import package_file
 from glotlab.ranking.score_model import MIN_SLOPE
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.measures.quality import DECIMALS, relevance
+from glotlab.transfer.evidence import Evidence
+from glotlab.transfer.measures import DECIMALS, relevance
 
 # LangRank's settings (Lin et al. 2019). LightGBM's default gains, 2^relevance − 1, are also LangRank's.
 LANGRANK = {"objective": "lambdarank", "num_leaves": 16, "learning_rate": 0.1, "min_data_in_leaf": 5}

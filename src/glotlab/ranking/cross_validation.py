@@ -14,29 +14,21 @@ from sklearn.base import BaseEstimator
 from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.findings import Findings
-from glotlab.languages.uriel import packaged_grambank
+from glotlab.languages.typology import packaged_grambank
 from glotlab.messages import Option
 from glotlab.ranking.baselines import FixedRanking, LangRank, fusion, langrank_design
 from glotlab.ranking.score_model import ScoreModel
 from glotlab.ranking.uncertainty import FEW_TARGETS, calibration_notes, told_apart_correctly
+from glotlab.scores.layout import PAIR_FEATURE
 from glotlab.scores.score_table import ScoreTable, oriented_pairs
 from glotlab.transfer.config import PAPERS_FOREST, ForestConfig
-from glotlab.transfer.evaluation import predict_held_out
+from glotlab.transfer.estimators import NoFeatures
+from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.evidence import Evidence, blank_notes
 from glotlab.transfer.forest_kernels import MOST_ROWS
 from glotlab.transfer.measures import QUALITIES, Bootstrap, percentile_interval, target_quality
-from glotlab.transfer.protocols import without_script
-from glotlab.transfer.evaluation import Evaluation, predict_held_out
-from glotlab.transfer.evidence.registry import Evidence, blank_notes
-from glotlab.transfer.forest.trees import MOST_ROWS
-from glotlab.transfer.measures.bootstrap import Bootstrap, percentile_interval
-from glotlab.transfer.measures.quality import QUALITIES, target_quality
-from glotlab.transfer.models import NoFeatures
 from glotlab.transfer.protocols import LeaveOneTargetOut, without_script
 from glotlab.transfer.study import forest_evaluation
-from glotlab.transfer.tables.layout import PAIR_FEATURE
-from glotlab.transfer.tables.matrix import oriented_pairs
-from glotlab.transfer.tables.reading import ScoreTable
 
 DEFAULT_NAME = "kernel_ranker"
 MODELS = (DEFAULT_NAME, "paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion")

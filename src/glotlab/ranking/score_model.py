@@ -19,16 +19,23 @@ import pandas as pd
 
 from glotlab.arrays import Floats, Numbers
 from glotlab.ranking.grouping import centred, group_deviations, group_means, group_numbers
-from glotlab.ranking.relative_model import DEFAULT, Method, Ranker, is_measured
-from glotlab.ranking.training_data import combined_from_others
-from glotlab.ranking.uncertainty import FEW_TARGETS, Belief, Calibration, Expected, Shortlist, significant_lead
+from glotlab.ranking.relative_model import (
+    DEFAULT_SETTINGS,
+    RankerSettings,
+    RelativeScoreModel,
+    is_measured,
+)
+from glotlab.ranking.training_scores import combine_other_tables
+from glotlab.ranking.uncertainty import (
+    FEW_TARGETS,
+    Calibration,
+    Prior,
+    ScoreDistribution,
+    Shortlist,
+    significant_lead,
+)
 from glotlab.scores.score_table import ENDS
 from glotlab.transfer.evidence import Evidence
-from glotlab.ranking.relative_model import DEFAULT_SETTINGS, RankerSettings, RelativeScoreModel, is_measured
-from glotlab.ranking.training_scores import combine_other_tables
-from glotlab.ranking.uncertainty import FEW_TARGETS, Calibration, Prior, ScoreDistribution, Shortlist, significant_lead
-from glotlab.transfer.evidence.registry import Evidence
-from glotlab.transfer.tables.reading import ENDS
 
 MIN_SLOPE = 1e-3  # keeps the order of the relative scores, even where they do not predict the true scores
 CURVATURES = (-0.4, -0.2, 1e-6, 0.2, 0.4, 0.6)  # of the link. Above 0 it compresses the best scores, as a ceiling does

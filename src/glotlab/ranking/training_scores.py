@@ -11,9 +11,9 @@ import pandas as pd
 from glotlab.languages.names import resolve
 from glotlab.ranking.grouping import group_means, group_numbers
 from glotlab.ranking.tasks import PRETRAINING, TASKS, PublishedTable
+from glotlab.scores.matrix import atlas_table
+from glotlab.scores.score_table import ScoreTable
 from glotlab.transfer.config import ATLAS_ROUNDING
-from glotlab.transfer.tables.atlas import atlas_table
-from glotlab.transfer.tables.reading import ScoreTable
 
 OFFSET_ITERATIONS = 50  # The more sources the tables share, the sooner their offsets converge.
 

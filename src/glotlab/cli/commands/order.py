@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from glotlab.cli.options import Commands, Json, argument, once, option
-from glotlab.cli.printing import print_note
+from glotlab.messages import print_note
 
 commands = Commands("Study word order on your own text")
 
