@@ -12,7 +12,6 @@ import pytest
 import glotlab
 from glotlab.errors import InputError
 from glotlab.pipeline import corpora
-from glotlab.pipeline import downloads as download
 from glotlab.pipeline.corpus_downloads import wanted_translations
 from glotlab.pipeline.files import read_json, read_sentences, read_table, write
 from glotlab.pipeline.params import read_yaml, validate
@@ -22,7 +21,7 @@ from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.corpus import load_corpus
 from glotlab.text.reading import LINES, NEW_TESTAMENT, new_testament
-from loopback import Quiet, run_stage, serving
+from loopback import FileServer, run_stage, serving, skip_waits
 from support import ROOT, SAMPLE, params_of
 
 BIBLE = validate(params_of(Preset.bible), Params)
@@ -46,18 +45,12 @@ FILES = {
 }
 
 
-class Corpus(Quiet):
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        self.answer(200, self.server.files[self.path]) if self.path in self.server.files else self.answer(404)
-
-
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """It has three translations, of which the manifest lists two."""
-    monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
+    skip_waits(monkeypatch)
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
-    with serving(Corpus, monkeypatch) as server:
+    with serving(FileServer, monkeypatch) as server:
         server.files = {f"/corpus/{name}.txt": content for name, content in FILES.items()}
         rows = [
             f"{language}\t{server.url}/corpus/{name}.txt\t{len(FILES[name])}\t"

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.executors import RunConfig, executor, workers
+from glotlab.pipeline.executors import RunConfig, executor
 from slurms import wait_for
 from support import files_under
 
@@ -77,7 +77,7 @@ def test_a_lost_worker_changes_no_result(finished, clone, dask):
 
 @pytest.mark.slow
 def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatch):
-    from glotlab.pipeline.clusters import dask_workers
+    from glotlab.pipeline import clusters
 
     dask.worker()
     large = np.arange(10**6)
@@ -87,9 +87,9 @@ def test_dask_takes_large_arguments_once_and_names_each_failure(dask, monkeypatc
         with pytest.raises(ValueError, match="invalid literal"):
             pool.submit(int, "x").result()
 
-        other = dask_workers._installation() | {"glotlab": "edited"}
+        other = clusters._installation() | {"glotlab": "edited"}
         with monkeypatch.context() as patch:
-            patch.setattr(dask_workers, "_installation", lambda: other)
+            patch.setattr(clusters, "_installation", lambda: other)
             with pytest.raises(InputError, match="has another version of glotlab"):
                 pool.submit(int, "1").result()
 
@@ -109,31 +109,3 @@ def test_a_scheduler_is_needed_only_for_work_and_named_if_absent(monkeypatch):
             pass
         with pytest.raises(InputError, match="no Dask scheduler answers"), executor(config, "Test") as pool:
             pool.submit(int, "1")
-
-
-def die_while_sending():
-    """Leave half a message in the pool's pipe, as a worker does that runs out of memory just then."""
-    frame = sys._getframe()
-    while "result_queue" not in frame.f_locals:
-        frame = frame.f_back
-    os.write(frame.f_locals["result_queue"]._writer.fileno(), (10**6).to_bytes(4) + b"half")
-    time.sleep(0.2)
-    os._exit(1)
-
-
-@pytest.mark.slow
-def test_a_local_worker_that_dies_while_sending_its_result_is_noticed():
-    with pytest.raises(InputError, match="a worker was killed"), workers.workers(RunConfig.local(2), "Test") as pool:
-        pool.submit(die_while_sending).result(timeout=200)
-
-
-@pytest.mark.slow
-def test_each_gpu_gets_a_worker(tmp_path):
-    # Each task waits for the other's file, so they cannot share a worker.
-    meet = "import os, pathlib, time; d = pathlib.Path({!r}); (d / os.environ['CUDA_VISIBLE_DEVICES']).touch()\n"
-    meet += "while len(list(d.iterdir())) < 2: time.sleep(0.01)"
-    with workers.workers(RunConfig.local("auto"), "Test", gpus=["3", "5"]) as pool:
-        for task in [pool.submit(exec, meet.format(str(tmp_path)), {}) for _ in range(2)]:
-            task.result(timeout=200)
-    assert {file.name for file in tmp_path.iterdir()} == {"3", "5"}
-    assert [RunConfig.local(count).count_with(["0"]) for count in ("auto", 4)] == [1, 4]

@@ -1,8 +1,9 @@
 import gzip
 import hashlib
-import http.server
+import shutil
+import socket
+import ssl
 import subprocess
-import threading
 import time
 from dataclasses import replace
 from email.utils import formatdate
@@ -11,17 +12,18 @@ import numpy as np
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline import downloads as download
 from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files
 from glotlab.pipeline.downloads import Remote, fetch, git_blob_id
 from glotlab.pipeline.files import write
-from loopback import Quiet, serving
+from loopback import FileServer, Quiet, serving, skip_waits
 from support import ROOT, SAMPLE
 
 CONTENT = np.random.default_rng(0).bytes(3_000_000)
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Unreliable(Quiet):
+    """Each response sends the next of `server.allowances` in bytes. With none left, the server is unavailable."""
+
     def do_GET(self):
         server = self.server
         server.asked.append(begin := int(self.headers["Range"].removeprefix("bytes=").removesuffix("-")))
@@ -36,22 +38,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body[: server.allowances.pop(0)])  # and then the connection drops
 
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.allowances, server.ranges, server.lengths = [], [len(CONTENT)], True, True
-        url = f"http://127.0.0.1:{server.server_port}/en.zip"
-        server.remote = Remote(url, len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(Unreliable, monkeypatch) as server:
+        server.allowances, server.ranges, server.lengths = [len(CONTENT)], True, True
+        server.remote = Remote(f"{server.url}/en.zip", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
+        server.slept = skip_waits(monkeypatch)
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("size", [len(CONTENT), None], ids=["size known", "size unknown"])
@@ -64,9 +59,17 @@ def test_a_dropped_connection_is_resumed_and_a_whole_file_kept(server, tmp_path,
     assert server.asked == [0, 1_200_000]
 
 
+@pytest.mark.parametrize("lengths", [True, False], ids=["with Content-Length", "without"])
+def test_only_attempts_that_bring_nothing_count_as_failures(server, tmp_path, lengths):
+    server.allowances, server.lengths = [1000] * 9 + [0] * 4, lengths
+    with pytest.raises(InputError, match=r"stopped at 9,000 .* failed 4 times in a row"):
+        fetch(server.remote, tmp_path)
+    assert server.allowances == []
+
+
 def test_a_later_run_goes_on_where_a_failed_one_stopped(server, tmp_path):
     server.allowances = [500_000]
-    with pytest.raises(InputError, match=r"stopped at 500,000 of 3,000,000 bytes: HTTP Error 503.*resume"):
+    with pytest.raises(InputError, match=r"stopped at 500,000 of 3,000,000 bytes: .*HTTP Error 503.*resume"):
         fetch(server.remote, tmp_path)
     server.allowances = [2_500_000]
     assert fetch(server.remote, tmp_path).read_bytes() == CONTENT
@@ -114,26 +117,23 @@ def test_the_manifest_has_the_ten_languages_and_names_any_other():
         wanted_files(config, ["de"])
 
 
-class Mirror(Quiet):
+class Mirror(FileServer):
     def do_GET(self):
-        self.server.asked.append(self.path)
         if self.server.waits:
-            self.send_response(429)
-            self.send_header("Retry-After", self.server.waits.pop(0))
-            return self.end_headers()
-        self.answer(200, self.server.files[self.path]) if self.path in self.server.files else self.answer(404)
+            return self.answer(429, headers={"Retry-After": self.server.waits.pop(0)})
+        super().do_GET()
 
 
 @pytest.fixture
 def mirror(server, monkeypatch):
     server.remote = replace(server.remote, name="corpus/en.zip")
     with serving(Mirror, monkeypatch) as mirror:
-        mirror.files, mirror.waits = {}, []
+        mirror.waits = []
         monkeypatch.setenv("GLOTLAB_MIRROR", f"{mirror.url}/")
         yield mirror
 
 
-@pytest.mark.parametrize("kind", ["folder", "address"])
+@pytest.mark.parametrize("kind", ["folder", "file URL", "address"])
 @pytest.mark.parametrize("suffix", ["", ".gz"])
 def test_a_mirror_is_tried_first_and_may_be_gzipped(server, mirror, tmp_path, monkeypatch, kind, suffix):
     content = gzip.compress(CONTENT, 1) if suffix else CONTENT
@@ -141,7 +141,7 @@ def test_a_mirror_is_tried_first_and_may_be_gzipped(server, mirror, tmp_path, mo
         mirror.files[f"/corpus/en.zip{suffix}"] = content
     else:
         write(tmp_path / f"mirror/corpus/en.zip{suffix}", content)
-        monkeypatch.setenv("GLOTLAB_MIRROR", str(tmp_path / "mirror"))
+        monkeypatch.setenv("GLOTLAB_MIRROR", f"{'file://' if kind == 'file URL' else ''}{tmp_path}/mirror")
     assert fetch(server.remote, tmp_path / "kept").read_bytes() == CONTENT
     assert server.asked == []
     assert {path.suffix for path in (tmp_path / "kept").iterdir()} <= {"", ".lock"}
@@ -164,13 +164,45 @@ def test_a_mirror_without_the_right_file_is_named_and_passed_over(server, mirror
     assert why in capsys.readouterr().err
 
 
-def test_retry_after_is_honoured_as_seconds_or_a_date_unless_it_is_too_long(mirror, server, tmp_path, monkeypatch):
-    slept, remote = [], replace(server.remote, url=f"{mirror.url}/en.zip")
-    monkeypatch.setattr(download.time, "sleep", slept.append)
+def test_a_rate_limit_is_named_and_waited_out_unless_that_takes_too_long(mirror, server, tmp_path, monkeypatch, capsys):
+    remote = replace(server.remote, url=f"{mirror.url}/en.zip")
     monkeypatch.delenv("GLOTLAB_MIRROR")
     mirror.files["/en.zip"], mirror.waits = CONTENT, ["3600"]
-    with pytest.raises(InputError, match="asks for a wait of 60 minutes"):
+    with pytest.raises(InputError, match=r"rate limit.* a wait of 60 minutes"):
         fetch(remote, tmp_path)
     mirror.waits = ["7", formatdate(time.time() + 120, usegmt=True), "soon"]
     assert fetch(remote, tmp_path).read_bytes() == CONTENT
-    assert slept == [7, pytest.approx(120, abs=30), 1.5]
+    assert server.slept == [7, pytest.approx(120, abs=30), 2]
+    assert capsys.readouterr().err.count("rate limit") == 2
+
+
+def test_a_server_that_is_down_is_tried_four_times(server, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match=r"failed 4 times in a row: .*refused"):
+            fetch(replace(server.remote, url=f"http://127.0.0.1:{closed.getsockname()[1]}/en.zip"), tmp_path)
+    assert server.slept == [0.5, 1, 2]
+
+
+@pytest.mark.parametrize("url", ["en.zip", "http://127.0.0.1:port/en.zip"])
+def test_an_invalid_address_is_named_and_not_retried(server, tmp_path, url):
+    with pytest.raises(InputError, match=f"^{url} stopped at 0"):
+        fetch(replace(server.remote, url=url), tmp_path)
+    assert server.slept == []
+
+
+def test_an_untrusted_certificate_is_not_retried_and_can_be_trusted(server, tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    create = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
+    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{create} {names}".split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    with serving(FileServer, monkeypatch, tls) as secure:
+        secure.files["/en.zip"], remote = CONTENT, replace(server.remote, url=f"{secure.url}/en.zip")
+        with pytest.raises(InputError, match=r"certificate is not trusted.*REQUESTS_CA_BUNDLE"):
+            fetch(remote, tmp_path)
+        assert server.slept == []
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "cert.pem"))
+        assert fetch(remote, tmp_path).read_bytes() == CONTENT

@@ -4,12 +4,11 @@ from dataclasses import replace
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline import downloads as download
-from glotlab.pipeline import typology_downloads as releases
+from glotlab.pipeline import typology_downloads
 from glotlab.pipeline.downloads import git_blob_id
 from glotlab.pipeline.files import read_json, read_table, write
 from glotlab.pipeline.typology_downloads import RELEASES, fetch_release
-from loopback import Quiet, run_stage, serving
+from loopback import FileServer, run_stage, serving, skip_waits
 from support import files_under
 
 TABLES = {
@@ -30,20 +29,13 @@ FOLDERS = {
 }
 
 
-class Handler(Quiet):
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        self.answer(200, self.server.files[self.path]) if self.path in self.server.files else self.answer(404)
-
-
 @pytest.fixture
 def host(monkeypatch):
-    monkeypatch.setattr(download.time, "sleep", lambda seconds: None)
+    skip_waits(monkeypatch)
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     command = ["git", "hash-object", "--stdin"]
-    with serving(Handler, monkeypatch) as server:
-        monkeypatch.setattr(releases, "HOST", server.url)
-        server.files = {}
+    with serving(FileServer, monkeypatch) as server:
+        monkeypatch.setattr(typology_downloads, "HOST", server.url)
         for name, tables in TABLES.items():
             server.files |= {f"{FOLDERS[name]}/{table}": content for table, content in tables.items()}
             blobs = {t: subprocess.check_output(command, input=c).decode().strip() for t, c in tables.items()}

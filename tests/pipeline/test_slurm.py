@@ -10,7 +10,6 @@ import psutil
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline import slurm as slurm_queue
 from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.slurm import POLL_SECONDS, REFUSAL_SECONDS, REPORT_SECONDS, JobQueue
 from slurms import StandIn, output_of, real_slurm, wait_for
@@ -36,7 +35,7 @@ def run(slurm, tmp_path, monkeypatch):
             run.queue.update(scripts, connected)
 
     run = SimpleNamespace(now=0, after=after)
-    monkeypatch.setattr(slurm_queue, "time", SimpleNamespace(monotonic=lambda: run.now))
+    monkeypatch.setattr("glotlab.pipeline.slurm.time", SimpleNamespace(monotonic=lambda: run.now))
     run.queue = JobQueue(tmp_path)
     return run
 
@@ -44,7 +43,7 @@ def run(slurm, tmp_path, monkeypatch):
 @pytest.fixture
 def on_slurm(tmp_path, monkeypatch):
     """Open an executor on SLURM that looks at the queue often."""
-    monkeypatch.setattr(slurm_queue, "POLL_SECONDS", 0.2)
+    monkeypatch.setattr("glotlab.pipeline.slurm.POLL_SECONDS", 0.2)
     monkeypatch.setattr("glotlab.pipeline.clusters.UPDATE_SECONDS", 0.05)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "étude 1"))
 
@@ -60,7 +59,7 @@ def on_slurm(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("refusal", [AWAY, LIMIT])
-def test_a_passing_refusal_is_reported_and_retried_after_a_pause(slurm, run, capsys, refusal):
+def test_a_temporary_refusal_is_reported_and_retried_after_a_pause(slurm, run, capsys, refusal):
     slurm.fail("sbatch", refusal)
     run.after(0, a="")
     assert refusal.splitlines()[-1] in capsys.readouterr().err

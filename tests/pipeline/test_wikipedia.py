@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline import wikipedia as mediawiki
+from glotlab.pipeline import http_client, wikipedia
 from glotlab.pipeline.files import read_table, write
 from glotlab.pipeline.wikipedia import WikipediaConfig, collect
 from loopback import Quiet, run_stage, serving
@@ -51,8 +51,9 @@ def wiki(monkeypatch):
         server.leads, server.extracts, server.faults = [f"Статья {i}" for i in range(200)], 20, {}
         server.slept, server.clock, server.seconds = [], 0, 0.1
         server.config = WikipediaConfig(f"{server.url}/{{edition}}/api.php", 50, "me@example.org")
-        clock = SimpleNamespace(sleep=server.slept.append, monotonic=lambda: server.clock, time=time.time)
-        monkeypatch.setattr(mediawiki, "time", clock)
+        clock = SimpleNamespace(sleep=server.slept.append, monotonic=lambda: server.clock)
+        for module in wikipedia, http_client:
+            monkeypatch.setattr(module, "time", clock)
         yield server
 
 
@@ -74,7 +75,7 @@ def test_requests_name_their_sender_and_keep_to_the_limits(wiki, tmp_path):
     assert 60 / min(wiki.slept) < 200
 
 
-def test_a_slow_answer_earns_the_server_a_rest(wiki, tmp_path):
+def test_a_slow_answer_is_followed_by_a_longer_pause(wiki, tmp_path):
     wiki.seconds = 1.5
     collect("ru", wiki.config, tmp_path)
     assert wiki.slept == [5, 5, 5]
@@ -120,15 +121,23 @@ def test_failures_back_off_and_a_later_run_resumes(wiki, tmp_path):
         ((429, b"", {"Retry-After": 39}), 39),
         ((429, b"", {"Retry-After": 1}), 5),
         ((429, b"", {"Retry-After": "soon"}), 5),
+        ((403, b"", {"Retry-After": 9}), 9),
         ((200, MAXLAG, {"Retry-After": 8}), 8),
         ((200, b'{"query', {"Content-Length": 100}), 5),
     ],
 )
-def test_a_passing_refusal_is_waited_out_and_the_same_page_asked_for(wiki, tmp_path, fault, wait):
+def test_a_temporary_refusal_is_waited_out_and_the_same_page_asked_for(wiki, tmp_path, fault, wait):
     wiki.faults = {2: fault}
     assert collect("ru", wiki.config, tmp_path) == wiki.leads[:50]
     assert wiki.slept[1] == wait
     assert wiki.asked[1].query == wiki.asked[2].query
+
+
+def test_a_lag_that_lasts_is_named(wiki, tmp_path):
+    wiki.faults = dict.fromkeys(range(1, 7), (200, MAXLAG))
+    with pytest.raises(InputError, match=r"failed 6 times in a row: maxlag.*run again"):
+        collect("ru", wiki.config, tmp_path)
+    assert wiki.slept == [5, 10, 20, 40, 80]
 
 
 def test_retry_after_may_be_a_date(wiki, tmp_path):
@@ -140,8 +149,8 @@ def test_retry_after_may_be_a_date(wiki, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ((403,), "refuses: HTTP Error 403"),
-        ((429, b"", {"Retry-After": 3600}), "a wait of 60 minutes"),
+        ((403,), "HTTP Error 403.* Check distances.wikipedia.api"),
+        ((429, b"", {"Retry-After": 3600}), "rate limit.* a wait of 60 minutes"),
         ((200, b"<html>Log in to this network</html>"), "does not answer as MediaWiki"),
         ((200, b'{"error": "no such route"}'), "does not answer as MediaWiki"),
         ((200, b'{"error": {"code": "readapidenied", "info": "Log in"}}'), r"readapidenied \(Log in\)"),

@@ -11,10 +11,12 @@ import pytest
 
 import glotlab
 from glotlab.cli.main import app
-from glotlab.pipeline import downloads, score_downloads
+from glotlab.pipeline import score_downloads
 from glotlab.ranking.tasks import NN_RANK, TASKS
 from glotlab.ranking.training_scores import published_scores
 from loopback import Quiet, serving
+from glotlab.ranking.training_data import published_scores
+from loopback import Quiet, serving, skip_waits
 from score_tables import related_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,7 +32,7 @@ class Host(Quiet):
 @pytest.fixture(autouse=True)
 def host(monkeypatch, tmp_path):
     """Stands in for GitHub, and starts with no file."""
-    monkeypatch.setattr(downloads.time, "sleep", lambda seconds: None)
+    skip_waits(monkeypatch)
     monkeypatch.setattr(score_downloads, "user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     with serving(Host, monkeypatch) as server:

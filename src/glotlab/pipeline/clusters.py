@@ -9,7 +9,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -23,7 +23,6 @@ from threadpoolctl import threadpool_limits
 
 from glotlab.errors import InputError
 from glotlab.pipeline.new_study import PACKAGE
-from glotlab.pipeline.progress import WithProgress
 from glotlab.pipeline.slurm import JobQueue, SlurmConfig
 from glotlab.pipeline.store import WorkStore, project_root
 
@@ -31,29 +30,25 @@ P = ParamSpec("P")
 T = TypeVar("T")
 LARGE_BYTES = 2**20  # A larger argument is sent once, and not with each task.
 CONNECT_SECONDS = 10
+UPDATE_SECONDS = 0.5  # How often the SLURM jobs are compared with the workers that Dask wants.
 SETTINGS = {
     "distributed.scheduler.allowed-failures": 20,  # Training one model may outlast several jobs.
     "distributed.admin.large-graph-warning-threshold": "4GB",
 }
 
 
-@contextmanager
-def dask_workers(address: str, slurm: SlurmConfig, environment: dict[str, str], title: str) -> Iterator[Executor]:
-    try:
-        with dask.config.set(SETTINGS), WithProgress(_OnDask(address, slurm, environment), title) as pool:
-            yield pool
-    except KilledWorker as error:
-        raise InputError(f"{title}: a task lost its worker again and again. Give the workers more memory") from error
+class DaskExecutor(Executor):
+    """`address` is a scheduler's, or "slurm" to submit jobs as `slurm` says, with `environment` as their variables.
 
+    It connects when the first task arrives, so a stage with nothing to compute needs no cluster.
+    """
 
-class _OnDask(Executor):
-    """Connects when the first task arrives, so that a stage with nothing to compute needs no cluster."""
-
-    def __init__(self, address: str, slurm: SlurmConfig, environment: dict[str, str]) -> None:
-        self.address, self.slurm, self.environment, self.stack = address, slurm, environment, ExitStack()
+    def __init__(self, address: str, slurm: SlurmConfig, environment: Mapping[str, str]) -> None:
+        self.address, self.slurm, self.environment = address, slurm, environment
+        self.stack = ExitStack()  # What to close at shutdown.
         self.client: Any = None
         self.large: dict[int, tuple[object, Any]] = {}  # Each large argument and Dask's future of it, by its id.
-        self.running: dict[str, Future[Any]] = {}
+        self.running: dict[str, Future[Any]] = {}  # By Dask's key of the task.
         self.failure: Exception | None = None  # Why no task can run any more.
         self.lock = threading.Lock()  # It guards `running` and `failure`.
 
@@ -69,19 +64,20 @@ class _OnDask(Executor):
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """The scheduler forgets a closed client's tasks, and SLURM's jobs are cancelled."""
+        """Close the client, which makes the scheduler drop its tasks, and cancel any SLURM jobs."""
         with self.lock:
             self.running.clear()
         self.stack.close()
 
     def _fail(self, error: Exception) -> None:
+        """Fail every running task, and every later one, with this error."""
         with self.lock:
             self.failure, waiting, self.running = error, self.running, {}
         for future in waiting.values():
             future.set_exception(error)
 
     def _start_fetching(self, task: Any) -> None:
-        """Fetch in a thread of its own. If the worker was just lost, fetching waits for the task to run again."""
+        """Fetch the result in a new thread, since this blocks until the task has run again if its worker was lost."""
         threading.Thread(target=self._fetch, args=(task,), daemon=True).start()
 
     def _fetch(self, task: Any) -> None:
@@ -90,6 +86,8 @@ class _OnDask(Executor):
         result, failure = None, None
         try:
             result = task.result()
+        except KilledWorker:
+            failure = InputError("a task lost its worker again and again. Give the workers more memory")
         except BaseException as error:
             lost = InputError("the Dask scheduler was lost. Finished work is kept: run this again")
             failure = lost if task.cancelled() or task.client.status != "running" else error
@@ -108,9 +106,10 @@ class _OnDask(Executor):
         return self.large[id(argument)][1] if id(argument) in self.large else argument
 
     def _connect(self) -> Any:
+        self.stack.enter_context(dask.config.set(SETTINGS))
         place = address = self.address
         if address == "slurm":
-            place = self.stack.enter_context(slurm_cluster(self.slurm, self.environment, self._fail))
+            place = self.stack.enter_context(_slurm_cluster(self.slurm, self.environment, self._fail))
         try:
             client: Any = Client(place, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:
@@ -121,7 +120,7 @@ class _OnDask(Executor):
 
 
 def _run(installation: dict[str, str], fn: Callable[..., T], /, *args: object, **kwargs: object) -> T:
-    """Run a task on a worker. Its result is stored as the work of the sender's code, so no other code may make it."""
+    """Run a task on a worker, provided that the worker has the same code and libraries as the sender."""
     if other := [name for name, own in _installation().items() if installation.get(name) != own]:
         raise InputError(
             f"the Dask worker on {socket.gethostname()} has another version of {' and '.join(other)}. "
@@ -133,16 +132,16 @@ def _run(installation: dict[str, str], fn: Callable[..., T], /, *args: object, *
 
 @cache
 def _installation() -> dict[str, str]:
+    """A hash of glotlab's source, and the versions of the libraries that affect results."""
     code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))))
     libraries = ["numba", "numpy", "scikit-learn", "torch"]
     return {"glotlab": code.hexdigest()} | {name: version(name).partition("+")[0] for name in libraries}
 
 
-UPDATE_SECONDS = 0.5
-
-
 @contextmanager
-def slurm_cluster(config: SlurmConfig, environment: dict[str, str], fail: Callable[[Exception], None]) -> Iterator[Any]:
+def _slurm_cluster(
+    config: SlurmConfig, environment: Mapping[str, str], fail: Callable[[Exception], None]
+) -> Iterator[Any]:
     """Submit as many one-worker jobs as there is work for. Only the holders of this run's TLS key can reach them.
 
     If SLURM will not run them, another thread calls `fail` with the reason. All jobs are cancelled at the end.
@@ -156,9 +155,10 @@ def slurm_cluster(config: SlurmConfig, environment: dict[str, str], fail: Callab
     if missing := [command for command in ("sbatch", "squeue", "scancel") if not shutil.which(command)]:
         raise InputError(f"run.cluster is slurm, but there is no {missing[0]} here. Run this on a login node")
     (folder := WorkStore(project_root()).home / "slurm").mkdir(parents=True, exist_ok=True)
-    settings = environment | {"PYTHONPATH": str(PACKAGE.parent)}  # A temporary experiment has its own copy of the code.
+    # A temporary experiment has its own copy of the code, which the workers must import.
+    variables = {**environment, "PYTHONPATH": str(PACKAGE.parent)}
 
-    class Job(SLURMJob):
+    class WantedJob(SLURMJob):
         """Dask decides how many jobs are wanted, and JobQueue submits them. Dask would not retry a refused one."""
 
         async def start(self) -> None:
@@ -173,20 +173,20 @@ def slurm_cluster(config: SlurmConfig, environment: dict[str, str], fail: Callab
             script: str = super().job_script()  # type: ignore[no-untyped-call]
             return script.replace(f" {folder}/", f" {shlex.quote(str(folder))}/")
 
-    wanted: set[Job] = set()
+    wanted: set[WantedJob] = set()
     try:
         cluster: Any = SLURMCluster(
-            job_cls=Job,  # type: ignore[arg-type]
+            job_cls=WantedJob,  # type: ignore[arg-type]
             cores=1,
             processes=1,
             nanny=False,
             memory=config.memory,
             walltime=config.walltime,
             interface=config.interface,
-            # The worker takes the place of the job's shell. If that ended first, SLURM could lose track of the worker.
+            # `exec` replaces the job's shell. If the shell ended first, SLURM could lose track of the worker.
             python=f"exec {shlex.quote(sys.executable)}",
             job_extra_directives=[f'--output="{folder}/%j.log"', *config.directives],
-            job_script_prologue=[f"export {name}={shlex.quote(value)}" for name, value in settings.items()],
+            job_script_prologue=[f"export {name}={shlex.quote(value)}" for name, value in variables.items()],
             # SLURM enforces the memory. Dask's own limit would pause a worker for good at four fifths of it.
             worker_extra_args=["--memory-limit=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"],
             security=True,
@@ -212,7 +212,7 @@ def slurm_cluster(config: SlurmConfig, environment: dict[str, str], fail: Callab
             queue.cancel_all()
 
     queue, done = JobQueue(folder), threading.Event()
-    keeper = threading.Thread(target=keep_queue)  # It is no daemon, so it cancels the jobs even after a second Ctrl-C.
+    keeper = threading.Thread(target=keep_queue)  # Not a daemon, so it cancels the jobs even after a second Ctrl-C.
     with cluster:
         print(f"Submitting up to {config.jobs} SLURM jobs named {queue.name}, with logs in {folder}", file=sys.stderr)
         cluster.adapt(minimum=1, maximum=config.jobs, target_duration="0.5s")

@@ -1,4 +1,9 @@
-"""Bible translations from the eBible corpus: those of the manifest, and any other by its id."""
+"""Download Europarl's archives or eBible's translations, and link them into data/sources.
+
+The files are kept in the work store. DVC ignores the links and tracks only a list of hashes, so the texts are on disk
+once and never go to a remote. A clone that pulls the finished splits needs no text until it splits a language again.
+Users may keep their own files in the same folders, so only downloaded files are ever replaced or removed.
+"""
 
 import csv
 import hashlib
@@ -17,7 +22,7 @@ from glotlab.pipeline.params import section
 from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.text.reading import TRANSLATION_ID
 
-FOLDER = "ebible"  # Its name in a mirror, and among the work store's downloads.
+EBIBLE_FOLDER = "ebible"  # In a mirror, and among the work store's downloads.
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class DownloadConfig:
     manifest: str
 
 
-class Listed(NamedTuple):
+class ManifestRow(NamedTuple):
     """A row of the manifest."""
 
     url: str
@@ -34,12 +39,53 @@ class Listed(NamedTuple):
     terms: str
 
 
-def read_manifest(config: DownloadConfig) -> dict[str, Listed]:
+class Translation(NamedTuple):
+    id: str  # eBible's, such as engwebp
+    remote: Remote
+    terms: str  # Empty if the manifest does not give them.
+
+
+def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
+    """The Europarl archive of each language."""
+    listed = _read_manifest(config)
+    if missing := [language for language in languages if language not in listed]:
+        raise InputError(f"{config.manifest} has no {missing[0]!r}. Add it there, or name its file in corpus.files")
+    rows = {language: listed[language] for language in languages}
+    return {name: Remote(row.url, row.size, row.sha256, name=f"europarl/{name}.zip") for name, row in rows.items()}
+
+
+def wanted_translations(config: DownloadConfig, languages: Iterable[str]) -> dict[str, Translation]:
+    """The Bible translation of each language.
+
+    A name that is not in the manifest is read as a translation's id, whose file is on the same server as the others.
+    """
+    listed = {language: _translation(*row) for language, row in _read_manifest(config).items()}
+    if not listed or not all(one.remote.url.endswith(".txt") for one in listed.values()):
+        raise InputError(f"{config.manifest} lists no eBible files. Name src/glotlab/resources/ebible.tsv")
+    known = {one.id: one for one in listed.values()} | listed
+    listed_url = next(iter(listed.values())).remote.url
+    wanted = {}
+    for name in languages:
+        if name not in known and not TRANSLATION_ID.fullmatch(name):
+            raise InputError(
+                f"{config.manifest} has no {name!r}. In `languages`, write the id of a translation at eBible.org in "
+                "its place, such as spablm, or name its file in corpus.files"
+            )
+        wanted[name] = known.get(name) or _translation(urljoin(listed_url, f"{name}.txt"))
+    return wanted
+
+
+def _translation(url: str, size: int | None = None, digest: str = "", terms: str = "") -> Translation:
+    file = url.rsplit("/", 1)[-1]
+    return Translation(file.removesuffix(".txt"), Remote(url, size, digest, name=f"{EBIBLE_FOLDER}/{file}"), terms)
+
+
+def _read_manifest(config: DownloadConfig) -> dict[str, ManifestRow]:
     """The manifest is tab-separated, with the columns language, url, bytes and sha256, and perhaps terms."""
     try:
         with Path(config.manifest).open(encoding="utf-8-sig", newline="") as file:
             return {
-                row["language"]: Listed(
+                row["language"]: ManifestRow(
                     row["url"], int(row["bytes"]), _sha256_in(row["sha256"]), row.get("terms") or ""
                 )
                 for row in csv.DictReader(file, delimiter="\t")
@@ -54,40 +100,40 @@ def _sha256_in(cell: str) -> str:
     return digest.hex()
 
 
-def wanted_files(config: DownloadConfig, languages: list[str]) -> dict[str, Remote]:
-    """Each language's archive of Europarl."""
-    listed = read_manifest(config)
-    if missing := [language for language in languages if language not in listed]:
-        raise InputError(f"{config.manifest} has no {missing[0]!r}. Add it there, or name its file in corpus.files")
-    rows = {language: listed[language] for language in languages}
-    return {name: Remote(row.url, row.size, row.sha256, name=f"europarl/{name}.zip") for name, row in rows.items()}
+def link_downloads(languages: Iterable[str]) -> dict[Path, str]:
+    """If `corpus.path` asks for a download, put these languages' files in place, and return their known hashes."""
+    if (folder := Path(section("corpus.path", str))) not in paths.DOWNLOADED_AS:
+        return {}
+    config, own = section("download", DownloadConfig), section("corpus.files", dict[str, str])
+    names, downloads = [name for name in languages if name not in own], WorkStore(project_root()).downloads
+    links = {name: folder / f"{name}{paths.DOWNLOADED_AS[folder]}" for name in names}
+    if folder == paths.EUROPARL:
+        remotes = wanted_files(config, names)
+        fetched = {name: fetch(one, downloads) for name, one in remotes.items() if not one.is_at(links[name])}
+    else:
+        wanted = wanted_translations(config, names)
+        remotes = {name: one.remote for name, one in wanted.items()}
+        for name, remote in remotes.items():
+            if not remote.digest:  # With no hash to check, the user's own file would count as downloaded.
+                _refuse_to_replace_users_file(links[name])
+        lacking = {name: one for name, one in wanted.items() if not one.remote.is_at(links[name])}
+        fetched = _fetch_translations(lacking, downloads)
+    for name, file in fetched.items():
+        _refuse_to_replace_users_file(links[name])
+        link(file, links[name])
+    return {links[name]: remote.digest for name, remote in remotes.items()}
 
 
-class Translation(NamedTuple):
-    id: str  # eBible's, such as engwebp
-    remote: Remote
-    terms: str  # Empty if the manifest does not give them.
+def unlink_downloads(kept: Collection[Path]) -> None:
+    """Remove the links that the study no longer needs, so that `glotlab prune --downloads` can free their disk."""
+    for folder, suffix in paths.DOWNLOADED_AS.items():
+        for file in set(folder.glob(f"*{suffix}")) - set(kept):
+            if any(map(file.samefile, _downloads())):
+                file.unlink()
 
 
-def wanted_translations(config: DownloadConfig, languages: Iterable[str]) -> dict[str, Translation]:
-    """A name that the manifest lacks is taken for the id of a translation that lies beside those of the manifest."""
-    listed = {language: _translation(*row) for language, row in read_manifest(config).items()}
-    if not listed or not all(one.remote.url.endswith(".txt") for one in listed.values()):
-        raise InputError(f"{config.manifest} lists no eBible files. Name src/glotlab/resources/ebible.tsv")
-    known, beside = {one.id: one for one in listed.values()} | listed, next(iter(listed.values())).remote.url
-    wanted = {}
-    for name in languages:
-        if name not in known and not TRANSLATION_ID.fullmatch(name):
-            raise InputError(
-                f"{config.manifest} has no {name!r}. In `languages`, write the id of a translation at eBible.org in "
-                "its place, such as spablm, or name its file in corpus.files"
-            )
-        wanted[name] = known.get(name) or _translation(urljoin(beside, f"{name}.txt"))
-    return wanted
-
-
-def fetch_translations(translations: Mapping[str, Translation], downloads: Path) -> dict[str, Path]:
-    """Each language's file, which is kept in `downloads` and checked on every call if its hash is known."""
+def _fetch_translations(translations: Mapping[str, Translation], downloads: Path) -> dict[str, Path]:
+    """Fetch each language's file into `downloads`. One with a known hash is checked on every call."""
     files = {language: downloads / one.remote.mirrored_as for language, one in translations.items()}
     for language, (name, remote, _) in translations.items():
         try:
@@ -110,44 +156,7 @@ def fetch_translations(translations: Mapping[str, Translation], downloads: Path)
     return files
 
 
-def _translation(url: str, size: int | None = None, digest: str = "", terms: str = "") -> Translation:
-    file = url.rsplit("/", 1)[-1]
-    return Translation(file.removesuffix(".txt"), Remote(url, size, digest, name=f"{FOLDER}/{file}"), terms)
-
-
-def link_downloads(languages: Iterable[str]) -> dict[Path, str]:
-    """If `corpus.path` asks for a download, put these languages' files in place, and return their known hashes."""
-    if (folder := Path(section("corpus.path", str))) not in paths.DOWNLOADED_AS:
-        return {}
-    config, own = section("download", DownloadConfig), section("corpus.files", dict[str, str])
-    names, downloads = [name for name in languages if name not in own], WorkStore(project_root()).downloads
-    places = {name: folder / f"{name}{paths.DOWNLOADED_AS[folder]}" for name in names}
-    if folder == paths.EUROPARL:
-        remotes = wanted_files(config, names)
-        fetched = {name: fetch(one, downloads) for name, one in remotes.items() if not one.is_at(places[name])}
-    else:
-        wanted = wanted_translations(config, names)
-        remotes = {name: one.remote for name, one in wanted.items()}
-        for name, remote in remotes.items():
-            if not remote.digest:  # Any file would pass for this one.
-                _refuse_if_own(places[name])
-        lacking = {name: one for name, one in wanted.items() if not one.remote.is_at(places[name])}
-        fetched = fetch_translations(lacking, downloads)
-    for name, file in fetched.items():
-        _refuse_if_own(places[name])
-        link(file, places[name])
-    return {places[name]: remote.digest for name, remote in remotes.items()}
-
-
-def unlink_downloads(kept: Collection[Path]) -> None:
-    """Remove the links that the study no longer needs, so that `glotlab prune --downloads` can free their disk."""
-    for folder, suffix in paths.DOWNLOADED_AS.items():
-        for file in set(folder.glob(f"*{suffix}")) - set(kept):
-            if any(map(file.samefile, _downloads())):
-                file.unlink()
-
-
-def _refuse_if_own(file: Path) -> None:
+def _refuse_to_replace_users_file(file: Path) -> None:
     if not file.exists():
         return
     size, digest = file.stat().st_size, sha256(file)

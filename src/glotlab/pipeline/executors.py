@@ -1,23 +1,26 @@
-"""The `run` section of `params.yaml`."""
+"""Where the heavy work runs: on worker processes of this machine, or on a cluster, as the section `run` asks."""
 
 import gc
 import math
 import multiprocessing
 import os
+import pickle
 import re
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from multiprocessing import connection
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from multiprocessing.queues import SimpleQueue
-from typing import Literal, ParamSpec, TypeVar
+from queue import LifoQueue
+from typing import Literal, ParamSpec, TypeVar, cast
 
 from joblib import cpu_count
 
@@ -27,6 +30,11 @@ from glotlab.pipeline.params import default
 from glotlab.pipeline.progress import WithProgress
 from glotlab.pipeline.slurm import SlurmConfig
 from glotlab.settings import require
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+STOP = b""  # The message that tells a worker to exit.
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class RunConfig:
 
     @classmethod
     def local(cls, workers: int | Literal["auto"]) -> "RunConfig":
-        """So many workers of this machine, whatever a study says."""
+        """The default settings with this many local workers. `params.yaml` is not read."""
         return default("run", cls, {"workers": workers})
 
     @property
@@ -53,83 +61,37 @@ class RunConfig:
         return int(cpu_count() if self.workers == "auto" else self.workers)
 
     def count_with(self, gpus: Sequence[str]) -> int:
-        """With GPUs, `auto` means one worker for each."""
+        """The number of local workers when they have these GPUs, where `auto` means one for each."""
         return len(gpus) if gpus and self.workers == "auto" else self.count
-
-
-P = ParamSpec("P")
-T = TypeVar("T")
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
 
 @contextmanager
 def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[Executor]:
-    """The workers that `run.cluster` asks for. With `gpus`, local workers get a GPU each where there are any."""
+    """The workers that `run.cluster` asks for. With `gpus`, each local worker gets a GPU, if there are any."""
     if not config.cluster:
-        place = workers(config, title, fork=True, gpus=find_gpus() if gpus else ())
+        with workers(config, title, fork=True, gpus=find_gpus() if gpus else ()) as pool:
+            yield pool
     elif find_spec("distributed") and find_spec("dask_jobqueue"):
-        from glotlab.pipeline.clusters import dask_workers
+        from glotlab.pipeline.clusters import DaskExecutor  # Dask is optional.
 
-        place = dask_workers(config.cluster, config.slurm, ONE_THREAD, title)
+        with WithProgress(DaskExecutor(config.cluster, config.slurm, ONE_THREAD), title) as pool:
+            yield pool
     else:
         raise InputError("run.cluster needs Dask. Install glotlab's extra `cluster`, as with pip install '.[cluster]'")
-    with place as pool:
-        yield pool
-
-
-class _Pool(ProcessPoolExecutor):
-    """Python's pool waits for ever for the rest of a large result whose worker died while sending it.
-
-    It has no public way to kill its workers or to stop that wait, so this class uses two of its private attributes.
-    """
-
-    watcher: threading.Thread | None = None
-    closing = False
-
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        future = super().submit(fn, *args, **kwargs)
-        if not self.watcher:  # The first submit forks, and no thread may run before that.
-            self.watcher = threading.Thread(target=self._watch, daemon=True)
-            self.watcher.start()
-        return future
-
-    def kill(self) -> None:
-        for process in self._workers():
-            process.kill()
-        # Closing the pipe's last writing end stops its reader. The pool may have closed it already.
-        with suppress(AttributeError, OSError):
-            self._result_queue._writer.close()  # type: ignore[attr-defined]
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self.closing = True
-        super().shutdown(wait, cancel_futures=cancel_futures)
-
-    def _watch(self) -> None:
-        while not self.closing:
-            if connection.wait([process.sentinel for process in self._workers()], timeout=1) and not self.closing:
-                return self.kill()
-
-    def _workers(self) -> list[BaseProcess]:
-        return list((self._processes or {}).values())
 
 
 @contextmanager
 def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence[str] = ()) -> Iterator[Executor]:
-    """Workers start as work arrives. On an error or Ctrl-C they are stopped, not waited for.
+    """Single-threaded worker processes on this machine, which start as work arrives.
 
-    With `fork`, on Linux, they are copies of this process, which spares them its imports. It must run no threads.
-    Each worker sees one of the `gpus`, in turn.
+    On an error or Ctrl-C they are killed at once, and they also exit if this process is killed. With `fork`, on Linux,
+    they are copies of this process and need not repeat its imports. It must then be running no other threads.
+    The `gpus` are dealt out to the workers, one each.
     """
     os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # Workers read these as they start.
-    start = "fork" if fork and not gpus and sys.platform == "linux" else "spawn"
-    context = multiprocessing.get_context(start)
-    size, gpu_queue = config.count_with(gpus), None
-    if gpus:
-        gpu_queue = context.SimpleQueue()
-        for worker in range(size):
-            gpu_queue.put(gpus[worker % len(gpus)])
+    pool = _ProcessPool(config.count_with(gpus), gpus, fork=fork and not gpus and sys.platform == "linux")
     try:
-        with WithProgress(pool := _Pool(size, context, _start_worker, (gpu_queue,)), title) as shown:
+        with WithProgress(pool, title) as shown:
             try:
                 yield shown
             except BaseException:
@@ -139,12 +101,96 @@ def workers(config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence
         raise InputError(f"{title}: a worker was killed. If memory ran out, lower run.workers") from error
 
 
-def _start_worker(gpus: "SimpleQueue[str] | None") -> None:
-    if gpus:
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpus.get()
-    gc.set_threshold(100_000)  # Importing torch makes a million objects, and scanning them is a fifth of its time.
+class _ProcessPool(Executor):
+    """Worker processes with a pipe each. A thread of this process sends a worker one task and waits for the result.
+
+    Python's ProcessPoolExecutor cannot kill its workers. They also share one pipe, so it waits for ever if a worker
+    dies halfway through sending a result, which is when a worker needs the most memory.
+    """
+
+    def __init__(self, size: int, gpus: Sequence[str], *, fork: bool) -> None:
+        self.size, self.gpus, self.fork = size, gpus, fork
+        self.processes: list[BaseProcess] = []
+        self.idle: LifoQueue[Connection] = LifoQueue()  # The pipes of the workers that have no task.
+        self.threads = ThreadPoolExecutor(size)
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        # Forking is safe only before the first thread starts, so all forks are made for the first task.
+        wanted = self.size if self.fork else min(self.size, len(self.processes) + 1)
+        while len(self.processes) < wanted:
+            self._start_worker()
+        return self.threads.submit(self._run, partial(fn, *args, **kwargs))
+
+    def kill(self) -> None:
+        """Kill the workers, so that every unfinished task fails."""
+        for process in self.processes:
+            process.kill()
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Wait for the running tasks, whatever `wait` says, and then for the workers to exit."""
+        try:
+            self.threads.shutdown(cancel_futures=cancel_futures)
+            while not self.idle.empty():
+                with self.idle.get() as pipe, suppress(OSError):
+                    pipe.send_bytes(STOP)
+            for process in self.processes:
+                process.join()
+        except KeyboardInterrupt:
+            self.kill()
+            raise
+
+    def _start_worker(self) -> None:
+        context = multiprocessing.get_context("fork") if self.fork else multiprocessing.get_context("spawn")
+        gpu = self.gpus[len(self.processes) % len(self.gpus)] if self.gpus else None
+        pipe, workers_end = context.Pipe()
+        with workers_end:  # Once only the worker has this end, reading from `pipe` fails when the worker dies.
+            process = context.Process(target=_serve, args=(workers_end, gpu))
+            process.start()
+        self.processes.append(process)
+        self.idle.put(pipe)
+
+    def _run(self, task: Callable[[], T]) -> T:
+        request = pickle.dumps(task)
+        pipe = self.idle.get()
+        try:
+            pipe.send_bytes(request)
+            del request  # It may hold a whole corpus.
+            reply = pipe.recv_bytes()
+        except (EOFError, OSError) as error:
+            self.kill()
+            raise BrokenProcessPool from error
+        finally:
+            self.idle.put(pipe)
+        outcome, workers_traceback = pickle.loads(reply)
+        if workers_traceback:
+            raise outcome from RuntimeError(f"in a worker process:\n{workers_traceback}")
+        return cast(T, outcome)
+
+
+def _serve(pipe: Connection, gpu: str | None) -> None:
+    """The main function of a worker process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    gc.set_threshold(100_000)  # Importing torch makes a million objects, and scanning them is a fifth of its time.
+    with suppress(EOFError, ConnectionError):  # These mean that the parent has died.
+        while _run_next_task(pipe):
+            pass
+
+
+def _run_next_task(pipe: Connection) -> bool:
+    """Send back a task's result, or its exception and traceback. Returns False if told to stop instead."""
+    if (request := pipe.recv_bytes()) == STOP:
+        return False
+    try:
+        task = pickle.loads(request)
+        del request
+        reply = pickle.dumps((task(), None))
+    except BaseException as error:
+        reply = pickle.dumps((error, traceback.format_exc()))
+    pipe.send_bytes(reply)
+    return True
 
 
 def _exit_with_parent() -> None:

@@ -16,13 +16,13 @@ from glotlab.text.lines import ColumnNeeded
 from glotlab.text.reading import SPLIT_NAMES, SUFFIXES, Source, find_source, read_corpus
 from glotlab.text.vocabulary import OverlapConfig
 
-FEWEST_LANGUAGES = 3  # holding one out must leave a pair
+FEWEST_LANGUAGES = 3  # Holding one language out must leave a pair.
 
 
 @dataclass(frozen=True)
 class DistancesConfig:
     text: Literal["folder", "wikipedia"]
-    folder: str  # a key of its own, because DVC depends on it whatever `text` says, and so it must always be a path
+    folder: str  # DVC depends on this path whatever `text` says, so it must always exist.
     wikipedia: WikipediaConfig
     sizes: OverlapConfig
 
@@ -31,8 +31,8 @@ class DistancesConfig:
 
 
 def check_texts(config: DistancesConfig, codes: Iterable[str]) -> None:
-    """All that can be known before any text is read or asked for. `codes` are the languages that may be included."""
-    if config.text == "wikipedia" and not config.wikipedia.contact:  # no error, which would hold up all other work
+    """Check the settings without reading or fetching any text. `codes` are the languages that may be included."""
+    if config.text == "wikipedia" and not config.wikipedia.contact:  # An error would block the other stages.
         print(f"warning: the lexical baselines will be skipped: {NO_CONTACT}", file=sys.stderr)
     codes = list(codes)
     if len(sources := _sources(config, codes)) < FEWEST_LANGUAGES and config.text == "folder":
@@ -44,7 +44,7 @@ def check_texts(config: DistancesConfig, codes: Iterable[str]) -> None:
 
 
 def texts(config: DistancesConfig, editions: Mapping[str, str], downloads: Path) -> dict[str, Iterable[str]]:
-    """The lines of those languages that have any. `editions` gives each language's Wikipedia, or nothing."""
+    """The lines of each language that has text. `editions` gives each one's Wikipedia edition, or an empty string."""
     if config.text == "folder":
         return {code: _lines(source) for code, source in _sources(config, editions).items()}
     if not config.wikipedia.contact:
@@ -76,5 +76,5 @@ def _lines(source: Source) -> Iterator[str]:
             with naming(file):
                 try:
                     yield from (line.text for line in read_corpus(file, "utf-8"))
-                except ColumnNeeded as error:  # whose advice is an option that only the corpus has
+                except ColumnNeeded as error:  # Its message suggests an option that only the corpus has.
                     raise InputError(f"the file is {error.kind}. {AS_TEXT}") from error

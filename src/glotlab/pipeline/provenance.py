@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 CODE = ["src", "stages", "custom", "dvc.yaml"]
-# These describe a machine or a person. The citation may hold an address, and is for the report's credits alone.
+# These keys describe a machine or a person. The citation may hold an address, and only the report's credits show it.
 PRIVATE = ("run", "distances.wikipedia.contact", "distances.wikipedia.api", "report.citation")
 
 

@@ -1,4 +1,4 @@
-"""A task's published tables, fetched into the user's cache on first use."""
+"""Download the published transfer scores of a downstream task into the user's cache, on first use."""
 
 from pathlib import Path
 

@@ -15,13 +15,13 @@ from pathlib import Path
 from glotlab.errors import InputError
 from glotlab.settings import require, require_at_least
 
-POLL_SECONDS = 30  # The pause between two looks at the queue, and after a refusal.
-REPORT_SECONDS = 600  # The same news is not printed again sooner.
+POLL_SECONDS = 30  # The pause between two calls of squeue, and after a refusal.
+REPORT_SECONDS = 600  # The least time between two messages of the same kind.
 REFUSAL_SECONDS = 1800  # The run stops when it has had no job for this long, because SLURM refuses every one.
 COMMAND_SECONDS = 180
 MAX_FAILED_STARTS = 3  # The run stops after this many jobs in a row have ended without connecting.
-# What sbatch says when the controller is busy or away, or when the user has as many jobs as are allowed.
-PASSING_REFUSAL = re.compile(
+# What sbatch says when the controller is busy or unreachable, or when the user has as many jobs as are allowed.
+TEMPORARY_REFUSAL = re.compile(
     "Unable to contact|timed out|Zero Bytes|standby|temporarily|try again|(Max|Grp)SubmitJob", re.IGNORECASE
 )
 
@@ -43,11 +43,11 @@ class SlurmConfig:
 
 
 class SlurmError(Exception):
-    """A command of SLURM failed. The message is what it said."""
+    """A SLURM command failed. The message is its error output."""
 
 
 @dataclass
-class Job:
+class SubmittedJob:
     id: str
     cluster: str | None  # Set when the job went to another cluster than the default, as with --clusters.
     connected: bool = False
@@ -59,16 +59,19 @@ class JobQueue:
     def __init__(self, logs: Path) -> None:
         self.logs = logs
         self.name = f"glotlab-{secrets.token_hex(4)}"  # All of this run's jobs have this name, and no others do.
-        self.jobs: dict[Hashable, Job] = {}  # By worker.
+        self.jobs: dict[Hashable, SubmittedJob] = {}  # By worker.
         self.clusters: set[str | None] = set()  # Those that have accepted a job.
         self.failed_starts = 0
         self.next_poll = time.monotonic() + POLL_SECONDS
         self.next_submission = -math.inf
         self.refused_since: float | None = None
-        self.reported: dict[str, float] = {}  # When each kind of news was last printed.
+        self.reported: dict[str, float] = {}  # When each kind of message was last printed.
 
     def update(self, scripts: Mapping[Hashable, str], connected: Collection[Hashable]) -> None:
-        """Take one step towards a job for each worker in `scripts`. Raise InputError if there will never be one."""
+        """Cancel the jobs of workers that are not in `scripts`, and submit at most one job that is missing.
+
+        `scripts` has the job script of each wanted worker. Raises InputError if the jobs cannot be started.
+        """
         for worker in self.jobs.keys() & set(connected):
             self.jobs[worker].connected, self.failed_starts = True, 0
         if time.monotonic() >= self.next_poll:
@@ -93,13 +96,13 @@ class JobQueue:
             return self._refused(str(refusal))
         if not (accepted := re.search(r"^(\d+)(?:;(\S+))?$", answer, re.MULTILINE)):
             raise InputError(f"run.slurm: sbatch printed no job number, but {answer.strip()!r}")
-        self.jobs[worker] = job = Job(id=accepted[1], cluster=accepted[2])
+        self.jobs[worker] = job = SubmittedJob(id=accepted[1], cluster=accepted[2])
         self.clusters.add(job.cluster)
         self.refused_since = None
 
     def _refused(self, reason: str) -> None:
-        """All jobs ask for the same. So once SLURM has accepted one, any refusal may pass."""
-        if not self.clusters and not PASSING_REFUSAL.search(reason):
+        """All jobs ask for the same resources, so every refusal counts as temporary once SLURM has accepted one."""
+        if not self.clusters and not TEMPORARY_REFUSAL.search(reason):
             raise InputError(f"run.slurm: SLURM refuses such a job: {reason}")
         now = time.monotonic()
         if self.jobs or self.refused_since is None:
@@ -145,10 +148,10 @@ class JobQueue:
             command = f"scancel --clusters={cluster} {jobs}" if cluster else f"scancel {jobs}"
             print(f"warning: SLURM jobs may be left, because `{command}` failed: {error}", file=sys.stderr)
 
-    def _report(self, kind: str, news: str) -> None:
+    def _report(self, kind: str, message: str) -> None:
         if time.monotonic() - self.reported.get(kind, -math.inf) >= REPORT_SECONDS:
             self.reported[kind] = time.monotonic()
-            print(news, file=sys.stderr)
+            print(message, file=sys.stderr)
 
 
 def _slurm(command: str, *arguments: str, cluster: str | None = None, script: str = "") -> str:

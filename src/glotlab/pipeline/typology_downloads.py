@@ -1,4 +1,4 @@
-"""Grambank's and WALS's CLDF tables, from the commits of the releases that the paper used."""
+"""Download the CLDF tables of Grambank and WALS, in the releases that the transfer paper used."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ HOST = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class TypologyConfig:
-    source: Literal["packaged", "releases"]  # urielplus's Grambank, or both databases downloaded
+    source: Literal["packaged", "releases"]  # The copy of Grambank in urielplus, or both databases downloaded.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Release:
     repository: str
     version: str
     commit: str
-    blobs: dict[str, str]  # each table's git blob id, as `git ls-tree` lists it at that commit
+    blobs: dict[str, str]  # Each table's git blob id, as `git ls-tree` lists it at that commit.
 
 
 RELEASES = {
@@ -48,11 +48,11 @@ RELEASES = {
 
 
 def fetch_release(name: str, downloads: Path) -> Path:
-    """A CLDF folder inside `downloads`. Its tables are checked on every call, and fetched unless whole."""
+    """Return the release's CLDF folder inside `downloads`. Each call fetches the tables that are missing or changed."""
     release = RELEASES[name]
     folder = downloads / f"{name}-{release.version}"
     for table, blob in release.blobs.items():
         url = f"{HOST}/{release.repository}/{release.commit}/cldf/{table}"
         remote = Remote(url, None, blob, "git blob id", name=f"{name}/{table}")
-        link(fetch(remote, downloads, instead=f"cldf.{name}"), folder / table)
+        link(fetch(remote, downloads, local_parameter=f"cldf.{name}"), folder / table)
     return folder
