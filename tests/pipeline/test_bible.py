@@ -199,16 +199,19 @@ def test_windows_line_ends_and_a_byte_order_mark_change_no_verse(tmp_path):
     assert plain == windows
 
 
-def test_a_translations_model_and_reordered_copy_follow_its_languages_spelling(clone, tmp_path):
+@pytest.mark.slow
+def test_a_translations_model_and_reordered_copy_follow_its_languages_spelling(tmp_path, monkeypatch):
     verses = [f"Işık geldi {number}" for number in range(VERSES)]
-    corpus_of(tmp_path, turytc=made_up("", enumerate(verses)))
+    corpus = corpus_of(tmp_path, turytc=made_up("", enumerate(verses)))
     write(tmp_path / "copy.txt", "".join(" ".join(reversed(verse.split())) + "\n" for verse in verses))
-    clone.set({"languages": ["turytc"], "corpus.path": str(tmp_path / "texts"), "corpus.verses": "new_testament"})
-    clone.set({"corpus.split": asdict(SPLIT), "impossible.perturbations": [f"copy:{tmp_path / 'copy.txt'}"]})
-    clone.set({"impossible.learner": "transformer"})
+    params = params_of(Preset.smoke) | {"languages": ["turytc"], "corpus": asdict(corpus), "run": {"workers": 1}}
+    params["grid"]["transformer"]["thetas"] = [0]
+    params["impossible"] |= {"learner": "transformer", "perturbations": [f"copy:{tmp_path / 'copy.txt'}"]}
     for stage in "grid", "corpus turytc", "tokenizer turytc", "train turytc":
-        clone.stage(*stage.split())
-    original = clone.folder / "data/checkpoints/turytc/original_seed0_vocab400"
+        name, *arguments = stage.split()
+        run_stage(name, tmp_path, monkeypatch, *arguments, **params)
+    assert list(tmp_path.glob("data/checkpoints/turytc/copy*"))
+    original = tmp_path / "data/checkpoints/turytc/original_seed0_vocab400"
     assert glotlab.score(original, ["Işık geldi"])["word"].tolist() == ["ışık", "geldi"]
 
 

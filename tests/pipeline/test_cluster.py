@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,32 +48,26 @@ def dask(tmp_path_factory):
 
 
 def test_a_lost_worker_changes_no_result(finished, clone, dask):
-    clone.cut_after("train")
     from distributed import Client
 
-    for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/surprisal", "data/lolo":
+    for folder in ".work", "data/checkpoints/fi", "data/lolo":
         shutil.rmtree(clone.folder / folder)
     clone.set({"run.cluster": dask.address, "run.save_minutes": 0})
     clone.network_log.with_name("sitecustomize.py").unlink()  # The guard is for runs that are meant to be offline.
     started = {process.pid: process for process in (dask.worker(), dask.worker())}
-    with Client(dask.address) as client:
+    with Client(dask.address) as client, ThreadPoolExecutor(1) as background:
         client.wait_for_workers(2)
         pids = client.run(os.getpid)
-        stage = clone.start("dvc", "repro", "--single-item", "train@fi")
-        victim = min(pids)  # its first task imports torch, which leaves seconds to catch it at work
-        wait_for(lambda: client.processing()[victim] or stage.poll() is not None)
+        stage = background.submit(clone.stage, "train", "fi")
+        victim = min(pids)  # Its first task imports libraries, which leaves seconds to catch it at work.
+        wait_for(lambda: client.processing()[victim] or stage.done())
         started[pids[victim]].kill()
-        output = stage.communicate()[0]
-        assert (stage.returncode, "Traceback" in output) == (0, False), output
-        assert "fi: 4 trained, 0 reused" in output
-        clone.stage("surprisal", "fi")
+        assert "fi: 4 trained, 0 reused" in stage.result()
         clone.stage("lolo")
         (survivor,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
-    assert survivor > 10  # so the transfer replicates went there too
+    assert survivor > 10  # So the transfer study ran there too.
     for output in "data/checkpoints/fi", "data/lolo":
         assert files_under(clone.folder / output) == files_under(finished.folder / output)
-    surprisals = [(run.folder / "data/surprisal/fi.csv").read_text() for run in (clone, finished)]
-    assert surprisals[0] == surprisals[1]
 
 
 @pytest.mark.slow

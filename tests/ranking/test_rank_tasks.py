@@ -14,8 +14,6 @@ from glotlab.cli.main import app
 from glotlab.pipeline import score_downloads
 from glotlab.ranking.tasks import NN_RANK, TASKS
 from glotlab.ranking.training_scores import published_scores
-from loopback import Quiet, serving
-from glotlab.ranking.training_data import published_scores
 from loopback import Quiet, serving, skip_waits
 from score_tables import related_table
 
