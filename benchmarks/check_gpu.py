@@ -24,7 +24,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))  # A bare n
 from glotlab.errors import exit_on_bad_input
 from glotlab.learners.devices import device_name
 from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.learner import Trainer, score_in_batches, token_nats
+from glotlab.learners.pico.learner import PicoTrainer, Transformer
+from glotlab.learners.protocol import TrainingData
 from glotlab.text.tokens import Sentences
 
 CONFIG = TrainConfig(Shape(1, 32, 4, 2, 48), 1, 256, 0.003, 0.2, 0.1, None, 4, None, "cpu", "float32", False, 1, 0.9)
@@ -39,15 +40,9 @@ def counting_text() -> Sentences:
     return Sentences(np.concatenate([(rng.integers(8) + np.arange(n)) % 8 + 2 for n in lengths]), lengths)
 
 
-def new_trainer(seed: int = 0, **settings: Any) -> Trainer:
+def new_trainer(seed: int = 0, **settings: Any) -> PicoTrainer:
     text = counting_text()
-    return Trainer(text, text, VOCAB_SIZE, replace(CONFIG, **settings), np.random.default_rng(seed))
-
-
-def finish(trainer: Trainer) -> Trainer:
-    while not trainer.finished:
-        trainer.advance()
-    return trainer
+    return PicoTrainer(TrainingData(text, text, VOCAB_SIZE, np.random.default_rng(seed)), replace(CONFIG, **settings))
 
 
 def learns_what_the_engine_does(**settings: Any) -> None:
@@ -55,12 +50,12 @@ def learns_what_the_engine_does(**settings: Any) -> None:
     torch._dynamo.reset()
     torch._dynamo.utils.counters.clear()
     for seed in range(2):
-        engine, other = finish(new_trainer(seed)), finish(new_trainer(seed, **settings))
+        engine, other = new_trainer(seed).run(), new_trainer(seed, **settings).run()
         assert engine.history()[-1].validation_loss < engine.history()[0].validation_loss - 0.3
         np.testing.assert_allclose(other.history(), engine.history(), rtol=0, atol=TOLERANCES[settings["precision"]])
         assert {weight.dtype.name for weight in other.model.weights} == {"float32"}
-        in_training = score_in_batches(other.backend.nats, other.validation)
-        np.testing.assert_allclose(in_training, token_nats(other.model, other.validation), atol=1e-4)
+        in_training = other.token_nats(other.validation)
+        np.testing.assert_allclose(in_training, Transformer.score(other.model, other.validation), atol=1e-4)
     graphs = torch._dynamo.utils.counters["stats"]["unique_graphs"]
     assert graphs == settings["compile"], f"{graphs} graphs were compiled"
 
@@ -71,11 +66,11 @@ def resumes_from_a_state(**settings: Any) -> None:
         whole.advance()
     resumed.restore(whole.state())
     assert resumed.step == 10
-    np.testing.assert_allclose(finish(resumed).history(), finish(whole).history(), rtol=0, atol=0.001)
+    np.testing.assert_allclose(resumed.run().history(), whole.run().history(), rtol=0, atol=0.001)
 
 
 def never_waits_in_a_step(**settings: Any) -> None:
-    finish(new_trainer(**settings))  # This compiles, and fills the caches.
+    new_trainer(**settings).run()  # This compiles, and fills the caches.
     watched = new_trainer(**settings)
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -83,7 +78,7 @@ def never_waits_in_a_step(**settings: Any) -> None:
             watched.update()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert np.isfinite(watched.backend.train_losses()).all()
+    assert np.isfinite(watched.train_losses()).all()
 
 
 CHECKS: dict[str, Callable[[], None]] = {

@@ -38,8 +38,9 @@ from glotlab.errors import exit_on_bad_input
 from glotlab.learners.devices import device_name, keep_freed_memory
 from glotlab.learners.pico import definition
 from glotlab.learners.pico.config import Hardware, Shape, TrainConfig
-from glotlab.learners.pico.learner import Trainer, score_in_batches
+from glotlab.learners.pico.learner import PicoTrainer
 from glotlab.learners.pico.model import llama_config, llama_weights
+from glotlab.learners.protocol import TrainingData
 from glotlab.learners.schedule import Batcher, learning_rate
 from glotlab.text.tokens import Sentences, TokenizerConfig, encode, train_tokenizer
 
@@ -67,8 +68,10 @@ class Job:
     config: TrainConfig
     seed: int
 
-    def trainer(self) -> Trainer:
-        return Trainer(self.text, self.test, self.vocab_size, self.config, np.random.default_rng(self.seed))
+    def trainer(self) -> PicoTrainer:
+        return PicoTrainer(
+            TrainingData(self.text, self.test, self.vocab_size, np.random.default_rng(self.seed)), self.config
+        )
 
 
 class Ours:
@@ -80,7 +83,7 @@ class Ours:
         return int(self.trainer.tokens[self.trainer.step] - self.trainer.tokens[self.trainer.step - 1])
 
     def surprisal(self) -> float:
-        return float(score_in_batches(self.trainer.backend.nats, self.test).mean())
+        return float(self.trainer.token_nats(self.test).mean())
 
 
 class Grouped:
@@ -97,7 +100,7 @@ class Grouped:
         weights = self.model.to(self.hardware.device).parameters()
         self.optimizer = definition.make_optimizer(weights, ours.config)
 
-    def batches(self, ours: Trainer) -> list[Ints]:
+    def batches(self, ours: PicoTrainer) -> list[Ints]:
         return ours.plan
 
     def loss(self, batcher: Batcher, sentences: Ints) -> tuple[torch.Tensor, int]:
@@ -123,7 +126,7 @@ class Grouped:
 
 
 class Shuffled(Grouped):
-    def batches(self, ours: Trainer) -> list[Ints]:
+    def batches(self, ours: PicoTrainer) -> list[Ints]:
         """Sentences in a random order that hold as many tokens as ours trains on, in as many batches."""
         rng, sizes = np.random.default_rng([self.job.seed, 1]), self.batcher.sizes
         shuffled = np.concatenate([rng.permutation(len(sizes)) for _ in range(self.job.config.epochs)])
@@ -160,7 +163,7 @@ class Side:
 
     @classmethod
     def finish(cls) -> tuple[float, float]:
-        """Peak gigabytes of the process, or of the GPU, and test surprisal."""
+        """The peak memory of the process or the GPU in gigabytes, and the surprisal of the test text."""
         peak = torch.cuda.max_memory_allocated() if cls.device == "cuda" else peak_resident()
         return peak / 1e9, cls.learner.surprisal()
 
@@ -189,11 +192,10 @@ def peak_flops(hardware: Hardware) -> float:
     x = torch.randn(size, size, device=hardware.device, dtype=getattr(torch, hardware.precision))
     products: list[Callable[[], Any]] = [lambda: x @ x]
     if hardware.device == "cpu":
-        from glotlab.learners.pico.engine import kernels as engine
-        from glotlab.learners.pico.engine import network
+        from glotlab.learners.pico.engine import kernels, network
 
         factor, result = network.aligned(x.numpy()), network.zeros(size, size)
-        products.append(lambda: engine.multiply(factor, factor, result, False))
+        products.append(lambda: kernels.multiply(factor, factor, result, False))
     return 2 * size**3 / min(timed(product, hardware.device)[0] for product in 3 * products)
 
 
@@ -236,7 +238,7 @@ def race(job: Job, sides: Mapping[str, Executor], tune_plain: bool) -> dict[str,
 
 
 def flops_per_token(job: Job) -> float:
-    """Of the products that a real token needs, forward and back. Padding and masked attention do not count."""
+    """The matrix products' FLOPs for a token, forward and backward. Padding and masked attention do not count."""
     shape, sizes = job.config.model, job.text.lengths + 1
     keys = (sizes * (sizes + 1) / 2).sum() / sizes.sum()
     weights = shape.parameters(job.vocab_size) - shape.width * (job.vocab_size + 2 * shape.layers + 1)

@@ -2,8 +2,10 @@
 
 import contextvars
 import runpy
+import sys
 from dataclasses import replace
 from functools import cache, partial
+from importlib.machinery import ModuleSpec
 
 import numpy as np
 import pytest
@@ -12,15 +14,16 @@ from torch._inductor import config as inductor_config
 
 from glotlab.errors import InputError
 from glotlab.learners import devices
-from glotlab.learners.devices import device_name
+from glotlab.learners.devices import device_name, find_gpus
 from glotlab.learners.pico import autograd, definition
 from glotlab.learners.pico.autograd import TorchTraining
 from glotlab.learners.pico.config import Hardware, Shape
-from glotlab.learners.pico.learner import Trainer
+from glotlab.learners.pico.learner import PicoTrainer
+from glotlab.learners.protocol import TrainingData
 from support import ROOT, SAMPLE, tokens_of
 
 CHECK_GPU = runpy.run_path(ROOT / "benchmarks/check_gpu.py")
-new_trainer, finish = CHECK_GPU["new_trainer"], CHECK_GPU["finish"]
+new_trainer = CHECK_GPU["new_trainer"]
 PAPER_SHAPE = Shape(12, 384, 12, 4, 1536)
 NO_KERNELS = "CUDA error: no kernel image is available for execution on the device\nFor debugging consider passing"
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040)."
@@ -42,6 +45,7 @@ def machine(monkeypatch):
         monkeypatch.setattr(devices.ctypes, "CDLL", lambda name: object())
         monkeypatch.setattr(torch, "ones", ones)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: fault != OLD_DRIVER)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Stand-in")
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
 
@@ -96,6 +100,32 @@ def test_hidden_gpus_are_left_alone(machine, monkeypatch, capsys, visible):
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert (device_name("auto"), capsys.readouterr().err) == ("cpu", "Device: cpu\n")
+    assert find_gpus() == []
+
+
+def test_gpus_are_listed_by_the_names_that_the_scheduler_gave_them(machine, monkeypatch):
+    machine()
+    assert find_gpus() == ["0", "1"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    assert find_gpus() == ["3", "5"]
+
+
+@pytest.mark.parametrize("rocm", [False, True])
+def test_amds_driver_counts_only_with_a_rocm_build_of_torch(machine, monkeypatch, tmp_path, capsys, rocm):
+    def no_library(name):
+        raise OSError(name)
+
+    machine()
+    monkeypatch.setattr(devices.ctypes, "CDLL", no_library)
+    monkeypatch.setattr(devices, "AMD_DRIVER", tmp_path)
+    monkeypatch.setattr(devices, "find_spec", lambda name: ModuleSpec(name, None, origin=str(tmp_path / "__init__.py")))
+    if rocm:
+        (tmp_path / "lib").mkdir()
+        (tmp_path / "lib/libtorch_hip.so").touch()
+    else:
+        monkeypatch.setitem(sys.modules, "torch", None)  # Importing it would now fail.
+    assert (device_name("auto"), find_gpus()) == (("cuda", ["0", "1"]) if rocm else ("cpu", []))
+    assert "warning" not in capsys.readouterr().err
 
 
 @pytest.mark.slow
@@ -108,13 +138,13 @@ def test_compiling_falls_back_under_auto_and_is_an_error_if_it_was_asked_for(com
 
     compile_with(without_headers)
     monkeypatch.setattr(Hardware, "choose", lambda config: Hardware("cpu", "bfloat16", bool(config.compile)))
-    eager = finish(new_trainer(max_steps=3))
+    eager = new_trainer(max_steps=3).run()
     for _ in range(2):
-        assert finish(new_trainer(max_steps=3, compile="auto")).state() == eager.state()
+        assert new_trainer(max_steps=3, compile="auto").run().state() == eager.state()
     [warning] = capsys.readouterr().err.splitlines()
     assert (len(attempts), "Python.h" in warning) == (1, True)
     with pytest.raises(InputError, match=r"train\.compile is true, but .*Python\.h"):
-        finish(new_trainer(compile=True))
+        new_trainer(compile=True).run()
 
 
 @pytest.mark.slow
@@ -127,7 +157,7 @@ def test_the_recompile_limit_holds_in_every_task_and_long_rows_cost_no_graph(com
 
     def task(vocab_size):
         with torch._dynamo.config.patch(recompile_limit=1):
-            return finish(Trainer(text, text, vocab_size, config, np.random.default_rng(0))).step
+            return PicoTrainer(TrainingData(text, text, vocab_size, np.random.default_rng(0)), config).run().step
 
     assert [contextvars.Context().run(task, vocab_size) for vocab_size in (10, 11, 10)] == [3, 3, 3]
     assert len(graphs) == 2
@@ -148,7 +178,7 @@ def test_a_gpu_takes_the_head_whole_unless_its_logits_would_not_fit(monkeypatch,
     monkeypatch.setattr(torch.Tensor, "backward", lambda self: None)
     text = tokens_of([[2, 3, 4]] * 2)
     config = replace(CHECK_GPU["CONFIG"], precision="bfloat16", batch_tokens=batch_tokens)
-    Trainer(text, text, 64_000, config, np.random.default_rng(0)).update()
+    PicoTrainer(TrainingData(text, text, 64_000, np.random.default_rng(0)), config).update()
     assert len(calls) == chunks
 
 

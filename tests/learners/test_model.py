@@ -18,17 +18,17 @@ from glotlab.learners.pico.autograd import TorchNetwork, TorchTraining
 from glotlab.learners.pico.config import Hardware, Shape
 from glotlab.learners.pico.engine import kernels
 from glotlab.learners.pico.engine.kernels import multiply
-from glotlab.learners.pico.engine.network import EngineTraining, Network, aligned
+from glotlab.learners.pico.engine.network import EngineNetwork, EngineTraining, aligned
 from glotlab.learners.pico.engine.vectors import FEATURES
-from glotlab.learners.pico.learner import DEFINITION, ENGINE_MIRRORS, Transformer, score_in_batches
+from glotlab.learners.pico.learner import DEFINITION, ENGINE_MIRRORS, Transformer
 from glotlab.learners.pico.model import Pico, Progress, llama_config, llama_weights, weight_sizes
-from glotlab.learners.schedule import Batch, Batcher, plan_batches
+from glotlab.learners.schedule import Batch, Batcher, plan_batches, score_in_batches
 from glotlab.text.tokens import BOS, EOS
 from support import ROOT, TINY, tokens_of
 
 SHAPES = [TINY, Shape(1, 48, 3, 1, 192), Shape(3, 12, 2, 2, 7)]
 BATCH_SIZES = [(7, 41), (3, 5), (1, 600)]
-either_network = pytest.mark.parametrize("network", [Network, TorchNetwork])
+either_network = pytest.mark.parametrize("network", [EngineNetwork, TorchNetwork])
 
 
 def random_model(shape, vocab_size=50):
@@ -54,7 +54,7 @@ def plain_gradients(model, batch, bfloat16=False, chunks=1):
 
 
 def engine_gradients(model, batch):
-    network = Network(model)
+    network = EngineNetwork(model)
     return network.add_gradients(batch), [weight.gradient for weight in network.weights]
 
 
@@ -121,7 +121,7 @@ def test_the_engine_is_the_definition_at_any_size(sizes, vocab_size):
     model, batch = random_model(shape, vocab_size), random_batch(rows, time, vocab_size)
     assert largest_error(engine_gradients(model, batch)[1], plain_gradients(model, batch)[1]) < 1e-4
     for any_of in None, np.arange(vocab_size) % 3 == 0:
-        found, expected = (network(model).nats(batch, any_of) for network in (Network, TorchNetwork))
+        found, expected = (network(model).nats(batch, any_of) for network in (EngineNetwork, TorchNetwork))
         np.testing.assert_allclose(found, expected, atol=3e-5)
 
 
@@ -171,7 +171,7 @@ def test_an_edited_definition_sets_the_engine_aside_and_a_comment_does_not(model
     assert isinstance(learner.start_backend(Progress.start(model, 1), config, Hardware.choose(config)), TorchTraining)
     assert "has been edited" in capsys.readouterr().err
     text = tokens_of([[5, 6, 7]])
-    assert np.abs(config.score(model, text) - score_in_batches(Network(model).nats, text)).max() > 0.01
+    assert np.abs(config.score(model, text) - score_in_batches(EngineNetwork(model).nats, text)).max() > 0.01
 
 
 @pytest.mark.slow
@@ -183,10 +183,10 @@ def test_the_engine_is_right_with_narrower_vectors(name, features, tmp_path):
     np.savez(tmp_path / "given.npz", *batch, *model.weights)
     code = f"""
 import numpy as np
-from glotlab.learners.pico.engine.network import Batch, Network, Pico
+from glotlab.learners.pico.engine.network import Batch, EngineNetwork, Pico
 from glotlab.learners.pico.config import Shape
 arrays = list(np.load("given.npz").values())
-network = Network(Pico({model.shape}, arrays[3:]))
+network = EngineNetwork(Pico({model.shape}, arrays[3:]))
 network.add_gradients(Batch(*arrays[:3]))
 np.savez("found.npz", *(weight.gradient for weight in network.weights))
 """
@@ -259,7 +259,7 @@ def test_no_position_sees_the_future(network, model):
         assert not np.allclose(before[:, time], after[:, time])
 
 
-@pytest.mark.parametrize(("network", "tolerance"), [(Network, 0), (TorchNetwork, 3e-5)])
+@pytest.mark.parametrize(("network", "tolerance"), [(EngineNetwork, 0), (TorchNetwork, 3e-5)])
 def test_no_sentence_sees_another_or_the_padding(network, tolerance, model):
     rng, nats_of = np.random.default_rng(0), network(model).nats
     sentences = [rng.integers(2, 50, length).tolist() for length in rng.integers(1, 70, 80)]
@@ -273,7 +273,7 @@ def test_no_sentence_sees_another_or_the_padding(network, tolerance, model):
 @pytest.mark.parametrize("token", [-1, 50])
 def test_the_engine_refuses_a_token_outside_the_vocabulary(model, token):
     with pytest.raises(IndexError, match="outside the model's vocabulary of 50"):
-        Network(model).add_gradients(Batcher(tokens_of([[3, token]]))(np.array([0])))
+        EngineNetwork(model).add_gradients(Batcher(tokens_of([[3, token]]))(np.array([0])))
 
 
 def test_a_row_holds_one_sentence():

@@ -9,13 +9,14 @@ import torch
 
 import glotlab
 from glotlab.learners.checkpoint import seal
-from glotlab.learners.modules import Lstm
+from glotlab.learners.modules import Lstm, OwnModule
 from glotlab.learners.protocol import Diverged, TrainingData
 from glotlab.learners.torch_modules import ModuleTrainer
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import write
 from glotlab.pipeline.models import model_key
-from support import SAMPLE, sample_lines, tasks_of, tokens_of
+from glotlab.text.tokens import Sentences
+from support import ROOT, SAMPLE, sample_lines, tasks_of, tokens_of
 from treebanks import OWN_CODE
 
 TEXT = sample_lines("en", 150)
@@ -35,12 +36,6 @@ def trainer_of(learner):
     return ModuleTrainer(learner.build, TrainingData(text, text, 10, np.random.default_rng(0)), learner)
 
 
-def finish(trainer):
-    while not trainer.finished:
-        trainer.advance()
-    return trainer
-
-
 def test_a_state_gives_the_same_end_from_any_step_even_with_dropout():
     learner, states = replace(Lstm.tiny(), dropout=0.3), []
     whole = trainer_of(learner)
@@ -50,16 +45,49 @@ def test_a_state_gives_the_same_end_from_any_step_even_with_dropout():
     for step, state in enumerate(states, start=1):
         (resumed := trainer_of(learner)).restore(state)
         assert resumed.step == step
-        assert (finish(resumed).state(), resumed.history()) == (states[-1], whole.history())
-    (fresh := trainer_of(learner)).restore(states[2][:-1] + bytes([states[2][-1] ^ 1]))
-    assert fresh.step == 0
+        assert (resumed.run().state(), resumed.history()) == (states[-1], whole.history())
+    for damaged in b"", states[2][:-1], states[2][:-1] + bytes([states[2][-1] ^ 1]):
+        (fresh := trainer_of(learner)).restore(damaged)
+        assert fresh.step == 0
+    (wider := trainer_of(replace(learner, width=8))).restore(states[2])
+    assert wider.step == 0
+
+
+def test_a_state_in_the_earlier_format_of_modules_resumes_to_its_result():
+    lengths = np.arange(60) % 9 + 1
+    text = Sentences(np.arange(lengths.sum()) % 8 + 2, lengths)
+    learner = replace(Lstm.tiny(), layers=1, width=4, batch_tokens=32, evaluations=3)
+    trainer = ModuleTrainer(learner.build, TrainingData(text, text, 10, np.random.default_rng(0)), learner)
+    state = (ROOT / "tests/formats/state-lstm-1.safetensors").read_bytes()
+    trainer.restore(state[:-1] + bytes([state[-1] ^ 1]))
+    assert trainer.step == 0
+    trainer.restore(state)
+    assert trainer.step == 10
+    releases = [(9, 260, 2.315404, 2.285149), (18, 474, 2.269579, 2.254396), (26, 702, 2.251941, 2.244444)]
+    np.testing.assert_allclose(trainer.run().history(), releases, rtol=0, atol=1e-5)
+
+
+def test_a_module_with_bfloat16_and_unused_weights_resumes_to_the_same_weights(tmp_path):
+    mixed = """
+class Mixed(Bigram):
+    def __init__(self, vocab_size):
+        super().__init__(vocab_size)
+        self.layers.bfloat16()
+        self.unused = torch.nn.Linear(2, 2)
+"""
+    (tmp_path / "model.py").write_text(OWN_CODE + mixed)
+    learner = replace(OwnModule.tiny(), source="model.py:Mixed", options={})
+    (whole := trainer_of(learner)).advance()
+    (resumed := trainer_of(learner)).restore(whole.state())
+    assert resumed.step == 1
+    assert learner.save(resumed.run().network) == learner.save(whole.run().network)
 
 
 def test_the_lstm_counts_its_parameters_and_names_its_divergence():
     learner = Lstm.tiny()
     assert learner.parameters(77) == sum(weight.numel() for weight in learner.build(77).module.parameters())
     with pytest.raises(Diverged, match="not finite"):
-        finish(trainer_of(replace(learner, learning_rate=1e30)))
+        trainer_of(replace(learner, learning_rate=1e30)).run()
 
 
 def test_a_users_module_is_loaded_only_when_the_user_names_it():

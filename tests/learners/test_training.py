@@ -16,8 +16,8 @@ import pytest
 from glotlab.errors import InputError
 from glotlab.learners.pico import learner
 from glotlab.learners.pico.config import Shape, TrainConfig
-from glotlab.learners.pico.learner import Trainer
-from glotlab.learners.protocol import Diverged
+from glotlab.learners.pico.learner import PicoTrainer
+from glotlab.learners.protocol import Diverged, TrainingData
 from glotlab.learners.schedule import learning_rate
 from glotlab.order.variants import Variant
 from glotlab.pipeline.models import StateFile, model_key, train_missing
@@ -39,13 +39,9 @@ def either_backend(request, monkeypatch):
 
 
 def trainer_of(text, validation=None, vocab_size=10, seed=0, **changes):
-    return Trainer(text, validation or text, vocab_size, replace(CONFIG, **changes), np.random.default_rng(seed))
-
-
-def finish(trainer):
-    while not trainer.finished:
-        trainer.advance()
-    return trainer
+    return PicoTrainer(
+        TrainingData(text, validation or text, vocab_size, np.random.default_rng(seed)), replace(CONFIG, **changes)
+    )
 
 
 def ragged(count):
@@ -63,7 +59,7 @@ def test_training_reaches_the_entropy_of_a_known_source():
     # A sentence is x, y, x with x and y uniform over 8 tokens: 2 log 8 nats over four targets.
     pairs = np.random.default_rng(0).integers(2, 10, (13_000, 2)).tolist()
     text, validation = (tokens_of([[x, y, x] for x, y in part]) for part in (pairs[:12_000], pairs[12_000:]))
-    trainer = finish(trainer_of(text, validation))
+    trainer = trainer_of(text, validation).run()
     history = trainer.history()
     assert history[-1].validation_loss == pytest.approx(np.log(8) / 2, abs=0.01)
     assert history[-1].train_loss == pytest.approx(np.log(8) / 2, abs=0.01)
@@ -76,20 +72,20 @@ def test_the_sample_model_does_not_depend_much_on_its_seed():
     tokenizer = train_tokenizer(splits["train"], SAMPLE.tokenizer)
     texts = encode(tokenizer, splits["train"]), encode(tokenizer, splits["validation"])
     trainers = (
-        finish(Trainer(*texts, tokenizer.get_vocab_size(), SAMPLE.train, np.random.default_rng(seed)))
+        PicoTrainer(TrainingData(*texts, tokenizer.get_vocab_size(), np.random.default_rng(seed)), SAMPLE.train).run()
         for seed in range(3)
     )
     assert np.ptp([trainer.history()[-1].validation_loss for trainer in trainers]) < 0.06
 
 
 def test_max_steps_ends_training_early():
-    history = finish(trainer_of(tokens_of([[2, 3, 4]] * 500), max_steps=3)).history()
+    history = trainer_of(tokens_of([[2, 3, 4]] * 500), max_steps=3).run().history()
     assert [(point.step, point.tokens) for point in history][::2] == [(1, 256), (3, 768)]
 
 
 def test_a_diverging_model_is_an_error_not_a_number(either_backend):
     with pytest.raises(Diverged, match="not finite"):
-        finish(trainer_of(tokens_of([[2, 3, 4]] * 500), learning_rate=1e30))
+        trainer_of(tokens_of([[2, 3, 4]] * 500), learning_rate=1e30).run()
 
 
 def by_key(tasks):
@@ -99,8 +95,8 @@ def by_key(tasks):
 @pytest.mark.parametrize(("sentences", "decay"), [(40, 2), (100, 2), (200, 1), (800, 0.25)])
 def test_a_long_epoch_shares_the_decay_of_a_short_one(either_backend, sentences, decay):
     text = tokens_of([[2, 3, 4]] * sentences)  # A batch of 40 tokens holds ten of them.
-    scaled = finish(trainer_of(text, batch_tokens=40, weight_decay=2, weight_decay_steps=10))
-    assert scaled.state() == finish(trainer_of(text, batch_tokens=40, weight_decay=decay)).state()
+    scaled = trainer_of(text, batch_tokens=40, weight_decay=2, weight_decay_steps=10).run()
+    assert scaled.state() == trainer_of(text, batch_tokens=40, weight_decay=decay).run().state()
 
 
 def test_a_diverging_variant_is_named_and_the_others_are_kept(tmp_path):
@@ -123,7 +119,7 @@ def test_a_state_gives_the_same_end_from_any_step(either_backend):
     for step, state in enumerate(states, start=1):
         (resumed := trainer_of(text)).restore(state)
         assert resumed.step == step
-        assert (finish(resumed).state(), resumed.history()) == (states[-1], whole.history())
+        assert (resumed.run().state(), resumed.history()) == (states[-1], whole.history())
 
 
 def test_a_state_of_the_first_release_resumes_to_its_result(either_backend):
@@ -134,12 +130,12 @@ def test_a_state_of_the_first_release_resumes_to_its_result(either_backend):
     trainer.restore(state := (ROOT / "tests/formats/state-1.safetensors").read_bytes())
     assert (trainer.step, trainer.state()) == (10, state)
     releases = [(9, 260, 2.36785, 2.079618), (18, 474, 1.926153, 1.830435), (26, 702, 1.816924, 1.760027)]
-    np.testing.assert_allclose(finish(trainer).history(), releases, rtol=0, atol=1e-5)
+    np.testing.assert_allclose(trainer.run().history(), releases, rtol=0, atol=1e-5)
 
 
 def test_a_damaged_or_foreign_state_is_ignored():
     text = ragged(20)
-    state = finish(trainer_of(text)).state()
+    state = trainer_of(text).run().state()
     flipped = state[:-500] + bytes([state[-500] ^ 1]) + state[-499:]
     foreign = [(state, changes) for changes in ({"precision": "bfloat16"}, {"epochs": 2}, {"vocab_size": 11})]
     for bad, changes in (b"", {}), (state[:-1], {}), (flipped, {}), *foreign:
@@ -160,8 +156,8 @@ def test_a_state_that_cannot_be_saved_costs_a_warning(tmp_path, capsys):
 def test_training_killed_in_mid_model_resumes_to_the_same_weights(tmp_path, monkeypatch):
     tasks, steps = by_key(tasks_of([Variant("original", None, 0)], replace(TINY_LEARNER, epochs=4))), []
     whole, broken = WorkStore(tmp_path / "whole"), WorkStore(tmp_path / "broken")
-    update = Trainer.update
-    monkeypatch.setattr(Trainer, "update", lambda self: (steps.append(self.step), update(self)))
+    update = PicoTrainer.update
+    monkeypatch.setattr(PicoTrainer, "update", lambda self: (steps.append(self.step), update(self)))
     train_missing(tasks, whole, INLINE, save_minutes=5)
     all_steps = len(steps)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from glotlab.errors import InputError
-from glotlab.learners.pico.learner import token_nats
+from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.pico.model import ARCHITECTURE
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.variants import Variant
@@ -53,7 +53,7 @@ def test_transformers_gives_the_same_log_probabilities(task, folder):
         theirs.append(-llama(ids).logits[0, :-1].log_softmax(-1).gather(1, ids[0, 1:, None]).numpy().ravel())
 
     ours = Checkpoint.load(folder)
-    nats = token_nats(ours.model, encode(ours.tokenizer, backwards))
+    nats = Transformer.score(ours.model, encode(ours.tokenizer, backwards))
     np.testing.assert_allclose(nats, np.concatenate(theirs), atol=1e-5)
     totals = checkpoint_surprisal(*task, folder)  # It reverses the test split.
     np.testing.assert_allclose(totals, [sentence.sum() for sentence in theirs], rtol=1e-5)
@@ -125,7 +125,7 @@ def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tmp_p
         [2, 3, "'=1+1"],
     ]
     text = encode(Checkpoint.load(folder).tokenizer, ["=1+1 null hyvä"])  # as this model reads it
-    *words, end = map(sum, np.split(token_nats(Checkpoint.load(folder).model, text), np.cumsum(text.word_sizes)))
+    *words, end = map(sum, np.split(Transformer.score(Checkpoint.load(folder).model, text), np.cumsum(text.word_sizes)))
     np.testing.assert_allclose(table["surprisal"], words[::-1], atol=1e-4)
     corrected = Checkpoint.load(folder).word_scores(["hyvä null =1+1"], task_of(REVERSE).permuter).word_surprisal
     np.testing.assert_allclose(table["word_surprisal"], corrected[:3], atol=1e-4)

@@ -1,1 +1,1 @@
-"""The language models that learn a variant, behind one protocol and one registry."""
+"""The language models that are trained on each word order, behind one protocol and one registry."""

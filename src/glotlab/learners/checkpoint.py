@@ -1,4 +1,4 @@
-"""A checkpoint's folder, whatever its learner: its files, and the hashes that show them to be whole.
+"""A checkpoint's folder, whatever its learner: its files, their checksums, and its model card.
 
 The entry `glotlab` of config.json is the checkpoint's record. It says what the model was trained on, and how.
 """
@@ -38,6 +38,7 @@ def checkpoint_files(saved: SavedModel, record: Mapping[str, object], extras: Ma
 
 
 def read_config(folder: Path) -> dict[str, Any]:
+    """The content of config.json, once its format and its checksum have been checked."""
     if inside := sorted(folder.glob(f"*/{CONFIG}")):
         raise InputError(f"{folder} holds several checkpoints. Name one, such as {inside[0].parent}")
     try:
@@ -98,6 +99,10 @@ not add them again. It cleans nothing.
 
 
 def card_files(config: Mapping[str, Any]) -> dict[str, str]:
+    """The README and tokenizer_config.json, which tell people and other tools how to use the checkpoint.
+
+    They follow from config.json and affect no result, so the checkpoint's checksums leave them out.
+    """
     record = config["glotlab"]
     variant, cleaning = record["variant"], record["cleaning"]
     order = variant["perturbation"] + ("" if variant["theta"] is None else f" at θ = {variant['theta']:g}")

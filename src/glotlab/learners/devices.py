@@ -11,12 +11,9 @@ from contextlib import contextmanager
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from glotlab.errors import InputError
-
-if TYPE_CHECKING:
-    import torch
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are options of glibc's mallopt.
 GPU_VARIABLES = ["CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]  # The first one that is set decides.
@@ -38,7 +35,7 @@ def find_gpus() -> list[str]:
 
 @cache
 def device_name(setting: str) -> Literal["cpu", "cuda"]:
-    """Turn the setting `device` into cpu or cuda. A process decides once, and says which unless it was told cpu."""
+    """Resolve the setting `device` to cpu or cuda, once in each process. Unless it is cpu, the choice is printed."""
     if setting == "cpu":
         return "cpu"
     given = _given_gpu()
@@ -105,7 +102,7 @@ def _try_gpu() -> str:
 
 
 def first_line(error: Exception) -> str:
-    """torch's messages go on for many lines of advice on debugging."""
+    """The cause of an error of torch's, without the many lines of advice on debugging that follow it."""
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
@@ -121,9 +118,9 @@ def tune_process() -> None:
 
 @contextmanager
 def leaving_torch_as_it_was() -> Iterator[None]:
-    """Learners set torch's threads and its seed, which belong to the user's session too.
+    """Restore torch's thread count and random state afterwards, since learners change them in the user's session.
 
-    torch is not imported for this. If a learner is the first to import it, `tune_process` remembers what it found.
+    torch is not imported for this. If a learner is the first to import it, `tune_process` records its settings.
     """
     _undo.clear()
     if sys.modules.get("torch"):
@@ -142,15 +139,6 @@ def _remember_torch() -> None:
         _undo.append(partial(torch.set_num_threads, torch.get_num_threads()))
         _undo.append(partial(torch.set_rng_state, torch.get_rng_state()))
         _undo.append(partial(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled()))
-
-
-def seed_torch(seed: int, device: "torch.device") -> None:
-    """Seed torch's generators for the CPU and for this device. `torch.manual_seed` would seed every GPU."""
-    import torch
-
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
 
 
 def keep_freed_memory() -> None:

@@ -1,31 +1,29 @@
-"""The learners that train a plain `nn.Module`. They differ only in how they build it."""
+"""The learners that train a plain `nn.Module`: the LSTM, and the user's own module or model of `transformers`.
+
+They differ only in how they build the module. Their torch code is in `torch_modules.py`, imported on first use.
+"""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from time import perf_counter
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from glotlab.arrays import Flags, Floats, Ints
 from glotlab.errors import InputError, naming
 from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
 from glotlab.learners.schedule import check_schedule, describe_training, tokens_in_training
+from glotlab.learners.trainer import random_data
 from glotlab.settings import require, require_at_least
 from glotlab.text.tokens import Sentences
-from glotlab.usercode import REFERENCE, UserCode, users_faults
+from glotlab.usercode import REFERENCE, UserCode
 
 if TYPE_CHECKING:
-    from torch import nn
+    from glotlab.learners.torch_modules import Network
 
-WEIGHTS = "model.safetensors"
 SOURCE_RULE = "a class such as model.py:MyModel, or a config.json of transformers"
-TRIAL_SECONDS = 1.0
 TINY_TRAINING: dict[str, Any] = {
     "epochs": 2,
     "batch_tokens": 512,
@@ -39,14 +37,9 @@ TINY_TRAINING: dict[str, Any] = {
 }
 
 
-class Network(NamedTuple):
-    module: "nn.Module"
-    config: Mapping[str, Any]  # What it takes to build the module again, apart from any code.
-
-
 @dataclass(frozen=True)
 class ModuleLearner(ABC):
-    """The settings mean what those of the transformer do."""
+    """The fields have the same meaning as those of the transformer's `TrainConfig`."""
 
     epochs: int
     batch_tokens: int
@@ -62,34 +55,27 @@ class ModuleLearner(ABC):
         check_schedule(self)
 
     @abstractmethod
-    def build(self, vocab_size: int) -> Network:
-        """A network with new weights, which torch's own generator draws."""
+    def build(self, vocab_size: int) -> "Network":
+        """A network with new weights, drawn from torch's global generator."""
 
-    def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[Network]:
+    def fit(self, data: TrainingData, state: SavedState | None = None) -> "Fitted[Network]":
         from glotlab.learners.torch_modules import ModuleTrainer
 
-        trainer = ModuleTrainer(self.build, data, self)
-        if state and (saved := state.load()):
-            trainer.restore(saved)
-        while not trainer.finished:
-            trainer.advance()
-            if state:
-                state.save_if_due(trainer.state)
-        details = {"hardware": f"{trainer.device.type} float32", "versions": {"torch": version("torch")}}
-        return Fitted(Network(trainer.network, trainer.network_config), trainer.history(), details)
+        trainer = ModuleTrainer(self.build, data, self).run(state)
+        details = {"hardware": trainer.hardware_name, "versions": {"torch": version("torch")}}
+        return Fitted(trainer.network, trainer.history(), details)
 
     @staticmethod
-    def score(model: Network, text: Sentences, any_of: Flags | None = None) -> Floats:
+    def score(model: "Network", text: Sentences, any_of: Flags | None = None) -> Floats:
         from glotlab.learners.torch_modules import token_nats
 
         return token_nats(model.module, text, any_of)
 
     @staticmethod
-    def save(model: Network) -> SavedModel:
-        from glotlab.learners.torch_modules import save_tensors
+    def save(model: "Network") -> SavedModel:
+        from glotlab.learners.torch_modules import save_network
 
-        parameters = sum(weight.numel() for weight in model.module.parameters())
-        return SavedModel(model.config, {WEIGHTS: save_tensors(model.module.state_dict())}, parameters)
+        return save_network(model)
 
     def check_vocab_size(self, vocab_size: int) -> None:  # noqa: B027
         """Any size will do."""
@@ -98,7 +84,7 @@ class ModuleLearner(ABC):
         return self.device != "cpu"
 
     def parameters(self, vocab_size: int) -> int:
-        return sum(weight.numel() for weight in self.build(vocab_size).module.parameters())
+        return self.build(vocab_size).parameters
 
     def cost(self, train_lengths: Ints, validation_lengths: Ints, vocab_size: int) -> Cost:
         return Cost(*tokens_in_training(self, train_lengths, validation_lengths), 4 * self.parameters(vocab_size))
@@ -106,15 +92,8 @@ class ModuleLearner(ABC):
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
         from glotlab.learners.torch_modules import ModuleTrainer
 
-        rng = np.random.default_rng(0)
-        text = Sentences(rng.integers(vocab_size, size=lengths.sum()), lengths)
-        config = replace(self, epochs=100, max_steps=None, evaluations=1)
-        trainer = ModuleTrainer(self.build, TrainingData(text, text, vocab_size, rng), config)
-        trainer.advance()  # The first step is slow.
-        started = perf_counter()
-        while trainer.step < 2 or (not trainer.finished and perf_counter() - started < TRIAL_SECONDS):
-            trainer.advance()
-        return float(trainer.tokens[trainer.step] - trainer.tokens[1]) / (perf_counter() - started)
+        config = replace(self, epochs=100, max_steps=None)
+        return ModuleTrainer(self.build, random_data(lengths, vocab_size), config).tokens_per_second()
 
 
 @dataclass(frozen=True)
@@ -144,16 +123,18 @@ class Lstm(ModuleLearner):
             self, layers=self.layers if layers is None else layers, width=self.width if width is None else width
         )
 
-    def build(self, vocab_size: int) -> Network:
-        from glotlab.learners.torch_modules import LstmNetwork
+    def build(self, vocab_size: int) -> "Network":
+        from glotlab.learners.torch_modules import LstmNetwork, Network
 
         config = {"vocab_size": vocab_size, "layers": self.layers, "width": self.width}
         return Network(LstmNetwork(vocab_size, self.layers, self.width, self.dropout), config)
 
     @staticmethod
-    def load(saved: SavedModel) -> Network:
+    def load(saved: SavedModel) -> "Network":
+        from glotlab.learners.torch_modules import with_weights
+
         shape = Lstm.tiny().resized(saved.config["layers"], saved.config["width"])
-        return _with_weights(shape.build(saved.config["vocab_size"]), saved)
+        return with_weights(shape.build(saved.config["vocab_size"]), saved)
 
     def parameters(self, vocab_size: int) -> int:
         return self.layers * 8 * self.width * (self.width + 1) + vocab_size * (2 * self.width + 1)
@@ -187,7 +168,7 @@ class OwnModule(ModuleLearner):
 
     @cached_property
     def definition(self) -> UserCode | dict[str, Any]:
-        """Once it is read, it travels with these settings to any worker."""
+        """The source's content. It is cached, and so is sent with these settings to workers that lack the file."""
         if not self.source:
             raise InputError(f"module.source is empty, but must be {SOURCE_RULE}")
         if REFERENCE.fullmatch(self.source):
@@ -200,18 +181,22 @@ class OwnModule(ModuleLearner):
     def own_files(self) -> list[Path]:
         return self.definition.files() if isinstance(self.definition, UserCode) else [Path(self.source)]
 
-    def build(self, vocab_size: int) -> Network:
+    def build(self, vocab_size: int) -> "Network":
+        from glotlab.learners.torch_modules import own_network, transformers_network
+
         if isinstance(self.definition, UserCode):
             config = {"vocab_size": vocab_size, "own_code": str(self.definition), "options": self.options}
-            return Network(_call(self.definition.load(), vocab_size, self.options, self.source), config)
+            return own_network(self.definition, config, self.source)
         with naming(self.source):
-            return _from_transformers(self.definition | self.options, vocab_size)
+            return transformers_network(self.definition | self.options, vocab_size)
 
     @staticmethod
-    def load(saved: SavedModel) -> Network:
+    def load(saved: SavedModel) -> "Network":
+        from glotlab.learners.torch_modules import own_network, transformers_network, with_weights
+
         config, named = saved.config, saved.named_by_user
         if "own_code" not in config:
-            return _with_weights(_from_transformers(config, config["vocab_size"]), saved)
+            return with_weights(transformers_network(config, config["vocab_size"]), saved)
         if not (isinstance(named, OwnModule) and isinstance(named.definition, UserCode)):
             raise InputError(
                 f"its network is its author's own code, {config['own_code']!r}, and a checkpoint never makes glotlab "
@@ -219,36 +204,7 @@ class OwnModule(ModuleLearner):
             )
         if named.definition.name != config["own_code"].rpartition(":")[2]:
             raise InputError(f"its network is {config['own_code']}, and the module given is {named.definition}")
-        module = _call(named.definition.load(), config["vocab_size"], config["options"], named.source)
-        return _with_weights(Network(module, config), saved)
+        return with_weights(own_network(named.definition, config, named.source), saved)
 
     def describe(self, *vocab_sizes: int) -> str:
         return describe_training(Path(self.source).name, self, [])
-
-
-def _call(build: Callable[..., Any], vocab_size: int, options: Mapping[str, object], name: str) -> "nn.Module":
-    from torch import nn
-
-    with users_faults(name):
-        module = build(vocab_size, **options)
-    if not isinstance(module, nn.Module):
-        raise InputError(f"{name} must return a torch.nn.Module, and returns a {type(module).__name__}")
-    return module
-
-
-def _from_transformers(values: Mapping[str, Any], vocab_size: int) -> Network:
-    from glotlab.learners.torch_modules import transformers_network
-
-    module = transformers_network(values, vocab_size)
-    config = json.loads(module.config.to_json_string()) | {"architectures": [type(module).__name__]}
-    return Network(module, config)
-
-
-def _with_weights(network: Network, saved: SavedModel) -> Network:
-    import safetensors.torch
-
-    try:
-        network.module.load_state_dict(safetensors.torch.load(saved.files[WEIGHTS]))
-    except RuntimeError as error:
-        raise ValueError(f"its weights do not fit the network: {' '.join(str(error).split())[:200]}") from error
-    return network

@@ -76,7 +76,7 @@ class Learner(Protocol[M]):
 
     @classmethod
     def tiny(cls) -> Self:
-        """Settings that train within a second on a CPU, and reach as much of the algorithm as they can."""
+        """Settings that train within a second on a CPU, and exercise as much of the algorithm as they can."""
 
     def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[M]: ...
 

@@ -1,20 +1,28 @@
-"""What all neural learners share before training starts: batches, epochs, learning rates and weight decay."""
+"""The batches, epochs, learning rates and weight decay of all neural learners."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from glotlab.arrays import Floats, Ints, starts
-from glotlab.learners.protocol import Evaluation
+from glotlab.arrays import Floats, Ints, span_indices, starts
 from glotlab.settings import require, require_at_least
 from glotlab.text.tokens import BOS, EOS, Sentences
+
+# The constants of AdamW, and the norm at which gradients are clipped.
+BETAS = (0.9, 0.95)
+EPS = 1e-8
+MAX_GRADIENT_NORM = 1.0
+
+SCORING_BATCH_TOKENS = 4096
 
 
 def plan_batches(lengths: Ints, batch_tokens: int, rng: np.random.Generator | None = None) -> list[Ints]:
     """Group sentence numbers so that no padded batch exceeds `batch_tokens`, unless one sentence does.
+
+    A batch holds sentences of about one length, which wastes almost nothing on padding.
 
     With `rng`, both the members of each batch and the order of the batches are random. The plan depends
     on lengths alone, which permuting does not change, so it is the same for every variant.
@@ -37,6 +45,8 @@ class Batch(NamedTuple):
 
 
 class Batcher:
+    """Makes padded batches from the sentences of one text."""
+
     def __init__(self, text: Sentences) -> None:
         self.sizes = text.lengths + 1
         self.begins = starts(self.sizes)
@@ -51,10 +61,15 @@ class Batcher:
         return Batch(ids[:, :-1], ids[:, 1:], time[1:] < sizes)
 
 
-# The constants of AdamW, and the norm at which gradients are clipped.
-BETAS = (0.9, 0.95)
-EPS = 1e-8
-MAX_GRADIENT_NORM = 1.0
+def score_in_batches(
+    nats_of: Callable[[Batch], Floats], text: Sentences, batch_tokens: int = SCORING_BATCH_TOKENS
+) -> Floats:
+    """Each token's surprisal in the order of the text, given a function that scores the real targets of a batch."""
+    batcher = Batcher(text)
+    nats = np.empty(batcher.sizes.sum())
+    for sentences in plan_batches(text.lengths, batch_tokens):
+        nats[span_indices(batcher.begins[sentences], batcher.sizes[sentences])] = nats_of(batcher(sentences))
+    return nats
 
 
 class Schedule(Protocol):
@@ -76,6 +91,8 @@ class Schedule(Protocol):
     def evaluations(self) -> int: ...
     @property
     def max_steps(self) -> int | None: ...
+    @property
+    def device(self) -> str: ...
 
 
 def check_schedule(config: Schedule) -> None:
@@ -88,7 +105,7 @@ def check_schedule(config: Schedule) -> None:
 
 
 def learning_rate(step: int, steps: int, config: Schedule) -> float:
-    """The rate of step 1 to `steps`. It peaks at the end of the warm-up and would reach zero one step late."""
+    """The rate of step 1 to `steps`. It rises through the warm-up, and then falls to zero at `steps + 1`."""
     peak = max(1, round(config.warmup * steps))
     return config.learning_rate * min(step / peak, (steps + 1 - step) / (steps + 1 - peak))
 
@@ -97,7 +114,7 @@ def decay_per_step(lengths: Ints, config: Schedule) -> float:
     """AdamW's weight decay for a text with sentences of these lengths.
 
     Decay acts once a step, so the value that stops a model from memorising a small text would keep it from learning a
-    large one. An epoch of more than `weight_decay_steps` steps therefore shares the decay of that many among its own.
+    large one. So if an epoch has more than `weight_decay_steps` steps, the decay is scaled down in proportion.
     """
     if config.weight_decay_steps is None:
         return config.weight_decay
@@ -105,32 +122,9 @@ def decay_per_step(lengths: Ints, config: Schedule) -> float:
 
 
 def plan_epochs(lengths: Ints, config: Schedule, rng: np.random.Generator) -> list[Ints]:
+    """The sentence numbers of each training step."""
     plan = [batch for _ in range(config.epochs) for batch in plan_batches(lengths, config.batch_tokens, rng)]
     return plan[: config.max_steps]
-
-
-class PlannedTraining:
-    """The batches of one model's training, and the steps after which it is evaluated. Each trainer builds on this."""
-
-    def __init__(self, text: Sentences, config: Schedule, rng: np.random.Generator) -> None:
-        self.batcher, self.plan = Batcher(text), plan_epochs(text.lengths, config, rng)
-        # The tokens trained on after each number of steps.
-        self.tokens = np.cumsum([0, *(self.batcher.sizes[batch].sum() for batch in self.plan)])
-        points = range(1, config.evaluations + 1)
-        self.evaluate_at = sorted({math.ceil(len(self.plan) * point / config.evaluations) for point in points})
-        self.step = 0
-
-    @property
-    def finished(self) -> bool:
-        return self.step == len(self.plan)
-
-    def learning_curves(self, train_losses: ArrayLike, validation_losses: Floats) -> list[Evaluation]:
-        """The evaluations so far, from the loss of every step and of every evaluation."""
-        nats = np.cumsum([0, *(np.asarray(train_losses) * np.diff(self.tokens))])
-        steps = [0, *self.evaluate_at]
-        means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
-        columns = self.evaluate_at, self.tokens[self.evaluate_at].tolist(), means.tolist(), validation_losses.tolist()
-        return [Evaluation(*row) for row in zip(*columns, strict=True) if row[0] <= self.step]
 
 
 def tokens_in_training(config: Schedule, train_lengths: Ints, validation_lengths: Ints) -> tuple[int, int]:

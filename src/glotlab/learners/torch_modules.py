@@ -1,37 +1,51 @@
-"""The networks that come with glotlab. Each takes token ids as [rows, time], and returns each next token's logits."""
+"""The torch code behind the learners of `modules.py`: build, train, score and save any causal `nn.Module`.
+
+A module takes token ids as [rows, time], and returns the logits of each next token. It is trained with autograd, on the
+same batches and schedule as the transformer.
+"""
 
 import hashlib
-import math
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
-from safetensors import SafetensorError
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from glotlab.arrays import Flags, Floats, Ints, span_indices
+from glotlab.arrays import Flags, Floats
 from glotlab.errors import InputError
-from glotlab.learners.devices import device_name, seed_torch, tune_process
-from glotlab.learners.protocol import Diverged, Evaluation, TrainingData
+from glotlab.learners.devices import device_name, tune_process
+from glotlab.learners.protocol import SavedModel, TrainingData
 from glotlab.learners.schedule import (
     BETAS,
     EPS,
     MAX_GRADIENT_NORM,
-    Batcher,
-    PlannedTraining,
+    Batch,
+    Schedule,
     decay_per_step,
-    learning_rate,
-    plan_batches,
+    score_in_batches,
 )
+from glotlab.learners.trainer import Trainer
 from glotlab.text.tokens import BOS, EOS, Sentences
-from glotlab.usercode import users_faults
+from glotlab.usercode import UserCode, users_faults
 
+WEIGHTS = "model.safetensors"
+SCORING_BATCH_TOKENS = 1024
 # These entries of a configuration can make `transformers` fetch and run code, which a checkpoint must never cause.
 UNSAFE = ("auto_map", "implementation", "quantization", "kernel", "_name_or_path", "custom_", "trust_")
+
+
+class Network(NamedTuple):
+    module: nn.Module
+    config: Mapping[str, Any]  # What it takes to build the module again, apart from any code.
+
+    @property
+    def parameters(self) -> int:
+        return sum(weight.numel() for weight in self.module.parameters())
 
 
 class LstmNetwork(nn.Module):
@@ -48,7 +62,17 @@ class LstmNetwork(nn.Module):
         return logits
 
 
-def transformers_network(values: Mapping[str, Any], vocab_size: int) -> Any:
+def own_network(code: UserCode, config: Mapping[str, Any], name: str) -> Network:
+    """Call the user's class or function with the config's `vocab_size` and `options`. Messages call it `name`."""
+    build = code.load()
+    with users_faults(name):
+        module = build(config["vocab_size"], **config["options"])
+    if not isinstance(module, nn.Module):
+        raise InputError(f"{name} must return a torch.nn.Module, and returns a {type(module).__name__}")
+    return Network(module, config)
+
+
+def transformers_network(values: Mapping[str, Any], vocab_size: int) -> Network:
     """A causal language model with new weights, from the values of a `config.json`."""
     try:
         from transformers import AutoConfig, AutoModelForCausalLM
@@ -65,9 +89,10 @@ def transformers_network(values: Mapping[str, Any], vocab_size: int) -> Any:
     }
     try:
         config = AutoConfig.for_model(**_without_code(values) | ours)
-        return AutoModelForCausalLM.from_config(config, trust_remote_code=False).to(torch.float32)
+        module = AutoModelForCausalLM.from_config(config, trust_remote_code=False).to(torch.float32)
     except Exception as error:  # transformers raises errors of many kinds for values that do not fit together.
         raise InputError(f"transformers makes no causal language model of it: {str(error)[:200]}") from error
+    return Network(module, json.loads(module.config.to_json_string()) | {"architectures": [type(module).__name__]})
 
 
 def _without_code(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,133 +103,146 @@ def _without_code(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-if TYPE_CHECKING:
-    from glotlab.learners.modules import ModuleLearner, Network
+def with_weights(network: Network, saved: SavedModel) -> Network:
+    try:
+        network.module.load_state_dict(safetensors.torch.load(saved.files[WEIGHTS]))
+    except RuntimeError as error:
+        raise ValueError(f"its weights do not fit the network: {' '.join(str(error).split())[:200]}") from error
+    return network
 
-SCORING_BATCH_TOKENS = 1024
+
+def save_network(network: Network) -> SavedModel:
+    # Each tensor is copied, since safetensors refuses those that share memory, as tied embeddings do.
+    copies = {name: x.detach().to("cpu", copy=True).contiguous() for name, x in network.module.state_dict().items()}
+    return SavedModel(network.config, {WEIGHTS: safetensors.torch.save(copies, {"format": "pt"})}, network.parameters)
 
 
-class ModuleTrainer(PlannedTraining):
-    """Trains from scratch, a step at a time. The data's `rng` alone decides weights, batches and dropout."""
+class ModuleTrainer(Trainer):
+    """`build` makes a network for a vocabulary size. The data's `rng` decides the dropout too."""
 
-    def __init__(self, build: "Callable[[int], Network]", data: TrainingData, config: "ModuleLearner") -> None:
+    def __init__(self, build: Callable[[int], Network], data: TrainingData, schedule: Schedule) -> None:
+        super().__init__(data, schedule)
         tune_process()
-        weights_rng, batches_rng = data.rng.spawn(2)
-        self.config, self.validation, self.device = config, data.validation, torch.device(device_name(config.device))
-        self.seed = int(weights_rng.integers(2**62))
-        seed_torch(self.seed, self.device)
-        self.network, self.network_config = build(data.vocab_size)
-        self.network.to(self.device)
-        _check_causal(self.network, data.vocab_size)
-        weights = [weight for weight in self.network.parameters() if weight.requires_grad]
-        decay = decay_per_step(data.train.lengths, config)
+        self.device = torch.device(device_name(schedule.device))
+        self.hardware_name = f"{self.device.type} float32"
+        self.seed = int(self.weights_rng.integers(2**62))
+        self._seed_torch(self.seed)
+        self.network = build(data.vocab_size)
+        self.module = self.network.module.to(self.device)
+        _check_causal(self.module, data.vocab_size)
+        weights = [weight for weight in self.module.parameters() if weight.requires_grad]
+        decay = decay_per_step(data.train.lengths, schedule)
         groups = [
             {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": decay},
             {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS)
-        super().__init__(data.train, config, batches_rng)
-        self.train_losses: list[float] = []
-        self.validation_losses: list[float] = []
+        # AdamW would create these at a weight's first gradient, but a saved state has the same arrays at every step.
+        for weight in weights:
+            moments = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}
+            self.optimizer.state[weight] = {"step": torch.tensor(0.0), **moments}
+        self.losses = np.zeros(len(self.plan))
 
-    def advance(self) -> None:
-        seed_torch(self.seed + 1 + self.step, self.device)  # So that dropout is the same after an interruption.
-        inputs, targets, real = (torch.tensor(part, device=self.device) for part in self.batcher(self.plan[self.step]))
-        loss = F.cross_entropy(_logits(self.network.train(), inputs)[real], targets[real])
+    def token_nats(self, text: Sentences) -> Floats:
+        return token_nats(self.module, text)
+
+    def train_losses(self) -> Floats:
+        return self.losses
+
+    def _descend(self, batch: Batch, rate: float) -> None:
+        self._seed_torch(self.seed + self.step)  # So that dropout is the same after an interruption.
+        inputs, targets, real = (torch.tensor(part, device=self.device) for part in batch)
+        loss = F.cross_entropy(_logits(self.module.train(), inputs)[real], targets[real])
         self.optimizer.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        nn.utils.clip_grad_norm_(self.module.parameters(), MAX_GRADIENT_NORM)
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.step + 1, len(self.plan), self.config)
+            group["lr"] = rate
         self.optimizer.step()
-        self.train_losses.append(loss.item())
-        self.step += 1
-        if self.step in self.evaluate_at:
-            self.validation_losses.append(float(token_nats(self.network, self.validation).mean()))
-        if not all(map(math.isfinite, [self.train_losses[-1], *self.validation_losses[-1:]])):
-            raise Diverged(f"the loss is not finite by step {self.step}")
+        self.losses[self.step - 1] = loss.item()
+        self._check_finite(self.losses[self.step - 1])
 
-    def history(self) -> list[Evaluation]:
-        return self.learning_curves(self.train_losses, np.array(self.validation_losses))
+    def _seed_torch(self, seed: int) -> None:
+        """Seed torch's generators for the CPU and for this device. `torch.manual_seed` would seed every GPU."""
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
 
-    def state(self) -> bytes:
-        """All that a trainer with the same arguments needs to go on from here: its SHA-256, and then safetensors."""
-        tensors = {f"network.{name}": tensor for name, tensor in self.network.state_dict().items()}
+    def _model_tensors(self) -> dict[str, Tensor]:
+        tensors = {f"network.{name}": tensor for name, tensor in self.module.state_dict().items()}
         for number, moments in self.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{number}.{name}": tensor for name, tensor in moments.items()}
-        tensors["losses.train"] = torch.tensor(self.train_losses, dtype=torch.float64)
-        tensors["losses.validation"] = torch.tensor(self.validation_losses, dtype=torch.float64)
-        content = save_tensors(tensors)
-        return hashlib.sha256(content).digest() + content
+        return tensors
 
-    def restore(self, state: bytes) -> None:
-        """A state that is damaged is ignored."""
+    def _model_arrays(self) -> list[NDArray[Any]]:
+        return list(map(_to_array, self._model_tensors().values()))
+
+    def _load(self, model_arrays: Sequence[NDArray[Any]], train_losses: Floats) -> None:
+        saved = map(torch.tensor, model_arrays)  # in the order of `_model_tensors`
+        self.module.load_state_dict({name: next(saved) for name in self.module.state_dict()})
+        for moments in self.optimizer.state.values():
+            for tensor in moments.values():
+                tensor.copy_(next(saved))
+        self.losses = train_losses.copy()
+
+    def _read_state(self, state: bytes) -> list[NDArray[Any]]:
+        """Also read a state that release 0.2 saved: a SHA-256, and then named tensors with only the losses so far."""
         digest, content = state[:32], state[32:]
         if hashlib.sha256(content).digest() != digest:
-            return
-        with suppress(SafetensorError):
-            tensors = safetensors.torch.load(content)
-            self.network.load_state_dict(_under("network", tensors))
-            moments: dict[int, dict[str, Tensor]] = {}
-            for key, tensor in _under("optimizer", tensors).items():
-                number, name = key.split(".")
-                moments.setdefault(int(number), {})[name] = tensor
-            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
-            self.train_losses = tensors["losses.train"].tolist()
-            self.validation_losses = tensors["losses.validation"].tolist()
-            self.step = len(self.train_losses)
+            return super()._read_state(state)
+        saved = safetensors.torch.load(content)
+        train, validation = saved["losses.train"].numpy(), saved["losses.validation"].numpy()
+        return [
+            *(_to_array(saved.get(name, initial)) for name, initial in self._model_tensors().items()),
+            np.array(len(train)),
+            np.pad(train, (0, len(self.plan) - len(train))),
+            np.pad(validation, (0, len(self.evaluate_at) - len(validation))),
+        ]
+
+
+def _to_array(tensor: Tensor) -> NDArray[Any]:
+    """NumPy has no bfloat16, and float32 holds its values exactly."""
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().cpu().contiguous().numpy()
 
 
 @torch.no_grad()
-def token_nats(network: nn.Module, text: Sentences, any_of: Flags | None = None) -> Floats:
+def token_nats(module: nn.Module, text: Sentences, any_of: Flags | None = None) -> Floats:
     """What `Learner.score` returns."""
     tune_process()
-    batcher, device = Batcher(text), next(network.parameters()).device
-    nats = np.empty(batcher.sizes.sum())
-    for sentences in plan_batches(text.lengths, SCORING_BATCH_TOKENS):
-        inputs, targets, real = (torch.tensor(part, device=device) for part in batcher(sentences))
-        log_p = _logits(network.eval(), inputs)[real].log_softmax(1)
+    device = next(module.parameters()).device
+
+    def nats_of(batch: Batch) -> Floats:
+        inputs, targets, real = (torch.tensor(part, device=device) for part in batch)
+        log_p = _logits(module.eval(), inputs)[real].log_softmax(1)
         chosen = log_p.gather(1, targets[real][:, None]) if any_of is None else log_p[:, torch.tensor(any_of)]
-        places: Ints = span_indices(batcher.begins[sentences], batcher.sizes[sentences])
-        nats[places] = -chosen.logsumexp(1).cpu().numpy()
-    return nats
+        return -chosen.logsumexp(1).cpu().numpy()
+
+    return score_in_batches(nats_of, text, SCORING_BATCH_TOKENS)
 
 
-def save_tensors(tensors: Mapping[str, Tensor]) -> bytes:
-    """Each tensor is copied, since safetensors refuses those that share memory, as tied embeddings do."""
-    copies = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(copies, {"format": "pt"})
-
-
-def _logits(network: nn.Module, ids: Tensor) -> Tensor:
-    with users_faults(f"{type(network).__name__}, on {ids.shape[1]} tokens a row,"):
-        output = network(ids)
+def _logits(module: nn.Module, ids: Tensor) -> Tensor:
+    with users_faults(f"{type(module).__name__}, on {ids.shape[1]} tokens a row,"):
+        output = module(ids)
     logits = getattr(output, "logits", output)
     if not isinstance(logits, Tensor) or logits.ndim != 3 or logits.shape[:2] != ids.shape:
         found = list(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
-        raise InputError(
-            f"{type(network).__name__} must return logits as [rows, time, vocab_size], and returns {found}"
-        )
+        raise InputError(f"{type(module).__name__} must return logits as [rows, time, vocab_size], and returns {found}")
     return logits.float()
 
 
 @torch.no_grad()
-def _check_causal(network: nn.Module, vocab_size: int) -> None:
+def _check_causal(module: nn.Module, vocab_size: int) -> None:
     """A network that sees later tokens, or other rows, would get a surprisal that is far too low."""
-    if not (weights := list(network.parameters())):
-        raise InputError(f"{type(network).__name__} has no parameters to train")
+    if not (weights := list(module.parameters())):
+        raise InputError(f"{type(module).__name__} has no parameters to train")
     ids = torch.arange(12, device=weights[0].device).view(2, 6) % vocab_size
     changed = ids.clone()
     changed[0, 3:], changed[1] = (ids[0, 3:] + 1) % vocab_size, (ids[1] + 1) % vocab_size
-    before, after = (_logits(network.eval(), rows)[0, :3] for rows in (ids, changed))
+    before, after = (_logits(module.eval(), rows)[0, :3] for rows in (ids, changed))
     if before.shape[1] != vocab_size:
-        raise InputError(f"{type(network).__name__} returns {before.shape[1]} logits a token, and not {vocab_size}")
+        raise InputError(f"{type(module).__name__} returns {before.shape[1]} logits a token, and not {vocab_size}")
     if not torch.allclose(before, after, rtol=0, atol=1e-5):
         raise InputError(
-            f"{type(network).__name__} is not causal: its logits for a place change with later tokens or with other "
+            f"{type(module).__name__} is not causal: its logits for a place change with later tokens or with other "
             "rows. Mask the future, use one direction only, and take the rows first, as `batch_first=True` does"
         )
-
-
-def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(f"{prefix}."): x for name, x in tensors.items() if name.startswith(f"{prefix}.")}

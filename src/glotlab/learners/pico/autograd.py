@@ -51,9 +51,9 @@ class TorchNetwork:
 
 
 class TorchTraining:
-    """The plain definition as a `backends.Backend`."""
+    """The plain definition as a `learner.Backend`."""
 
-    compiler_failed = False  # Once it has, no later model of this process waits for it to fail again.
+    compiler_failed = False  # After one failure, later models of this process do not try to compile.
 
     def __init__(self, start: Progress, config: TrainConfig, hardware: Hardware) -> None:
         self.network, self.config, self.hardware = TorchNetwork(start.model, hardware.device), config, hardware

@@ -8,7 +8,7 @@ from glotlab.learners.devices import device_name
 from glotlab.learners.schedule import check_schedule
 from glotlab.settings import NOT_IN_KEY, require, require_at_least
 
-COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model is trained before the compiler is done.
+COMPILED_FROM = 1_000_000  # With fewer parameters in its layers, a model trains faster than it compiles.
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,13 @@ class TrainConfig:
 
 
 class Hardware(NamedTuple):
-    device: str  # It is cpu or cuda.
-    precision: str  # It is float32 or bfloat16.
+    device: str  # cpu or cuda
+    precision: str  # float32 or bfloat16
     compiled: bool
 
     @classmethod
     def choose(cls, config: TrainConfig) -> "Hardware":
-        """`auto` is CUDA where it works. From Ampere on, that also means bfloat16, and compiling a large model."""
+        """Resolve `auto`: CUDA where it works, and from Ampere on also bfloat16, and compilation for large models."""
         device, recent = device_name(config.device), False
         if device == "cuda":
             import torch

@@ -1,38 +1,38 @@
-"""The Pico transformer as a learner."""
+"""The Pico transformer as a learner, and its trainer.
 
-import hashlib
-import math
+The arithmetic is done by one of two backends: the CPU engine in `engine/`, or `definition.py` under torch's autograd.
+Each is imported only if it is used, so training on a CPU never imports torch.
+"""
+
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self
 
-import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
-from safetensors import SafetensorError
-
-from glotlab.arrays import Flags, Floats, Ints, span_indices
+from glotlab.arrays import Flags, Floats, Ints
 from glotlab.fingerprints import file_fingerprint
-from glotlab.learners.devices import keep_freed_memory
+from glotlab.learners.devices import device_name, keep_freed_memory
 from glotlab.learners.pico.config import Hardware, Shape, TrainConfig
 from glotlab.learners.pico.model import Array, Pico, Progress, load_llama, save_llama
-from glotlab.learners.protocol import Cost, Diverged, Evaluation, Fitted, SavedModel, SavedState, TrainingData, Version
+from glotlab.learners.protocol import Cost, Fitted, SavedModel, SavedState, TrainingData, Version
 from glotlab.learners.schedule import (
     Batch,
-    Batcher,
-    PlannedTraining,
     decay_per_step,
     describe_training,
-    learning_rate,
-    plan_batches,
+    score_in_batches,
     tokens_in_training,
 )
+from glotlab.learners.trainer import Trainer, random_data
 from glotlab.text.tokens import Sentences
+
+DEFINITION = Path(__file__).with_name("definition.py")
+# The `file_fingerprint` of the definition that the engine computes. Change it only when
+# tests/learners/test_model.py says to.
+ENGINE_MIRRORS = "e47efe950e104b66e897eb13fe5bc8684f1715ad4200673e4830978d99befeb9"
+TRIAL_BATCH_TOKENS = 1024  # A CPU is no faster with more, and one step of a large model would outlast the trial.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Transformer(TrainConfig):
 
     @classmethod
     def tiny(cls) -> Self:
-        """No setting has a value that would hide its code, as an `embedding_rate` of 1 would."""
+        """Every setting has a value that affects the result, which an `embedding_rate` of 1 would not."""
         return cls(
             Shape(layers=2, width=32, heads=4, kv_heads=2, feed_forward=48),
             epochs=2,
@@ -62,21 +62,21 @@ class Transformer(TrainConfig):
         )
 
     def fit(self, data: TrainingData, state: SavedState | None = None) -> Fitted[Pico]:
-        keep_freed_memory()
-        trainer = Trainer(data.train, data.validation, data.vocab_size, self, data.rng)
-        if state and (saved := state.load()):
-            trainer.restore(saved)
-        while not trainer.finished:
-            trainer.advance()
-            if state:
-                state.save_if_due(trainer.state)
+        trainer = PicoTrainer(data, self).run(state)
         versions = {name: version(name) for name in ("torch", "numpy", "numba")}
-        return Fitted(trainer.model, trainer.history(), {"hardware": trainer.hardware.name, "versions": versions})
+        return Fitted(trainer.model, trainer.history(), {"hardware": trainer.hardware_name, "versions": versions})
 
     @staticmethod
     def score(model: Pico, text: Sentences, any_of: Flags | None = None) -> Floats:
+        """Scores are computed on the CPU in float32, however the model was trained."""
         keep_freed_memory()
-        return token_nats(model, text, any_of)
+        if engine_is_current():
+            from glotlab.learners.pico.engine.network import EngineNetwork
+
+            return score_in_batches(partial(EngineNetwork(model).nats, any_of=any_of), text)
+        from glotlab.learners.pico.autograd import TorchNetwork
+
+        return score_in_batches(partial(TorchNetwork(model).nats, any_of=any_of), text)
 
     @staticmethod
     def save(model: Pico) -> SavedModel:
@@ -93,7 +93,7 @@ class Transformer(TrainConfig):
         """Any size will do."""
 
     def resized(self, layers: int | None, width: int | None) -> Self:
-        """A new width brings heads of 32 dimensions where it allows them, and a feed-forward twice as wide.
+        """A new width gets heads of 32 dimensions, or else one head, and a feed-forward layer twice as wide.
 
         A step moves the output of a wider or deeper model further, so the learning rate falls as the model grows.
         """
@@ -110,104 +110,45 @@ class Transformer(TrainConfig):
         return Cost(*tokens_in_training(self, train_lengths, validation_lengths), 4 * self.model.parameters(vocab_size))
 
     def tokens_per_second(self, lengths: Ints, vocab_size: int) -> float:
+        """The trial does not compile the model, which would take minutes."""
+        config = replace(self, compile=False, epochs=10, max_steps=None)
+        if device_name(self.device) == "cpu":
+            config = replace(config, batch_tokens=min(self.batch_tokens, TRIAL_BATCH_TOKENS))
+        return PicoTrainer(random_data(lengths, vocab_size), config).tokens_per_second()
+
+
+class PicoTrainer(Trainer):
+    def __init__(self, data: TrainingData, config: TrainConfig) -> None:
+        super().__init__(data, config)
         keep_freed_memory()
-        return tokens_per_second(self, vocab_size, lengths)
-
-
-TRIAL_SECONDS = 1.0
-TRIAL_BATCH_TOKENS = 1024  # A CPU is no faster with more, and one step of a large model would outlast the trial.
-
-
-class Trainer(PlannedTraining):
-    """Trains from scratch, a step at a time. `rng` alone decides the initial weights and the batch order."""
-
-    def __init__(
-        self, text: Sentences, validation: Sentences, vocab_size: int, config: TrainConfig, rng: np.random.Generator
-    ) -> None:
-        weights_rng, batches_rng = rng.spawn(2)
-        config = replace(config, weight_decay=decay_per_step(text.lengths, config), weight_decay_steps=None)
-        self.validation, self.config, self.hardware = validation, config, Hardware.choose(config)
-        super().__init__(text, config, batches_rng)
-        self.validation_losses = np.zeros(len(self.evaluate_at))
-        start = Progress.start(Pico.initial(config.model, vocab_size, weights_rng), len(self.plan))
-        self.backend = start_backend(start, config, self.hardware)
+        self.config = replace(config, weight_decay=decay_per_step(data.train.lengths, config), weight_decay_steps=None)
+        self.hardware = Hardware.choose(config)
+        self.hardware_name = self.hardware.name
+        start = Progress.start(Pico.initial(config.model, data.vocab_size, self.weights_rng), len(self.plan))
+        self.backend = start_backend(start, self.config, self.hardware)
 
     @property
     def model(self) -> Pico:
         return self.backend.progress().model
 
-    def advance(self) -> None:
-        """One step, and an evaluation if one is due."""
-        self.update()
-        if self.step in self.evaluate_at:
-            loss = float(score_in_batches(self.backend.nats, self.validation).mean())
-            if not (math.isfinite(loss) and np.isfinite(self.backend.train_losses()).all()):
-                raise Diverged(f"the loss is not finite by step {self.step}")
-            self.validation_losses[self.evaluate_at.index(self.step)] = loss
+    def token_nats(self, text: Sentences) -> Floats:
+        return score_in_batches(self.backend.nats, text)
 
-    def update(self) -> None:
-        """One step of the optimizer."""
-        batch = self.batcher(self.plan[self.step])
-        self.step += 1
-        self.backend.update(batch, learning_rate(self.step, len(self.plan), self.config))
+    def train_losses(self) -> Array:
+        return self.backend.train_losses()
 
-    def history(self) -> list[Evaluation]:
-        return self.learning_curves(self.backend.train_losses(), self.validation_losses)
+    def _descend(self, batch: Batch, rate: float) -> None:
+        self.backend.update(batch, rate)
 
-    def state(self) -> bytes:
-        """All that a trainer with the same arguments needs to go on from here, as safetensors."""
-        arrays = self._arrays()
-        return safetensors.numpy.save({str(i): x for i, x in enumerate(arrays)} | {"seal": self._checksum(arrays)})
+    def _model_arrays(self) -> list[Array]:
+        progress = self.backend.progress()
+        return [*progress.model.weights, *progress.means, *progress.squares]
 
-    def restore(self, state: bytes) -> None:
-        """A state that is damaged, or is of another model's sizes, device or precision, is ignored."""
-        try:
-            saved = safetensors.numpy.load(state)
-            arrays = [saved[str(i)] for i in range(len(saved) - 1)]
-            whole = np.array_equal(saved["seal"], self._checksum(arrays))
-        except (SafetensorError, KeyError, TypeError):
-            return
-        if whole and [x.shape for x in arrays] == [x.shape for x in self._arrays()]:
-            *tensors, step, losses, validation_losses = arrays
-            count = len(tensors) // 3
-            weights, means, squares = tensors[:count], tensors[count : 2 * count], tensors[2 * count :]
-            self.step, self.validation_losses = int(step), validation_losses.copy()
-            progress = Progress(Pico(self.config.model, weights), means, squares, self.step, losses)
-            self.backend = start_backend(progress, self.config, self.hardware)
-
-    def _arrays(self) -> list[NDArray[Any]]:
-        """Their order is part of the format of a saved state."""
-        model, means, squares, step, losses = self.backend.progress()
-        return [*model.weights, *means, *squares, np.array(step, np.float32), losses, self.validation_losses]
-
-    def _checksum(self, arrays: list[NDArray[Any]]) -> NDArray[np.uint8]:
-        digest = hashlib.sha256(self.hardware.name.encode())
-        for array in arrays:
-            digest.update(array.data)
-        return np.frombuffer(digest.digest(), np.uint8)
-
-
-def tokens_per_second(config: TrainConfig, vocab_size: int, lengths: Ints) -> float:
-    """Time a moment's training on random sentences of these lengths, without compiling, which would take minutes."""
-    config = replace(config, compile=False, epochs=10, max_steps=None)
-    if Hardware.choose(config).device == "cpu":
-        config = replace(config, batch_tokens=min(config.batch_tokens, TRIAL_BATCH_TOKENS))
-    rng = np.random.default_rng(0)
-    text = Sentences(rng.integers(vocab_size, size=lengths.sum()), lengths)
-    trainer = Trainer(text, text, vocab_size, config, rng)
-    trainer.update()  # The first step is slow.
-    trainer.backend.train_losses()
-    started = time.perf_counter()
-    while not trainer.finished and time.perf_counter() - started < TRIAL_SECONDS:
-        trainer.update()
-    trainer.backend.train_losses()  # This waits for a GPU.
-    return float(trainer.tokens[trainer.step] - trainer.tokens[1]) / (time.perf_counter() - started)
-
-
-DEFINITION = Path(__file__).with_name("definition.py")
-# The `file_fingerprint` of the definition that the engine computes. Change it only when tests/learners/test_model.py says to.
-ENGINE_MIRRORS = "e47efe950e104b66e897eb13fe5bc8684f1715ad4200673e4830978d99befeb9"
-SCORING_BATCH_TOKENS = 4096
+    def _load(self, model_arrays: Sequence[Array], train_losses: Array) -> None:
+        count = len(model_arrays) // 3
+        weights, means, squares = model_arrays[:count], model_arrays[count : 2 * count], model_arrays[2 * count :]
+        progress = Progress(Pico(self.config.model, weights), means, squares, self.step, train_losses)
+        self.backend = start_backend(progress, self.config, self.hardware)
 
 
 class Backend(Protocol):
@@ -236,28 +177,9 @@ def start_backend(start: Progress, config: TrainConfig, hardware: Hardware) -> B
     return TorchTraining(start, config, hardware)
 
 
-def token_nats(model: Pico, text: Sentences, any_of: Flags | None = None) -> Floats:
-    """What `Learner.score` returns. It is computed on the CPU in float32, however the model was trained."""
-    if engine_is_current():
-        from glotlab.learners.pico.engine.network import Network
-
-        return score_in_batches(partial(Network(model).nats, any_of=any_of), text)
-    from glotlab.learners.pico.autograd import TorchNetwork
-
-    return score_in_batches(partial(TorchNetwork(model).nats, any_of=any_of), text)
-
-
-def score_in_batches(nats_of: Callable[[Batch], Floats], text: Sentences) -> Floats:
-    batcher = Batcher(text)
-    nats = np.empty(batcher.sizes.sum())
-    for sentences in plan_batches(text.lengths, SCORING_BATCH_TOKENS):
-        nats[span_indices(batcher.begins[sentences], batcher.sizes[sentences])] = nats_of(batcher(sentences))
-    return nats
-
-
 @cache
 def engine_is_current() -> bool:
-    """An edit to the definition must never be ignored, so it sets the engine aside."""
+    """Whether `definition.py` is unedited. If it has been edited, it must run in place of the engine."""
     if file_fingerprint(DEFINITION) == ENGINE_MIRRORS:
         return True
     print(

@@ -1,4 +1,7 @@
-"""The Pico decoder's weights, as NumPy arrays. `definition.py` says what it computes with them."""
+"""The Pico decoder's weights as NumPy arrays, and their checkpoint, which `transformers` loads as `LlamaForCausalLM`.
+
+`definition.py` says what the model computes with them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +18,16 @@ from glotlab.text.tokens import BOS, EOS
 EMBEDDING_STD = 1.0
 NORM_EPS = 1e-6
 ROPE_BASE = 10_000.0
+
+WEIGHTS = "model.safetensors"
+LLAMA_NAMES = {  # The name of each field of `Shape` in Llama's config.json.
+    "layers": "num_hidden_layers",
+    "width": "hidden_size",
+    "heads": "num_attention_heads",
+    "kv_heads": "num_key_value_heads",
+    "feed_forward": "intermediate_size",
+}
+ARCHITECTURE = {"hidden_act": "silu", "rms_norm_eps": NORM_EPS, "rope_theta": ROPE_BASE}
 
 Array = NDArray[np.float32]
 
@@ -75,17 +88,6 @@ class Progress(NamedTuple):
     def start(cls, model: Pico, steps: int) -> "Progress":
         zeros = [np.zeros(weight.shape, np.float32) for weight in model.weights]
         return cls(model, zeros, zeros, 0, np.zeros(steps, np.float32))
-
-
-WEIGHTS = "model.safetensors"
-LLAMA_NAMES = {
-    "layers": "num_hidden_layers",
-    "width": "hidden_size",
-    "heads": "num_attention_heads",
-    "kv_heads": "num_key_value_heads",
-    "feed_forward": "intermediate_size",
-}
-ARCHITECTURE = {"hidden_act": "silu", "rms_norm_eps": NORM_EPS, "rope_theta": ROPE_BASE}
 
 
 def llama_config(model: Pico) -> dict[str, Any]:

@@ -1,7 +1,6 @@
-"""Matrix products on one thread, in blocks that fit the cache and tiles that fit the registers.
+"""The engine's kernels: matrix products, the elementwise passes between them, and attention.
 
-At a small model's sizes this is faster than a call to BLAS. It also starts no threads, and sums each entry in an order
-that depends on nothing but the inner dimension.
+States are [tokens, features], and `dx` is the loss's gradient for `x`. A kernel writes to its last arguments.
 """
 
 from typing import Any
@@ -38,6 +37,10 @@ from glotlab.learners.pico.engine.vectors import (
     store,
     store_whole,
 )
+
+# Matrix products run on one thread, in blocks that fit the cache and tiles that fit the registers. At a small model's
+# sizes this is faster than a call to BLAS. It also starts no threads, and sums each entry in an order that depends on
+# nothing but the inner dimension.
 
 # A tile of the result is summed in registers, of which it takes three quarters.
 TILE_ROWS, TILE_VECTORS = REGISTERS // 4, 3
@@ -120,6 +123,8 @@ def multiply(a: Matrix, b: Matrix, c: Matrix, add: bool) -> None:
                 for j in range(0, columns, TILE_COLUMNS):
                     multiply_tile(left, panels[j // TILE_COLUMNS * len(right) :], c, i, first + j, add or k > 0)
 
+
+# Each of the next kernels does in one pass over its arrays what takes torch several.
 
 SUM_BLOCK = 256  # A long sum is made of partial sums of this many terms, so that small terms are not rounded away.
 
@@ -259,6 +264,10 @@ def adamw(
             store(square, i, j, v)
             store(gradient, i, j, 0.0)
 
+
+# Causal grouped-query attention with rotary positions, for sentences that lie end to end without padding. Attention's
+# weights are [keys, queries], for a block of one head's queries at a time. They stay in the cache and are never stored,
+# since it costs little to compute them again for the gradients.
 
 QUERY_BLOCK = 2 * LANES
 

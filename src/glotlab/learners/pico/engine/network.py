@@ -53,7 +53,7 @@ class Weight:
         return dx
 
 
-class Network:
+class EngineNetwork:
     """Each block returns its output and its backward pass, a function that holds the activations that it needs."""
 
     def __init__(self, model: Pico) -> None:
@@ -158,10 +158,10 @@ class Network:
 
 
 class EngineTraining:
-    """The engine as a `backends.Backend`."""
+    """The engine as a `learner.Backend`."""
 
     def __init__(self, start: Progress, config: TrainConfig) -> None:
-        self.network = Network(start.model)
+        self.network = EngineNetwork(start.model)
         self.means, self.squares = ([aligned(x) for x in moments] for moments in (start.means, start.squares))
         self.losses, self.step = start.losses.copy(), start.step
         self.sizes = [weight.shape for weight in start.model.weights]

@@ -1,8 +1,8 @@
 """A type for Numba that holds one of the processor's vectors of float32, and the operations on it.
 
 Numba vectorises a plain loop only when it can prove that safe, and never an exponential. With this type the kernels
-say what they mean, and LLVM finds the instructions for any processor. Nothing here lets the compiler reorder
-arithmetic, so a kernel always rounds the same way on one machine.
+spell out their vector operations, and LLVM finds the instructions for any processor. Nothing here lets the compiler
+reorder arithmetic, so a kernel always rounds the same way on one machine.
 
 In a kernel, vectors take `+`, `-`, `*` and `/`, and a number stands for a vector that repeats it. The functions that
 are marked `@operation` write LLVM code: a kernel calls them without their first argument.
@@ -50,7 +50,7 @@ ARGUMENT_TYPES = {
 }
 
 # Numba's cache notices an edit to a kernel's own file only, and nodes that share a disk can mix up its entries for
-# their processors. So each kernel is cached under a name that stands for the whole engine and for the processor.
+# their processors. So each kernel is cached under a hash of the whole engine's source and of the processor.
 _sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 CACHE_NAME = hashlib.sha256(_sources + f"{CPU_NAME} {FEATURES}".encode()).hexdigest()[:12]
 
