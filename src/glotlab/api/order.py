@@ -19,7 +19,7 @@ from glotlab.api.notes import with_notes
 from glotlab.api.user_text import SPLIT, Preparation, Reading, Text, Texts, by_name, parts_of
 from glotlab.errors import InputError, naming
 from glotlab.learners.devices import leaving_torch_as_it_was
-from glotlab.learners.protocol import Evaluation, Learner
+from glotlab.learners.protocol import HistoryRow, Learner
 from glotlab.learners.registry import name_of
 from glotlab.messages import Option, Routine
 from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
@@ -129,7 +129,7 @@ def measure_curves(
 ) -> Curves:
     name, note = name_of(learner), preparation.reading.note
     models = [orders.curve.model(name, preparation.vocab_size, variant) for variant in orders.variants()]
-    resamples, histories = default("analysis.resamples", int), dict[ModelSpec, Sequence[Evaluation]]()
+    resamples, histories = default("analysis.resamples", int), dict[ModelSpec, Sequence[HistoryRow]]()
     run = partial(fit_and_score, executor, histories=histories)
     rows, points, gaps, train_sizes, test_sizes = [], [], [], {}, {}
     for language, data in preparation.languages(texts, orders.perturbations):

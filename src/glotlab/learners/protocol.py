@@ -41,7 +41,7 @@ class SavedState(Protocol):
         """Call this after each step. It calls `state` only when it is time to save."""
 
 
-class Evaluation(NamedTuple):
+class HistoryRow(NamedTuple):
     """A point on the learning curves. Losses are in nats a token."""
 
     step: int
@@ -53,7 +53,7 @@ class Evaluation(NamedTuple):
 @dataclass(frozen=True)
 class Fitted(Generic[M]):
     model: M
-    history: Sequence[Evaluation] = ()
+    history: Sequence[HistoryRow] = ()
     details: Mapping[str, object] = field(default_factory=dict)  # For the checkpoint's record, such as the hardware.
 
 

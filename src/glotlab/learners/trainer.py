@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from glotlab.arrays import Floats, Ints
-from glotlab.learners.protocol import Diverged, Evaluation, SavedState, TrainingData
+from glotlab.learners.protocol import Diverged, HistoryRow, SavedState, TrainingData
 from glotlab.learners.schedule import Batch, Batcher, Schedule, learning_rate, plan_epochs
 from glotlab.text.tokens import Sentences
 
@@ -96,14 +96,14 @@ class Trainer(ABC):
         if not np.isfinite(losses).all():
             raise Diverged(f"the loss is not finite by step {self.step}")
 
-    def history(self) -> list[Evaluation]:
+    def history(self) -> list[HistoryRow]:
         """The evaluations so far."""
         nats = np.cumsum([0, *(self.train_losses() * np.diff(self.tokens))])
         steps = [0, *self.evaluate_at]
         means = np.diff(nats[steps]) / np.diff(self.tokens[steps])
         tokens = self.tokens[self.evaluate_at]
         rows = zip(self.evaluate_at, tokens.tolist(), means.tolist(), self.validation_losses.tolist(), strict=True)
-        return [Evaluation(*row) for row in rows if row[0] <= self.step]
+        return [HistoryRow(*row) for row in rows if row[0] <= self.step]
 
     def tokens_per_second(self) -> float:
         """Train a new model for about a second, and return the speed. The first step is slow, and is not timed."""

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from glotlab.arrays import Flags, Floats, Ints, starts
 from glotlab.errors import InputError, naming
 from glotlab.learners.checkpoint import checkpoint_files, read_checkpoint
-from glotlab.learners.protocol import Evaluation, Learner, SavedModel, SavedState
+from glotlab.learners.protocol import HistoryRow, Learner, SavedModel, SavedState
 from glotlab.learners.registry import learner_class, name_of
 from glotlab.order.learning import Measure, TokenizedCorpus, TrainingTask, fit, places_in_scores, sentence_nats
 from glotlab.order.permutations import Permuter, parse_table
@@ -45,7 +45,7 @@ def train_checkpoint(
     extras = {
         TOKENIZER: corpus.tokenizer_json,
         PERMUTATION: TrainingTask(corpus, learner, permuter).permutation_table(),
-        HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (Evaluation._fields, *fitted.history)),
+        HISTORY: "".join(",".join(map(str, row)) + "\n" for row in (HistoryRow._fields, *fitted.history)),
     }
     return checkpoint_files(learner.save(fitted.model), record, {name: text.encode() for name, text in extras.items()})
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from glotlab.arrays import Floats, Ints, starts
 from glotlab.errors import InputError
-from glotlab.learners.protocol import Diverged, Evaluation, Fitted, Learner, SavedState, TrainingData
+from glotlab.learners.protocol import Diverged, Fitted, HistoryRow, Learner, SavedState, TrainingData
 from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.perturbations import is_by_length_or_sentence
@@ -217,7 +217,7 @@ def surprisal(
 
 def _surprisal_and_history(
     corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, measure: Measure
-) -> tuple[Floats, Sequence[Evaluation]]:
+) -> tuple[Floats, Sequence[HistoryRow]]:
     fitted = fit(corpus, learner, permuter)
     return measure(type(learner), fitted.model, permuter, corpus.splits["test"]), fitted.history
 
@@ -226,7 +226,7 @@ def fit_and_score(
     executor: Executor,
     tasks: Mapping[ModelSpec, TrainingTask],
     measure: Measure = sentence_nats,
-    histories: dict[ModelSpec, Sequence[Evaluation]] | None = None,
+    histories: dict[ModelSpec, Sequence[HistoryRow]] | None = None,
 ) -> dict[ModelSpec, Floats]:
     """Each model's scores. Its learning curves are put into `histories`, if that is given."""
     running = {model: executor.submit(_surprisal_and_history, *task, measure) for model, task in tasks.items()}

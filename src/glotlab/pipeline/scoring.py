@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.learners.protocol import Checkpointed, Evaluation
+from glotlab.learners.protocol import Checkpointed, HistoryRow
 from glotlab.learners.registry import NGRAM
 from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
@@ -61,7 +61,7 @@ def loss_table(language: str) -> pd.DataFrame:
     models = read_checkpointed_models()
     columns = model_columns(models).assign(language=language, model=[model.name for model in models])
     if not models:
-        return columns.reindex(columns=[*columns, *Evaluation._fields])
+        return columns.reindex(columns=[*columns, *HistoryRow._fields])
     folder = paths.CHECKPOINTS / language
     histories = [read_table(folder / model.name / HISTORY).assign(model=model.name) for model in models]
     return columns.merge(pd.concat(histories), on="model")
