@@ -16,7 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from glotlab.api.choices import Inline
-from glotlab.api.user_text import Preparation, Reading
+from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.learners.registry import NGRAM
 from glotlab.order.competence import TRIGRAM
 from glotlab.order.curves import point_table, sentence_table
@@ -28,12 +28,12 @@ from glotlab.text.cleaning import CleaningConfig
 
 THETAS = (1.0, 0.0)
 RESAMPLES = 1000
-QUIETLY = Reading(lambda note: None)
+QUIETLY = TextReader(lambda note: None)
 
 
 def disjoint_corpora(file: Path, size: int) -> Iterator[list[str]]:
     """Each file is shuffled in its own way, so that parallel texts do not give the same corpora."""
-    sentences = sorted(set(QUIETLY.whole(file, default("corpus.cleaning", CleaningConfig), "").sentences.values()))
+    sentences = sorted(set(QUIETLY.read(file, default("corpus.cleaning", CleaningConfig), "").sentences.values()))
     order = stream("corpora", file.name).permutation(len(sentences))
     for start in range(0, len(order) - size + 1, size):
         yield [sentences[place] for place in order[start : start + size]]
@@ -45,7 +45,7 @@ def estimates(corpus: list[str], vocab_size: int, repeats: Sequence[int]) -> Ite
     curves |= {f"{count} repeats": Curve(THETAS, tuple(range(count)), redraw_split=True) for count in repeats}
     designs = {name: [own.model(NGRAM, vocab_size, one) for one in own.variants()] for name, own in curves.items()}
     needed = list(dict.fromkeys(model for models in designs.values() for model in models))
-    for language, data in Preparation(QUIETLY, vocab_size).languages(corpus, {}):
+    for language, data in prepare_languages(corpus, QUIETLY, vocab_size, {}):
         assert data.repeats
         scores = sentence_scores(data, needed, {NGRAM: TRIGRAM}, partial(fit_and_score, Inline()))
         for name, models in designs.items():

@@ -12,11 +12,16 @@ Library code declares an `Option` and puts it in its messages:
 
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Interface(Enum):
@@ -85,9 +90,39 @@ def fold_routine(notes: Iterable[str]) -> list[str]:
     """The notes as they are shown: one line with all the routine ones, and then a line for each warning."""
     notes = list(notes)
     routine = " ".join(note for note in notes if isinstance(note, Routine))
-    warnings = [note for note in notes if not isinstance(note, Routine)]
-    return [Routine(routine), *warnings] if routine else warnings
+    others = [note for note in notes if not isinstance(note, Routine)]
+    return [Routine(routine), *others] if routine else others
 
 
 def print_note(note: str) -> None:
     print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)
+
+
+class Notes(list[str]):
+    """The notes that a public function still has to report to its caller."""
+
+    def add(self, note: str) -> None:
+        """A command prints the note at once, so that the user sees it before a long training run or an error."""
+        if current_interface() is Interface.COMMAND_LINE:
+            print_note(note)
+        else:
+            self.append(note)
+
+
+def with_notes(frame: "pd.DataFrame", notes: Sequence[str], *, routine_warns: bool = False) -> "pd.DataFrame":
+    """Report a public function's notes, and keep them in the `attrs` of the frame that it returns."""
+    report_notes(notes, routine_warns=routine_warns, stacklevel=4)
+    frame.attrs["notes"] = list(map(str, notes))
+    return frame
+
+
+def report_notes(notes: Iterable[str], *, routine_warns: bool = False, stacklevel: int = 3) -> None:
+    """A command prints the notes. In Python they are warnings, which point at the user's own call.
+
+    Python shows no routine note, unless `routine_warns` asks for one warning with all of them.
+    """
+    for note in fold_routine(notes):
+        if current_interface() is Interface.COMMAND_LINE:
+            print_note(note)
+        elif routine_warns or not isinstance(note, Routine):
+            warnings.warn(str(note), stacklevel=stacklevel)

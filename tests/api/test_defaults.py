@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import glotlab
-from glotlab.api.user_text import Preparation, Reading
+from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import TRIGRAM, losing_note, scores_beside_ngram
 from glotlab.order.learning import fit_and_score, sentence_scores
@@ -23,11 +23,12 @@ from support import EUROPARL, INLINE, SAMPLE, TINY_LEARNER, clean, sample_lines
 from support import glotlab as command
 
 ENGLISH = list(dict.fromkeys(clean(sample_lines("en", 2400))))
+QUIET = TextReader(lambda note: None)
 PARAGRAPH = " ".join(ENGLISH[:12])
 
 
 def prepared(texts, split=None):
-    return dict(Preparation(Reading(lambda note: None), 300, split).languages(texts, {}))
+    return dict(prepare_languages(texts, QUIET, 300, {}, split))
 
 
 def with_own_splits(folder, train, start=0):
@@ -78,7 +79,7 @@ def test_a_large_document_is_trained_on_in_every_repeat(tmp_path):
     write_lines(tmp_path / "text/large.txt", ENGLISH[700:2000])
     for number in range(25):
         write_lines(tmp_path / f"text/{number}.txt", ENGLISH[number:700:25])
-    for _, data in Preparation(Reading(lambda note: None), 260).languages(tmp_path / "text", {}):
+    for _, data in prepare_languages(tmp_path / "text", QUIET, 260, {}):
         repeats = [data.of_repeat(seed).splits for seed in range(6)]
     assert {len(own["train"]) for own in repeats} == {2000 - 200 - 20 - 2 * 27}
     assert all(set(own["test"]) < set(ENGLISH[:700]) for own in repeats)

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from corpora import run, saved
 from glotlab.cli import reference
 from glotlab.cli.main import main
-from glotlab.cli.printing import Wrapping, print_table
+from glotlab.cli.printing import WrappedStream, print_table
 from glotlab.errors import InputError
 from glotlab.pipeline.params import MEANINGS
 from glotlab.pipeline.provenance import flatten
@@ -117,7 +117,7 @@ def test_a_table_wraps_text_and_never_a_number(capsys):
 
 def test_messages_are_wrapped_between_words():
     message = f"warning: {'word ' * 17}--add is,nn and /a-{'long/' * 30}path"
-    print(message, file=Wrapping(stream := io.StringIO()))
+    print(message, file=WrappedStream(stream := io.StringIO()))
     assert stream.getvalue().split() == message.split()
     assert stream.getvalue().splitlines()[1:] == ["  --add is,nn and", f"  /a-{'long/' * 30}path"]
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import glotlab
 from glotlab.api.choices import Inline
-from glotlab.api.user_text import Preparation, Reading
+from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.errors import InputError
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import competence, gap_rows, scores_beside_ngram
@@ -71,7 +71,7 @@ def prepared():
     iterations = []
 
     def prepare(texts, **options):
-        iterations.append(Preparation(Reading(lambda note: None), 280, **options).languages(texts, {}))
+        iterations.append(prepare_languages(texts, TextReader(lambda note: None), 280, {}, **options))
         return dict(islice(iterations[-1], len(texts)))
 
     yield prepare

@@ -1,1 +1,1 @@
-"""The public Python functions, a module each. The commands are thin over the same code."""
+"""The public Python functions, which `glotlab/__init__.py` exports and the commands call."""

@@ -1,21 +1,25 @@
-"""Turn what a user chose, in Python or on the command line, into a learner and perturbations."""
+"""Turn the arguments of the word-order functions into a learner, word orders, seeds and an executor."""
 
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
 from glotlab.api.arguments import listed
 from glotlab.errors import InputError, naming
+from glotlab.learners.devices import find_gpus
 from glotlab.learners.ngram import Ngram
-from glotlab.learners.protocol import Learner, Resizable
+from glotlab.learners.protocol import Checkpointed, Learner, Resizable
 from glotlab.learners.registry import learner_class
-from glotlab.messages import Option
+from glotlab.messages import Interface, Option, current_interface
+from glotlab.order.grid import Curve
 from glotlab.order.rules import Rule, is_built_in, own_path, perturbation_name
 from glotlab.order.variants import Variant
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.params import default, read_yaml, validate, with_changes
 from glotlab.pipeline.presets import PRESETS
 from glotlab.text.tokens import SMALLEST_VOCABULARY
@@ -55,22 +59,23 @@ def choose_learner(
 
 
 def choose_vocab_size(asked: object, learner: Learner[Any]) -> int:
-    """By default a neural learner gets the study's size, and the n-gram the paper's, or the most that its order allows.
+    """The size asked for, or the learner's default.
 
-    A small vocabulary cuts words into pieces, and that makes reversed text easier for an n-gram than the original.
+    A neural learner gets a study's default. The n-gram gets the paper's size, or the most that its order allows,
+    because a small vocabulary cuts words into pieces, which makes reversed text easier for it than the original.
     """
     if isinstance(asked, Integral):
         return int(asked)
     if asked is not None:
         raise InputError(f"vocab_size must be one whole number, and is {asked!r}")
     if isinstance(learner, Ngram):
-        papers = read_yaml(PRESETS / "paper.yaml")["tokenizer"]["vocab_size"]
-        return int(min(papers, max(learner.largest_vocabulary, SMALLEST_VOCABULARY)))
+        in_paper = read_yaml(PRESETS / "paper.yaml")["tokenizer"]["vocab_size"]
+        return int(min(in_paper, max(learner.largest_vocabulary, SMALLEST_VOCABULARY)))
     return default("tokenizer.vocab_size", int)
 
 
 def name_perturbations(chosen: Iterable[Perturbation]) -> dict[str, Perturbation]:
-    """Each by its name in the results. A function goes by its own name, unless a built-in perturbation has that."""
+    """The perturbations by their names in the results. A function with a built-in one's name gets the prefix own_."""
     named: dict[str, Perturbation] = {}
     for one in chosen:
         if callable(one):
@@ -85,58 +90,52 @@ def name_perturbations(chosen: Iterable[Perturbation]) -> dict[str, Perturbation
     return named
 
 
-def own_rules(named: Mapping[str, Perturbation], load: Callable[[str], Rule]) -> dict[str, Rule]:
-    """The rules among them that are not built in. `load` reads one from the user's files."""
-    return {name: one if callable(one) else load(one) for name, one in named.items() if callable(one) or own_path(one)}
+def own_rules(perturbations: Mapping[str, Perturbation], load: Callable[[str], Rule]) -> dict[str, Rule]:
+    """The functions of the perturbations that are not built in. `load` reads one from the user's files."""
+    own = {name: one for name, one in perturbations.items() if callable(one) or own_path(one)}
+    return {name: one if callable(one) else load(one) for name, one in own.items()}
 
 
 @dataclass(frozen=True)
-class OneOrder:
-    """The one perturbation that a function such as `perturb` or `train` applies."""
+class WordOrder:
+    """The one word order that `perturb`, `explain`, `train` or `score` applies."""
 
     name: str
     theta: float | None
-    chosen: Perturbation
-
-    @classmethod
-    def of(cls, perturbation: Perturbation | None, theta: float | None, otherwise: str | None) -> "OneOrder":
-        """A θ alone means Mallows. `otherwise` is the perturbation if neither is given."""
-        if perturbation is None:
-            perturbation = "mallows" if theta is not None or otherwise is None else otherwise
-        [(name, chosen)] = name_perturbations([perturbation]).items()
-        if (name == "mallows") != (theta is not None):
-            raise InputError(f"give either {THETA}, or a {PERTURBATION} such as reverse, to say which order you want")
-        return cls(name, None if theta is None else only(THETA, numbers(THETA, theta, Real)) + 0.0, chosen)
+    perturbation: Perturbation  # As the user gave it.
 
     def variant(self, seed: int) -> Variant:
-        return Variant(self.name, self.theta, only(SEED, seeds_of(seed)))
+        return Variant(self.name, self.theta, _only(SEED, choose_seeds(seed)))
 
 
-def numbers(option: Option, value: object, kind: type) -> list[Any]:
-    """One number or several, as Python's own, with none repeated."""
-    for one in (values := listed(value)):
-        if not isinstance(one, kind) or isinstance(one, bool) or math.isnan(one):  # type: ignore[arg-type]
-            raise InputError(f"{option.name} must be a {'whole ' * (kind is Integral)}number, and is {one!r}")
-    return list(dict.fromkeys(map(int if kind is Integral else float, values)))
+def choose_order(perturbation: Perturbation | None, theta: float | None) -> WordOrder:
+    """The order that a perturbation names, or the Mallows order at θ."""
+    if perturbation is None:
+        perturbation = "mallows"
+    [name] = name_perturbations([perturbation])
+    if (name == "mallows") != (theta is not None):
+        raise InputError(f"give either {THETA}, or a {PERTURBATION} such as reverse, to say which order you want")
+    if theta is not None:
+        theta = _only(THETA, _numbers(THETA, theta, Real)) + 0.0  # The sum turns -0.0 into 0.0.
+    return WordOrder(name, theta, perturbation)
 
 
-def only(option: Option, values: Sequence[T]) -> T:
-    if len(values) != 1:
-        raise InputError(f"{option.name} must be one number here, and is {list(values)}")
-    return values[0]
+def choose_curve(theta: object, perturbations: Mapping[str, Perturbation], seed: object, repeats: object) -> Curve:
+    """The θ values and seeds of a curve. By default it has a study's θ values, or only 0 beside perturbations."""
+    if "mallows" in perturbations and theta is None:
+        raise InputError(f"mallows needs {THETA}")
+    usual = [0.0] if perturbations else default("grid.transformer.thetas", list[float])
+    thetas, seeds = _numbers(THETA, theta, Real) or usual, choose_seeds(seed, repeats)
+    with naming(THETA.name):
+        return Curve(tuple(thetas), seeds, redraw_split=repeats is not None)
 
 
-def seeds_of(seed: object) -> tuple[int, ...]:
-    if not (seeds := numbers(SEED, seed, Integral)) or min(seeds) < 0:
+def choose_seeds(seed: object, repeats: object = None) -> tuple[int, ...]:
+    """The given seeds. With `repeats`, that many consecutive seeds, starting from the given one."""
+    if not (seeds := _numbers(SEED, seed, Integral)) or min(seeds) < 0:
         raise InputError(f"{SEED.name} is {seed!r}, but must be 0 or more")
-    return tuple(seeds)
-
-
-def repeated_seeds(seed: object, repeats: object) -> tuple[int, ...]:
-    """The seeds as they are given, or as many as there are repeats, counted up from the one that is given."""
-    seeds = seeds_of(seed)
     if repeats is None:
-        return seeds
+        return tuple(seeds)
     if not isinstance(repeats, Integral) or int(repeats) < 2:
         raise InputError(f"{REPEATS.name} is {repeats!r}, but must be a whole number, 2 or more")
     if len(seeds) > 1:
@@ -144,8 +143,35 @@ def repeated_seeds(seed: object, repeats: object) -> tuple[int, ...]:
     return tuple(range(seeds[0], seeds[0] + int(repeats)))
 
 
+def _numbers(option: Option, value: object, kind: type) -> list[Any]:
+    """One number or several, as a list of distinct ints or floats. `kind` is `Integral` or `Real`."""
+    for one in (values := listed(value)):
+        if not isinstance(one, kind) or isinstance(one, bool) or math.isnan(one):  # type: ignore[arg-type]
+            raise InputError(f"{option.name} must be a {'whole ' * (kind is Integral)}number, and is {one!r}")
+    return list(dict.fromkeys(map(int if kind is Integral else float, values)))
+
+
+def _only(option: Option, values: Sequence[T]) -> T:
+    if len(values) != 1:
+        raise InputError(f"{option.name} must be one number here, and is {list(values)}")
+    return values[0]
+
+
+def choose_executor(learner: Learner[Any]) -> AbstractContextManager[Executor]:
+    """Where the models are trained: in the caller's process in Python, and in parallel for a command.
+
+    Worker processes would make a user's script need an `if __name__ == "__main__"` guard. A command uses them only for
+    a neural learner, since an n-gram is fitted in less time than a process takes to start.
+    """
+    if current_interface() is Interface.PYTHON:
+        return Inline()
+    if isinstance(learner, Checkpointed):
+        return workers(RunConfig.local("auto"), "Training", gpus=find_gpus() if learner.may_use_gpu() else ())
+    return ThreadPoolExecutor(2)
+
+
 class Inline(Executor):
-    """Runs each task at once, in the caller's own process, which needs no guard in a script or a notebook."""
+    """An executor that runs each task as it is submitted, in the calling thread."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future = Future[T]()

@@ -10,9 +10,8 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, listed_texts, readable, table_layout
-from glotlab.api.notes import with_notes
 from glotlab.errors import InputError, naming
-from glotlab.messages import Interface, current_interface
+from glotlab.messages import Interface, current_interface, with_notes
 from glotlab.pipeline.progress import WithProgress
 from glotlab.ranking.cross_validation import ModelComparison, chosen_models, cross_validate
 from glotlab.scores.layout import TableLayout

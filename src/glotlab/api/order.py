@@ -1,32 +1,41 @@
-"""`glotlab.curve`, and the steps that the command shares with it."""
+"""The public functions on word order: `curve`, `explain`, `perturb` and `freedom`.
+
+`choices` checks their arguments, `user_text` reads and splits the texts, `order.learning` trains and scores the models,
+and `order.curves` turns the scores into ΔS and its intervals.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import pandas as pd
 
-from glotlab.api import choices
 from glotlab.api.arguments import listed
-from glotlab.api.choices import OneOrder, Perturbation, own_rules
-from glotlab.api.notes import with_notes
-from glotlab.api.user_text import SPLIT, Preparation, Reading, Text, Texts, by_name, parts_of
-from glotlab.errors import InputError, naming
+from glotlab.api.choices import (
+    PERTURBATION,
+    Perturbation,
+    WordOrder,
+    choose_curve,
+    choose_executor,
+    choose_learner,
+    choose_order,
+    choose_seeds,
+    choose_vocab_size,
+    name_perturbations,
+    own_rules,
+)
+from glotlab.api.user_text import SPLIT, Text, TextReader, Texts, by_name, parts_of, prepare_languages
+from glotlab.errors import InputError
 from glotlab.learners.devices import leaving_torch_as_it_was
-from glotlab.learners.protocol import HistoryRow, Learner
+from glotlab.learners.protocol import Evaluation
 from glotlab.learners.registry import name_of
-from glotlab.messages import Option, Routine
+from glotlab.messages import Notes, Option, Routine, with_notes
 from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
 from glotlab.order.competence import gap_rows, losing_note, scores_beside_ngram
 from glotlab.order.curves import POINT, model_table, point_table, sentence_table
 from glotlab.order.freedom import measure_freedom
-from glotlab.order.grid import Curve
 from glotlab.order.learning import fit_and_score, permuter_for, sentence_scores, word_nats
 from glotlab.order.permutations import Permuter
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
@@ -38,7 +47,9 @@ from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CleanedFile
 from glotlab.text.words import with_spaces
 
-INTERVAL = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
+BY = Option("--by", "by")
+# The point table's columns for ΔS, and their names in the result of `curve`.
+DELTA_COLUMNS = {"delta": "delta", "delta_low": "low", "delta_high": "high", "interval_covers": "interval_covers"}
 
 
 def curve(
@@ -61,116 +72,126 @@ def curve(
 ) -> pd.DataFrame:
     """Train a model on each order of each text, and return how much more surprisal it has than on the original order.
 
-    `texts` is a path, a list of sentences, or a mapping from language to either. The orders are the original, reversal,
-    the Mallows points `theta`, and each `perturbation`: a name, `FILE.py:FUNCTION`, `copy:PATH` or a function. `theta`
-    is 0, ±0.28, ±1 and ±2.5 by default, and 0 alone beside perturbations.
+    The orders are the original, the reversal, a Mallows permutation for each `theta`, and each `perturbation`.
 
-    `learner` is `ngram`, `transformer`, `lstm`, `FILE.py:CLASS` or the `config.json` of a model of transformers.
-    `layers` and `width` set its size, and `settings` any key of its section of `params.yaml`, such as `{"epochs": 6}`.
-    `vocab_size` is 16,000 by default for the n-gram and 4,000 for the others, or as many entries as the text fills.
+    Parameters
+    ----------
+    texts : path, list of paths, list of str, or dict
+        A file or folder for each language, a list of sentences, or a dict from language to a path or to sentences.
+    theta : float or list of float, optional
+        The Mallows θ. A large θ keeps the order, 0 makes it random, and a negative θ tends to reverse it. The default
+        is 0, ±0.28, ±1 and ±2.5, or only 0 if `perturbation` is given.
+    perturbation : str, callable, or a list of them, optional
+        Further orders. Each is a name such as "head_first", "FILE.py:FUNCTION", "copy:PATH" for a reordered copy of
+        the text, or a function `rule(words, rng)` that returns the words' new order. See docs/word-order.md.
+    learner : str, default "ngram"
+        "ngram", "transformer", "lstm", "FILE.py:CLASS", or the path of a `transformers` config.json.
+    seed : int or list of int, default 0
+        The seed of the permutations and of training. Several seeds share one split.
+    repeats : int, optional
+        Run this many consecutive seeds. Each but seed 0 draws its own split, as with `redraw_split` in params.yaml.
+        Use it for an interval that you will quote.
+    vocab_size : int, optional
+        The tokenizer's size, if the text can fill it. The default is 16,000 for the n-gram and 4,000 for the others.
+    layers : int, optional
+        The number of layers of a transformer or an LSTM.
+    width : int, optional
+        The width of a transformer or an LSTM.
+    settings : dict, optional
+        Changes to the learner's section of params.yaml, such as {"epochs": 6}.
+    aligned : bool, default False
+        Take the same lines of line-parallel texts.
+    split : tuple of three int, optional
+        The numbers of training, validation and test sentences. By default they fit the smallest text. A text with its
+        own splits keeps them, and any other is split by document or by sentence. With `split` and the pipeline's
+        `vocab_size`, the results equal the pipeline's for the same languages.
+    language : str or list of str, optional
+        The language whose spelling the cleaning follows, for all texts or for each. By default it is a text's key in
+        the dict, or the language that its file is named after.
+    encoding : str, default "utf-8"
+        The encoding of files with no byte-order mark.
+    column : str, optional
+        The name or number of the text column, if a file is a table.
 
-    A text with its own splits keeps them, and any other is split by document or by sentence, as in the pipeline.
-    `aligned` takes the same lines of line-parallel texts. `split` gives the numbers of training, validation and test
-    sentences. With it and the pipeline's `vocab_size`, the results are those of the pipeline for these languages.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model, named by `language`, `perturbation`, `theta` and `seed`. `surprisal` is in nats per test
+        token, and `delta` is ΔS, its excess over the original order's. `low` and `high` are a 95% interval over the
+        test sentences. `mean_delta`, `mean_low` and `mean_high` are the same over all seeds, and
+        `mean_interval_covers` says which random draws that interval includes. For a neural learner, `ngram_surprisal`
+        is a trigram's on the same tokens, and a warning says where the trigram is better. `attrs["notes"]` has all
+        notes and warnings, and `attrs["scale"]` states the learner and the split sizes.
 
-    Several seeds share one split. `repeats` runs that many seeds, and each but seed 0 draws a split of its own, as
-    with `redraw_split` in `params.yaml`. Use it for an interval that you will quote.
+    Raises
+    ------
+    InputError
+        If a text or an argument cannot be used.
 
-    A row is a model. `delta` is its ΔS in nats a token, and `low` and `high` are a 95% interval over the test
-    sentences. `mean_delta`, `mean_low` and `mean_high` are the same over all seeds, and `mean_interval_covers` says
-    which draws that interval includes. For a neural learner, `ngram_surprisal` is a trigram's on the same tokens, and
-    a warning says where the trigram is better. Bad input raises `InputError`.
-
-    >>> curve({"tr": "tr_pud.conllu"}, perturbation=["head_first", "swap_amod"])  # doctest: +SKIP
+    Examples
+    --------
+    >>> import glotlab
+    >>> from importlib.resources import files
+    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
+    >>> rows = glotlab.curve(finnish, theta=[0, 1])
+    >>> rows[["perturbation", "theta", "delta", "low", "high"]].round(3)
+    CURVE
     """
-    notes: list[str] = []
-    reading = Reading(notes.append, listed(language), encoding, column)
-    chosen = choices.choose_learner(learner, layers, width, settings)
-    preparation = Preparation(reading, choices.choose_vocab_size(vocab_size, chosen), split, aligned)
-    orders = Orders.of(theta, perturbation, seed, repeats)
-    with leaving_torch_as_it_was():
-        curves = measure_curves(texts, preparation, chosen, orders, choices.Inline())
-    return with_notes(curves.models, notes)
+    notes = Notes()
+    reader = TextReader(notes.add, listed(language), encoding, column)
+    chosen = choose_learner(learner, layers, width, settings)
+    learner, vocab_size = name_of(chosen), choose_vocab_size(vocab_size, chosen)
+    perturbations = name_perturbations(listed(perturbation))
+    grid = choose_curve(theta, perturbations, seed, repeats)
+    extra = [name for name in perturbations if name not in ("original", "mallows", "reverse")]
+    variants = grid.variants() + [Variant(name, None, one) for one in grid.seeds for name in extra]
+    models = [grid.model(learner, vocab_size, variant) for variant in variants]
+    originals = [model for model in models if model.variant.perturbation == "original"]
+
+    resamples = default("analysis.resamples", int)
+    histories: dict[ModelSpec, Sequence[Evaluation]] = {}
+    tables, gaps, train_sizes, test_sizes = [], [], {}, {}
+    with leaving_torch_as_it_was(), choose_executor(chosen) as executor:
+        run = partial(fit_and_score, executor, histories=histories)
+        for name, data in prepare_languages(texts, reader, vocab_size, perturbations, split, aligned=aligned):
+            train_sizes[name], test_sizes[name] = len(data.splits["train"]), len(data.splits["test"])
+            if grid.redraw_split and not data.repeats:
+                notes.add(f"{name} {KEEPS_ITS_SPLITS}. To have them redrawn, join its files into one.")
+            scores = scores_beside_ngram(data, models, {learner: chosen}, run, vocab_size)
+            sentences = sentence_table(name, data.splits["test"], scores)
+            corpus_size = data.repeats.corpus_size if data.repeats else None
+            tables.append(_rows_with_intervals(sentences, resamples, corpus_size))
+            for gap in gap_rows(sentences, resamples, 0, corpus_size):
+                last_losses = [histories[model][-1].train_loss if histories[model] else math.nan for model in originals]
+                gaps.append(gap | {"train_loss": fmean(last_losses)})
+
+    sizes = f"{span(train_sizes.values())} training and {span(test_sizes.values())} test sentences"
+    notes.add(Routine(scale := f"This run: {learner}, {sizes} a language."))
+    if len(set(train_sizes.values())) > 1:
+        notes.add(_unequal_sizes_warning(train_sizes))
+    if gaps and (losing := losing_note(pd.DataFrame(gaps), chosen)):
+        notes.add(losing)
+    rows = pd.concat(tables, ignore_index=True)
+    rows.attrs["scale"] = scale
+    return with_notes(rows, notes)
 
 
-@dataclass(frozen=True)
-class Orders:
-    """The variants that a curve compares."""
-
-    curve: Curve
-    perturbations: Mapping[str, Perturbation]
-
-    @classmethod
-    def of(cls, theta: object, perturbation: object, seed: object, repeats: object = None) -> "Orders":
-        named = choices.name_perturbations(listed(perturbation))
-        if "mallows" in named and theta is None:
-            raise InputError(f"mallows needs {choices.THETA}")
-        usual = [0.0] if named else default("grid.transformer.thetas", list[float])
-        thetas = choices.numbers(choices.THETA, theta, Real) or usual
-        seeds = choices.repeated_seeds(seed, repeats)
-        with naming(choices.THETA.name):
-            curve = Curve(tuple(thetas), seeds, redraw_split=repeats is not None)
-        return cls(curve, {name: one for name, one in named.items() if name not in ("original", "mallows", "reverse")})
-
-    def variants(self) -> list[Variant]:
-        others = [Variant(name, None, seed) for seed in self.curve.seeds for name in self.perturbations]
-        return self.curve.variants() + others
-
-
-@dataclass(frozen=True)
-class Curves:
-    models: pd.DataFrame  # What `curve` returns.
-    points: pd.DataFrame  # The point table, with the seeds averaged.
-    scale: str
-
-
-def measure_curves(
-    texts: Texts, preparation: Preparation, learner: Learner[Any], orders: Orders, executor: Executor
-) -> Curves:
-    name, note = name_of(learner), preparation.reading.note
-    models = [orders.curve.model(name, preparation.vocab_size, variant) for variant in orders.variants()]
-    resamples, histories = default("analysis.resamples", int), dict[ModelSpec, Sequence[HistoryRow]]()
-    run = partial(fit_and_score, executor, histories=histories)
-    rows, points, gaps, train_sizes, test_sizes = [], [], [], {}, {}
-    for language, data in preparation.languages(texts, orders.perturbations):
-        train_sizes[language], test_sizes[language] = len(data.splits["train"]), len(data.splits["test"])
-        if orders.curve.redraw_split and not data.repeats:
-            note(f"{language} {KEEPS_ITS_SPLITS}. To have them redrawn, join its files into one.")
-        scores = scores_beside_ngram(data, models, {name: learner}, run, preparation.vocab_size)
-        table = sentence_table(language, data.splits["test"], scores)
-        corpus_size = data.repeats.corpus_size if data.repeats else None
-        points.append(point_table(table, resamples, 0, corpus_size))
-        rows.append(_model_rows(table, points[-1], resamples))
-        for gap in gap_rows(table, resamples, 0, corpus_size):
-            originals = [histories[model] for model in models if model.variant.perturbation == "original"]
-            gaps.append(gap | {"train_loss": fmean(own[-1].train_loss if own else math.nan for own in originals)})
-
-    scale = f"This run: {name}, {span(train_sizes.values())} training and {span(test_sizes.values())} test sentences"
-    note(Routine(scale := f"{scale} a language."))
-    if (least := min(train_sizes.values())) < max(train_sizes.values()):
-        sizes = ", ".join(f"{language} {size:,}" for language, size in train_sizes.items())
-        fix = f"To make them equal, ask {SPLIT.name} for {least} training sentences, or leave it out"
-        note(f"The training splits differ in size ({sizes}), which may explain what differs in ΔS. {fix}.")
-    if gaps and (losing := losing_note(pd.DataFrame(gaps), learner)):
-        note(losing)
-    return Curves(pd.concat(rows, ignore_index=True), pd.concat(points, ignore_index=True), scale)
-
-
-def _model_rows(sentences: pd.DataFrame, points: pd.DataFrame, resamples: int) -> pd.DataFrame:
-    """Each model with its own interval, and with that of its point."""
-    by_seed = pd.concat(point_table(own, resamples, 0).assign(seed=seed) for seed, own in sentences.groupby("seed"))
-    rows = (
-        model_table(sentences)
-        .merge(by_seed[[*POINT, "seed", *INTERVAL, "ngram_surprisal"]].rename(columns=INTERVAL), "left")
-        .merge(
-            points[[*POINT, *INTERVAL]].rename(columns={old: f"mean_{new}" for old, new in INTERVAL.items()}), "left"
-        )
-    )
+def _rows_with_intervals(sentences: pd.DataFrame, resamples: int, corpus_size: int | None) -> pd.DataFrame:
+    """A row for each model of one language, with its own ΔS and with the mean ΔS over the seeds."""
+    each_seed = pd.concat(point_table(own, resamples, 0).assign(seed=seed) for seed, own in sentences.groupby("seed"))
+    each_seed = each_seed[[*POINT, "seed", *DELTA_COLUMNS, "ngram_surprisal"]].rename(columns=DELTA_COLUMNS)
+    means = point_table(sentences, resamples, 0, corpus_size)[[*POINT, *DELTA_COLUMNS]]
+    means = means.rename(columns={old: f"mean_{new}" for old, new in DELTA_COLUMNS.items()})
+    rows = model_table(sentences).merge(each_seed, "left").merge(means, "left")
     last = ["interval_covers", "mean_interval_covers", "ngram_surprisal"]
-    return rows[[*rows.columns.drop(last), *(last if "ngram_nats" in sentences else last[:2])]]
+    rows = rows[[*rows.columns.drop(last), *last]]
+    return rows if "ngram_nats" in sentences else rows.drop(columns="ngram_surprisal")
 
 
-BY = Option("--by", "by")
+def _unequal_sizes_warning(train_sizes: Mapping[str, int]) -> str:
+    sizes = ", ".join(f"{language} {size:,}" for language, size in train_sizes.items())
+    fix = f"To make them equal, ask {SPLIT.name} for {min(train_sizes.values())} training sentences, or leave it out"
+    return f"The training splits differ in size ({sizes}), which may explain what differs in ΔS. {fix}."
 
 
 def explain(
@@ -194,46 +215,65 @@ def explain(
 ) -> pd.DataFrame:
     """Split the ΔS of one order among groups of words: by `upos`, `deprel`, `position` or `frequency`.
 
-    The order is `theta` or `perturbation`, and θ = 0 if neither is given. The other arguments are those of `curve`.
-    A row is a `group`, and the end token is one. The rows' `delta` add up to the ΔS of `curve`. `low` and `high`
-    are a 95% interval over what `interval_covers` names, `share` is `delta` over ΔS, and `per_word` is the group's
-    extra nats over its own `words`.
+    Parameters
+    ----------
+    texts : path, list of paths, list of str, or dict
+        The text of each language, as in `curve`.
+    by : {"position", "frequency", "upos", "deprel"}, default "position"
+        Group words by their place in the original sentence, their count in the training split, or a treebank's tags.
+    theta : float, optional
+        The Mallows θ to explain. It is 0 if neither this nor `perturbation` is given.
+    perturbation : str or callable, optional
+        The order to explain instead of a θ, in any form that `curve` takes.
+    learner, vocab_size, layers, width, settings
+        The model, as in `curve`.
+    seed, repeats
+        The runs to average, as in `curve`.
+    aligned, split, language, encoding, column
+        How the texts are read and split, as in `curve`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `language` and `group`. The end token is a group of its own. A language's `delta` values add up
+        to the ΔS of `curve`. `low` and `high` are a 95% interval over the draws that `interval_covers` names. `share`
+        is `delta` divided by ΔS, and `per_word` is the group's extra nats divided by its number of `words`.
+
+    Examples
+    --------
+    >>> import glotlab
+    >>> from importlib.resources import files
+    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
+    >>> parts = glotlab.explain(finnish, by="frequency", theta=0)
+    >>> parts[["group", "words", "delta"]].round(3)
+    EXPLAIN
     """
-    notes: list[str] = []
-    reading = Reading(notes.append, listed(language), encoding, column)
-    chosen = choices.choose_learner(learner, layers, width, settings)
-    with leaving_torch_as_it_was():
-        preparation = Preparation(reading, choices.choose_vocab_size(vocab_size, chosen), split, aligned)
-        parts = split_delta(texts, preparation, chosen, by, theta, perturbation, seed, choices.Inline(), repeats)
-    return with_notes(parts, notes)
-
-
-def split_delta(
-    texts: Texts,
-    preparation: Preparation,
-    learner: Learner[Any],
-    by: str,
-    theta: float | None,
-    perturbation: Perturbation | None,
-    seed: object,
-    executor: Executor,
-    repeats: object = None,
-) -> pd.DataFrame:
+    notes = Notes()
+    reader = TextReader(notes.add, listed(language), encoding, column)
+    chosen = choose_learner(learner, layers, width, settings)
+    learner, vocab_size = name_of(chosen), choose_vocab_size(vocab_size, chosen)
     if by not in GROUPINGS:
         raise InputError(f"{BY.name} is {by!r}, but must be one of {', '.join(GROUPINGS)}")
-    order = OneOrder.of(perturbation, 0.0 if theta is None and perturbation in (None, "mallows") else theta, None)
+    if theta is None and perturbation in (None, "mallows"):
+        theta = 0.0
+    order = choose_order(perturbation, theta)
     if order.name == "original":
-        raise InputError(f"the original order has no ΔS to explain. Give another {choices.PERTURBATION}")
-    name, tables = name_of(learner), []
-    seeds = choices.repeated_seeds(seed, repeats)
-    variants = [one for own in seeds for one in (Variant("original", None, own), order.variant(own))]
-    models = [ModelSpec(name, preparation.vocab_size, one, one.seed if repeats else 0) for one in variants]
-    for language, data in preparation.languages(texts, {order.name: order.chosen}):
-        if by not in word_groups(data):
-            raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {language} has none")
-        scores = sentence_scores(data, models, {name: learner}, partial(fit_and_score, executor, measure=word_nats))
-        tables.append(breakdown_table(language, data, scores).query("by == @by"))
-    return pd.concat(tables, ignore_index=True)
+        raise InputError(f"the original order has no ΔS to explain. Give another {PERTURBATION}")
+    models = [
+        ModelSpec(learner, vocab_size, variant, repeat=one if repeats else 0)
+        for one in choose_seeds(seed, repeats)
+        for variant in (Variant("original", None, one), order.variant(one))
+    ]
+
+    tables, perturbations = [], {order.name: order.perturbation}
+    with leaving_torch_as_it_was(), choose_executor(chosen) as executor:
+        run = partial(fit_and_score, executor, measure=word_nats)
+        for name, data in prepare_languages(texts, reader, vocab_size, perturbations, split, aligned=aligned):
+            if by not in word_groups(data):
+                raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {name} has none")
+            scores = sentence_scores(data, models, {learner: chosen}, run)
+            tables.append(breakdown_table(name, data, scores).query("by == @by"))
+    return with_notes(pd.concat(tables, ignore_index=True), notes)
 
 
 def perturb(
@@ -246,64 +286,113 @@ def perturb(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> pd.DataFrame:
-    """Clean a file or a list of sentences, and reorder its words. Give a Mallows `theta` or a `perturbation`.
+    """Clean a file or a list of sentences, and reorder its words.
 
-    `language` sets the spelling, and draws the permutations that the pipeline draws for it. A file that is named after
-    a language with a spelling of its own gets that language, as in `curve`. A row is a sentence that cleaning kept:
-    its number from 1 in `sentence`, the cleaned `original`, and the reordered `text`.
+    Parameters
+    ----------
+    text : path or list of str
+        A file, or sentences.
+    theta : float, optional
+        The Mallows θ to reorder by. Give either this or `perturbation`.
+    perturbation : str or callable, optional
+        The order to apply, in any form that `curve` takes. "original" only cleans the text.
+    seed : int, default 0
+        The seed of the permutations.
+    language : str, optional
+        Follow this language's spelling, and draw the permutations that the pipeline draws for it. By default it is
+        the language that the file is named after, if that has spelling rules of its own.
+    encoding, column
+        How the file is read, as in `curve`.
 
-    >>> perturb(["The cat sat."], perturbation="reverse")["text"].tolist()
-    ['sat cat the']
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each sentence that cleaning kept: its number from 1 in `sentence`, the cleaned `original`, and the
+        reordered `text`.
+
+    Examples
+    --------
+    >>> import glotlab
+    >>> glotlab.perturb(["The cat sat."], perturbation="reverse")
+       sentence     original         text
+    0         1  the cat sat  sat cat the
     """
-    notes: list[str] = []
-    reading = Reading(notes.append, encoding=encoding, column=column)
-    return with_notes(reordered(text, OneOrder.of(perturbation, theta, None), seed, language, reading), notes)
-
-
-def reordered(text: Text, order: OneOrder, seed: int, language: str, reading: Reading) -> pd.DataFrame:
-    language = language or reading.language_in_name(text)
-    read = partial(reading.whole, cleaning=default("corpus.cleaning", CleaningConfig), language=language)
+    notes = Notes()
+    reader = TextReader(notes.add, encoding=encoding, column=column)
+    order = choose_order(perturbation, theta)
+    language = language or reader.language_in_name(text)
+    read = partial(reader.read, cleaning=default("corpus.cleaning", CleaningConfig), language=language)
     cleaned = read(text)
-    sentences = list(cleaned.sentences.values())
-    permuter = permuter_of(cleaned, "train", order, seed, language, reading, read)
-    columns = {"original": sentences, "text": permuter.permute_words(sentences, "train")}
-    return pd.DataFrame(
-        {"sentence": list(cleaned.sentences)} | {k: list(map(with_spaces, x)) for k, x in columns.items()}
-    )
+    original = list(cleaned.sentences.values())
+    reordered = text_permuter(cleaned, "train", order, seed, language, read, notes).permute_words(original, "train")
+    columns = {
+        "sentence": list(cleaned.sentences),
+        "original": list(map(with_spaces, original)),
+        "text": list(map(with_spaces, reordered)),
+    }
+    return with_notes(pd.DataFrame(columns), notes)
 
 
-def permuter_of(
+def text_permuter(
     cleaned: CleanedFile,
     split: str,
-    order: OneOrder,
+    order: WordOrder,
     seed: int,
     language: str,
-    reading: Reading,
     read_copy: Callable[[Path], CleanedFile],
+    notes: Notes,
 ) -> Permuter:
-    """The permuter of a whole text, which it treats as that split."""
+    """The permuter of a whole text, with the random draws of the split named `split`."""
     sentences, trees = list(cleaned.sentences.values()), list(cleaned.trees.values())
     load = partial(load_rule, language=language, original=lambda: sentences, read=read_copy)
-    rules = own_rules({order.name: order.chosen}, load)
-    return permuter_for(order.variant(seed), language, {split: sentences}, {split: trees}, rules, reading.note)
+    rules = own_rules({order.name: order.perturbation}, load)
+    return permuter_for(order.variant(seed), language, {split: sentences}, {split: trees}, rules, notes.add)
 
 
 def freedom(treebanks: Texts, *, encoding: str = "utf-8") -> pd.DataFrame:
-    """Measure how free a treebank's word order is. `treebanks` is a path, or a mapping from language to path.
+    """Measure how free a treebank's word order is.
 
-    A row is a `language`. `subject_object_entropy` and `head_direction_entropy` run from 0 bits for a fixed order to 1
-    for a free one, and `dependency_length` is in words. `sentences`, `transitive_clauses` and `non_projective` are the
-    counts behind them. Punctuation is removed first, as it is for the models.
+    Punctuation is removed first, as it is for the models.
+
+    Parameters
+    ----------
+    treebanks : path, list of paths, or dict
+        A CoNLL-U file or a treebank's folder for each language, or a dict from language to path.
+    encoding : str, default "utf-8"
+        The encoding of files with no byte-order mark.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `language`. `subject_object_entropy` and `head_direction_entropy` run from 0 bits for a fixed
+        order to 1 for a free one, and `dependency_length` is in words. `sentences`, `transitive_clauses` and
+        `non_projective` are the counts behind them.
+
+    Examples
+    --------
+    A treebank in which the subject comes before the object once, and after it once:
+
+    >>> import glotlab
+    >>> trees = [
+    ...     [("canis", "NOUN", 3, "nsubj"), ("felem", "NOUN", 3, "obj"), ("videt", "VERB", 0, "root")],
+    ...     [("murem", "NOUN", 3, "obj"), ("feles", "NOUN", 3, "nsubj"), ("capit", "VERB", 0, "root")],
+    ... ]
+    >>> with open("latin.conllu", "w") as file:
+    ...     for tree in trees:
+    ...         for number, (form, upos, head, deprel) in enumerate(tree, start=1):
+    ...             print(number, form, "_", upos, "_", "_", head, deprel, "_", "_", sep="\\t", file=file)
+    ...         print(file=file)
+    >>> glotlab.freedom("latin.conllu")[["language", "subject_object_entropy", "head_direction_entropy"]]
+      language  subject_object_entropy  head_direction_entropy
+    0    latin                     1.0                     0.0
     """
-    notes: list[str] = []
-    return with_notes(freedom_table(treebanks, Reading(notes.append, encoding=encoding)), notes)
-
-
-def freedom_table(treebanks: Texts, reading: Reading) -> pd.DataFrame:
-    cleaning, rows = default("corpus.cleaning", CleaningConfig), []
+    notes = Notes()
+    reader, cleaning = TextReader(notes.add, encoding=encoding), default("corpus.cleaning", CleaningConfig)
+    rows = []
     for name, path in by_name(treebanks).items():
-        cleaned = (reading.whole(file, cleaning, "") for part in parts_of(path).values() for file in part)
-        rows.append({"language": name, **measure_freedom(tree for file in cleaned for tree in file.trees.values())})
-        if not rows[-1]["sentences"]:
+        files = (reader.read(file, cleaning, "") for part in parts_of(path).values() for file in part)
+        measures = measure_freedom(tree for file in files for tree in file.trees.values())
+        if not measures["sentences"]:
             raise InputError(f"{path} has no dependency trees. Give a parsed treebank in CoNLL-U")
-    return pd.DataFrame(rows)
+        rows.append({"language": name, **measures})
+    return with_notes(pd.DataFrame(rows), notes)

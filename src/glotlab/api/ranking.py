@@ -18,9 +18,9 @@ from glotlab.api.arguments import (
     readable,
     table_layout,
 )
-from glotlab.api.notes import with_notes
 from glotlab.errors import InputError
 from glotlab.languages.names import FEWEST_ARTICLES, Language, lookup, resolve
+from glotlab.messages import with_notes
 from glotlab.ranking.advice import PILOTS, TASK, Adviser, guidance, task_hint
 from glotlab.ranking.choice import choose_sources
 from glotlab.ranking.tasks import PRETRAINING, TASK_NAMES, TASKS

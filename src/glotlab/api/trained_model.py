@@ -1,8 +1,8 @@
-"""`glotlab.train`, and the model that it returns."""
+"""The public functions `train` and `score`, and the trained model that passes between them."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from io import BytesIO
@@ -12,17 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glotlab.api import choices
 from glotlab.api.arguments import listed
-from glotlab.api.choices import OneOrder, Perturbation
-from glotlab.api.notes import warn_of, with_notes
-from glotlab.api.order import permuter_of
-from glotlab.api.user_text import CleanedSentences, Preparation, Reading, Text, Texts
+from glotlab.api.choices import PERTURBATION, Perturbation, choose_learner, choose_order, choose_vocab_size
+from glotlab.api.order import text_permuter
+from glotlab.api.user_text import CleanedSentences, Text, TextReader, Texts, prepare_languages
 from glotlab.errors import InputError
 from glotlab.learners.checkpoint import CONFIG, card_files, read_config
 from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.registry import name_of
-from glotlab.messages import Option, Routine
+from glotlab.messages import Notes, Option, Routine, report_notes, with_notes
 from glotlab.order.checkpoints import HISTORY, Checkpoint, train_checkpoint
 from glotlab.order.permutations import Permuter
 from glotlab.order.rules import COPY, is_built_in
@@ -33,6 +31,9 @@ from glotlab.text.corpus import CleanedFile
 from glotlab.text.tokens import EOS_TOKEN
 from glotlab.text.treebank import Tree
 from glotlab.text.words import with_spaces
+
+AS_IS = Option("--as-is", "as_is")
+TREEBANK_COLUMNS = ["sent_id", "token_id", "upos", "head", "deprel"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,38 +85,69 @@ def train(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> TrainedModel:
-    """Train one model on one text. Its order is the original unless `theta` or `perturbation` is given.
+    """Train one model on one text.
 
-    The arguments are those of `curve`. With `language` and `split`, the model is the one that the pipeline trains.
-    Without `split`, random draws follow the text's name, so they differ from those of `curve`.
+    With `language` and `split`, it is the model that the pipeline trains. Without `split`, random draws are keyed by
+    the text's name, so they differ from those of `curve`.
 
-    >>> model = train("english.txt", learner="lstm")  # doctest: +SKIP
-    >>> model.score(["The debate is closed."])  # doctest: +SKIP
+    Parameters
+    ----------
+    text : path, list of str, or dict
+        A file or folder, a list of sentences, or a dict from one language to either.
+    theta : float, optional
+        Train on the Mallows order at this θ. With neither this nor `perturbation`, the order is the original.
+    perturbation : str or callable, optional
+        Train on this order, in any form that `curve` takes.
+    learner : str, default "transformer"
+        "transformer", "lstm", "ngram", "FILE.py:CLASS", or the path of a `transformers` config.json.
+    seed : int, default 0
+        The seed of the permutations and of training.
+    vocab_size, layers, width, settings
+        The model, as in `curve`.
+    split, language, encoding, column
+        How the text is read and split, as in `curve`.
+
+    Returns
+    -------
+    TrainedModel
+        Its `score(text)` gives each word's surprisal, and its `save(folder)` writes a checkpoint. `history` has the
+        learning curves, and `test` the sentences that it has not seen.
+
+    Examples
+    --------
+    >>> import glotlab
+    >>> from importlib.resources import files
+    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
+    >>> model = glotlab.train(finnish, learner="ngram", perturbation="reverse")
+    >>> len(model.test)
+    TEST
+    >>> print(model.save("reversed-finnish"))
+    reversed-finnish
     """
     if isinstance(text, Mapping) and len(text) != 1:
         raise InputError(f"train takes one text, and is given {len(text)}")
-    notes: list[str] = []
-    chosen = choices.choose_learner(learner, layers, width, settings)
-    vocab_size = choices.choose_vocab_size(vocab_size, chosen)
-    preparation = Preparation(Reading(notes.append, listed(language), encoding, column), vocab_size, split)
-    order = OneOrder.of(perturbation, theta, "original")
+    notes = Notes()
+    reader = TextReader(notes.add, listed(language), encoding, column)
+    chosen = choose_learner(learner, layers, width, settings)
+    vocab_size = choose_vocab_size(vocab_size, chosen)
+    if theta is None and perturbation is None:
+        perturbation = "original"
+    order = choose_order(perturbation, theta)
     model = ModelSpec(name_of(chosen), vocab_size, order.variant(seed))
-    (name, data), *others = preparation.languages(text, {order.name: order.chosen}, keyed_by_name=True)
+
+    perturbations = {order.name: order.perturbation}
+    (name, data), *others = prepare_languages(text, reader, vocab_size, perturbations, split, keyed_by_name=True)
     if others:
         raise InputError(f"train takes one text, and is given {1 + len(others)}")
     task = next(data.tasks([model], {model.learner: chosen}))[model]
     with leaving_torch_as_it_was():
         files = train_checkpoint(*task, model_key(task))
         checkpoint = Checkpoint.from_files(json.loads(files[CONFIG]), files, chosen)
-    warn_of(notes)
+    report_notes(notes)
     description = f"{chosen.describe(task.corpus.vocab_size)}, on {name}, {model.variant.name}"
-    own = None if is_built_in(order.name) else order.chosen
+    own_perturbation = None if is_built_in(order.name) else order.perturbation
     test = CleanedSentences.of(data.splits["test"], data.trees.get("test", ()), data.cleaning)
-    return TrainedModel(description, checkpoint, files, own, test)
-
-
-AS_IS = Option("--as-is", "as_is")
-TREEBANK_COLUMNS = ["sent_id", "token_id", "upos", "head", "deprel"]
+    return TrainedModel(description, checkpoint, files, own_perturbation, test)
 
 
 def score(
@@ -129,84 +161,100 @@ def score(
     encoding: str = "utf-8",
     column: str | None = None,
 ) -> pd.DataFrame:
-    """Each word's surprisal in nats. `model` is what `train` returned, or the folder of a checkpoint.
+    """Each word's surprisal in nats.
 
-    The text is cleaned as the model's own was, and permuted in the same way unless `as_is`. Rows follow the text's own
-    order. `surprisal` is the sum over a word's `tokens`, and `word_surprisal` is corrected for word boundaries. A
-    treebank's rows also have its `sent_id`, `token_id`, `upos`, `head` and `deprel`. `end_token` adds a row for the end
-    of each sentence.
+    The text is cleaned and reordered as the model's training text was.
 
-    A checkpoint never makes glotlab run code. If it was trained with someone's own perturbation or network, name that
-    as `perturbation` or as `module`, in the form `FILE.py:NAME`.
+    Parameters
+    ----------
+    model : TrainedModel or path
+        What `train` returned, or the folder of a checkpoint.
+    text : path or list of str
+        A file, or sentences.
+    as_is : bool, default False
+        Score the words in the order given, without reordering them.
+    end_token : bool, default False
+        Add a row for the end of each sentence.
+    perturbation : str or callable, optional
+        The model's word order, if it is not built in. A checkpoint never makes glotlab run code, so you must name the
+        rule yourself, as "FILE.py:FUNCTION", "copy:PATH" or the function.
+    module : str, optional
+        The model's network as "FILE.py:CLASS", if it is not built in. You must name it for the same reason.
+    encoding, column
+        How the file is read, as in `curve`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `word`, in the text's own order, with its `sentence` and `position` from 1. `surprisal` is the
+        sum over the word's `tokens`, and `word_surprisal` is corrected for word boundaries. A treebank's rows also
+        have its `sent_id`, `token_id`, `upos`, `head` and `deprel`.
+
+    Examples
+    --------
+    >>> import glotlab
+    >>> from importlib.resources import files
+    >>> model = glotlab.train(files("glotlab") / "resources/europarl-sample/fi.txt.gz", learner="ngram")
+    >>> glotlab.score(model, ["Keskustelu on päättynyt."])[["word", "tokens", "surprisal"]].round(2)
+    SCORE
     """
-    notes: list[str] = []
-    reading = Reading(notes.append, encoding=encoding, column=column)
+    notes = Notes()
+    reader = TextReader(notes.add, encoding=encoding, column=column)
     with leaving_torch_as_it_was():
         if isinstance(model, TrainedModel):
             checkpoint, perturbation = model.checkpoint, perturbation or model.own_perturbation
         elif isinstance(model, str | os.PathLike):
-            checkpoint = load_checkpoint(Path(model), module)
+            checkpoint = Checkpoint.load(Path(model), choose_learner(module) if module else None)
         else:
             raise InputError(f"model is a {type(model).__name__}, but must be what `train` returns, or a folder")
-        words = word_table(checkpoint, text, reading, perturbation, as_is=as_is, end_token=end_token)
-    return with_notes(words, notes)
+        read = partial(reader.read, cleaning=checkpoint.cleaning, language=checkpoint.spelling)
+        cleaned = read(text)
+        permuter = None if as_is else _learned_permuter(checkpoint, cleaned, perturbation, read, notes)
+        scores = checkpoint.word_scores(list(cleaned.sentences.values()), permuter)
 
-
-def load_checkpoint(folder: Path, module: str | None) -> Checkpoint:
-    return Checkpoint.load(folder, choices.choose_learner(module) if module else None)
-
-
-def word_table(
-    checkpoint: Checkpoint,
-    text: Text,
-    reading: Reading,
-    perturbation: Perturbation | None,
-    *,
-    as_is: bool,
-    end_token: bool,
-) -> pd.DataFrame:
-    cleaned = reading.whole(text, checkpoint.cleaning, checkpoint.spelling)
-    permuter = None if as_is else _permuter(checkpoint, cleaned, perturbation, reading)
-    scores = checkpoint.word_scores(list(cleaned.sentences.values()), permuter)
     rows = [
         (number, position, with_spaces(word))
         for number, sentence in cleaned.sentences.items()
         for position, word in enumerate([*sentence.split(), EOS_TOKEN], start=1)
     ]
-    table = pd.DataFrame(rows, columns=["sentence", "position", "word"]).assign(**scores._asdict())
+    words = pd.DataFrame(rows, columns=["sentence", "position", "word"]).assign(**scores._asdict())
     if cleaned.trees:
-        table[TREEBANK_COLUMNS] = [row for tree in cleaned.trees.values() for row in _treebank_rows(tree)]
-    ends = np.cumsum([sentence.count(" ") + 2 for sentence in cleaned.sentences.values()]) - 1
-    return table if end_token else table.drop(index=ends).reset_index(drop=True)
+        words[TREEBANK_COLUMNS] = [row for tree in cleaned.trees.values() for row in _treebank_rows(tree)]
+    if not end_token:
+        ends = np.cumsum([sentence.count(" ") + 2 for sentence in cleaned.sentences.values()]) - 1
+        words = words.drop(index=ends).reset_index(drop=True)
+    return with_notes(words, notes)
 
 
-def _permuter(
-    checkpoint: Checkpoint, cleaned: CleanedFile, perturbation: Perturbation | None, reading: Reading
+def _learned_permuter(
+    checkpoint: Checkpoint,
+    cleaned: CleanedFile,
+    perturbation: Perturbation | None,
+    read_copy: Callable[[Path], CleanedFile],
+    notes: Notes,
 ) -> Permuter:
+    """The permuter that puts a new text into the order that the model learned."""
     variant, language = checkpoint.permuter.variant, checkpoint.permuter.language
     if is_built_in(variant.perturbation):
         if perturbation is not None:
-            raise InputError(
-                f"{choices.PERTURBATION.name} is not needed: the model's order, {variant.name}, is built in"
-            )
+            raise InputError(f"{PERTURBATION.name} is not needed: the model's order, {variant.name}, is built in")
     elif perturbation is None:
         raise InputError(
             f"the model learned its author's own order, {variant.perturbation!r}, and a checkpoint never makes glotlab "
-            f"run code. If you have that file and trust it, give it as {choices.PERTURBATION}. Or reorder the text "
+            f"run code. If you have that file and trust it, give it as {PERTURBATION}. Or reorder the text "
             f"yourself, and give {AS_IS.turned_on()}"
         )
-    order = OneOrder.of(perturbation or variant.perturbation, variant.theta, None)
+    order = choose_order(perturbation or variant.perturbation, variant.theta)
     if not _is_same_rule(order.name, variant.perturbation):
         raise InputError(f"the model learned the order {variant.perturbation}, and is given {order.name}")
     if variant.perturbation != "original":
-        reading.note(Routine(f"Scored in the model's own order, {variant.name}; see {AS_IS}."))
-    read_copy = partial(reading.whole, cleaning=checkpoint.cleaning, language=checkpoint.spelling)
-    drawn = permuter_of(cleaned, "test", order, variant.seed, language, reading, read_copy)
+        notes.add(Routine(f"Scored in the model's own order, {variant.name}; see {AS_IS}."))
+    drawn = text_permuter(cleaned, "test", order, variant.seed, language, read_copy, notes)
     return replace(checkpoint.permuter, given=drawn.given)
 
 
 def _is_same_rule(given: str, learned: str) -> bool:
-    """A function may have moved to another file, and another text has another reordered copy."""
+    """Only a function's name must match, since its file may have moved. A reordered copy can stand for any own rule."""
     if is_built_in(given) != is_built_in(learned):
         return False
     return given.startswith(COPY) or learned.startswith(COPY) or given.split(":")[-1] == learned.split(":")[-1]

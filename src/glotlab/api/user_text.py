@@ -1,4 +1,8 @@
-"""Read the texts that the word-order functions are given: files, folders, or sentences in memory."""
+"""From the texts that a user passes to the word-order functions to cleaned, split and tokenized languages.
+
+A text is a file, a folder, or sentences in memory. `TextReader.read` cleans a whole text, and `prepare_languages` also
+splits it and trains its tokenizer, as the first stages of the pipeline do.
+"""
 
 import hashlib
 import os
@@ -34,17 +38,15 @@ Text = str | os.PathLike[str] | Iterable[str]  # A path, or sentences.
 Texts = Text | Iterable[os.PathLike[str]] | Mapping[str, Text]
 Note = Callable[[str], None]
 
-ENCODING, LANGUAGE, SPLIT = (
-    Option("--encoding", "encoding"),
-    Option("--language", "language"),
-    Option("--split", "split"),
-)
+ENCODING = Option("--encoding", "encoding")
+LANGUAGE = Option("--language", "language")
+SPLIT = Option("--split", "split")
 MIN_SENTENCES = 100
 MAX_TEST_SENTENCES = 5000
 
 
 class CleanedSentences(tuple[str, ...]):
-    """Sentences that keep their trees, so that a treebank's test split can be given back as a text."""
+    """Cleaned sentences with their trees, so that a model's test split can be passed to `score` as a treebank."""
 
     trees: Sequence[Tree]
     cleaning: CleaningConfig
@@ -57,11 +59,13 @@ class CleanedSentences(tuple[str, ...]):
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How to read the texts, and where to say what was noticed in them."""
+class TextReader:
+    """Reads the user's texts with one set of options, and passes its notes and warnings to `note`."""
 
     note: Note
-    languages: Sequence[str] = ()  # Whose spelling to follow: none, one for all texts, or one for each.
+    languages: Sequence[
+        str
+    ] = ()  # The languages whose spelling cleaning follows: none, one for all texts, or one for each.
     encoding: str = "utf-8"
     column: str | None = None
 
@@ -71,8 +75,8 @@ class Reading:
                 f"{ENCODING.name} is {self.encoding!r}, but must be a text encoding, such as utf-8 or cp1252"
             )
 
-    def whole(self, text: Text | File, cleaning: CleaningConfig, language: str) -> CleanedFile:
-        """One text with all of its sentences, and no splits."""
+    def read(self, text: Text | File, cleaning: CleaningConfig, language: str) -> CleanedFile:
+        """Clean a whole text by the spelling of `language`, without splitting it."""
         if isinstance(text, CleanedSentences) and text.cleaning == cleaning:
             return CleanedFile(dict(enumerate(text, 1)), dict(enumerate(text.trees, 1)), {}, [])
         file = _file_of(text, "the text")
@@ -88,8 +92,12 @@ class Reading:
         if cleaned.skipped:
             self.note(f"{file}: {describe_skipped(cleaned.skipped)}")
 
+    def note_about(self, name: str, note: str) -> None:
+        """Put a text's name before a note, which stays routine if it was."""
+        self.note(type(note)(f"{name}: {note}"))
+
     def language_in_name(self, text: Text | File) -> str:
-        """The language that a file or a folder is named after, if its spelling matters. The user is told."""
+        """The language that a file or a folder is named after, if it has spelling rules of its own. A note says so."""
         if not (isinstance(text, str | os.PathLike) and os.path.exists(text)):  # noqa: PTH110
             return ""
         first = next(iter(source_at(path := Path(text)).parts.values()))[0]
@@ -103,11 +111,11 @@ class Reading:
 
 @dataclass(frozen=True)
 class OpenTexts:
-    """Cleaned texts by name, which `load_corpus` splits as it does those of the pipeline."""
+    """Cleaned texts by name. It follows the `Corpora` protocol, so `load_corpus` splits them as in the pipeline."""
 
     files: Mapping[str, File]
     spools: Mapping[str, Mapping[str, Spool]]
-    spellings: Mapping[str, str]  # The language whose spelling each text was cleaned by, or nothing.
+    spellings: Mapping[str, str]  # The language whose spelling each text was cleaned by. It may be empty.
     cleaning: CleaningConfig
     split: SplitConfig
 
@@ -132,35 +140,83 @@ class OpenTexts:
         return nullcontext(self.spools[language][part])
 
 
+def prepare_languages(
+    texts: Texts,
+    reader: TextReader,
+    vocab_size: int,
+    perturbations: Mapping[str, Perturbation],
+    split: Sequence[int] | None = None,
+    *,
+    aligned: bool = False,
+    keyed_by_name: bool = False,
+) -> Iterator[tuple[str, LanguageData]]:
+    """Yield each text's name and its data. Repeats can redraw a text's split only until the iteration ends.
+
+    With `split` or `keyed_by_name`, random draws are keyed by the language, as in the pipeline. Otherwise they are
+    keyed by the test sentences, so that languages share no draw and renaming a file changes nothing.
+    """
+    with _open_texts(texts, reader, split, aligned=aligned) as opened:
+
+        def redraw(name: str, config: SplitConfig) -> Corpus:
+            """A repeat that holds out larger documents may have less training text than `split` asks for."""
+            corpus = opened.corpus(name, config)
+            if split and (size := len(corpus.splits["train"])) < config.train:
+                reader.note(f"{name} has only {size:,} training sentences with seed {config.seed}")
+            return corpus
+
+        for name, spelling in opened.spellings.items():
+            corpus = opened.corpus(name, opened.split)
+            if split:
+                opened.check_size(name, corpus)
+            for warning in corpus_warnings(corpus):
+                reader.note(f"{name} {warning}")
+            if split or keyed_by_name:
+                key = spelling if spelling and len(opened.files) == 1 else name
+            else:
+                key = hashlib.sha256("\n".join(corpus.splits["test"]).encode()).hexdigest()[:12]
+            read_copy = partial(reader.read, cleaning=opened.cleaning, language=spelling)
+            load = partial(load_rule, language=name, original=partial(all_sentences, opened, name), read=read_copy)
+            data = LanguageData(
+                key,
+                corpus.splits,
+                opened.cleaning,
+                train_tokenizers(corpus.splits["train"], [vocab_size]),
+                corpus.trees,
+                own_rules(perturbations, load),
+                partial(reader.note_about, name),
+                Repeats.in_memory(corpus, partial(redraw, name), opened.split, [vocab_size]),
+                spelling=spelling,
+            )
+            yield name, data
+
+
 @contextmanager
-def open_texts(
-    texts: Texts, reading: Reading, split: Sequence[int] | None = None, *, aligned: bool = False
+def _open_texts(
+    texts: Texts, reader: TextReader, split: Sequence[int] | None = None, *, aligned: bool = False
 ) -> Iterator[OpenTexts]:
-    """The texts are split as the pipeline splits them: by their own splits, or else by document or by sentence.
+    """Clean the texts into temporary files, and choose the sizes of their splits.
 
     `split` has the sizes of train, validation and test. Without it, they are chosen to fit the smallest text.
     """
     files, cleaning = by_name(texts), default("corpus.cleaning", CleaningConfig)
-    if len(reading.languages) not in (0, 1, len(files)):
-        raise InputError(
-            f"{LANGUAGE.name} is given {len(reading.languages)} times. Give it once, or once for each text"
-        )
-    spellings = dict(zip(files, cycle(reading.languages), strict=False))
+    if len(reader.languages) not in (0, 1, len(files)):
+        raise InputError(f"{LANGUAGE.name} is given {len(reader.languages)} times. Give it once, or once for each text")
+    spellings = dict(zip(files, cycle(reader.languages), strict=False))
     spools: dict[str, dict[str, Spool]] = {}
     with ExitStack() as stack:
         for name, file in files.items():
             parts = parts_of(file)
             if name not in spellings:
-                spellings[name] = name if isinstance(texts, Mapping) else reading.language_in_name(file)
+                spellings[name] = name if isinstance(texts, Mapping) else reader.language_in_name(file)
             spools[name] = {}
             for part, own in parts.items():
-                spool = spooled(file, own, reading.encoding, cleaning, column=reading.column, language=spellings[name])
+                spool = spooled(file, own, reader.encoding, cleaning, column=reader.column, language=spellings[name])
                 spools[name][part] = stack.enter_context(spool)
-                reading.note_losses(file if part == "all" else f"{file}, {part} split", spools[name][part])
-        # `check_size` refuses a short text, in this interface's words.
+                reader.note_losses(file if part == "all" else f"{file}, {part} split", spools[name][part])
+        # `check_size` refuses a short text instead, with a message that names `split` and not a key of params.yaml.
         config = replace(default("corpus.split", SplitConfig), aligned=aligned, allow_short=True)
         opened = OpenTexts(files, spools, spellings, cleaning, config)
-        yield replace(opened, split=_given_split(split, config)) if split else _fitted(opened, reading.note)
+        yield replace(opened, split=_given_split(split, config)) if split else _with_fitting_split(opened, reader.note)
 
 
 def _given_split(sizes: Sequence[int], config: SplitConfig) -> SplitConfig:
@@ -172,8 +228,12 @@ def _given_split(sizes: Sequence[int], config: SplitConfig) -> SplitConfig:
         return replace(config, train=int(sizes[0]), validation=int(sizes[1]), test=int(sizes[2]))
 
 
-def _fitted(opened: OpenTexts, note: Note) -> OpenTexts:
-    """A tenth of the smallest text for testing, unless it has its own splits, and as much training text as all have."""
+def _with_fitting_split(opened: OpenTexts, note: Note) -> OpenTexts:
+    """Choose the split sizes that every text can fill.
+
+    The test split is a tenth of the smallest text that has no splits of its own. The training split is as large as
+    the text with the fewest sentences left allows.
+    """
     sizes = {
         name: len(np.unique(np.concatenate([spool.texts[spool.kept] for spool in parts.values()])))
         for name, parts in opened.spools.items()
@@ -186,31 +246,32 @@ def _fitted(opened: OpenTexts, note: Note) -> OpenTexts:
         size = min(sizes[name] for name in drawn)
         config = replace(config, validation=min(size // 100, 100), test=min(size // 10, MAX_TEST_SENTENCES))
 
-    most = []  # The training sentences that each text can give.
+    available = []  # The training sentences that each text can give.
     for name, parts in opened.spools.items():
         if name in drawn:
             held_out = config.test + config.validation
-            spool, wasted = (
-                (parts["all"], 0) if config.aligned else _with_small_documents_held_out(parts["all"], held_out)
-            )
+            spool, wasted = parts["all"], 0
+            if not config.aligned:
+                spool, wasted = _with_small_documents_held_out(spool, held_out)
             if has_documents(parts["all"].documents[spool.kept]) and not has_documents(spool.documents[spool.kept]):
                 note(
                     f"{opened.files[name]}: a few documents are nearly all of the text, so sentences are held out in "
                     "place of documents. Test sentences may then resemble those of training."
                 )
             spools[name] = {"all": spool}
-            most.append(sizes[name] - held_out - wasted)
+            available.append(sizes[name] - held_out - wasted)
         else:
-            most.append(len(opened.corpus(name, config).splits["train"]))
+            available.append(len(opened.corpus(name, config).splits["train"]))
     # Aligned texts lose each line that any of them lacks, so they train on whatever is left.
-    return replace(opened, spools=spools, split=replace(config, train=min(most)))
+    return replace(opened, spools=spools, split=replace(config, train=min(available)))
 
 
 def _with_small_documents_held_out(spool: Spool, held_out: int) -> tuple[Spool, int]:
-    """The text as it will be split, and the most sentences that this can waste, whatever the seed.
+    """Reserve the large documents for training. Also return the most sentences that any seed's split can waste.
 
-    The rest of the last document of each held-out split is lost to training. So a document of over a tenth of the text
-    is kept for training. If the others cannot fill the held-out splits, the text loses its documents.
+    The last document drawn for a held-out split overfills it, and its remaining sentences are used nowhere. So a
+    document of over a tenth of the text is never held out. If the smaller ones cannot fill the held-out splits, the
+    text is split by sentence instead.
     """
     if not has_documents(spool.documents[spool.kept]):
         return spool, 0
@@ -224,7 +285,7 @@ def _with_small_documents_held_out(spool: Spool, held_out: int) -> tuple[Spool, 
 
 
 def by_name(texts: Texts) -> dict[str, File]:
-    """A text with no name is named after its file, or by its whole path where two would share a name."""
+    """The texts by name. A file's name is its stem, or its whole path if two files share a stem."""
     if isinstance(texts, Mapping):
         if not texts:
             raise InputError("no text is given")
@@ -271,56 +332,3 @@ def parts_of(text: File) -> Mapping[str, Sequence[File]]:
 
 def _stem(path: Path) -> str:
     return re.sub(f"{SUFFIXES}$", "", path.name)
-
-
-@dataclass(frozen=True)
-class Preparation:
-    reading: Reading
-    vocab_size: int
-    split: Sequence[int] | None = None
-    aligned: bool = False
-
-    def languages(
-        self, texts: Texts, perturbations: Mapping[str, Perturbation], *, keyed_by_name: bool = False
-    ) -> Iterator[tuple[str, LanguageData]]:
-        """Each text by its name, split and with its tokenizer. Its repeats can be drawn until the iteration ends.
-
-        With `split`, random draws are keyed by the language, as in the pipeline. Otherwise they are keyed by the test
-        sentences, so that languages share no draw and a file's name changes nothing.
-        """
-        reading = self.reading
-        with open_texts(texts, reading, self.split, aligned=self.aligned) as opened:
-            for name, spelling in opened.spellings.items():
-                corpus = opened.corpus(name, opened.split)
-                if self.split:
-                    opened.check_size(name, corpus)
-                for warning in corpus_warnings(corpus):
-                    reading.note(f"{name} {warning}")
-                key = hashlib.sha256("\n".join(corpus.splits["test"]).encode()).hexdigest()[:12]
-                if self.split or keyed_by_name:
-                    key = spelling or name if len(opened.files) == 1 else name
-                read_copy = partial(reading.whole, cleaning=opened.cleaning, language=spelling)
-                load = partial(load_rule, language=name, original=partial(all_sentences, opened, name), read=read_copy)
-                yield (
-                    name,
-                    LanguageData(
-                        key,
-                        corpus.splits,
-                        opened.cleaning,
-                        train_tokenizers(corpus.splits["train"], [self.vocab_size]),
-                        corpus.trees,
-                        own_rules(perturbations, load),
-                        lambda text, name=name: reading.note(type(text)(f"{name}: {text}")),  # type: ignore[misc]
-                        Repeats.in_memory(
-                            corpus, partial(self._redrawn, opened, name), opened.split, [self.vocab_size]
-                        ),
-                        spelling=spelling,
-                    ),
-                )
-
-    def _redrawn(self, opened: OpenTexts, name: str, split: SplitConfig) -> Corpus:
-        """With given sizes, a repeat that holds out larger documents may fall short of them."""
-        corpus = opened.corpus(name, split)
-        if self.split and (size := len(corpus.splits["train"])) < split.train:
-            self.reading.note(f"{name} has only {size:,} training sentences with seed {split.seed}")
-        return corpus

@@ -1,1 +1,1 @@
-"""The `glotlab` command: thin over the functions that the Python interface and the stages call too."""
+"""The `glotlab` command. Each subcommand calls the public function of its name, and prints the result."""

@@ -9,10 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from glotlab.cli import ranking_commands, study
-from glotlab.cli.commands import order
-from glotlab.cli.options import Program, option
-from glotlab.cli.printing import Wrapping
+from glotlab.cli import order, ranking_commands, study
+from glotlab.cli.options import option
+from glotlab.cli.printing import WrappedStream
 from glotlab.errors import exit_on_bad_input
 from glotlab.messages import Interface, using
 from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, PACKAGE, is_study
@@ -20,11 +19,10 @@ from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, PACKAGE, is_study
 STUDY_COMMANDS = {"preset", "plan", "prune"}
 
 app = typer.Typer(
-    cls=Program,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    rich_markup_mode="markdown",  # This joins the lines of a docstring's paragraph before wrapping them.
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for module in ranking_commands, order, study:
@@ -49,7 +47,7 @@ def glotlab(context: typer.Context, version: Version = False) -> None:
 
 
 def _hand_over_to_study() -> None:
-    """A study's stages run its own copy of the code. So must the commands that work out what those stages do."""
+    """Inside a study, restart `preset`, `plan` and `prune` with the study's copy of the code, as its stages use."""
     source = Path("src").resolve()
     if STUDY_COMMANDS.intersection(sys.argv[1:2]) and is_study(Path()) and not PACKAGE.samefile(source / "glotlab"):
         if ONLY_IN_FORMAT_1.exists():
@@ -61,7 +59,7 @@ def _hand_over_to_study() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
-    messages: Any = Wrapping(sys.stderr)
+    messages: Any = WrappedStream(sys.stderr)
     try:
         with redirect_stderr(messages), exit_on_bad_input():
             _hand_over_to_study()

@@ -1,110 +1,261 @@
-"""Print what the word-order functions return: `glotlab perturb`, `score`, `curve`, `explain` and `freedom`."""
+"""The commands that study word order on the user's own text: `curve`, `explain`, `freedom`, `perturb` and `score`.
+
+`glotlab --help` imports this module, so it imports no scientific library until a command runs.
+"""
 
 import math
 import sys
 from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
-import pandas as pd
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
+import glotlab
+from glotlab.cli.options import Commands, Json, argument, once, option
 from glotlab.cli.printing import interval, number, print_table, say
 from glotlab.errors import InputError
-from glotlab.learners.devices import find_gpus
-from glotlab.learners.protocol import Checkpointed, Learner
-from glotlab.order.curves import word_curves
-from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import write
-from glotlab.spreadsheets import escape_formulas
 
 if TYPE_CHECKING:
-    from glotlab.api.order import Curves
+    import pandas as pd
 
+commands = Commands("Study word order on your own text")
+
+TEXT, MODEL = "Reading the text", "The model"
+FORMATS = "It may be lines of text, CoNLL-U, OPUS XML, CSV, TSV, JSON or Parquet."
+THETA = "A large θ keeps the order, 0 makes it random, and a negative θ tends to reverse it."
+PERTURBATIONS = (
+    "Any text takes reverse, even_odd, local_N, partial_reverse and fresh_shuffle. A treebank also takes head_first, "
+    "head_last, swap_RELATION, shuffle_dependents and projective. FILE.py:FUNCTION is your own rule, and copy:PATH is "
+    "a reordered copy of the text."
+)
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 FREEDOM_LEGEND = (
     "Subject/object and head direction are entropies in bits: 0 is a fixed order, and 1 a free one. The first rests "
     "on the clauses that have both. The arc length is the mean distance in words from a word to its head."
 )
 
+Text = Annotated[Path, argument("FILE", f"The text. {FORMATS}")]
+Texts = Annotated[list[Path], argument("FILE", f"A file or folder for each language. {FORMATS}")]
+Seeds = Annotated[
+    list[int] | None, option("--seed N", "A random seed. Repeat it to train several models.", default="0", min=0)
+]
+Repeats = Annotated[
+    int | None,
+    option(
+        "--repeats N",
+        "Train N times, each with its own split, permutations and seed. Use it for an interval that you will quote.",
+        min=2,
+    ),
+]
+OnePerturbation = Annotated[
+    list[str] | None, option("--perturbation NAME", f"Use this order instead of a θ. {PERTURBATIONS}")
+]
 
-def parse_settings(assignments: Sequence[str] | None) -> dict[str, object]:
-    """Each is `KEY=VALUE`, with the value as `params.yaml` would have it."""
-    settings = {}
-    for assignment in assignments or ():
-        key, equals, value = assignment.partition("=")
-        try:
-            settings[key.strip()] = YAML(typ="safe", pure=True).load(value)
-        except YAMLError:
-            equals = ""
-        if not equals:
-            raise InputError(f"--set is {assignment!r}, but must be a key and a value, such as epochs=6")
-    return settings
+Encoding = Annotated[str, option("--encoding NAME", "The encoding of files with no byte-order mark.", TEXT)]
+Column = Annotated[str | None, option("--column NAME", "The text column's name or number.", TEXT)]
+Languages = Annotated[
+    list[str] | None,
+    option("--language CODE", "Follow this language's spelling. Give it once, or once for each file.", TEXT),
+]
+Aligned = Annotated[bool, option("--aligned", "Take the same lines of line-parallel files.", TEXT)]
+Split = Annotated[
+    tuple[int, int, int] | None,
+    option(
+        "--split TRAIN VALIDATION TEST",
+        "The numbers of sentences. Without it, they fit the smallest text. A text's own held-out splits are kept.",
+        TEXT,
+    ),
+]
+
+LearnerName = Annotated[
+    str,
+    option("--learner NAME", "One of ngram, transformer, lstm, FILE.py:CLASS or a transformers config.json.", MODEL),
+]
+VocabSize = Annotated[
+    int | None,
+    option(
+        "--vocab-size N",
+        "The tokenizer's vocabulary size, if the text can fill it.",
+        MODEL,
+        default="16000 for the n-gram, 4000 for the others",
+        min=258,
+        max=2**21,
+    ),
+]
+Layers = Annotated[int | None, option("--layers N", "The layers of a transformer or an LSTM.", MODEL, min=1)]
+Width = Annotated[int | None, option("--width N", "The width of a transformer or an LSTM.", MODEL, min=1)]
+Settings = Annotated[
+    list[str] | None,
+    option("--set KEY=VALUE", "Change a key of the learner, as in epochs=6. Repeat it for several.", MODEL),
+]
 
 
-def executor_for(learner: Learner[Any]) -> AbstractContextManager[Executor]:
-    """A learner that keeps no checkpoints fits its models in less time than starting processes would take."""
-    if isinstance(learner, Checkpointed):
-        return workers(RunConfig.local("auto"), "Training", gpus=find_gpus() if learner.may_use_gpu() else ())
-    return ThreadPoolExecutor(2)
+@commands.add(
+    "glotlab curve english.txt finnish.txt --plot curves.png",
+    "glotlab curve korean.conllu --perturbation head_first --learner lstm",
+)
+def curve(
+    files: Texts,
+    theta: Annotated[
+        list[float] | None,
+        option(
+            "--theta T",
+            f"A Mallows θ to train on. {THETA} Repeat it for several.",
+            default="0, ±0.28, ±1 and ±2.5, or 0 beside perturbations",
+        ),
+    ] = None,
+    perturbation: Annotated[
+        list[str] | None,
+        option("--perturbation NAME", f"Also train on this order. Repeat it for several. {PERTURBATIONS}"),
+    ] = None,
+    seed: Seeds = None,
+    repeats: Repeats = None,
+    plot: Annotated[Path | None, option("--plot FILE", "Also draw the curves in a .png, .pdf or .svg file.")] = None,
+    as_json: Json = False,
+    learner: LearnerName = "ngram",
+    vocab_size: VocabSize = None,
+    layers: Layers = None,
+    width: Width = None,
+    settings: Settings = None,
+    aligned: Aligned = False,
+    split: Split = None,
+    language: Languages = None,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Measure how much harder a text is to learn as its word order is disturbed.
 
-
-def check_plot(plot: Path | None) -> None:
+    A model is trained on the original order, on the reversed one, and on each θ and perturbation. ΔS is its surprisal
+    on test sentences minus that of the original order's model, in nats per token.
+    """
     if plot and plot.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"--plot is {plot}, but must end in {', '.join(PLOT_FORMATS)}")
+    rows = glotlab.curve(
+        files,
+        theta=theta,
+        perturbation=perturbation,
+        learner=learner,
+        seed=seed or 0,
+        repeats=repeats,
+        vocab_size=vocab_size,
+        layers=layers,
+        width=width,
+        settings=parse_settings(settings),
+        aligned=aligned,
+        split=split,
+        language=language,
+        encoding=encoding,
+        column=column,
+    )
+    points = _mean_over_seeds(rows)
+    if as_json:
+        _print_records(rows)
+    else:
+        _print_curves(points, repeated=bool(repeats))
+    if plot:
+        _plot_curves(points, rows.attrs["scale"], plot)
 
 
-def print_rows(rows: pd.DataFrame) -> None:
-    print(rows.to_json(orient="records", indent=2, force_ascii=False))
+def _mean_over_seeds(rows: "pd.DataFrame") -> "pd.DataFrame":
+    """A row for each language and order, with the column names of the pipeline's point table."""
+    by_order = rows.groupby(["language", "perturbation", "theta"], dropna=False)
+    means = {name: by_order[name].transform("mean") for name in ("surprisal", "ngram_surprisal") if name in rows}
+    points = rows.assign(
+        **means,
+        seeds=rows["seed"].nunique(),
+        delta=rows["mean_delta"],
+        delta_low=rows["mean_low"],
+        delta_high=rows["mean_high"],
+        interval_covers=rows["mean_interval_covers"],
+    )
+    return points[points["seed"] == points["seed"].min()]
 
 
-def print_words(words: pd.DataFrame) -> None:
-    escape_formulas(words).to_csv(sys.stdout, index=False, lineterminator="\n", float_format="%.6f")
-
-
-def print_curves(points: pd.DataFrame, *, repeated: bool) -> None:
-    beside = ["trigram"] if points["ngram_surprisal"].notna().any() else []
+def _print_curves(points: "pd.DataFrame", *, repeated: bool) -> None:
+    trigram = ["trigram"] if "ngram_surprisal" in points else []
     rows = [
         [
             row["language"],
             str(row["vocab_size"]),
-            _order(row["perturbation"], row["theta"]),
+            _order_label(row["perturbation"], row["theta"]),
             number(row["surprisal"], 3),
-            *(number(row["ngram_surprisal"], 3) for _ in beside),
+            *(number(row["ngram_surprisal"], 3) for _ in trigram),
             number(row["delta"], 3),
             "" if row["perturbation"] == "original" else interval(row["delta_low"], row["delta_high"], 3),
         ]
         for row in points.to_dict("records")
     ]
-    headings = ["language", "vocabulary", "order", "surprisal", *beside, "ΔS", "95% interval"]
+    headings = ["language", "vocabulary", "order", "surprisal", *trigram, "ΔS", "95% interval"]
     print_table(headings, rows, "<><".ljust(len(headings), ">"))
     print("Surprisal is in nats per token, and ΔS is how much it exceeds the original order's.", file=sys.stderr)
-    _say_what_intervals_cover(points[points["perturbation"] != "original"], repeated)
+    _print_what_intervals_cover(points[points["perturbation"] != "original"], repeated)
 
 
-def _say_what_intervals_cover(rows: pd.DataFrame, repeated: bool) -> None:
-    for covers, own in rows.groupby("interval_covers", sort=False):
-        which = "" if len(own) == len(rows) else f" of {', '.join(own['language'].unique())}"
-        advice = "" if repeated else " With --repeats they cover the split too."
-        print(f"The intervals{which} cover the choice of {covers}.{advice}", file=sys.stderr)
-
-
-def plot_curves(curves: "Curves", plot: Path) -> None:
+def _plot_curves(points: "pd.DataFrame", scale: str, plot: Path) -> None:
+    from glotlab.order.curves import word_curves
     from glotlab.report.order_topics.disorder import delta_figure
     from glotlab.report.style import render
 
-    write(plot, render(delta_figure(word_curves(curves.points), {}, curves.scale), plot.suffix[1:].lower()))
+    write(plot, render(delta_figure(word_curves(points), {}, scale), plot.suffix[1:].lower()))
 
 
-def print_parts(parts: pd.DataFrame, *, repeated: bool) -> None:
+@commands.add("glotlab explain korean.conllu --by upos --perturbation reverse")
+def explain(
+    files: Texts,
+    by: Annotated[
+        str, option("--by GROUPING", "Group words by position, frequency, or a treebank's upos or deprel.")
+    ] = "position",
+    theta: Annotated[float | None, option("--theta T", f"The Mallows θ to explain. {THETA}", default="0")] = None,
+    perturbation: OnePerturbation = None,
+    seed: Seeds = None,
+    repeats: Repeats = None,
+    as_json: Json = False,
+    learner: LearnerName = "ngram",
+    vocab_size: VocabSize = None,
+    layers: Layers = None,
+    width: Width = None,
+    settings: Settings = None,
+    aligned: Aligned = False,
+    split: Split = None,
+    language: Languages = None,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Show which words bear the extra surprisal of one word order.
+
+    The groups' parts add up to that order's ΔS, as `glotlab curve` measures it.
+    """
+    rule = once("--perturbation", perturbation, "Explain one at a time, or compare them with `glotlab curve`")
+    parts = glotlab.explain(
+        files,
+        by=by,
+        theta=theta,
+        perturbation=rule,
+        learner=learner,
+        seed=seed or 0,
+        repeats=repeats,
+        vocab_size=vocab_size,
+        layers=layers,
+        width=width,
+        settings=parse_settings(settings),
+        aligned=aligned,
+        split=split,
+        language=language,
+        encoding=encoding,
+        column=column,
+    )
+    if as_json:
+        _print_records(parts)
+    else:
+        _print_parts(parts, repeated=bool(repeats))
+
+
+def _print_parts(parts: "pd.DataFrame", *, repeated: bool) -> None:
     for language, own in parts.groupby("language", sort=False):
         first, total = own.iloc[0], own["delta"].sum()
         if language != parts["language"].iloc[0]:
             print()
-        order = _order(first["perturbation"], first["theta"])
+        order = _order_label(first["perturbation"], first["theta"])
         say(f"{language}, {first['learner']}, {order}: ΔS = {total:.3f} nats per token")
         rows = [
             [
@@ -119,10 +270,20 @@ def print_parts(parts: pd.DataFrame, *, repeated: bool) -> None:
         ]
         print_table([first["by"], "words", "ΔS", "95% interval", "share", "nats per word"], rows, "<>>>>>")
     print("Shares mean little where ΔS is near 0.", file=sys.stderr)
-    _say_what_intervals_cover(parts, repeated)
+    _print_what_intervals_cover(parts, repeated)
 
 
-def print_freedom(measures: pd.DataFrame) -> None:
+@commands.add("glotlab freedom korean.conllu")
+def freedom(
+    files: Annotated[list[Path], argument("FILE", "A CoNLL-U file or a treebank's folder for each language.")],
+    as_json: Json = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Measure how free a treebank's word order is."""
+    measures = glotlab.freedom(files, encoding=encoding)
+    if as_json:
+        _print_records(measures)
+        return
     rows = [
         [
             row["language"],
@@ -140,5 +301,85 @@ def print_freedom(measures: pd.DataFrame) -> None:
     print(FREEDOM_LEGEND, file=sys.stderr)
 
 
-def _order(perturbation: str, theta: float) -> str:
+@commands.add("glotlab perturb english.txt --theta 0", "glotlab perturb korean.conllu --perturbation head_first")
+def perturb(
+    file: Text,
+    theta: Annotated[float | None, option("--theta T", f"The Mallows θ to reorder by. {THETA}")] = None,
+    perturbation: OnePerturbation = None,
+    seed: Annotated[int, option("--seed N", "The seed of the permutations.", min=0)] = 0,
+    language: Annotated[
+        str, option("--language CODE", "Follow this language's spelling, and draw the pipeline's permutations.", TEXT)
+    ] = "",
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Print a text cleaned and reordered, one sentence on each line.
+
+    Give either --theta or --perturbation. `--perturbation original` only cleans the text.
+    """
+    rule = once("--perturbation", perturbation, "Run the command once for each")
+    sentences = glotlab.perturb(
+        file, theta=theta, perturbation=rule, seed=seed, language=language, encoding=encoding, column=column
+    )
+    print(*sentences["text"], sep="\n")
+
+
+@commands.add("glotlab score data/checkpoints/en/original_seed0_vocab4000 english.txt")
+def score(
+    checkpoint: Annotated[Path, argument("CHECKPOINT", "A trained model's folder, as in a study's data/checkpoints.")],
+    file: Text,
+    as_is: Annotated[bool, option("--as-is", "Do not reorder the text as the model's training text was.")] = False,
+    end_token: Annotated[bool, option("--end-token", "Add a row for the end of each sentence.")] = False,
+    perturbation: Annotated[
+        list[str] | None, option("--perturbation RULE", "The model's order, if it is FILE.py:FUNCTION or copy:PATH.")
+    ] = None,
+    module: Annotated[str | None, option("--module NETWORK", "The model's network, if it is FILE.py:CLASS.")] = None,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+) -> None:
+    """Print each word's surprisal under a trained model, in nats, as CSV."""
+    from glotlab.spreadsheets import escape_formulas
+
+    words = glotlab.score(
+        checkpoint,
+        file,
+        as_is=as_is,
+        end_token=end_token,
+        perturbation=once("--perturbation", perturbation, "Name the one that the model learned"),
+        module=module,
+        encoding=encoding,
+        column=column,
+    )
+    escape_formulas(words).to_csv(sys.stdout, index=False, lineterminator="\n", float_format="%.6f")
+
+
+def parse_settings(assignments: Sequence[str] | None) -> dict[str, object]:
+    """Parse the `KEY=VALUE` pairs of `--set`. A value is YAML, as in params.yaml."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        try:
+            settings[key.strip()] = YAML(typ="safe", pure=True).load(value)
+        except YAMLError:
+            equals = ""
+        if not equals:
+            raise InputError(f"--set is {assignment!r}, but must be a key and a value, such as epochs=6")
+    return settings
+
+
+def _print_records(rows: "pd.DataFrame") -> None:
+    print(rows.to_json(orient="records", indent=2, force_ascii=False))
+
+
+def _print_what_intervals_cover(rows: "pd.DataFrame", repeated: bool) -> None:
+    for covers, own in rows.groupby("interval_covers", sort=False):
+        which = "" if len(own) == len(rows) else f" of {', '.join(own['language'].unique())}"
+        advice = "" if repeated else " With --repeats they cover the split too."
+        print(f"The intervals{which} cover the choice of {covers}.{advice}", file=sys.stderr)
+
+
+def _order_label(perturbation: str, theta: float) -> str:
     return perturbation if math.isnan(theta) else f"θ = {theta:g}"

@@ -1,52 +1,52 @@
-"""How the commands print sentences and notes, in at most 100 columns. `--help` uses this, so it imports little."""
+"""How the commands print paragraphs, tables, numbers and JSON, in at most 100 columns.
 
+`glotlab --help` imports this module, so it imports no scientific library.
+"""
+
+import io
 import json
 import math
 import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.cells import cell_len
-
-from glotlab.messages import fold_routine, print_note
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
 WIDTH = 100
-
-
-def width_for(stream: TextIO) -> int:
-    return min(WIDTH, shutil.get_terminal_size().columns) if stream.isatty() else WIDTH
-
-
-def wrap(text: str, width: int, first: str = "", rest: str = "") -> list[str]:
-    """The lines of a paragraph, indented by `first` and `rest`. A path stays whole, and a flag with its value."""
-    joined = re.sub(r"(?<!\S)(--[a-z-]+) ", "\\1\0", text)
-    lines = textwrap.wrap(
-        joined, width, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
-    )
-    return [line.replace("\0", " ") for line in lines]
+GAP = 2  # The spaces between a table's columns.
+NARROWEST_TEXT = 8
+NARROWEST_REMARKS = 36
 
 
 def say(text: str, indent: str = "") -> None:
     """Print a paragraph of the result. `indent` is for all its lines but the first."""
-    print(*wrap(text, width_for(sys.stdout), rest=indent), sep="\n")
+    print(_wrap(text, _width_of(sys.stdout), rest=indent))
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    """All the routine notes together, and then each warning."""
-    for note in fold_routine(notes):
-        print_note(note)
+def _width_of(stream: TextIO) -> int:
+    return min(WIDTH, shutil.get_terminal_size().columns) if stream.isatty() else WIDTH
 
 
-class Wrapping:
-    """Stands in for standard error, so that the library's messages are wrapped too, wherever they are printed."""
+def _wrap(text: str, width: int, first: str = "", rest: str = "") -> str:
+    """Wrap a paragraph, indented by `first` and `rest`. A path stays on one line, and so does a flag with its value."""
+    joined = re.sub(r"(?<!\S)(--[a-z-]+) ", "\\1\0", text)
+    wrapped = textwrap.fill(
+        joined, width, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapped.replace("\0", " ")
+
+
+class WrappedStream:
+    """Replaces standard error while a command runs, to wrap the long lines that any part of glotlab prints there."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
@@ -57,63 +57,54 @@ class Wrapping:
         return len(text)
 
     def wrapped(self, text: str) -> str:
-        width = width_for(self.stream)
-        return "\n".join(
-            "\n".join(wrap(line, width, rest="  ")) if len(line) > width else line for line in text.split("\n")
-        )
+        width = _width_of(self.stream)
+        return "\n".join(_wrap(line, width, rest="  ") if len(line) > width else line for line in text.split("\n"))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
 
 
-GAP = "  "
-NARROWEST_REMARKS = 36
-NARROWEST_TEXT = 8
-
-
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> None:
-    """Print a table in `WIDTH` columns, wrapping text where it must, and never a number.
+    """Print a table in `WIDTH` columns. Text is wrapped where it must be, and a number never is.
 
     `alignments` has a `<` for each column of text, and a `>` for each of numbers. A `~` at its end is for a column of
     remarks, which go below their rows if there is little room beside them.
     """
     widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
-    remarks = [""] * len(rows)
-    if alignments.endswith("~"):
-        room = WIDTH - sum(widths[:-1]) - len(GAP) * len(widths[:-1])
-        if room >= min(widths[-1], NARROWEST_REMARKS):
-            widths[-1] = min(widths[-1], room)
-        else:
-            remarks = [row[-1] and f"{headings[-1]}: {row[-1]}" for row in rows]
-            widths.pop()
-    texts = [column for column in range(len(widths)) if alignments[column] != ">"]
-    for _ in range(sum(widths) + len(GAP) * (len(widths) - 1) - WIDTH):
-        widest = max(texts, key=widths.__getitem__)
-        widths[widest] -= widths[widest] > NARROWEST_TEXT
-    for row, remark in zip([headings, *rows], ["", *remarks], strict=True):
-        for line in zip_longest(*map(_cell_lines, row, widths), fillvalue=""):
-            print(GAP.join(map(_padded, line, widths, alignments)).rstrip())
-        for text in wrap(remark, WIDTH, " " * 6, " " * 8):
-            print(text)
+    room = WIDTH - sum(width + GAP for width in widths[:-1])
+    if alignments.endswith("~") and -GAP <= room < min(widths[-1], NARROWEST_REMARKS):
+        header, *lines = _table_lines(headings[:-1], [row[:-1] for row in rows], alignments[:-1], widths[:-1])
+        print(header)
+        for line, row in zip(lines, rows, strict=True):
+            print(line)
+            if row[-1]:
+                print(_wrap(f"{headings[-1]}: {row[-1]}", WIDTH, " " * 6, " " * 8))
+    else:
+        print(*_table_lines(headings, rows, alignments, widths), sep="\n")
+
+
+def _table_lines(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str, widths: Sequence[int]
+) -> list[str]:
+    """Lay a table out with rich. Cells are `Text`, so that brackets in the user's words are not read as markup."""
+    table, narrowest = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False), 0
+    for heading, alignment, width in zip(headings, alignments, widths, strict=True):
+        is_number = alignment == ">"
+        table.add_column(Text(heading), justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+        narrowest += GAP + (width if is_number else NARROWEST_TEXT + GAP)
+    for row in rows:
+        table.add_row(*(Text(" ".join(cell.splitlines())) for cell in row))
+    # rich cuts cells off when a table does not fit, so a table with too many numbers gets the width that it needs.
+    console = Console(file=(output := io.StringIO()), width=max(WIDTH, narrowest), force_terminal=False)
+    console.print(table)
+    return [line.rstrip() for line in output.getvalue().splitlines()]
 
 
 def print_table_apart(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> None:
-    """A table between paragraphs."""
+    """Print a table between blank lines."""
     print()
     print_table(headings, rows, alignments)
     print()
-
-
-def _cell_lines(text: str, width: int) -> list[str]:
-    if cell_len(text) <= width:
-        return [text]
-    return textwrap.wrap(text, width if cell_len(text) <= len(text) else width // 2, break_on_hyphens=False)
-
-
-def _padded(text: str, width: int, alignment: str) -> str:
-    """A Chinese character takes two columns, and a combining mark takes none."""
-    spaces = " " * (width - cell_len(text))
-    return spaces + text if alignment == ">" else text + spaces
 
 
 def decimals(scores: "pd.Series[float]") -> int:
@@ -131,7 +122,7 @@ def interval(low: float, high: float, digits: int) -> str:
 
 
 def evidence_sentences(evidence: Mapping[str, str]) -> str:
-    """What each source of evidence knows of a language, and which know nothing."""
+    """A sentence on what each source of evidence has for a language, and one that lists the sources with nothing."""
     known = "; ".join(f"{kind}: {text}" for kind, text in evidence.items() if text)
     missing = ", ".join(kind for kind, text in evidence.items() if not text)
     return " ".join(f"{sentence}." for sentence in (known, missing and f"Missing: {missing}") if sentence)
@@ -142,7 +133,7 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def _plain(value: object) -> object:
-    """JSON has no NaN, and the last digits of a float are noise."""
+    """Replace NaN, which JSON lacks, by null, and round floats to 12 digits."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -108,7 +108,7 @@ def rank(
 
 @commands.add("glotlab choose Faroese Danish Nepali Hindi --count 2")
 def choose(
-    languages: Annotated[list[str], argument("TARGET...", f"The languages that you want models for. {LANGUAGE}")],
+    languages: Annotated[list[str], argument("TARGET", f"The languages that you want models for. {LANGUAGE}")],
     count: Annotated[int, option("--count K", "How many sources to choose.", min=1)],
     task: TaskName = None,
     pilots: Pilots = None,
@@ -151,7 +151,7 @@ def choose(
 
 @commands.add("glotlab compare Finnish Estonian Hungarian")
 def compare(
-    languages: Annotated[list[str], argument("LANGUAGE...", f"Two or more languages. {LANGUAGE}")],
+    languages: Annotated[list[str], argument("LANGUAGE", f"Two or more languages. {LANGUAGE}")],
     as_json: Json = False,
 ) -> None:
     """Show how alike languages are, and the evidence behind each similarity."""
@@ -165,7 +165,7 @@ def evaluate(
     file: Annotated[
         Path | None,
         argument(
-            "[FILE]",
+            "FILE",
             "A CSV, TSV or xlsx table of scores. Without one, it uses ATLAS's scores for the 24 languages of the "
             "transfer paper.",
         ),

@@ -14,7 +14,7 @@ import typer
 
 import glotlab
 from glotlab.cli.main import app
-from glotlab.cli.options import Command, Parameter
+from glotlab.cli.options import Command
 from glotlab.errors import InputError, exit_on_bad_input
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Curve, Grid
@@ -59,24 +59,48 @@ def all_keys() -> dict[str, Key]:
     return dict(_keys("", Params, defaults(), preset_values(Preset.sample)))
 
 
+def examples(command: Command) -> list[str]:
+    return re.findall("`(.*)`", command.epilog or "")
+
+
 def _commands() -> Iterator[str]:
-    """An option that several commands share is described under the first."""
-    described: set[Parameter] = set()
+    """A section for each command. An option that several commands share is described under the first."""
+    described: set[tuple[str, str]] = set()
     for name, command in all_commands().items():
-        usage = " ".join(["glotlab", name, *command.collect_usage_pieces()])
-        options = [one for one in command.parameters() if one.section != "Arguments"]
-        shared = ", ".join(f"`{one.usage.split()[0]}`" for one in options if one in described)
+        options = {one.opts[0]: _option_row(one) for one in command.params if one.param_type_name == "option"}
+        shared = ", ".join(f"`{flag}`" for flag, row in options.items() if row in described)
+        summary = inspect.cleandoc(command.help or "").splitlines()[0]
         yield f"### {name}"
-        yield f"`{usage}`. {command.paragraphs()[0]}" + (f" Shared: {shared}." if shared else "")
-        yield f"Example: `{command.examples()[0]}`"
-        if new := [one for one in options if one not in described]:
-            yield _table(["Option", "Meaning"], [[f"`{one.usage}`", _option_meaning(one)] for one in new])
-        described.update(options)
+        yield f"`{_usage(name, command.params)}`. {summary}" + (f" Shared: {shared}." if shared else "")
+        yield f"Example: `{examples(command)[0]}`"
+        if new := [row for row in options.values() if row not in described]:
+            yield _table(["Option", "Meaning"], new)
+        described.update(options.values())
 
 
-def _option_meaning(option: Parameter) -> str:
-    repeats = " Repeatable." if re.search("[Rr]epeat it", option.help) else ""
-    return _first_sentence(option.help) + repeats + (f" Default: {option.default}." if option.default else "")
+def _usage(name: str, parameters: Sequence[Any]) -> str:
+    """Such as `glotlab choose TARGET... --count K [OPTIONS]`."""
+    words, has_optional = ["glotlab", name], False
+    for one in parameters:
+        if one.param_type_name == "argument":
+            shown = one.metavar + ("" if one.nargs == 1 else "...")
+            words.append(shown if one.required else f"[{shown}]")
+        elif one.required:
+            words.append(f"{one.opts[0]} {one.metavar}")
+        else:
+            has_optional = True
+    return " ".join([*words, "[OPTIONS]"] if has_optional else words)
+
+
+def _option_row(option: Any) -> tuple[str, str]:
+    meaning = _first_sentence(option.help)
+    if re.search("[Rr]epeat it", option.help):
+        meaning += " Repeatable."
+    default = option.show_default if isinstance(option.show_default, str) else option.default
+    if option.show_default and default not in (None, ""):
+        meaning += f" Default: {default}."
+    usage = f"{option.opts[0]} {option.metavar}".strip()
+    return f"`{usage}`", meaning
 
 
 def _keys(name: str, kind: Any, default: Any, preset: Any) -> Iterator[tuple[str, Key]]:
@@ -111,7 +135,7 @@ def _parameters() -> Iterator[str]:
 
 
 def _each(texts: Iterable[str]) -> str:
-    """A text for each of a row's keys, or one if they all have the same."""
+    """The cell of a row that describes several keys: their common text, or else each key's text."""
     texts = list(texts)
     return texts[0] if len(set(texts)) == 1 else "; ".join(texts)
 

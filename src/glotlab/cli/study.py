@@ -96,7 +96,7 @@ def preset(
     name: Annotated[
         Preset,
         argument(
-            "|".join(Preset),
+            "NAME",
             "smoke only checks that the pipeline runs, sample is the default, paper has the papers' scale, and bible "
             "studies word order in 24 New Testaments.",
         ),
