@@ -1,10 +1,13 @@
-"""The manual's links lead somewhere, and so does every mention of one of its pages in the code."""
+"""The manual's links lead somewhere, and the public functions' docstrings are complete and true."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
+import glotlab
 from support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "custom/README.md", ROOT / "data/README.md"])
@@ -57,3 +60,20 @@ def test_the_pages_that_the_code_names_exist():
 def test_the_readme_leads_to_every_page_of_the_manual():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"](docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", [name for name in glotlab.__all__ if name != "InputError"])
+def test_a_public_function_documents_each_argument_and_its_examples_run(name, tmp_path, monkeypatch):
+    function = getattr(glotlab, name)
+    _, *parts = re.split(r"^(\w[\w ]*)\n-+\n", inspect.getdoc(function), flags=re.MULTILINE)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    assert {"Parameters", "Returns", "Examples"} <= set(sections)
+    entries = " ".join(line.partition(" : ")[0] for line in sections["Parameters"].splitlines() if line[:1].strip())
+    assert sorted(re.findall(r"\w+", entries)) == sorted(inspect.signature(function).parameters)
+
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestParser().get_doctest(sections["Examples"], {}, name, None, None)
+    assert "+SKIP" not in sections["Examples"]
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert (failed, attempted > 1) == (0, True)

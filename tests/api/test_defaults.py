@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import glotlab
+from corpora import run
 from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.learners.ngram import Ngram
 from glotlab.order.competence import TRIGRAM, losing_note, scores_beside_ngram
@@ -20,7 +21,6 @@ from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.files import write, write_lines
 from glotlab.text.corpus import load_corpus
 from support import EUROPARL, INLINE, SAMPLE, TINY_LEARNER, clean, sample_lines
-from support import glotlab as command
 
 ENGLISH = list(dict.fromkeys(clean(sample_lines("en", 2400))))
 QUIET = TextReader(lambda note: None)
@@ -53,7 +53,7 @@ def test_the_default_vocabulary_follows_the_learner():
     assert (asked(), asked(settings={"order": 5}), asked(vocab_size=300)) == (16_000, 4096, 300)
     model = glotlab.train(ENGLISH, settings={"max_steps": 1})
     assert model.checkpoint.tokenizer.get_vocab_size() == SAMPLE.tokenizer.vocab_size
-    shown = " ".join(command("curve", "--help").stdout.split())
+    shown = " ".join(" ".join(run("curve", "--help")[0]).replace("│", " ").split())
     assert f"16000 for the n-gram, {SAMPLE.tokenizer.vocab_size} for the others" in shown
 
 
@@ -128,10 +128,8 @@ def test_perturb_follows_the_language_in_a_files_name(tmp_path):
         glotlab.perturb(tmp_path / name, perturbation="original")["text"][0] for name in ("tr.txt", "en.txt")
     ]
     assert clean_by_name == ["ışık yandı ılık su aktı", "işik yandı ilik su aktı"]
-    named, told = (
-        command("perturb", tmp_path / "tr.txt", "--theta", 0, *given) for given in ([], ["--language", "tr"])
-    )
-    assert named.stdout == told.stdout != ""
+    named, told = (run("perturb", tmp_path / "tr.txt", "--theta", 0, *given)[0] for given in ([], ["--language", "tr"]))
+    assert named == told != []
 
 
 @pytest.mark.parametrize(
@@ -168,7 +166,8 @@ def test_a_perplexity_is_ranked_only_once_its_direction_is_stated(given, best, t
         with pytest.raises(glotlab.InputError, match="'perplexity' suggests that lower scores are better"):
             call(matrix=table)
     assert glotlab.rank("nl", matrix=table, **{given: True})["code"].tolist()[0] == best
-    assert f"({best})" in command("rank", "nl", "--matrix", file, f"--{given.replace('_', '-')}", "--top", 1).stdout
+    printed, _ = run("rank", "nl", "--matrix", file, f"--{given.replace('_', '-')}", "--top", 1)
+    assert f"({best})" in " ".join(printed)
     with pytest.raises(glotlab.InputError, match="cannot both hold"):
         glotlab.rank("nl", matrix=table, lower_is_better=True, higher_is_better=True)
 
@@ -188,9 +187,9 @@ def test_pilots_that_are_losses_cannot_join_a_published_table():
 def test_the_yardstick_is_the_trigram_whatever_the_studys_ngram():
     data, original = prepared(ENGLISH[:150])["text"], Variant("original", None, 0)
     neural, ngram = models = [ModelSpec(name, 300, original) for name in ("transformer", "ngram")]
-    run, learners = partial(fit_and_score, INLINE), {"transformer": TINY_LEARNER, "ngram": Ngram(2, 0.3)}
-    scores = scores_beside_ngram(data, models, learners, run, 300)
-    trigram = sentence_scores(data, [ngram], {"ngram": TRIGRAM}, run)[ngram].nats
+    fit, learners = partial(fit_and_score, INLINE), {"transformer": TINY_LEARNER, "ngram": Ngram(2, 0.3)}
+    scores = scores_beside_ngram(data, models, learners, fit, 300)
+    trigram = sentence_scores(data, [ngram], {"ngram": TRIGRAM}, fit)[ngram].nats
     assert scores[neural].ngram_nats.tolist() == trigram.tolist() != scores[ngram].nats.tolist()
 
 
@@ -218,13 +217,23 @@ def test_one_epoch_cannot_overfit_and_a_winner_is_told_nothing():
 @pytest.mark.slow
 def test_train_leaves_torch_as_it_would_be_even_if_it_imports_it_first():
     script = """
-import sys, glotlab
+import builtins, sys, glotlab
+
+def state():
+    torch = sys.modules["torch"]
+    return torch.get_num_threads(), torch.initial_seed(), torch.get_rng_state().tolist()
+
+def import_and_record(name, *arguments, plain_import=builtins.__import__, **options):
+    is_first = name.partition(".")[0] == "torch" and "torch" not in sys.modules
+    module = plain_import(name, *arguments, **options)
+    if is_first:
+        builtins.__import__ = plain_import
+        fresh.append(state())
+    return module
+
+fresh, builtins.__import__ = [], import_and_record
 assert "torch" not in sys.modules
-model = glotlab.train([f"a b {i}" for i in range(120)], learner="lstm", settings={"max_steps": 1, "device": "cpu"})
-import torch
-print(torch.get_num_threads(), torch.initial_seed())
+glotlab.train([f"a b {i}" for i in range(120)], learner="lstm", settings={"max_steps": 1, "device": "cpu"})
+assert fresh == [state()]
 """
-    run = partial(subprocess.check_output, text=True, env={"OMP_NUM_THREADS": "2"})
-    ours, again = (run([sys.executable, "-c", script]).split() for _ in range(2))
-    threads, _ = run([sys.executable, "-c", script[script.index("import torch") :]]).split()
-    assert (ours[0], ours[1] != again[1]) == (threads, True)
+    subprocess.run([sys.executable, "-c", script], check=True, env={"OMP_NUM_THREADS": "2"})

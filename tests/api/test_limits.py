@@ -3,17 +3,20 @@
 import gzip
 import io
 import os
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from corpora import run
+from glotlab.cli.main import main
 from glotlab.errors import InputError
 from glotlab.pipeline.params import read_yaml
 from glotlab.scores import cells
 from glotlab.text import reading
 from glotlab.text.reading import read_corpus
-from support import clean, conllu, files_under, glotlab, sample_lines
+from support import clean, conllu, files_under, sample_lines
 
 MILLION = 1_000_000
 BLANKS = b"\n" * 2**23
@@ -112,23 +115,24 @@ def test_a_pipe_has_a_limit(monkeypatch, limit, fits):
     os.close(source)
 
 
-def test_an_archive_writes_nothing_wherever_its_names_point(tmp_path):
+def test_an_archive_writes_nothing_wherever_its_names_point(tmp_path, monkeypatch):
     (folder := tmp_path / "a/b").mkdir(parents=True)
     names = ["../up.xml", "../../top.xml", str(tmp_path / "absolute.xml")]
     lines = clean(sample_lines("en", 9))[:3]
     (folder / "en.zip").write_bytes(zipped({n: xml(f"<s>{line}</s>") for n, line in zip(names, lines, strict=True)}))
     before = files_under(tmp_path)
-    done = glotlab("perturb", "en.zip", "--perturbation", "original", cwd=folder)
-    assert sorted(done.stdout.splitlines()) == sorted(lines)
+    monkeypatch.chdir(folder)
+    assert sorted(run("perturb", "en.zip", "--perturbation", "original")[0]) == sorted(lines)
     assert files_under(tmp_path) == before
 
 
-def test_a_command_refuses_in_one_line_that_names_the_file(tmp_path):
+def test_a_command_refuses_in_one_line_that_names_the_file(tmp_path, monkeypatch, capsys):
     (tmp_path / "long.txt").write_bytes(b"all of this is on one line " * 40_000)
-    done = glotlab("perturb", "long.txt", "--theta", "0", cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.startswith("error: long.txt: line 1 is over the limit")
-    assert done.stderr.count("\n") == 1
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["glotlab", "perturb", "long.txt", "--theta", "0"])
+    with pytest.raises(SystemExit, match=r"^error: long\.txt: line 1 is over the limit.*\Z"):
+        main()
+    assert capsys.readouterr() == ("", "")
 
 
 def test_a_table_of_too_many_cells_is_refused_before_it_is_split(tmp_path, monkeypatch):

@@ -11,11 +11,12 @@ import pandas as pd
 import pytest
 
 from corpora import CASES, run, saved
+from glotlab.cli.main import app
 from glotlab.errors import InputError
 from glotlab.order.checkpoints import Checkpoint
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from support import EUROPARL, ROOT, clean, glotlab, sample_lines
+from support import ROOT, clean, glotlab, sample_lines
 
 LINES = sample_lines("cs", 300)
 
@@ -38,14 +39,15 @@ def test_perturb_prints_the_cleaned_permuted_text(text):
     assert shuffled == Permuter(Variant("mallows", 0.0, 1), "cs").permute_words(clean(LINES), "train")
 
 
-def test_curve_gives_the_surprisal_tables_rows_without_torch(tmp_path):
+def test_curve_gives_the_surprisal_tables_rows_without_torch(text, tmp_path):
+    longer = saved(tmp_path, "\n".join(sample_lines("en", 900)), "en.txt")
     code = "import sys; from glotlab.cli.main import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
-    arguments = ["curve", EUROPARL / "en.txt.gz", EUROPARL / "cs.txt.gz", "--json", "--plot", tmp_path / "curves.pdf"]
+    arguments = ["curve", longer, text, "--json", "--plot", tmp_path / "curves.pdf"]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
     rows = json.loads(done.stdout)
     assert ",".join(rows[0]).startswith("language,learner,vocab_size,perturbation,unit,theta,seed,surprisal,")
     assert Counter(row["language"] for row in rows) == {"en": 9, "cs": 9}
-    assert {row["sentences"] for row in rows} == {187}  # a tenth of the smaller
+    assert {row["sentences"] for row in rows} == {len(set(clean(LINES))) // 10}  # A tenth of the smaller text.
     english = {(row["perturbation"], row["theta"]): row["surprisal"] for row in rows[:9]}
     assert english["mallows", 0] > english["mallows", 2.5] > english["original", None]
     assert english["mallows", 0] > english["reverse", None] + 0.3
@@ -148,3 +150,18 @@ def test_curves_in_other_scripts(reference_data, language):
 def test_unsegmented_scripts_get_the_message(reference_data, language):
     with pytest.raises(InputError, match="unsegmented"):
         run("curve", reference_data / f"sib200/{language}.txt.gz")
+
+
+def test_a_command_prints_a_warning_before_the_error_that_it_explains(tmp_path, capsys):
+    text = saved(tmp_path, "\n".join([*LINES[:20], "word " * 81]), "short.txt")
+    with pytest.raises(InputError, match="too small"):
+        app(["curve", str(text)], standalone_mode=False)
+    assert capsys.readouterr().err.startswith(f"warning: {text}: lines dropped: 1 too_long")
+
+
+def test_the_table_has_each_orders_mean_over_the_seeds(text):
+    arguments = [text, "--vocab-size", 300, "--seed", 2, "--seed", 1]
+    means = pd.DataFrame(curve_rows(*arguments)).groupby("perturbation", sort=False).mean(numeric_only=True)
+    cells = run("curve", *arguments, "--theta", 0)[0][2].split()
+    expected = means.loc["mallows", ["surprisal", "delta", "mean_low", "mean_high"]]
+    assert [cells[place] for place in (-5, -4, -3, -1)] == [f"{value:.3f}" for value in expected]

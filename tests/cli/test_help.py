@@ -19,7 +19,7 @@ from glotlab.cli.printing import WrappedStream, print_table
 from glotlab.errors import InputError
 from glotlab.pipeline.params import MEANINGS
 from glotlab.pipeline.provenance import flatten
-from support import ROOT, SAMPLE, sample_lines
+from support import ROOT, SAMPLE, glotlab, sample_lines
 from treebanks import treebank
 
 COMMANDS = reference.all_commands()
@@ -49,24 +49,32 @@ def widest(*texts):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_is_plain_and_its_examples_parse(name):
+def test_help_shows_every_option_in_full_and_its_examples_parse(name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     lines, command = run(name, "--help")[0], COMMANDS[name]
     assert lines == run(name, "-h")[0]
-    assert widest(*lines) <= 100
-    assert not set("<>│") & set("".join(lines))
-    for parameter in command.parameters():
-        assert any(line.startswith(f"  {parameter.usage}") for line in lines)
+    shown = " ".join(" ".join(lines).replace("│", " ").split())
+    assert "…" not in shown
+    for parameter in command.params:
+        assert (parameter.opts[0] if parameter.param_type_name == "option" else parameter.metavar) in shown
+        assert [word for word in parameter.help.replace("`", "").split() if word not in shown] == []
         assert parameter.help.endswith(".")
-    assert [line.strip() for line in lines[-len(command.examples()) :]] == command.examples() != []
-    for example in command.examples():
+    assert reference.examples(command)
+    for example in reference.examples(command):
         assert example.startswith(f"glotlab {name}")
+        assert example in shown
         parsed(example.removeprefix("glotlab "))
+
+
+def test_a_usage_error_is_a_plain_line():
+    done = glotlab("curve", "a.txt", "--seed", "one")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "\nError: Invalid value for '--seed': it must be a valid integer" in done.stderr
 
 
 def test_the_program_lists_its_commands_and_knows_its_version():
     lines = run("--help")[0]
-    assert widest(*lines) <= 100
-    assert set(COMMANDS) < {line.split()[0] for line in lines if line}
+    assert set(COMMANDS) < {line.split()[1] for line in lines if line.startswith("│") and line[2] != " "}
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert run("--version")[0] == [f"glotlab {version}"]
 
@@ -106,13 +114,32 @@ def test_results_fit_100_columns(tmp_path):
 
 
 def test_a_table_wraps_text_and_never_a_number(capsys):
-    numbers, remark = ["1234567.89"] * 6, "a remark of some length " * 5
-    print_table(["name", *"abcdef", "why"], [["中文 " * 20, *numbers, remark], ["b", *numbers, ""]], "<>>>>>>~")
+    numbers = ["1234567.89"] * 6
+    print_table(["name", *"abcdef"], [["中文 " * 20, *numbers], ["b", *numbers]], "<>>>>>>")
     printed = capsys.readouterr().out
     assert widest(printed) <= 100
     assert len({cell_len(line) for line in printed.splitlines() if numbers[0] in line}) == 1
     assert (printed.count(numbers[0]), printed.count("中文")) == (12, 20)
-    assert f"why: {remark.strip()}" in " ".join(printed.split())
+
+
+def test_a_table_of_too_many_numbers_gets_wider_and_loses_nothing(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    print_table(["name", *"abcdefghijkl", "why"], [["Finnish", *["-0.123 to 0.456"] * 12, "related"]], f"<{'>' * 12}~")
+    assert capsys.readouterr().out.splitlines()[1].split("  ") == ["Finnish", *["-0.123 to 0.456"] * 12, "related"]
+
+
+def test_remarks_go_below_their_row_where_there_is_no_room_beside_it(capsys):
+    numbers, remark = ["1234567.89"] * 6, "a remark of some length " * 5
+    print_table(["name", *"abcdef", "why"], [["中文", *numbers, remark], ["b", *numbers, ""]], "<>>>>>>~")
+    printed = capsys.readouterr().out
+    assert widest(printed) <= 100
+    assert f"{numbers[0]} why: {remark}b {numbers[0]}" in " ".join(printed.split())
+
+
+def test_a_tables_text_is_not_read_as_markup(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    print_table(["[red]name", "n"], [["[/b] :smile:", "1"]], "<>")
+    assert capsys.readouterr().out == "[red]name     n\n[/b] :smile:  1\n"
 
 
 def test_messages_are_wrapped_between_words():

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 import torch
 
+from corpora import run
 from glotlab.errors import InputError
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.pico.model import ARCHITECTURE
 from glotlab.order.checkpoints import Checkpoint, checkpoint_surprisal, train_checkpoint
 from glotlab.order.variants import Variant
 from glotlab.text.tokens import encode
-from support import clean, glotlab, sample_lines, tasks_of
+from support import clean, sample_lines, tasks_of
 
 REVERSE = Variant("reverse", None, 0)
 
@@ -111,11 +112,10 @@ def test_a_checkpoint_of_another_split_is_not_scored(task, folder):
         checkpoint_surprisal(*task._replace(corpus=other), folder)
 
 
-@pytest.mark.slow
 def test_the_score_command_gives_each_words_surprisal_in_its_place(folder, tmp_path):
     def score(text, *options):
         (tmp_path / "text.txt").write_text(text)
-        output = glotlab("score", folder, tmp_path / "text.txt", *options).stdout
+        output = "\n".join(run("score", folder, tmp_path / "text.txt", *options)[0])
         return pd.read_csv(io.StringIO(output), keep_default_na=False)
 
     table = score("\nHyvä, null =1+1!\n")

@@ -25,16 +25,14 @@ def test_a_sure_typo_is_an_error_that_names_it(entries):
 
 
 @pytest.mark.parametrize("entry", ["fin", "Finnish", "if", "fo", "fii"])
-def test_a_likely_typo_is_a_warning_that_names_it(entry):
+def test_any_other_typo_gets_a_warning_that_names_the_language(entry):
     (warning,) = with_free("et", entry).check(SAMPLE.languages)
     assert "'fi' is in neither" in warning
-    assert f"Is {entry!r} in labels.free meant" in warning
 
 
 def test_a_language_may_lack_a_label_but_is_named():
     order, family = replace(SAMPLE.labels, catalogue=False).check(["en", "fi", "de"])
     assert ("'de' is in neither" in order, "'de' is not in labels.families" in family) == (True, True)
-    assert "'da'" not in order  # Danish has both labels, so it is no typo.
     assert SAMPLE.labels.check(["en", "fi", "de"]) == [order]
     assert "'my text' is not in labels.families" in SAMPLE.labels.check(["en", "fi", "my text"])[-1]
 

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from glotlab.order.analysis import asymmetries, free_fixed_p, signed_rank_p
-from glotlab.order.pls import PLS, PLSConfig, explain, leave_one_out, pls_targets, q2, q2_p_value
+from glotlab.order.pls import PLS, PLSConfig, analyse_pls, leave_one_out, pls_targets, q2, q2_p_value
 
 
 def reference(components):
@@ -88,7 +88,7 @@ def test_every_reported_r2_equals_scikit_learn():
     thetas = pd.Index([-np.inf, -1, 0, 1, 2, np.inf], name="theta")
     surprisal = pd.DataFrame(np.column_stack([np.arange(10), y]), names, thetas)
     free, measures = pd.Series([0.0, 1.0] * 5, names), pd.DataFrame(x, names, ["fertility", *"12345678"])
-    result = explain(pls_targets(surprisal, 7 * surprisal**2), measures, free, PLSConfig(2, 9), seed=0)
+    result = analyse_pls(pls_targets(surprisal, 7 * surprisal**2), measures, free, PLSConfig(2, 9), seed=0)
 
     def held_out(model, x, y):
         return cross_val_predict(model, x, y, cv=LeaveOneOut())

@@ -132,10 +132,14 @@ def curve(
     --------
     >>> import glotlab
     >>> from importlib.resources import files
-    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
-    >>> rows = glotlab.curve(finnish, theta=[0, 1])
+    >>> english = files("glotlab") / "resources/europarl-sample/en.txt.gz"
+    >>> rows = glotlab.curve(english, theta=[0, 1])
     >>> rows[["perturbation", "theta", "delta", "low", "high"]].round(3)
-    CURVE
+      perturbation  theta  delta    low   high
+    0     original    NaN  0.000  0.000  0.000
+    1      mallows    1.0  1.000  0.967  1.032
+    2      mallows    0.0  1.351  1.313  1.391
+    3      reverse    NaN  0.001 -0.002  0.004
     """
     notes = Notes()
     reader = TextReader(notes.add, listed(language), encoding, column)
@@ -243,10 +247,17 @@ def explain(
     --------
     >>> import glotlab
     >>> from importlib.resources import files
-    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
-    >>> parts = glotlab.explain(finnish, by="frequency", theta=0)
+    >>> english = files("glotlab") / "resources/europarl-sample/en.txt.gz"
+    >>> parts = glotlab.explain(english, by="frequency", theta=0)
     >>> parts[["group", "words", "delta"]].round(3)
-    EXPLAIN
+               group  words  delta
+    0         unseen    550  0.009
+    1              1    338  0.023
+    2         2 to 9   1453  0.095
+    3       10 to 99   4262  0.390
+    4     100 to 999   4020  0.384
+    5  1,000 or more   5619  0.418
+    6      end token    697  0.032
     """
     notes = Notes()
     reader = TextReader(notes.add, listed(language), encoding, column)

@@ -116,13 +116,12 @@ def train(
     Examples
     --------
     >>> import glotlab
-    >>> from importlib.resources import files
-    >>> finnish = files("glotlab") / "resources/europarl-sample/fi.txt.gz"
-    >>> model = glotlab.train(finnish, learner="ngram", perturbation="reverse")
+    >>> sentences = [f"The debate on item {number} is closed." for number in range(200)]
+    >>> model = glotlab.train(sentences, learner="ngram", perturbation="reverse")
     >>> len(model.test)
-    TEST
-    >>> print(model.save("reversed-finnish"))
-    reversed-finnish
+    20
+    >>> print(model.save("reversed-model"))
+    reversed-model
     """
     if isinstance(text, Mapping) and len(text) != 1:
         raise InputError(f"train takes one text, and is given {len(text)}")
@@ -194,9 +193,13 @@ def score(
     --------
     >>> import glotlab
     >>> from importlib.resources import files
-    >>> model = glotlab.train(files("glotlab") / "resources/europarl-sample/fi.txt.gz", learner="ngram")
-    >>> glotlab.score(model, ["Keskustelu on päättynyt."])[["word", "tokens", "surprisal"]].round(2)
-    SCORE
+    >>> model = glotlab.train(files("glotlab") / "resources/europarl-sample/en.txt.gz", learner="ngram")
+    >>> glotlab.score(model, ["The debate is closed."])[["word", "tokens", "surprisal"]].round(2)
+         word  tokens  surprisal
+    0     the       1       1.99
+    1  debate       1       5.30
+    2      is       1       3.16
+    3  closed       1       2.77
     """
     notes = Notes()
     reader = TextReader(notes.add, encoding=encoding, column=column)

@@ -1,4 +1,4 @@
-"""The `glotlab` command."""
+"""The entry point of the `glotlab` command. It gathers the subcommands, and turns bad input into an error line."""
 
 import io
 import os
@@ -56,6 +56,15 @@ def _hand_over_to_study() -> None:
         os.execv(sys.executable, [sys.executable, "-P", "-c", f"{start}; main()", *sys.argv[1:]])
 
 
+def _run_app() -> None:
+    """Print a usage error as plain text. Typer would wrap it in a box, where scripts could not search for it."""
+    try:
+        sys.exit(app(prog_name="glotlab", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]
+        sys.exit(2)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
@@ -63,7 +72,7 @@ def main() -> None:
     try:
         with redirect_stderr(messages), exit_on_bad_input():
             _hand_over_to_study()
-            app(prog_name="glotlab")
+            _run_app()
     except SystemExit as end:
         # In a pipe or a log an error stays on one line, which is how scripts find it.
         if isinstance(end.code, str) and sys.stderr.isatty():

@@ -1,4 +1,8 @@
-"""The paper's questions about one learner's curves."""
+"""The paper's questions about the curves of all languages, and the rank tests that answer them.
+
+Is a reversed order harder than a forward one? Do languages with free word order lose less when shuffled? Does a
+language's vocabulary predict its curve (see `pls`)? Do the n-gram's curves predict the transformer's?
+"""
 
 import math
 from collections.abc import Collection
@@ -13,14 +17,14 @@ from glotlab.findings import Findings, NotEnoughData
 from glotlab.order.curves import Points, by_theta
 from glotlab.order.grid import Grid
 from glotlab.order.labels import Labels
-from glotlab.order.pls import PLSConfig, explain, hold_families_out, pls_targets
+from glotlab.order.pls import PLSConfig, analyse_pls, hold_families_out, pls_targets
 from glotlab.settings import require_at_least
 
 HEADLINE = (
     *("delta_irregular_mean", "asymmetry_median", "asymmetry_p", "free_fixed_p", "pls_r2", "pls_loo_r2", "pls_q2"),
     *("pls_family_q2", "pls_family_over_fertility_q2"),
 )
-# The Q² of the nine measures with a family held out: for which curve, and against what. Each has its p as `<name>_p`.
+# The Q² of the vocabulary measures with a family held out, as (target curve, baseline). Its p-value is `<name>_p`.
 FAMILY_METRICS = {
     "pls_family_q2": ("surprisal", "mean_curve"),
     "pls_family_over_fertility_q2": ("surprisal", "fertility"),
@@ -80,7 +84,7 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
     with result.part("free_fixed", "the free/fixed test"):
         if 0.0 not in delta:
             raise NotEnoughData("its thetas lack 0")
-        # The groups differ in more than their word order, so two such differences stand beside the test.
+        # The groups differ in more than word order, so fertility and sentence length are tested as confounds.
         compared = languages[["delta_irregular"]].join(measures[["fertility", "words_per_sentence"]])
         p = [free_fixed_p(compared[name], labels.free, labels.fixed, config.alternative) for name in compared]
         medians = compared.groupby(languages["word_order"]).median().T.add_suffix("_median")
@@ -92,7 +96,7 @@ def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config
     targets = pls_targets(surprisal, per_sentence.get("delta_sentence"))
     with result.part("pls", "PLS"):
         free = languages["word_order"].map({"free": 1.0, "fixed": 0.0})
-        pls = explain(targets, measures, free, config.pls, config.seed)
+        pls = analyse_pls(targets, measures, free, config.pls, config.seed)
         baselines = pls.tables["pls_baselines"]
         headline = baselines.query("target == 'surprisal' and predictors == 'vocabulary'").iloc[0]
         result.tables.update(pls.tables)
@@ -133,7 +137,7 @@ def signed_rank_p(values: "pd.Series[float]", alternative: str) -> float:
 
 
 def free_fixed_p(values: "pd.Series[float]", free: Collection[str], fixed: Collection[str], alternative: str) -> float:
-    """The Mann-Whitney test of free against fixed order, exact. Languages with neither label stay out."""
+    """The Mann-Whitney test of free against fixed order, exact. Languages with neither label are left out."""
     groups = [values[values.index.isin(list(label))].to_numpy() for label in (free, fixed)]
     if min(map(len, groups)) < 2:
         raise NotEnoughData(
@@ -145,14 +149,17 @@ def free_fixed_p(values: "pd.Series[float]", free: Collection[str], fixed: Colle
 
 
 def _method(values: np.ndarray) -> object:
-    """SciPy's exact tables assume no ties. With ties, enumerate instead (or sample, past a million cases)."""
+    """The test's `method`. SciPy's exact tables assume no ties.
+
+    With ties, enumerate the permutations instead, or sample them if there are over a million.
+    """
     return "exact" if len(np.unique(values)) == len(values) else scipy.stats.PermutationMethod(10**6, 10**4, rng=0)
 
 
 def agreement(curves: pd.DataFrame) -> Findings:
     """Compare ΔS at the Mallows θ that both learners ran.
 
-    The original order and reversal stay out: near zero for any learner, they would flatter the correlation.
+    The original order and reversal are left out: their ΔS is near 0 for any learner, which would inflate r.
     `ngram_loo_r2` predicts each language from a line through the origin, fitted on the other languages.
     """
     found = Findings.of("ngram_r", "ngram_irregular_r", "ngram_loo_r2")

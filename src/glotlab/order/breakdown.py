@@ -22,14 +22,14 @@ GROUPINGS = ("upos", "deprel", "position", "frequency")
 END = "end token"
 POSITIONS = {"first": 1, "2": 2, "3": 3, "4 to 5": 4, "6 to 10": 6, "11 to 20": 11, "21 or later": 21}
 FREQUENCIES = {"unseen": 0, "1": 1, "2 to 9": 2, "10 to 99": 10, "100 to 999": 100, "1,000 or more": 1000}
-ORDERED_GROUPS = [*POSITIONS, "last", *FREQUENCIES, END]  # Tags and relations go by the alphabet.
+ORDERED_GROUPS = [*POSITIONS, "last", *FREQUENCIES, END]  # Tags and relations are sorted alphabetically.
 RESAMPLES = 1000
 POINT = ["learner", "perturbation", "theta"]
 COLUMNS = ["language", *POINT, "by", "group", "words", "delta", "low", "high", "share", "per_word", "interval_covers"]
 
 
 def is_broken_down(variant: Variant) -> bool:
-    """The pipeline breaks down the random order, reversal, and each perturbation that sees the words."""
+    """The pipeline breaks down the random order, reversal, and each perturbation that looks at the words."""
     name = variant.perturbation
     return variant.unit == "word" and (
         variant.theta == 0 or name in ("original", "reverse") or not is_by_length_or_sentence(name)

@@ -1,4 +1,4 @@
-"""A model with all that it takes to score new text as it was trained: its cleaning, its tokenizer and its order."""
+"""Train, load and score checkpoints. One holds a model with its cleaning, its tokenizer and its word order."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ TOKENIZER, PERMUTATION, HISTORY = "tokenizer.json", "permutation.tsv", "history.
 def train_checkpoint(
     corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, key: str, state: SavedState | None = None
 ) -> dict[str, bytes]:
-    """Train one model, and return the files of its folder by name. `key` is the hash of all that decides it."""
+    """Train one model, and return the files of its folder by name. `key` is its key in the work store."""
     fitted = fit(corpus, learner, permuter, state)
     record = {
         "key": key,
@@ -58,7 +58,7 @@ def recorded_settings(learner: Learner[Any]) -> dict[str, Any]:
 
 
 def whole_record(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A record of format 1 lacks the keys that were not yet a choice when it was written."""
+    """glotlab's record in config.json, with the values that format 1 implies for the keys that it lacks."""
     record: dict[str, Any] = {"learner": "transformer", **config["glotlab"]}
     return record | {"cleaning": {"rules": "simple", "allow_loss": False, **record["cleaning"]}}
 
@@ -113,7 +113,7 @@ class Checkpoint:
 
     @property
     def spelling(self) -> str:
-        """Whose spelling to clean by. The record names it where the language's name does not, as for `turytc`."""
+        """The language whose spelling the cleaning follows. It is recorded if it differs from the text's name."""
         return str(self.record.get("spelling", self.permuter.language))
 
     def word_scores(self, sentences: Sequence[str], permuter: Permuter | None) -> WordScores:
@@ -149,7 +149,7 @@ class Checkpoint:
 def checkpoint_surprisal(
     corpus: TokenizedCorpus, learner: Learner[Any], permuter: Permuter, folder: Path, measure: Measure = sentence_nats
 ) -> Floats:
-    """Score the test split under a checkpoint, provided that it is the one that the task means."""
+    """Score the test split under a checkpoint, after checking that it was trained for this task."""
     checkpoint = Checkpoint.load(folder, learner)
     matches = {
         "learner": checkpoint.learner is type(learner),

@@ -1,4 +1,4 @@
-"""How good is a neural learner? Each of its models is set beside a trigram with the same text and word order."""
+"""How good is a neural learner? Each of its models is compared with a trigram on the same text and word order."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ from glotlab.order.curves import scored_points
 from glotlab.order.learning import LanguageData, Runner, Scores, sentence_scores
 from glotlab.order.variants import ModelSpec
 
-TRIGRAM = Ngram(order=3, discount=0.75)  # The yardstick, whatever settings the study gives its own n-gram.
+TRIGRAM = Ngram(order=3, discount=0.75)  # The baseline. It ignores the study's own settings for the n-gram.
 # A model overfits if its held-out surprisal exceeds its last training loss by more than this, in nats a token. On
 # validation text, small models below it gained from more epochs or less decay, and those well above it from more decay.
 OVERFITTING = 0.3
@@ -64,8 +64,9 @@ def gap_rows(
 
 
 def losing_note(gaps: pd.DataFrame, learner: Learner[Any]) -> str:
-    """Where the trigram is significantly better than the learner, and what its curves show. It is empty if nowhere.
+    """A warning if the trigram is significantly better than the learner in any language, or else an empty string.
 
+    It says whether the losses show overfitting or too little training.
     `gaps` has the learner's `gap_rows`, each with the `train_loss` at the end of training on the original order.
     """
     if (lost := gaps[gaps["gap_low"] > 0]).empty:
@@ -73,7 +74,7 @@ def losing_note(gaps: pd.DataFrame, learner: Learner[Any]) -> str:
     where = ", ".join(lost["language"]) if len(lost) <= 3 else f"{len(lost)} of {len(gaps)} languages"
     beaten = f"A trigram beats the {gaps['learner'].iloc[0]} in {where}, by {lost['gap'].mean():.3f} nats per token."
     held_out, trained = lost["surprisal"].mean(), lost["train_loss"].mean()
-    if math.isnan(trained):  # A learner that is not trained in steps has no curves.
+    if math.isnan(trained):  # A learner that is not trained in steps has no learning curve.
         return beaten
     losses = f"its loss ends at {trained:.2f} on the training text and {held_out:.2f} on held-out text"
     if held_out - trained > OVERFITTING and getattr(learner, "epochs", 1) > 1:  # One epoch sees no sentence twice.

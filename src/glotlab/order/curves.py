@@ -1,4 +1,9 @@
-"""The surprisal tables: one row a sentence and model, and one row a model."""
+"""The result tables of one language, from the models' scores to ΔS = S − S(original), where S is surprisal per token.
+
+`sentence_table` has a row for each model and test sentence, and `model_table` sums it to a row for each model. A point
+is one word order for one learner and vocabulary size. `point_table` has a row for each, with the seeds averaged and a
+95% interval. `Points` holds the point tables of all languages, for the experiments.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,6 +21,8 @@ from glotlab.order.learning import Scores
 from glotlab.order.variants import ModelSpec
 
 MODEL = ["language", "learner", "vocab_size", "perturbation", "unit", "theta", "seed", "vocab_asked"]
+TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
+POINT = ["perturbation", "unit", "theta"]
 
 
 def model_columns(models: Sequence[ModelSpec]) -> pd.DataFrame:
@@ -53,7 +60,7 @@ def is_whole(sentences: pd.DataFrame, language: str, models: Sequence[ModelSpec]
     expected = model_columns(models).assign(language=language)
     expected = expected.iloc[np.repeat(expected.index, test_size)].reset_index(drop=True)
     expected["sentence"] = np.tile(np.arange(1, test_size + 1), len(models))
-    exact = expected.columns.drop("theta")  # θ has been through ten digits of text
+    exact = expected.columns.drop("theta")  # θ is compared loosely, since CSV files keep only ten digits.
     same_theta = np.allclose(sentences["theta"], expected["theta"], rtol=1e-9, atol=0, equal_nan=True)
     return same_theta and bool((sentences[exact] == expected[exact]).all(axis=None))
 
@@ -76,57 +83,22 @@ def model_table(sentences: pd.DataFrame) -> pd.DataFrame:
     return table[[*table.columns.drop("vocab_asked"), "vocab_asked"]]
 
 
-TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
-POINT = ["perturbation", "unit", "theta"]
-
-
-class ExperimentScope(Protocol):
-    """The part of `grid.Experiment` that says which rows of the point table are the experiment's."""
-
-    @property
-    def learner(self) -> str | None: ...
-
-    def own_vocab_sizes(self) -> tuple[int, ...]: ...
-
-
-@dataclass(frozen=True)
-class Points:
-    """What a further experiment analyses: the point table of all languages, and the study's settings."""
-
-    table: pd.DataFrame
-    vocab_size: int
-    labels: Labels
-    alternative: str  # The alternative hypothesis of the tests, as SciPy names it.
-    measures: pd.DataFrame  # The vocabulary measures, indexed by language.
-    covariates: pd.DataFrame  # The treebanks' measures of freedom and the user's own numbers, indexed by language.
-    breakdown: pd.DataFrame  # All languages' `breakdown_table`.
-
-    @property
-    def curves(self) -> pd.DataFrame:
-        """The rows of every learner's Mallows curve."""
-        return word_curves(self.table[self.table["vocab_asked"] == self.vocab_size])
-
-    def of(self, experiment: ExperimentScope) -> pd.DataFrame:
-        """The rows of the experiment's learner, at its vocabulary sizes."""
-        return select(self.table, experiment.learner, experiment.own_vocab_sizes() or [self.vocab_size])
-
-
 @dataclass(frozen=True, eq=False)
 class ScoredPoints:
     """The per-sentence rows of one learner and vocabulary size, as arrays of [points, seeds, sentences]."""
 
-    rows: pd.DataFrame  # They run through the sentences of one model after another.
+    rows: pd.DataFrame  # All sentences of the first model, then all of the second, and so on.
     weights: Floats  # The bootstrap of the test sentences, as [sentences, resamples].
     corpus_size: int | None
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """What names each point. Where repeats reach different vocabulary sizes, it has that of the lowest seed."""
+        """The columns that identify each point. If repeats differ in `vocab_size`, it is the lowest seed's."""
         return self._models.loc[self._members[:, 0], [*TOKENIZATION, *POINT]]
 
     @cached_property
     def tokens(self) -> Ints:
-        """As [seeds, sentences]."""
+        """Each sentence's number of tokens, as [seeds, sentences]."""
         return self.column("tokens")[0]  # type: ignore[no-any-return]
 
     def column(self, name: str) -> np.ndarray:
@@ -148,7 +120,7 @@ class ScoredPoints:
 
     @cached_property
     def _members(self) -> Ints:
-        """The number of each model, as [points, seeds]."""
+        """Each model's row in `_models`, as [points, seeds]."""
         by_point = self._models.sort_values("seed", kind="stable").groupby(POINT, sort=False, dropna=False)
         return np.array([group.index for _, group in by_point])
 
@@ -162,9 +134,9 @@ def scored_points(sentences: pd.DataFrame, resamples: int, seed: int, corpus_siz
 def point_table(sentences: pd.DataFrame, resamples: int, seed: int, corpus_size: int | None = None) -> pd.DataFrame:
     """One row for each learner, vocabulary and point, from one language's per-sentence table.
 
-    `delta_low` and `delta_high` are a 95% interval, paired across points, and `interval_covers` says which of those in
-    `intervals` it is. `delta_sentence` is ΔS in nats per sentence, which is comparable between languages on parallel
-    text. Only repeats need `corpus_size`, the number of sentences that their splits were drawn from.
+    `delta_low` and `delta_high` are a 95% interval, paired across points, and `interval_covers` names the random draws
+    that it includes: see `intervals`. `delta_sentence` is ΔS in nats per sentence, which is comparable between
+    languages on parallel text. Only repeats need `corpus_size`, the number of sentences that they are drawn from.
     """
     return pd.concat(map(_points, scored_points(sentences, resamples, seed, corpus_size)), ignore_index=True)
 
@@ -207,3 +179,34 @@ def by_theta(curves: pd.DataFrame, value: str) -> pd.DataFrame:
     """A table of one value, with a row for each language and a column for each `extended_theta`."""
     wide = curves.assign(theta=extended_theta(curves)).pivot(index="language", columns="theta", values=value)
     return wide.reindex(curves["language"].unique())
+
+
+class ExperimentScope(Protocol):
+    """The part of `grid.Experiment` that says which rows of the point table are the experiment's."""
+
+    @property
+    def learner(self) -> str | None: ...
+
+    def own_vocab_sizes(self) -> tuple[int, ...]: ...
+
+
+@dataclass(frozen=True)
+class Points:
+    """What an experiment analyses: the point table of all languages, and the study's settings."""
+
+    table: pd.DataFrame
+    vocab_size: int
+    labels: Labels
+    alternative: str  # The alternative hypothesis of the tests, as SciPy names it.
+    measures: pd.DataFrame  # The vocabulary measures, indexed by language.
+    covariates: pd.DataFrame  # The treebanks' measures of freedom and the user's own numbers, indexed by language.
+    breakdown: pd.DataFrame  # All languages' `breakdown_table`.
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The rows of every learner's Mallows curve."""
+        return word_curves(self.table[self.table["vocab_asked"] == self.vocab_size])
+
+    def of(self, experiment: ExperimentScope) -> pd.DataFrame:
+        """The rows of the experiment's learner, at its vocabulary sizes."""
+        return select(self.table, experiment.learner, experiment.own_vocab_sizes() or [self.vocab_size])

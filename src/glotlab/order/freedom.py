@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from glotlab.order.rules import is_projective
 from glotlab.text.treebank import Tree, Word
 
-NOMINAL = {"NOUN", "PROPN"}  # Pronouns and clitics have orders of their own, even in a language whose nouns do not.
+NOMINAL = {"NOUN", "PROPN"}  # Pronouns and clitics are left out, because they often follow other rules than nouns.
 # Universal Dependencies fixes the direction of these, or attaches them by convention, so they say nothing about order.
 BY_CONVENTION = {"appos", "conj", "fixed", "flat", "goeswith", "list", "punct", "reparandum"}
 MEASURES = ("subject_object_entropy", "head_direction_entropy", "dependency_length")

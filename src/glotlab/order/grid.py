@@ -1,4 +1,7 @@
-"""Which models a study needs: those of each learner's curve, and those of the further experiments."""
+"""Which models a study needs: those of each learner's curve, of the experiments, and of the scale ladder.
+
+The ladder repeats the curve with more text and larger models, and each size is a rung. `ladder` analyses its results.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Curve:
+    """One learner's entry in `grid`: the Mallows θ values and the seeds that it is trained with."""
+
     thetas: tuple[float, ...]
     seeds: tuple[int, ...]  # An empty list turns the learner off.
     redraw_split: bool  # Whether each seed but 0 has a split of its own, and so is a repeat of the whole study.
@@ -54,11 +59,11 @@ Grid = dict[str, Curve]  # By learner. One that is not listed is off.
 
 @dataclass(frozen=True)
 class Experiment(ABC):
-    """A question beside the main curve. Its fields are the section of `params.yaml` that is named as its module."""
+    """An analysis beside the main curve. Its fields come from the section of `params.yaml` with its module's name."""
 
     learner: str | None  # None turns the experiment off.
 
-    position: ClassVar[int] = 100  # Where its models stand in the tables, among those of the other experiments.
+    position: ClassVar[int] = 100  # The tables list the experiments' models in ascending order of this.
 
     def variants(self, curve: Curve, seed: int) -> list[Variant]:
         """The variants that it needs besides its learner's curve, for one of that curve's seeds."""
@@ -92,7 +97,7 @@ def require_active(grid: Grid, key: str, learner: str) -> None:
 
 
 def own_perturbations(experiments: Mapping[str, Experiment]) -> dict[str, str]:
-    """The perturbations that the user's files define, as they were written, by their names in the results."""
+    """The perturbations that the user's files define, from their names in the results to their text in params.yaml."""
     given = (
         one for experiment in experiments.values() if experiment.learner for one in experiment.given_perturbations()
     )
@@ -156,7 +161,7 @@ class LadderConfig:
         return Curve(self.thetas, self.seeds, redraw_split=False)
 
     def models(self, vocab_size: int) -> list[ModelSpec]:
-        """The models of one language and rung, with the n-gram's beside them. No question needs the exact reversal."""
+        """The learner's and the n-gram's models for one language and rung. No analysis uses the exact reversal."""
         variants = [variant for variant in self.curve.variants() if variant.perturbation != "reverse"]
         learners = dict.fromkeys([self.learner, NGRAM])
         return [ModelSpec(learner, vocab_size, variant) for learner in learners for variant in variants]

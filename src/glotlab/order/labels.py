@@ -1,6 +1,5 @@
 """The user's labels for the languages: free or fixed word order, family, and any numeric covariates."""
 
-import difflib
 import math
 import re
 import unicodedata
@@ -18,7 +17,6 @@ from glotlab.settings import require
 
 FAMILY_RULE = "names on one line, with no $ or \\, that do not start with =, +, - or @"
 TAKEN_NAMES = {"language", "fertility", "free_order", *MEASURES}
-SIMILAR = 0.5  # The least difflib ratio for a typo. Two-letter codes that share one letter have this ratio.
 SINGLE_WARNINGS = 3  # If more languages than this lack one kind of label, they share a warning.
 
 
@@ -43,7 +41,7 @@ class Labels:
         require(self, "covariates", new, f"under {FAMILY_RULE}, other than {', '.join(sorted(TAKEN_NAMES))}")
 
     def completed(self, codes: Mapping[str, str]) -> "Labels":
-        """With what the catalogue and Grambank add. `codes` has what to look up for each language of the study."""
+        """Add the catalogue's families and Grambank's features. `codes` maps each language to the code to look up."""
         known = _catalogued(codes) if self.catalogue or self.grambank else {}
         labels = self
         if self.catalogue:
@@ -67,30 +65,23 @@ class Labels:
         return pd.DataFrame(columns, index)
 
     def check(self, languages: Sequence[str], code_of: Callable[[str], str] = str) -> list[str]:
-        """Warn of each language that lacks a label which others have. Raise InputError if a typo is surely why."""
+        """Return a warning for each language that lacks a label which others have, or whose family is spelt two ways.
+
+        Raise InputError if a label is missing because its entry is in the wrong case or lacks a comma.
+        """
         orders = dict.fromkeys(self.free, "labels.free") | dict.fromkeys(self.fixed, "labels.fixed")
-        families = dict.fromkeys(self.families, "labels.families")
-        # An entry with both kinds of label was typed alike twice, so it is a language that the study leaves out.
-        deliberate = orders.keys() & families.keys()
-        no_order = "is in neither labels.free nor labels.fixed, so the free/fixed tests leave it out"
-        no_family = "is not in labels.families, so the results by family leave it out"
+        fault = "is in neither labels.free nor labels.fixed, so the free/fixed tests leave it out"
+        warnings = _unlabelled(languages, orders, fault)
+
         lacking = {name: code_of(name) for name in languages if name not in self.families}
-        known = _catalogued(lacking) if self.catalogue else {}
-        return [
-            *_unlabelled(languages, orders, deliberate, no_order),
-            *_unlabelled(languages, families, deliberate, no_family, known),
-            *(
-                warning
-                for name, numbers in self.covariates.items()
-                for warning in _unlabelled(
-                    languages,
-                    dict.fromkeys(numbers, f"labels.covariates.{name}"),
-                    deliberate,
-                    f"has no number in labels.covariates.{name}, so that correlation leaves it out",
-                )
-            ),
-            *_families_spelt_twice([self.families[name] for name in languages if name in self.families]),
-        ]
+        catalogued = _catalogued(lacking) if self.catalogue else {}
+        fault = "is not in labels.families, so the results by family leave it out"
+        warnings += _unlabelled(languages, dict.fromkeys(self.families, "labels.families"), fault, catalogued)
+
+        for name, numbers in self.covariates.items():
+            fault = f"has no number in labels.covariates.{name}, so that correlation leaves it out"
+            warnings += _unlabelled(languages, dict.fromkeys(numbers, f"labels.covariates.{name}"), fault)
+        return warnings + _families_spelt_twice([self.families[name] for name in languages if name in self.families])
 
 
 def _catalogued(codes: Mapping[str, str]) -> dict[str, Language]:
@@ -98,10 +89,10 @@ def _catalogued(codes: Mapping[str, str]) -> dict[str, Language]:
 
 
 def _family(language: Language, given: Collection[str]) -> str:
-    """The root of Glottolog's lineage, which for a creole is that of the language that gave it its words.
+    """The root of the language's lineage in Glottolog. For a creole, that is the family of its lexifier.
 
-    If the study already has one of the language's branches as a family, it joins that: German goes with the Germanic
-    languages. An isolate is its own family, and so is a language that Glottolog does not group by descent.
+    If one of its branches is among the `given` families, that is used instead, so German joins a given "Germanic".
+    An isolate is its own family, and so is a language that Glottolog does not group by descent.
     """
     if branches := [name for name in language.lineage if name in given]:
         return branches[-1]
@@ -109,55 +100,39 @@ def _family(language: Language, given: Collection[str]) -> str:
 
 
 def _is_family_name(name: str) -> bool:
-    """Real names hold clicks, apostrophes and dashes. Matplotlib reads $ and \\ as markup, and = starts a formula."""
+    """Refuse only Matplotlib's markup and spreadsheet formulas, since real names have clicks, quotes and dashes."""
     has_control = any(unicodedata.category(character) == "Cc" for character in name)
     return bool(name.strip()) and not has_control and not re.search(r"^\s*[-=+@]|[$\\]", name)
 
 
 def _unlabelled(
-    languages: Sequence[str], keys: dict[str, str], deliberate: Collection[str], fault: str, known: Collection[str] = ()
+    languages: Sequence[str], entries: Mapping[str, str], fault: str, catalogued: Collection[str] = ()
 ) -> list[str]:
-    """`keys` gives, for each entry of one kind of label, the key of params.yaml under which it stands.
+    """Warnings for the languages that lack one kind of label. `fault` says what they lack, and what follows from it.
 
-    The `known` languages get this label from the catalogue.
+    `entries` maps each labelled language to its key in params.yaml. The `catalogued` ones need no entry.
     """
-    others_labelled = any(language in keys or language in known for language in languages)
-    unused = [entry for entry in keys if entry not in languages]
-    warnings, plain = [], {}
-    for language in (language for language in languages if language not in keys):
-        message = f"the language {language!r} {fault}"
+    any_labelled = any(language in entries or language in catalogued for language in languages)
+    unused = [entry for entry in entries if entry not in languages]
+    warnings, unlabelled = [], []
+    for language in (language for language in languages if language not in entries):
         if entry := next((entry for entry in unused if _is_mistyped(entry, language, languages)), None):
             fix = f"Write it as {language!r}" if _folded(entry) == _folded(language) else "Put a comma between them"
-            message += f". {keys[entry]} has {entry!r}. {fix}"
-            if others_labelled:
+            message = f"the language {language!r} {fault}. {entries[entry]} has {entry!r}. {fix}"
+            if any_labelled:
                 raise InputError(message)
-        elif not others_labelled or language in known:
-            continue
-        elif entry := _nearest(language, [entry for entry in unused if entry not in deliberate]):
-            message += f". Is {entry!r} in {keys[entry]} meant for it?"
-        else:
-            plain[language] = message
-            continue
-        warnings.append(message)
-    if len(plain) > SINGLE_WARNINGS:
-        return [*warnings, f"each of the languages {', '.join(map(repr, plain))} {fault}"]
-    return [*warnings, *plain.values()]
+            warnings.append(message)
+        elif any_labelled and language not in catalogued:
+            unlabelled.append(language)
+    if len(unlabelled) > SINGLE_WARNINGS:
+        return [*warnings, f"each of the languages {', '.join(map(repr, unlabelled))} {fault}"]
+    return warnings + [f"the language {language!r} {fault}" for language in unlabelled]
 
 
 def _is_mistyped(entry: str, language: str, languages: Sequence[str]) -> bool:
     """The entry is the language in another case, or several languages of the study with no comma between them."""
     parts = re.split(r"[\s,;.:/，、]+", entry.strip())
     return _folded(entry) == _folded(language) or (language in parts and set(parts) <= set(languages))
-
-
-def _nearest(language: str, entries: Sequence[str]) -> str | None:
-    """The entry that most resembles the language, as `fin`, `Finnish`, `if` and `et fi` resemble `fi`."""
-    name = _folded(language)
-    by_spelling = {_folded(entry): entry for entry in entries}
-    containing = [other for other in by_spelling if other.startswith(name) or name in other.split()]
-    reordered = [other for other in by_spelling if sorted(other) == sorted(name)]
-    similar = difflib.get_close_matches(name, by_spelling, cutoff=SIMILAR)
-    return next((by_spelling[other] for other in (*containing, *reordered, *similar)), None)
 
 
 def _families_spelt_twice(families: Sequence[str]) -> list[str]:

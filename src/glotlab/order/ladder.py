@@ -1,4 +1,4 @@
-"""What each rung finds, and how that changes from the lowest rung to the highest.
+"""The analysis of the scale ladder: each rung's results, and their change from the lowest rung to the highest.
 
 Intervals here are Student's, over the languages. Each language has its own permutations and initial weights, so they
 include the noise of both. They take related languages as independent. Tests are two-sided, since a change may go
@@ -23,7 +23,7 @@ RUNG = ["rung", "sentences", "model"]
 GAP = ["gap", "gap_low", "gap_high"]
 
 
-class Estimate(NamedTuple):
+class RungEstimate(NamedTuple):
     measure: str
     estimate: float
     low: float
@@ -39,7 +39,7 @@ def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels) -> Findin
     for name, own in languages.groupby("learner", sort=False):
         by_rung = [rows for _, rows in own.groupby("rung")]
         for rows in by_rung:
-            smallest = rows.sort_values(["sentences", "vocab_size"]).iloc[0]  # A language may fall short of a rung.
+            smallest = rows.sort_values(["sentences", "vocab_size"]).iloc[0]  # Some texts are too small.
             rung = {"learner": name, **smallest[RUNG].to_dict()}
             rungs += [rung | one._asdict() for one in _estimates(_measures(rows), labels)]
         if len(by_rung) > 1:
@@ -48,7 +48,7 @@ def analyse_ladder(points: pd.DataFrame, learner: str, labels: Labels) -> Findin
 
     found = Findings.of(*METRICS)
     found.tables.update(points=points, languages=languages.reset_index(), rungs=pd.DataFrame(rungs))
-    found.tables["changes"] = pd.DataFrame(changes, columns=["learner", *Estimate._fields])
+    found.tables["changes"] = pd.DataFrame(changes, columns=["learner", *RungEstimate._fields])
     at_top = "learner == @learner and rung == rung.max()"
     p = found.tables["rungs"].query(at_top).set_index("measure")["p"]
     found.metrics.update(
@@ -75,7 +75,7 @@ def _languages(rung: pd.DataFrame, labels: Labels) -> pd.DataFrame:
 
 
 def _measures(languages: pd.DataFrame) -> pd.DataFrame:
-    """ΔS grows as a learner improves, and differences grow with it. Those of its logarithm do not."""
+    """ΔS grows as a learner improves, and so do differences between languages. Differences in log ΔS do not."""
     delta = languages["delta_irregular"]
     return (
         languages[["gap", "delta_irregular", "asymmetry"]]
@@ -84,8 +84,8 @@ def _measures(languages: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _estimates(measures: pd.DataFrame, labels: Labels) -> Iterator[Estimate]:
-    """Means over the languages. Then free order against fixed in ΔS at θ = 0, as a difference and as a ratio."""
+def _estimates(measures: pd.DataFrame, labels: Labels) -> Iterator[RungEstimate]:
+    """The means over languages, then free against fixed order in ΔS at θ = 0, as a difference and a ratio."""
     for name in "gap", "delta_irregular", "asymmetry":
         if measures[name].notna().all():
             yield _mean(name, measures[name])
@@ -94,22 +94,22 @@ def _estimates(measures: pd.DataFrame, labels: Labels) -> Iterator[Estimate]:
         if measures["log_delta"].notna().all():
             name, *logs, p = _free_minus_fixed("free_fixed_ratio", measures["log_delta"], labels)
             estimate, low, high = np.exp(logs)
-            yield Estimate(name, estimate, low, high, p)
+            yield RungEstimate(name, estimate, low, high, p)
     except NotEnoughData:
         return
 
 
-def _mean(name: str, values: "pd.Series[float]") -> Estimate:
+def _mean(name: str, values: "pd.Series[float]") -> RungEstimate:
     try:
         p = signed_rank_p(values, "two-sided")
     except NotEnoughData:
-        return Estimate(name, values.mean(), math.nan, math.nan, math.nan)
+        return RungEstimate(name, values.mean(), math.nan, math.nan, math.nan)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    return Estimate(name, values.mean(), float(low), float(high), p)
+    return RungEstimate(name, values.mean(), float(low), float(high), p)
 
 
-def _free_minus_fixed(name: str, values: "pd.Series[float]", labels: Labels) -> Estimate:
+def _free_minus_fixed(name: str, values: "pd.Series[float]", labels: Labels) -> RungEstimate:
     p = free_fixed_p(values, labels.free, labels.fixed, "two-sided")
     free, fixed = (values[values.index.isin(group)] for group in (labels.free, labels.fixed))
     low, high = stats.ttest_ind(free, fixed, equal_var=False).confidence_interval()
-    return Estimate(name, free.mean() - fixed.mean(), float(low), float(high), p)
+    return RungEstimate(name, free.mean() - fixed.mean(), float(low), float(high), p)

@@ -21,7 +21,7 @@ Table = Mapping[int, Ints]  # table[n][i] is the original place of the i-th unit
 
 @dataclass(frozen=True)
 class Permuter:
-    """A variant of one language.
+    """Reorders the text of one language into one variant.
 
     Random numbers are keyed by seed, language and length, and shared across θ, which makes curves smooth and
     comparisons paired. Sharing them across languages would make the languages dependent, and the tests over
@@ -34,7 +34,7 @@ class Permuter:
     given: Mapping[str, Ints] = field(default_factory=dict)  # Each split's `order`, from a rule that sees the words.
 
     def table(self, lengths: Iterable[int]) -> Table:
-        """The order for each length. It is empty for a perturbation that draws anew for each sentence."""
+        """The order for each length. It is empty if sentences of one length can get different orders."""
         if self.given or isinstance(rule := perturbation(self.variant.perturbation), BySentence):
             return {}
         uniforms, theta = partial(_uniforms, self.variant.seed, self.language), self.variant.theta or 0.0
@@ -69,7 +69,7 @@ class Permuter:
         return order
 
     def token_order(self, text: Tokens, split: str) -> Ints:
-        """The same for tokens. A word moves with all of its tokens."""
+        """The same as `order`, for tokens. A word moves with all of its tokens."""
         if self.variant.unit == "subword":
             return self.order(text.lengths, split)
         order = self.order(text.sentence_words, split)

@@ -1,4 +1,9 @@
-"""Exact draws from the Mallows distribution, P(π) ∝ exp(−θ · inversions(π))."""
+"""The perturbations that depend only on a sentence's length. `rules` has those that look at its words.
+
+The main one draws exactly from the Mallows distribution, P(π) ∝ exp(−θ · inversions(π)). The entries of `PERTURBATIONS`
+after `reverse`, and `local_N`, are the impossible languages of Kallini et al. 2024 that need no parser. Every
+perturbation keeps a sentence's words, so the original order is the control for each.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,6 +15,8 @@ from numpy.typing import NDArray
 
 from glotlab.arrays import Ints, span_indices, starts
 from glotlab.errors import InputError
+
+Uniforms = Callable[[int], NDArray[np.float64]]  # n → n random numbers, always the same for one n
 
 
 def mallows(uniforms: NDArray[np.float64], theta: float) -> Ints:
@@ -34,9 +41,6 @@ def mallows(uniforms: NDArray[np.float64], theta: float) -> Ints:
 def inversions(order: Ints) -> int:
     """Kendall's τ distance from the identity."""
     return int(np.triu(order[:, None] > order).sum())
-
-
-Uniforms = Callable[[int], NDArray[np.float64]]  # n → n random numbers, always the same for one n
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
-"""Partial least squares, from a few measures of each language to its whole curve.
+"""How well do a language's vocabulary measures predict its whole curve? Partial least squares (PLS) answers that.
 
-This is scikit-learn's `PLSRegression`, solved exactly for a stack of problems at once: the permutation tests
-need tens of thousands of fits, which would take it a minute.
+`PLS` is scikit-learn's `PLSRegression`, solved exactly for a stack of problems at once: the permutation tests need tens
+of thousands of fits, which would take scikit-learn a minute. `analyse_pls` holds out one language at a time, and
+compares PLS with simpler predictors. Related languages are not independent, so `hold_families_out` holds out a whole
+family, and makes the family the unit of its tests.
 """
 
 import math
@@ -19,6 +21,11 @@ from glotlab.seeds import stream
 from glotlab.settings import require, require_at_least
 
 NEGLIGIBLE = 1e-12
+MIN_FAMILIES = 3
+EXACT_FAMILIES = 14  # Up to this many families, the test tries every sign flip. With more, it draws 2**14 of them.
+TAIL = 0.025  # Of a two-sided 95% interval.
+# Pairs of predictors and the baseline that they are tested against.
+COMPARISONS = [("vocabulary", "mean_curve"), ("fertility", "mean_curve"), ("vocabulary", "fertility")]
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class PLS:
             weight *= np.sign(np.take_along_axis(weight, np.abs(weight).argmax(-2, keepdims=True), -2))
             score = x @ weight
             size = score.mT @ score
-            size = np.where(size > NEGLIGIBLE, size, np.inf)  # exhausted measures add an empty component
+            size = np.where(size > NEGLIGIBLE, size, np.inf)  # If no variance is left, the component is empty.
             x_loading, y_loading = x.mT @ score / size, y.mT @ score / size
             x, y = x - score @ x_loading.mT, y - score @ y_loading.mT
             parts.append((weight, x_loading, y_loading, score))
@@ -87,13 +94,13 @@ def leave_groups_out(x: Floats, y: Floats, groups: NDArray[Any], components: int
 
 
 def explained(observed: Floats, predicted: Floats, reference: Floats, axis: int | tuple[int, int]) -> Floats:
-    """1 − the prediction's squared error over the reference's. Undefined where the reference makes none."""
+    """1 − the prediction's squared error over the reference's. It is NaN where the reference has no error."""
     error, total = (((observed - guess) ** 2).sum(axis) for guess in (predicted, reference))
     return np.asarray(1 - error / np.where(total > 0, total, np.nan))
 
 
 def q2(x: Floats, y: Floats, components: int) -> Floats:
-    """Held-out skill, where 0 is guessing the mean curve of the training languages."""
+    """Leave-one-out Q², which is 0 for predicting the mean curve of the training languages."""
     mean_curves = (y.sum(axis=0) - y) / (len(y) - 1)
     return explained(y, leave_one_out(x, y, components), mean_curves, axis=(-2, -1))
 
@@ -117,16 +124,16 @@ class PLSConfig:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class PLSResult:
     r2: float
     loo_r2: float
     tables: dict[str, pd.DataFrame]
 
 
 def pls_targets(surprisal: pd.DataFrame, delta_sentence: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
-    """The curves to predict, by name, from tables with a row a language and a column for each θ.
+    """The curves to predict, by name, from tables with a row for each language and a column for each θ.
 
-    A curve is the original order and the Mallows points. Reversal is an extra, and stays out.
+    A curve is the original order and the Mallows points. The exact reversal is left out.
     """
     surprisal = surprisal.drop(columns=-np.inf)
     targets = {"surprisal": surprisal, "delta": surprisal.drop(columns=np.inf).sub(surprisal[np.inf], axis=0)}
@@ -135,10 +142,10 @@ def pls_targets(surprisal: pd.DataFrame, delta_sentence: pd.DataFrame | None = N
     return targets
 
 
-def explain(
+def analyse_pls(
     targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, free: "pd.Series[float]", config: PLSConfig, seed: int
-) -> Explanation:
-    """The `pls_targets`, `measures` and `free` have a row a language, in one order. `free` is 1, 0 or missing."""
+) -> PLSResult:
+    """Fit and validate PLS. All tables have a row for each language, in the same order. `free` is 1, 0 or missing."""
     surprisal = targets["surprisal"]
     if len(surprisal) < config.components + 2:
         raise NotEnoughData(
@@ -166,7 +173,7 @@ def explain(
         )
         for k in range(config.components)
     ]
-    return Explanation(
+    return PLSResult(
         r2=float(explained(y, fitted[-1], y.mean(), axis=(0, 1))),
         loo_r2=float(explained(y, held_out[-1], y.mean(), axis=(0, 1))),
         tables={
@@ -197,16 +204,10 @@ def _baselines(
     return pd.DataFrame(rows, columns=["target", "predictors", "q2", "p"])
 
 
-MIN_FAMILIES = 3
-EXACT_FAMILIES = 14  # Up to this many, the test tries every change of signs. Beyond, it draws as many at random.
-TAIL = 0.025
-COMPARISONS = [("vocabulary", "mean_curve"), ("fertility", "mean_curve"), ("vocabulary", "fertility")]
-
-
 def hold_families_out(
     targets: Mapping[str, pd.DataFrame], measures: pd.DataFrame, families: "pd.Series[str]", components: int, seed: int
 ) -> dict[str, pd.DataFrame]:
-    """Each target has a row a language and a column for each θ. A language with no family stays out.
+    """Predict each family's curves from the other families. A language with no family is left out.
 
     A family's error is the mean over its languages, and in `q2` every family counts once: otherwise the largest would
     decide. `q2_languages` counts every language once, against the mean curve of the training languages.
@@ -248,25 +249,25 @@ def hold_families_out(
     }
 
 
-def skill(errors: Floats, rival: Floats, seed: int) -> dict[str, float]:
-    """Q² = 1 − the sum of the families' errors over the rival's, with a two-sided p and a 95% interval.
+def skill(errors: Floats, baseline: Floats, seed: int) -> dict[str, float]:
+    """Q² = 1 − the sum of the families' errors over the baseline's, with a two-sided p and a 95% interval.
 
-    The test changes the signs of the families' differences in error. Changing those of a subset raises their sum
+    It is a sign-flip test of the families' differences in error. Flipping the signs of a subset raises their sum
     exactly if that subset's own Q² is negative, so p counts such subsets. The interval is the range of Q² that the same
-    test does not reject, and its ends are quantiles of the subsets' Q² (Hartigan 1969). It needs six families.
+    test does not reject. Its ends are quantiles of the subsets' Q² (Hartigan 1969), and need six families or more.
     """
     count = len(errors)
-    counts = {"families": count, "families_better": int((errors < rival).sum())}
-    if not rival.all():
+    counts = {"families": count, "families_better": int((errors < baseline).sum())}
+    if not baseline.all():
         return dict.fromkeys(["q2", "low", "high", "p"], math.nan) | counts
     if count <= EXACT_FAMILIES:
         subsets = np.arange(2**count)[:, None] >> np.arange(count) & 1
     else:
         subsets = stream("family signs", seed).integers(2, size=(2**EXACT_FAMILIES, count))
     subsets = subsets[subsets.any(axis=1)]
-    values = np.sort(1 - subsets @ errors / (subsets @ rival))
+    values = np.sort(1 - subsets @ errors / (subsets @ baseline))
     cases = len(values) + 1  # The empty subset is the case that was observed.
     p = min(1, 2 * (1 + min((values <= 1e-9).sum(), (values >= -1e-9).sum())) / cases)
     place = math.ceil(TAIL * cases) - 1
     low, high = (values[place - 1], values[-place]) if place else (math.nan, math.nan)
-    return {"q2": 1 - errors.sum() / rival.sum(), "low": low, "high": high, "p": p} | counts
+    return {"q2": 1 - errors.sum() / baseline.sum(), "low": low, "high": high, "p": p} | counts

@@ -1,4 +1,4 @@
-"""A tiny fixed run of the whole routine, whose result tells whether a learner still is the algorithm that it was."""
+"""A tiny fixed run of training and scoring. If an edit changes its result, the learner needs a new version."""
 
 from typing import Any
 
@@ -20,8 +20,8 @@ TOLERANCE = 0.002  # In nats a sentence. Rounding moves the result far less, and
 def reference_run(learner: type[Learner[Any]]) -> tuple[float, ...]:
     """Each test sentence's surprisal under the learner's tiny settings.
 
-    The text, the tokenizer of bytes alone and the permutation are all fixed here. So neither a new perturbation nor
-    another version of `tokenizers` moves the result: those change a model's data, which its key covers.
+    The text, the permutation and a byte-level tokenizer are all fixed here. So neither a new perturbation nor another
+    version of `tokenizers` changes the result. Those change a model's data, which its key already covers.
     """
     numbers = iter(range(sum(SPLIT_SIZES.values())))
     splits = {name: [_sentence(next(numbers)) for _ in range(size)] for name, size in SPLIT_SIZES.items()}

@@ -1,7 +1,10 @@
-"""Perturbations of the dependency tree. Each moves whole subtrees, so a phrase stays together.
+"""The perturbations that look at a sentence's words: tree rules, the user's own function, and a reordered copy.
 
-That makes every result projective: where the arcs of a sentence cross, the words of each subtree are first brought
-together. `projective` does this and nothing else, and so is the control for it.
+A tree rule moves whole subtrees, so a phrase stays together. That makes every result projective: where arcs cross, the
+words of each subtree are first brought together. `projective` does only that, and so is the control for it.
+
+A rule is applied once, in the process that plans the work. Workers and model keys get only the orders that it gave. So
+a rule need not be pickled, and editing one retrains exactly the models whose text it changes.
 """
 
 import re
@@ -117,7 +120,7 @@ def own_path(given: str) -> Path | None:
 
 
 def perturbation_name(given: str) -> str:
-    """Its name in tables. That of the user's own leaves out the folder, so that moving the file costs no model."""
+    """The perturbation's name in tables. A user's file is named without its folder, so moving it retrains no model."""
     if path := own_path(given):
         return f"{COPY}{path.name}" if given.startswith(COPY) else f"{path.name}:{given.rpartition(':')[2]}"
     if not is_built_in(given):
@@ -137,7 +140,7 @@ def words_of(sentences: Sequence[str], trees: Sequence[Tree] | None) -> Iterator
 
 
 def apply_rule(rule: Rule, name: str, sentences: Iterable[Sequence[Word]], rng: np.random.Generator) -> Ints:
-    """For each place in the permuted corpus, the number of the word that goes there."""
+    """Apply the rule to each sentence. For each place in the permuted corpus, return the index of its word."""
     places = array("i")
     for words in sentences:
         try:
@@ -155,8 +158,8 @@ def apply_rule(rule: Rule, name: str, sentences: Iterable[Sequence[Word]], rng: 
 def copy_rule(original: Sequence[str], copy: Sequence[tuple[str, str]]) -> Rule:
     """The rule that gives each sentence the order of its line in a reordered copy.
 
-    Both are cleaned already, and each sentence of the copy comes with its place, for messages. Where the corpus repeats
-    a sentence and the copy orders it in several ways, one of those is drawn.
+    Both texts are cleaned already. `copy` has pairs of a location, for error messages, and a sentence. Where the corpus
+    repeats a sentence and the copy orders it in several ways, one of those orders is drawn.
     """
     orders: defaultdict[str, list[list[int]]] = defaultdict(list)
     for sentence, (place, reordered) in zip(original, copy, strict=False):
@@ -174,7 +177,7 @@ def copy_rule(original: Sequence[str], copy: Sequence[tuple[str, str]]) -> Rule:
 
 def _order_between(sentence: str, reordered: str) -> list[int]:
     words = sentence.split()
-    # A treebank's word may hold a space, which a copy in plain text writes as any other.
+    # A treebank's word may contain a space. In a plain-text copy it looks like two words, so join them again.
     for word in sorted((word for word in words if word != with_spaces(word)), key=len, reverse=True):
         reordered = f" {reordered} ".replace(f" {with_spaces(word)} ", f" {word} ", 1).strip()
     moved = reordered.split()
@@ -189,7 +192,8 @@ def _order_between(sentence: str, reordered: str) -> list[int]:
 
 
 def _check_order(order: object, size: int) -> None:
-    is_indices = isinstance(order, list) and all(isinstance(x, Integral) and not isinstance(x, bool) for x in order)
-    if not (isinstance(order, list) and is_indices and sorted(order) == list(range(size))):
-        shown = [int(place) for place in order] if isinstance(order, list) and is_indices else order
-        raise InputError(f"it returned {str(shown)[:200]}, which is not a permutation of the indices 0 to {size - 1}")
+    if isinstance(order, list) and all(isinstance(x, Integral) and not isinstance(x, bool) for x in order):
+        if sorted(order) == list(range(size)):
+            return
+        order = [int(place) for place in order]  # NumPy's integers would be shown with their type.
+    raise InputError(f"it returned {str(order)[:200]}, which is not a permutation of the indices 0 to {size - 1}")

@@ -20,7 +20,7 @@ class Breakdown(Experiment):
         means = by_group.groupby([*grouping, "group"], sort=False, dropna=False, as_index=False).agg(
             languages=("languages", "first"), words=("words", "sum"), delta=("delta", "sum")
         )
-        # A group that the first language lacks would otherwise come last.
+        # Sort the groups, since one that the first language lacks would otherwise come last.
         blocks = means.groupby(grouping, sort=False, dropna=False).ngroup()
         ranks = [ORDERED_GROUPS.index(group) if group in ORDERED_GROUPS else -1 for group in means["group"]]
         means = means.assign(block=blocks, rank=ranks).sort_values(["block", "rank", "group"])[means.columns]

@@ -1,4 +1,4 @@
-"""What goes with a language's ΔS: the free/fixed label, measures of freedom, typology, or the user's numbers?"""
+"""What correlates with a language's ΔS: the free/fixed label, measures of freedom, typology, or the user's numbers?"""
 
 import math
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from glotlab.languages.typology import FEATURES
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
 
-MIN_LANGUAGES = 4  # A line through the covariate and fertility leaves one degree of freedom with this many.
+MIN_LANGUAGES = 4  # With this many, a regression on the covariate and fertility has one degree of freedom.
 MIN_EXCEPTIONS = 3  # If fewer languages differ from a feature's usual value, its r is about those languages alone.
 
 
@@ -77,18 +77,19 @@ def relate_families(
 
 
 def _residuals(values: Floats, *controls: Floats) -> Floats:
-    """What a straight line through the controls leaves unexplained. Mere rounding error becomes zero."""
+    """The residuals of a linear regression on the controls. If they are only rounding error, they are set to zero."""
     design = np.column_stack([np.ones(len(values)), *controls])
     left = values - design @ np.linalg.lstsq(design, values)[0]
     return np.asarray(left * (np.abs(left).max() > 1e-9 * np.abs(values).max()))
 
 
-def _correlation(x: Floats, y: Floats, freedom: int) -> dict[str, float]:
+def _correlation(x: Floats, y: Floats, degrees: int) -> dict[str, float]:
+    """Pearson's r of two vectors of residuals, with `degrees` degrees of freedom."""
     if not (scale := math.sqrt((x @ x) * (y @ y))):
         return dict.fromkeys(["r", "low", "high", "p"], math.nan)
     r = float(np.clip(x @ y / scale, -1 + 1e-15, 1 - 1e-15))
-    margin = ndtri(0.975) / math.sqrt(freedom - 1) if freedom > 1 else math.inf
-    p = 2 * stdtr(freedom, -abs(r) * math.sqrt(freedom / (1 - r * r)))
+    margin = ndtri(0.975) / math.sqrt(degrees - 1) if degrees > 1 else math.inf
+    p = 2 * stdtr(degrees, -abs(r) * math.sqrt(degrees / (1 - r * r)))
     return {"r": r, "low": math.tanh(math.atanh(r) - margin), "high": math.tanh(math.atanh(r) + margin), "p": float(p)}
 
 
