@@ -29,7 +29,7 @@ from glotlab.api.choices import (
 from glotlab.api.user_text import SPLIT, Text, TextReader, Texts, by_name, parts_of, prepare_languages
 from glotlab.errors import InputError
 from glotlab.learners.devices import leaving_torch_as_it_was
-from glotlab.learners.protocol import Evaluation
+from glotlab.learners.protocol import HistoryRow
 from glotlab.learners.registry import name_of
 from glotlab.messages import Notes, Option, Routine, with_notes
 from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
@@ -153,7 +153,7 @@ def curve(
     originals = [model for model in models if model.variant.perturbation == "original"]
 
     resamples = default("analysis.resamples", int)
-    histories: dict[ModelSpec, Sequence[Evaluation]] = {}
+    histories: dict[ModelSpec, Sequence[HistoryRow]] = {}
     tables, gaps, train_sizes, test_sizes = [], [], {}, {}
     with leaving_torch_as_it_was(), choose_executor(chosen) as executor:
         run = partial(fit_and_score, executor, histories=histories)
