@@ -23,7 +23,7 @@ from glotlab.report import display_names as fonts
 from glotlab.report.display_names import drawable_names, language_names
 from glotlab.report.order_chapter import plot_tables
 from glotlab.report.order_plots import looks_of, scatter_languages
-from glotlab.report.page import Picture, opening, page
+from glotlab.report.page import Picture, main_findings, page
 from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict
 from planted import chapter_of, order_run
@@ -64,7 +64,7 @@ def test_the_page_opens_with_the_curves_and_five_findings_and_defines_its_terms_
 
 @pytest.mark.parametrize(("sizes", "taken"), [((9, 9), [3, 2]), ((1, 9), [1, 4]), ((9, 0), [5, 0]), ((1, 2), [1, 2])])
 def test_the_studies_share_the_five_findings(sizes, taken):
-    assert [len(own) for own in opening({"order": range(sizes[0]), "transfer": range(sizes[1])}).values()] == taken
+    assert [len(own) for own in main_findings({"order": range(sizes[0]), "transfer": range(sizes[1])}).values()] == taken
 
 
 def test_the_opening_passes_over_what_was_skipped_and_shows_a_learner_that_disagrees():

@@ -1,4 +1,7 @@
-"""The names under which the report shows languages. A study's files know them by their codes."""
+"""The names that the report shows for languages, which a study's files identify by code, and fonts to draw them.
+
+Figures use DejaVu Sans, which comes with matplotlib, and an installed font for any letters that it lacks.
+"""
 
 import re
 import unicodedata
@@ -16,19 +19,21 @@ from matplotlib.ft2font import FT2Font
 from glotlab.findings import Findings
 from glotlab.languages.names import lookup
 
-Names = Mapping[str, str]  # from a language's code to its name; no two languages have the same
+Names = Mapping[str, str]  # language code → name; no two languages share a name
 CODE = re.compile(r"([a-z]{2,3}|[a-z]{4}\d{4})([-_].+)?")  # ISO 639 or a Glottocode, and the rest of a tag
+DEFAULT_FONT = "DejaVu Sans"
+STYLED = re.compile("Bold|Black|Medium|Light|Thin|Italic|Oblique", re.IGNORECASE)  # Such fonts are tried last.
 
 
 def language_names(
     codes: Iterable[str], own: Mapping[str, str], language_of: Callable[[str], str] = str
 ) -> dict[str, str]:
-    """The user's own name for each language, or else the catalogue's. `language_of` reads a translation's id."""
+    """The user's name for each language, or else the catalogue's. `language_of` maps a translation's id to a code."""
     return _distinct({code: own.get(code) or _catalogue_name(language_of(code)) for code in codes})
 
 
 def drawable_names(names: Names) -> dict[str, str]:
-    """Where no font has a name's letters, a figure shows the catalogue's name, or else the language's number."""
+    """Replace a name that no font can draw by the catalogue's English name, the code, or "Language <number>"."""
     return _distinct(
         {
             code: name if can_draw(name) else next(filter(can_draw, [_english_name(code), code, f"Language {number}"]))
@@ -38,7 +43,7 @@ def drawable_names(names: Names) -> dict[str, str]:
 
 
 def renamed(table: pd.DataFrame, columns: Mapping[str, Names]) -> pd.DataFrame:
-    """Replace the values of those columns that the table has. A value with no new name stays."""
+    """Rename the values in these columns. Absent columns are ignored, and a value with no new name is kept."""
     present = {column: names for column, names in columns.items() if names and column in table}
     if not present:
         return table
@@ -65,17 +70,14 @@ def _english_name(label: str) -> str:
 
 
 def _distinct(names: dict[str, str]) -> dict[str, str]:
+    """Add the code to a name that several languages share."""
     uses = Counter(names.values())
     return {code: name if uses[name] == 1 or name == code else f"{name} ({code})" for code, name in names.items()}
 
 
-DEFAULT = "DejaVu Sans"
-STYLED = re.compile("Bold|Black|Medium|Light|Thin|Italic|Oblique", re.IGNORECASE)  # Such files are tried last.
-
-
 def can_draw(text: str) -> bool:
     """Whether some font has all of these letters. If it is an installed one, figures use it from now on."""
-    default = font_manager.get_font(font_manager.findfont(DEFAULT))
+    default = font_manager.get_font(font_manager.findfont(DEFAULT_FONT))
     visible = (letter for letter in text if unicodedata.category(letter) != "Cf")
     if not (missing := frozenset(letter for letter in visible if not default.get_char_index(ord(letter)))):
         return True
@@ -86,10 +88,13 @@ def can_draw(text: str) -> bool:
 
 @cache
 def _installed_family(letters: frozenset[str]) -> str:
-    """The system is asked, since matplotlib's own list lacks the fonts that were installed after its first use."""
+    """The family of an installed font that has all these letters, or an empty string.
+
+    This searches the system, since matplotlib's cached list lacks the fonts that were installed after its first use.
+    """
     paths = font_manager.findSystemFonts()
     for path in sorted(paths, key=lambda path: (bool(STYLED.search(path)), "Sans" not in path, path)):
-        with suppress(OSError, RuntimeError):  # The file is no font that can be scaled.
+        with suppress(OSError, RuntimeError):  # The file is not a scalable font.
             font = FT2Font(path)
             is_placeholder = font.family_name.replace(" ", "").lstrip(".").startswith("LastResort")  # It draws boxes.
             if not is_placeholder and all(font.get_char_index(ord(letter)) for letter in letters):

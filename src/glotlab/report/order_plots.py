@@ -1,4 +1,4 @@
-"""What the word-order figures share: each language's colour and marker, and the θ axis."""
+"""What the word-order figures share: each language's colour and marker, plots by language, and the θ axis."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,27 +16,30 @@ from glotlab.report.point_labels import label_point
 from glotlab.report.style import FAINT, legend
 from glotlab.report.wording import exact
 
-# Fixed order is cool and free order warm. A search found the colours farthest apart under colour blindness.
+# Fixed order has cool colours and free order warm ones, chosen to be far apart for readers with colour blindness.
 COLOURS = {
     "fixed": ["#43C0DE", "#3348BA", "#1A8885", "#8C88EC", "#343357"],
     "free": ["#DAAA3E", "#ED896C", "#BD4C0A", "#572625", "#995238"],
 }
 MARKERS = "os^DvP<X>p*"  # With these, up to 110 languages differ in colour or in marker.
 ENDS_NOTE = "The θ axis is logarithmic away from 0, and its ends are exact reversal and the original order."
-MANY, ROOM_FOR_MANY = 12, 3  # To name more points than the first, a panel needs this width in inches.
+MANY = 12  # With more languages than this, figures grow or change how they label them.
+ROOM_FOR_MANY = 3  # the width in inches that a panel needs in order to label more than MANY points
 LEADER: dict[str, Any] = {"arrowstyle": "-", "linestyle": ":", "linewidth": 0.8, "relpos": (0, 0.5), "patchA": None}
 LINEAR_WITHIN = 0.3  # The θ axis is linear up to this distance from 0, and logarithmic beyond.
 
 
 @dataclass(frozen=True)
 class Look:
+    """How one language is drawn."""
+
     colour: str
     marker: str
-    order: str | None
+    order: str | None  # free, fixed, or None if it has no label
 
     @property
     def point(self) -> dict[str, Any]:
-        """Arguments of `plot`. A free-order language is hollow."""
+        """Keyword arguments for `Axes.plot`. A free-order language has a hollow marker."""
         face = "white" if self.order == "free" else self.colour
         return {"color": self.colour, "marker": self.marker, "markerfacecolor": face}
 
@@ -45,13 +48,13 @@ Looks = Mapping[str, Look]
 
 
 def looks_of(languages: Iterable[str], orders: Mapping[str, str]) -> dict[str, Look]:
-    """The same languages and labels get the same looks, in whatever order they come."""
+    """Assign colours and markers. They depend on the set of languages and their labels, and not on their order."""
     languages = list(languages)
     mixed = [colour for pair in zip(*COLOURS.values(), strict=True) for colour in pair]
     looks: dict[str, Look] = {}
     for name in sorted(set(languages), key=lambda name: (orders.get(name, "unlabelled"), name)):
         own, used = COLOURS.get(orders.get(name, ""), []), [look.colour for look in looks.values()]
-        colour = min([*own, *mixed], key=used.count)  # Borrow the other group's before repeating one.
+        colour = min([*own, *mixed], key=used.count)  # Use the other group's colours before repeating one.
         marks = [look.marker for look in looks.values()]
         taken = [look.marker for look in looks.values() if look.colour == colour]
         looks[name] = Look(colour, min(sorted(MARKERS, key=marks.count), key=taken.count), orders.get(name))
@@ -63,7 +66,7 @@ def legend_keys(looks: Looks) -> list[Line2D]:
 
 
 def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
-    """A named point for each language. A small panel has no room for many names, so its figure gets a legend."""
+    """Draw a labelled point for each language. If the panel is too small for the labels, add a legend instead."""
     places, figure = languages[[x, y]].to_numpy(float), ax.figure
     has_room = len(looks) <= MANY or ax.bbox.width >= ROOM_FOR_MANY * figure.dpi
     if not has_room and isinstance(figure, Figure) and not figure.legends:
@@ -76,7 +79,7 @@ def scatter_languages(ax: Axes, languages: pd.DataFrame, x: str, y: str, looks: 
 
 
 def name_lines(ax: Axes, points: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
-    """Too many lines for a legend alone get their names at the right, in the order in which they end."""
+    """With many languages, label each line at the right of the axes, in the order of the lines' last values."""
     if len(looks) <= MANY:
         return
     ends = points.sort_values(x, kind="stable").groupby("language").last().sort_values(y, kind="stable")
@@ -86,7 +89,7 @@ def name_lines(ax: Axes, points: pd.DataFrame, x: str, y: str, looks: Looks) -> 
 
 
 def rows_height(looks: Looks) -> float:
-    """The inches that a figure of `language_rows` needs."""
+    """The height in inches that `language_rows` needs."""
     return max(1.8, 0.9 + 0.18 * len(looks))
 
 
@@ -108,7 +111,7 @@ def language_rows(ax: Axes, looks: Looks, values: ArrayLike, bars: tuple[ArrayLi
 
 
 class ThetaAxis:
-    """Places θ on a page, with θ = ±∞ (the original order and reversal) one step past the ends."""
+    """Maps θ to an x coordinate, with θ = ±∞ (the original order and reversal) one step past the ends."""
 
     def __init__(self, thetas: ArrayLike) -> None:
         sizes = np.abs(np.asarray(thetas, float))

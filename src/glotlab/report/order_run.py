@@ -1,4 +1,4 @@
-"""All that the word-order study found, and the sentences that its topics share."""
+"""The results of the word-order study as its topics receive them, and the sentences that those topics share."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,18 +12,19 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
-from glotlab.order.competence import losing_note
 from glotlab.order.intervals import SEEDS, SPLITS
 from glotlab.report.display_names import Names, all_renamed, can_draw, drawable_names, renamed
 from glotlab.report.order_plots import Looks, looks_of
 from glotlab.report.topic import Verdict, by_test, power_caveat
-from glotlab.report.wording import count, extent, joined, p_is, signed, span
+from glotlab.report.wording import count, joined, p_is, signed, span
 
 NOT_IN_PAPER = "No result to compare with."
+PAPER_ASYMMETRY_P, PAPER_FREE_FIXED_P = "p = 0.0098", "p = 0.55"
+RELATIVES = "Related languages count as independent, which makes p too small if they are not."
 
 
-class Row(NamedTuple):
-    """A row of the table that sets this run beside the paper of Mayer Martins et al."""
+class ComparisonRow(NamedTuple):
+    """A row of the table that compares this run with the paper of Mayer Martins et al."""
 
     finding: str
     paper: str  # empty if we know of no such figure in the paper
@@ -33,21 +34,23 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class OrderRun:
-    learners: Mapping[str, Findings]  # The learner behind the headline metrics comes first.
+    """Everything that the word-order topics read."""
+
+    learners: Mapping[str, Findings]  # each learner's analysis; that of the headline metrics comes first
     settings: Mapping[str, Learner[Any]]
     found: Mapping[str, Findings]  # by experiment
     splits: pd.DataFrame  # the number of sentences, as languages by split
-    coverage: pd.DataFrame
+    coverage: pd.DataFrame  # the share of the text that the most frequent types cover
     losses: pd.DataFrame  # during training, for each learner that records them
-    alternative: str
+    alternative: str  # of the rank tests: two-sided, greater or less
     names: Names = field(default_factory=dict)
 
     def named(self) -> "OrderRun":
-        """The run as topics see it, with each language's name in the place of its code."""
+        """The run as topics see it, with the languages' names in place of their codes."""
         return self._renamed({"language": self.names})
 
     def for_figures(self) -> "OrderRun":
-        """The same, with only such names of languages and families as a font can draw."""
+        """Like `named`, but replacing the names of languages and families that no font can draw."""
         families = self.headline.tables["languages"]["family"].dropna().astype(str).unique()
         numbered = {name: f"Family {number}" for number, name in enumerate(families, 1) if not can_draw(name)}
         names = drawable_names({code: self.names.get(code, code) for code in self.splits.index})
@@ -79,7 +82,7 @@ class OrderRun:
 
     @cached_property
     def looks(self) -> Looks:
-        """They follow from the codes, so that a new name changes no colour."""
+        """Each language's colour and marker. They are assigned by code, so that renaming changes no colour."""
         codes = {name: code for code, name in self.names.items()}
         code_of = {name: codes.get(name, name) for name in self.splits.index}
         looks = looks_of(code_of.values(), {code_of[name]: order for name, order in self.word_orders.items()})
@@ -90,13 +93,6 @@ class OrderRun:
         """For each neural learner, its surprisal beside the trigram's in each language, if both ran."""
         table = self.found["competence"].tables.get("competence", pd.DataFrame({"learner": []}))
         return {name: rows for name in self.learners if len(rows := table[table["learner"] == name])}
-
-    def losing_note(self, learner: str) -> str:
-        """Where the trigram beats this learner, and what its learning curves show. It is empty if nowhere."""
-        own = self.losses[(self.losses["learner"] == learner) & (self.losses["perturbation"] == "original")]
-        last = own.sort_values("step").groupby(["language", "seed"]).tail(1)
-        gaps = self.gaps[learner].join(last.groupby("language")["train_loss"].mean(), on="language")
-        return losing_note(gaps, self.settings[learner])
 
     @property
     def marker_note(self) -> str:
@@ -109,34 +105,32 @@ class OrderRun:
         return f"{span(self.splits['train'])} sentences, BPE vocabulary of {span(points['vocab_size'])}"
 
     def scale(self, points: pd.DataFrame) -> str:
-        """The size of the text and of the model behind one learner's rows of the point table."""
+        """The size of the text and of the model, for one learner's rows of the point table."""
         return f"{self.text_scale(points)}, {self._model(points)}"
 
     def scales(self, learners: Sequence[Findings]) -> str:
+        """The size of the text, and of each of these learners' models."""
         curves = [found.tables["curves"] for found in learners]
         return f"{self.text_scale(curves[0])}; {'; '.join(map(self._model, curves))}"
 
     def note(self, points: pd.DataFrame, *sentences: str) -> str:
-        """The note of a figure of these points, which ends by saying what run it shows."""
+        """A figure's note: the sentences, and then the scale of these points."""
         return joined(*sentences, f"This run: {self.scale(points)}.")
 
     def note_on(self, learners: Sequence[Findings], *sentences: str) -> str:
-        """The same for a figure of several learners."""
+        """Like `note`, for a figure of several learners."""
         return joined(*sentences, f"This run: {self.scales(learners)}.")
 
     def test_note(self, test: str) -> str:
         tail = "two-sided" if self.sides == 2 else f"one-sided ({self.alternative})"
-        return (
-            f"{test} over the languages, exact and {tail}. Seeds are averaged first. "
-            "Related languages count as independent, which makes p too small if they are not."
-        )
+        return f"{test} over the languages, exact and {tail}. Seeds are averaged first. {RELATIVES}"
 
     def sidedness(self, p: float) -> str:
-        """What follows a p-value in the comparison with the paper."""
+        """The suffix that marks a one-sided p-value in the comparison with the paper."""
         return "" if self.sides == 2 or math.isnan(p) else "; one-sided"
 
     def cells(self, metric: str, text: Callable[[Findings], str]) -> dict[str, str]:
-        """A `Row`'s cells, for the learners that have a value of the metric."""
+        """A `ComparisonRow`'s cells, for the learners that have a value of the metric."""
         return {name: text(found) for name, found in self.learners.items() if not math.isnan(found.metrics[metric])}
 
     def having(self, table: str) -> dict[str, Findings]:
@@ -146,7 +140,7 @@ class OrderRun:
     def stacked(self, table: str) -> pd.DataFrame:
         """The table of each learner that has it, one below the other, with the learner's title as a column."""
         learners = self.having(table).values()
-        frames = [found.tables[table].assign(learner=learner_of(found.tables["curves"])) for found in learners]
+        frames = [found.tables[table].assign(learner=title_of(found)) for found in learners]
         return pd.concat(frames) if frames else pd.DataFrame()
 
     def _model(self, points: pd.DataFrame) -> str:
@@ -155,10 +149,17 @@ class OrderRun:
 
 
 def learner_of(points: pd.DataFrame) -> str:
+    """The title, such as "Transformer", of the learner that these rows are about."""
     return LEARNERS[points["learner"].iloc[0]].title
 
 
+def title_of(found: Findings) -> str:
+    """The title of the learner that this analysis is about."""
+    return learner_of(found.tables["curves"])
+
+
 def interval_note(points: pd.DataFrame) -> str:
+    """Which sources of variation the intervals of these points cover."""
     seeds, covered = points["seeds"].max(), set(points.get("interval_covers", ()))
     if SPLITS in covered:
         own = "A language that comes with its own splits keeps them, so its intervals leave out the split."
@@ -172,21 +173,27 @@ def interval_note(points: pd.DataFrame) -> str:
 
 
 def the_interval(points: pd.DataFrame, of: str = "") -> str:
+    """The start of a sentence about an interval, which says so if it comes from one seed or one split."""
     if points["seeds"].max() == 1:
         return f"The 95% interval{of}, from one seed,"
     return f"The 95% interval{of}{', from one split,' if set(points.get('interval_covers', ())) == {SEEDS} else ''}"
 
 
-def positive_in(values: "pd.Series[float]") -> str:
-    return f"positive in {(values > 0).sum()} of {count(len(values), 'language')} ({extent(values, 3)})"
+def above_zero_in(points: pd.DataFrame) -> str:
+    """In how many languages the interval of ΔS lies above zero, and in how many below. Each row is a language."""
+    above, below = (points["delta_low"] > 0).sum(), (points["delta_high"] < 0).sum()
+    return f"above zero in {above} of {count(len(points), 'language')}" + (
+        f", and below it in {below}" if below else ""
+    )
 
 
 def signed_rank_claim(
     values: "pd.Series[float]", p: float, sides: int, says: Mapping[Verdict, str], average: tuple[str, float]
 ) -> tuple[Verdict, str, str]:
-    """The verdict of Wilcoxon's test, its finding with the named average of the values, and its `power_caveat`.
+    """The verdict of Wilcoxon's test on the languages' values, a sentence that states it, and its `power_caveat`.
 
-    The direction is that of the sum of the signed ranks, which the median or the mean need not share.
+    `says` has the wording of each verdict, and `average` the name and the value of the average to quote. The verdict's
+    direction is the sign of the sum of the signed ranks, and the average may have the other sign.
     """
     differences, (name, value) = values[values != 0], average
     verdict = by_test(p, (np.sign(differences) * differences.abs().rank()).sum())
@@ -197,8 +204,6 @@ def signed_rank_claim(
     return verdict, finding, power_caveat(sides / 2**size, f"a difference in {count(size, 'language')}")
 
 
-def free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
-    """The mean rank of the free-order languages in a measure, minus that of the fixed-order ones."""
-    labelled = languages.dropna(subset="word_order")
-    ranks = labelled[measure].rank().groupby(labelled["word_order"]).mean()
-    return float(ranks["free"] - ranks["fixed"])
+def mann_whitney_caveat(free: int, fixed: int, sides: int) -> str:
+    """The `power_caveat` of a test between this many free-order and fixed-order languages."""
+    return power_caveat(sides / math.comb(free + fixed, free), f"{free} languages against {fixed}")

@@ -1,10 +1,10 @@
-"""The report as one HTML file that needs no other."""
+"""Render the chapters as one self-contained HTML file, which opens with a few main findings."""
 
 import base64
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
@@ -14,40 +14,62 @@ from glotlab.report.tables import Table
 from glotlab.report.topic import Answer, Claim, Topic, Verdict
 
 RESOURCES = files("glotlab") / "resources/report"
+MAIN_FINDINGS = 5
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure as the page shows it, with its title and its note as text."""
+    """A figure as the page shows it: an image without the title and the note, which the page sets as text."""
 
-    topic: str
+    topic: str  # the key of its topic
     title: str
     note: str
     pdf: str  # the file to use in a paper
-    size: tuple[int, int]
-    png: bytes
+    size: tuple[int, int]  # width and height in pixels
+    webp: bytes
+
+
+@dataclass(frozen=True)
+class MainFinding:
+    """One claim of a topic, as the top of the page quotes it."""
+
+    topic: Topic[Any]
+    claim: Claim
+    dissent: Sequence[Claim]  # the topic's other claims that have a different verdict
 
 
 @dataclass(frozen=True)
 class Chapter:
+    """One study's part of the page."""
+
     key: str  # its anchor on the page
     title: str
     introduction: str  # the name of a template
-    scale: str
+    scale: str  # how this run differs from the paper's in size and data
     sections: Sequence[tuple[Topic[Any], Answer]]
-    comparison: Table
-    example: Any = None  # what the introduction shows, with its numbers in the attribute `table`
+    comparison: Table  # this run's numbers beside the paper's
+    example: Any = None  # the word-order chapter's `ExampleSentence`
     pictures: Mapping[str, Picture] = field(default_factory=dict)
     hashes: Mapping[str, str] = field(default_factory=dict)  # SHA-256 of each file that its models read
-    credits: Mapping[str, bool] = field(default_factory=dict)  # whether it used each source of data in page.html
-    texts: Sequence[str] = ()  # a credit for each further text that it used
+    credits: Mapping[str, bool] = field(default_factory=dict)  # for each source that page.html credits, if it was used
+    translations: Sequence[str] = ()  # a credit for each Bible translation that it used
     first_figure: str = ""  # the name of the figure that opens the page
-    first_topics: Sequence[str] = ()  # the keys of the topics that it would have among the opening findings
+    first_topics: Sequence[str] = ()  # the keys of the topics to prefer for the main findings, best first
     too_small: str = ""  # why it has no verdicts, if it has none
 
     @property
-    def findings(self) -> list["Finding"]:
-        return [] if self.too_small else candidates(self.sections, self.first_topics)
+    def findings(self) -> list[MainFinding]:
+        """The candidates for the main findings, best first: one for each topic that was not skipped."""
+        if self.too_small:
+            return []
+        findings = []
+        for topic, answer in self.sections:
+            if claims := [claim for claim in answer.claims if claim.verdict != Verdict.SKIPPED]:
+                main = next((claim for claim in claims if claim.plain), claims[0])
+                dissent = [claim for claim in claims if claim.verdict not in (main.verdict, Verdict.UNTESTED)]
+                findings.append(MainFinding(topic, main, dissent))
+        places = {key: place for place, key in enumerate(self.first_topics)}
+        return sorted(findings, key=lambda finding: places.get(finding.topic.key, len(places)))
 
     def figures_of(self, topic: Topic[Any], answer: Answer) -> list[str]:
         own = [name for name, picture in self.pictures.items() if picture.topic == topic.key]
@@ -75,61 +97,24 @@ def page(chapters: Sequence[Chapter], provenance: Provenance, citation: str | No
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        finalize=_unbroken,
+        finalize=_with_unbreakable_spaces,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     hashes = {path: digest for chapter in chapters for path, digest in chapter.hashes.items()}
     credits = {source for chapter in chapters for source, is_used in chapter.credits.items() if is_used}
-    findings = opening({chapter.key: chapter.findings for chapter in chapters})
+    findings = main_findings({chapter.key: chapter.findings for chapter in chapters})
     return environment.get_template("page.html").render(
         chapters=chapters, findings=findings, provenance=provenance, hashes=hashes, credits=credits, citation=citation
     )
 
 
-def _unbroken(value: object) -> object:
-    """Keep `p = 0.01` on one line."""
-    return re.sub(r"(?<=[pθ]) ([=<]) ", "\u00a0\\1\u00a0", value) if type(value) is str else value
-
-
-FINDINGS = 5
-
-
-@dataclass(frozen=True)
-class Finding:
-    topic: Topic[Any]
-    claim: Claim
-    dissent: Sequence[Claim]  # the topic's other claims, where their verdict differs
-
-
-def candidates(sections: Sequence[tuple[Topic[Any], Answer]], first: Sequence[str]) -> list[Finding]:
-    """A finding for each topic that was not skipped. The topics whose keys are in `first` lead, in that order."""
-    findings = []
-    for topic, answer in sections:
-        if claims := [claim for claim in answer.claims if claim.verdict != Verdict.SKIPPED]:
-            main = next((claim for claim in claims if claim.plain), claims[0])
-            dissent = [claim for claim in claims if claim.verdict not in (main.verdict, Verdict.UNTESTED)]
-            findings.append(Finding(topic, main, dissent))
-    places = {key: place for place, key in enumerate(first)}
-    return sorted(findings, key=lambda finding: places.get(finding.topic.key, len(first)))
-
-
-def opening(by_study: Mapping[str, Sequence[Finding]]) -> dict[str, Sequence[Finding]]:
-    """The studies take turns until there are five findings."""
+def main_findings(by_study: Mapping[str, Sequence[MainFinding]]) -> dict[str, Sequence[MainFinding]]:
+    """Take one candidate from each study in turn, until there are five."""
     turns = itertools.zip_longest(*([study] * len(findings) for study, findings in by_study.items()))
-    taken = [study for turn in turns for study in turn if study][:FINDINGS]
+    taken = [study for turn in turns for study in turn if study][:MAIN_FINDINGS]
     return {study: findings[: taken.count(study)] for study, findings in by_study.items()}
 
 
-def shortfall(sizes: Mapping[str, tuple[float, int]]) -> str:
-    """Why a run is too small for verdicts, or nothing. `sizes` has what the run has and the least that it needs."""
-    short = [f"{size:,.0f} {noun}, of {least:,} needed" for noun, (size, least) in sizes.items() if size < least]
-    return f"It has {'; and '.join(short)}." if short else ""
-
-
-def without_verdicts(answer: Answer) -> Answer:
-    """The words of a finding assert as much as its verdict does, so they go too. The tables keep the numbers."""
-    kept, finding = (Verdict.SKIPPED, Verdict.UNTESTED), "This run is too small to judge."
-    claims = [
-        claim if claim.verdict in kept else Claim(claim.subject, Verdict.WITHHELD, finding) for claim in answer.claims
-    ]
-    return replace(answer, claims=claims)
+def _with_unbreakable_spaces(value: object) -> object:
+    """Keep `p = 0.01` and `θ = 0` on one line."""
+    return re.sub(r"(?<=[pθ]) ([=<]) ", "\u00a0\\1\u00a0", value) if type(value) is str else value

@@ -1,33 +1,32 @@
-"""The look that all figures share, and how one becomes a file."""
+"""The style and the layouts that all figures share, and saving a figure as a file."""
 
 import io
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
-from glotlab.report.display_names import DEFAULT
-from glotlab.report.png import Pixels, small_png
+from glotlab.report.display_names import DEFAULT_FONT
 from glotlab.report.point_labels import place_labels
 
-# From Okabe and Ito's palette, which is safe for readers with colour blindness. Languages have theirs in `looks`.
+# From Okabe and Ito's palette, which is safe for readers with colour blindness. `order_plots` colours languages.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
 SERIES = [(BLUE, "o"), (ORANGE, "s"), (INK, "^"), (GREEN, "D"), (PINK, "v")]
 BASELINE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1, "label": "no features"}
-WIDTH, DPI = 10.0, 150  # inches, which the page shows at two thirds of the pixels
-PANELS_ACROSS, MANY_PANELS = 5, 20  # Beyond that many, a row takes one more.
+WIDTH, DPI = 10.0, 150  # The width is in inches. The page scales an image to two thirds of its pixels.
+PANELS_ACROSS, MANY_PANELS = 5, 20  # With more than MANY_PANELS, a row holds one more.
 TITLE_HEIGHT, NOTE_LINE = 0.4, 0.16  # inches
 
 mpl.rcdefaults()  # A user's matplotlibrc would otherwise change the committed files.
@@ -59,14 +58,11 @@ mpl.rc("ytick", labelsize=8, color=GREY, labelcolor=INK)
 
 @dataclass(frozen=True)
 class Drawing:
+    """A figure with its caption."""
+
     figure: Figure
     title: str
-    note: str  # what a reader needs in order not to misread it
-
-    @cached_property
-    def pixels(self) -> Pixels:
-        """The figure alone, without the title and the note."""
-        return _pixels(self.figure)
+    note: str  # the caveats that a reader needs
 
 
 def canvas(height: float, width: float = WIDTH) -> Figure:
@@ -74,11 +70,12 @@ def canvas(height: float, width: float = WIDTH) -> Figure:
 
 
 def row(figure: Figure, count: int, *, shared: bool = False, widths: Sequence[float] | None = None) -> list[Axes]:
+    """One row of axes. With `shared`, they have one y axis."""
     return list(figure.subplots(1, count, sharey=shared, width_ratios=widths, squeeze=False).flat)
 
 
 def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
-    """A small panel for each title, in rows, all on one scale."""
+    """A small panel for each title, in rows, all with the same y axis."""
     across = min(PANELS_ACROSS + (len(titles) > MANY_PANELS), len(titles))
     down = math.ceil(len(titles) / across)
     figure = canvas(1.9 * down + 0.7, min(WIDTH, 4 + 2 * across))
@@ -86,7 +83,7 @@ def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
     letters = round(11 * figure.get_figwidth() / across) + 2
     for unused in axes[len(titles) :]:
         unused.remove()
-    for ax in axes[: len(titles) - across]:  # Only the panel at the foot of a column names its x axis.
+    for ax in axes[: len(titles) - across]:  # Only the bottom panel of a column labels its x axis.
         ax.xaxis.label.set_visible(False)
         ax.xaxis.set_label_coords(0, 0)  # Otherwise every draw measures the ticks to place it.
     for ax, title in zip(axes, titles, strict=False):
@@ -97,6 +94,7 @@ def panels(titles: Sequence[str], measure: str) -> tuple[Figure, list[Axes]]:
 
 
 def legend(figure: Figure, handles: Sequence[Artist]) -> None:
+    """One legend below the whole figure, which grows if the legend needs several rows."""
     labels = [str(handle.get_label()) for handle in handles]
     widths = [0.5 + 0.07 * len(label) for label in labels]  # inches, roughly
     columns = len(labels) if sum(widths) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(widths)))
@@ -112,7 +110,7 @@ def legend_below(ax: Axes, columns: int, drop: float = 0.07) -> None:
 def dot_plot(
     ax: Axes, names: Sequence[str], series: Mapping[str, ArrayLike], baseline: ArrayLike | None = None
 ) -> None:
-    """Draw a line for each name, with a dot for each series. Squares are hollow, so that they hide no equal value."""
+    """Draw a row for each name, with a dot for each series. Squares are hollow, so that they hide no equal value."""
     places = range(len(names))
     for (colour, marker), (label, values) in zip(SERIES, series.items(), strict=False):
         face, size = ("none", 40) if marker == "s" else (colour, 18)
@@ -132,14 +130,24 @@ def jitter(count: int) -> np.ndarray:
 
 
 def render(drawing: Drawing, kind: str = "png") -> bytes:
-    """A PNG shows the title and the note. A PDF or SVG gets its caption from a paper, and has them as metadata."""
-    if kind == "png":
-        pixels = np.vstack([_title_band(drawing), drawing.pixels, _note_band(drawing)])
-        return small_png(pixels, {"Title": drawing.title, "Description": drawing.note})
-    _fix_layout(drawing.figure)
-    note, date = {"pdf": ("Subject", "CreationDate"), "svg": ("Description", "Date")}[kind]
+    """Save the figure as png, pdf, svg or webp. The same drawing always gives the same bytes.
+
+    A PNG stands alone, so it shows the title and the note. A PDF or an SVG is for a paper, which gives it a caption,
+    and has them only as metadata. A WebP is for the report's page: it is lossless, and under half the size of a PNG.
+    """
+    figure, title, note = drawing.figure, drawing.title, drawing.note
+    _fix_layout(figure)
+    formats: dict[str, dict[str, Any]] = {
+        "png": {"metadata": {"Title": title, "Description": note, "Software": None}},
+        "pdf": {"metadata": {"Title": title, "Subject": note, "CreationDate": None}},
+        "svg": {"metadata": {"Title": title, "Description": note, "Date": None}},
+        "webp": {"pil_kwargs": {"lossless": True}},
+    }
+    caption, area = _add_caption(drawing) if kind == "png" else ([], None)
     content = io.BytesIO()
-    drawing.figure.savefig(content, format=kind, metadata={"Title": drawing.title, note: drawing.note, date: None})
+    figure.savefig(content, format=kind, bbox_inches=area, **formats[kind])
+    for text in caption:
+        text.remove()
     return content.getvalue()
 
 
@@ -154,24 +162,13 @@ def _fix_layout(figure: Figure) -> None:
             place_labels(ax)
 
 
-def _pixels(figure: Figure) -> Pixels:
-    _fix_layout(figure)
-    agg = FigureCanvasAgg(figure)
-    agg.draw()  # type: ignore[no-untyped-call]
-    return np.asarray(agg.buffer_rgba())  # type: ignore[no-untyped-call]
-
-
-def _title_band(drawing: Drawing) -> Pixels:
-    width = drawing.figure.get_figwidth()
-    band, size = Figure((width, TITLE_HEIGHT), DPI), min(12, 100 * width / len(drawing.title))
-    band.text(0.05 / width, 0.13 / TITLE_HEIGHT, drawing.title, size=size, weight="bold", family=DEFAULT)
-    return _pixels(band)
-
-
-def _note_band(drawing: Drawing) -> Pixels:
-    width = drawing.figure.get_figwidth()
+def _add_caption(drawing: Drawing) -> tuple[list[Text], Bbox]:
+    """Write the title above the figure's edge and the note below it. Return them, and the area to save in inches."""
+    figure = drawing.figure
+    width, height = figure.get_size_inches()
+    left, title_size = 0.05 / width, min(12, 100 * width / len(drawing.title))
+    title = figure.text(left, 1 + 0.13 / height, drawing.title, size=title_size, weight="bold", family=DEFAULT_FONT)
     lines = textwrap.wrap(drawing.note, round(14.5 * width))
-    height = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10
-    band = Figure((width, height), DPI)
-    band.text(0.05 / width, 1 - 0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
-    return _pixels(band)
+    note = figure.text(left, -0.08 / height, "\n".join(lines), size=8.5, color="#555555", va="top")
+    note_height = math.ceil(10 * NOTE_LINE * (len(lines) + 1)) / 10  # A tenth of an inch is a whole number of pixels.
+    return [title, note], Bbox.from_extents(0, -note_height, width, height + TITLE_HEIGHT)

@@ -38,13 +38,13 @@ CELL_WIDTH, HEADER_WIDTH, ROWS_ON_A_PAGE = 28, 11, 45  # LaTeX wraps text that h
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files
+    name: str  # the stem of its files in plots/tables
     title: str
     frame: pd.DataFrame
     note: str = ""
-    headers: Mapping[str, str] = field(default_factory=dict)  # for readers, where one differs from the CSV file's
-    remarks: Collection[str] = ()  # Columns that speak of this run's settings, and so have no place in a paper.
-    names: Mapping[str, str] = field(default_factory=dict)  # The chapter sets these: each language's, by its code.
+    headers: Mapping[str, str] = field(default_factory=dict)  # column name → its header on the page and in LaTeX
+    not_in_latex: Collection[str] = ()  # columns about this run's settings, which a paper does not need
+    names: Mapping[str, str] = field(default_factory=dict)  # language code → name; the chapter sets it
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -55,18 +55,18 @@ class Table:
         return [column.dtype.kind in "iuf" for _, column in self.frame.items()]
 
     def cells(self) -> list[tuple[str, ...]]:
-        return list(zip(*(_texts(str(name), column) for name, column in self.frame.items()), strict=True))
+        return list(zip(*(_cell_texts(str(name), column) for name, column in self.frame.items()), strict=True))
 
     def csv(self) -> str:
-        """Programs read this file, so a language has its code there, and its name in a last column."""
+        """The CSV file is for programs, so it has each language's code, and its name in an added last column."""
         frame, codes = self.frame, {name: code for code, name in self.names.items()}
         if codes and (column := next((name for name in LANGUAGE_COLUMNS if name in frame), None)):
             frame = frame.assign(**{column: frame[column].map(codes).fillna(frame[column]), "Name": frame[column]})
         return escape_formulas(frame).to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
     def latex(self) -> str:
-        """Only the tabular, for the user's own float and caption."""
-        table = replace(self, frame=self.frame.drop(columns=list(self.remarks), errors="ignore"))
+        """A bare `tabular` or `longtable`. The user adds the float and the caption."""
+        table = replace(self, frame=self.frame.drop(columns=list(self.not_in_latex), errors="ignore"))
         cells, header = table.cells(), table.header
         widths = [max(map(len, column), default=0) for column in zip(*cells or [header], strict=True)]
         wrapped = sum(width > CELL_WIDTH for width in widths)
@@ -99,7 +99,7 @@ def _escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(LATEX)))
 
 
-def _texts(name: str, column: pd.Series) -> list[str]:
+def _cell_texts(name: str, column: pd.Series) -> list[str]:
     if column.dtype.kind in "iu":
         return [f"{cell:,}" for cell in column]
     if column.dtype.kind != "f":

@@ -1,8 +1,8 @@
-"""A topic of the report, its answer, and the rules by which a number becomes a verdict."""
+"""A topic of the report and its answer, with the rules that turn statistics into verdicts and the words for them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from types import ModuleType
 from typing import Any, Generic, TypeVar
@@ -16,7 +16,7 @@ from glotlab.report.tables import Table
 from glotlab.report.wording import LEVEL, probability
 
 Run = TypeVar("Run")
-Figures = Iterator[tuple[str, Drawing]]  # Each figure comes with the name of its files.
+Figures = Iterator[tuple[str, Drawing]]  # Each figure comes with the stem of its files.
 
 
 class Verdict(StrEnum):
@@ -33,18 +33,18 @@ class Verdict(StrEnum):
 class Claim:
     subject: str  # the learner, the model or the view
     verdict: Verdict
-    finding: str  # It also stands in the summary, so it must be true on its own.
+    finding: str  # The page's summary shows it without `detail`, so it must be true on its own.
     detail: str = ""
-    plain: str = ""  # The finding for the page's opening, in words that need no definition.
+    plain: str = ""  # The finding without technical terms, for the top of the page, where they are not yet defined.
 
 
 @dataclass(frozen=True)
 class Answer:
     claims: Sequence[Claim]
-    uncertainty: str
+    uncertainty: str  # how the claims were tested, and what the test leaves out
     tables: Sequence[Table] = ()
     scale: str = ""  # the size of the experiment, if it is not that of the whole study
-    see: Sequence[str] = ()  # the names of other topics' figures that also bear on this answer
+    see: Sequence[str] = ()  # the names of other topics' figures that are also relevant
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,16 @@ def skipped(subject: str, reason: str) -> Claim:
     return Claim(subject, Verdict.SKIPPED, f"This run left it out: {reason}.")
 
 
+def unanswered(reason: str) -> Answer:
+    """The answer of a topic whose whole experiment was skipped."""
+    return Answer([skipped("", reason)], "")
+
+
+# From statistics to verdicts
+
+
 def by_test(p: float, direction: float = 1) -> Verdict:
+    """Judge a p-value. `direction` is positive if the effect is the one asked about, and negative if it is opposite."""
     if not (p < LEVEL and direction):
         return Verdict.OPEN
     return Verdict.YES if direction > 0 else Verdict.OPPOSITE
@@ -87,17 +96,51 @@ def by_count(low: "pd.Series[float]", high: "pd.Series[float]") -> Verdict:
     return Verdict.PARTLY if bdtrc(above - 1, total, LEVEL / 2) < LEVEL else Verdict.OPEN
 
 
-def checked(verdict: Verdict, *checks: Verdict) -> Verdict:
-    """A verdict that a second look at the same question does not bear out holds only in part."""
-    if all(check == verdict for check in checks):
-        return verdict
-    if Verdict.YES in (verdict, *checks):
-        return Verdict.OPEN if Verdict.OPPOSITE in (verdict, *checks) else Verdict.PARTLY
-    return Verdict.OPEN
+def combined(*verdicts: Verdict) -> Verdict:
+    """Combine several tests of one question. A yes that another test leaves open becomes "Partly"."""
+    if len(set(verdicts)) == 1:
+        return verdicts[0]
+    return Verdict.PARTLY if Verdict.YES in verdicts and Verdict.OPPOSITE not in verdicts else Verdict.OPEN
+
+
+# Wording that several topics share
+
+NO_TEST = "A description, with no test."
+# How one model compares with another.
+COMPARATIVE = {Verdict.YES: "better", Verdict.OPEN: "not shown to be better", Verdict.OPPOSITE: "worse"}
+# What becomes of a difference when the test is repeated with a confound removed.
+UNDER_CONTROL = {Verdict.YES: "remains", Verdict.OPEN: "is no longer shown", Verdict.OPPOSITE: "is reversed"}
+
+
+def unsettled(effect: str) -> str:
+    return f"{effect} is neither shown nor ruled out"
 
 
 def power_caveat(least_p: float, sample: str) -> str:
-    """A warning if the test's least possible p is not significant, and otherwise nothing."""
+    """A warning if even the test's smallest possible p is not significant, and otherwise an empty string."""
     if least_p < LEVEL:
         return ""
     return f"With {sample}, p cannot fall below {probability(min(least_p, 1))}, so this test could show nothing."
+
+
+# What a chapter does to every answer
+
+
+def shortfall(sizes: Mapping[str, tuple[float, int]]) -> str:
+    """Why a run is too small for verdicts, or an empty string. `sizes` maps a noun to (actual size, minimum)."""
+    short = [f"{size:,.0f} {noun}, of {least:,} needed" for noun, (size, least) in sizes.items() if size < least]
+    return f"It has {'; and '.join(short)}." if short else ""
+
+
+def completed(answer: Answer, names: Mapping[str, str], scale: str, *, too_small: bool) -> Answer:
+    """Give the answer its languages' names and the study's scale, and withhold its verdicts if the run is too small.
+
+    The sentences of a claim are withheld with its verdict, since they assert as much. The tables keep the numbers.
+    """
+    claims = []
+    for claim in answer.claims:
+        if too_small and claim.verdict not in (Verdict.SKIPPED, Verdict.UNTESTED):
+            claim = Claim(claim.subject, Verdict.WITHHELD, "This run is too small to judge.")
+        claims.append(claim)
+    tables = [replace(table, names=names) for table in answer.tables]
+    return replace(answer, claims=claims, tables=tables, scale=answer.scale or scale)

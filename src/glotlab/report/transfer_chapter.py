@@ -1,4 +1,4 @@
-"""Put the transfer topics together: as a chapter, as headline metrics, and as one table beside the paper's figures."""
+"""Assemble the transfer chapter, the study's headline metrics, and the comparison with the paper."""
 
 import math
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ import pandas as pd
 
 from glotlab.plugins import entries
 from glotlab.report import transfer_topics
-from glotlab.report.page import Chapter, shortfall, without_verdicts
+from glotlab.report.page import Chapter
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import topics_in
-from glotlab.report.transfer_run import BELOW_CHANCE, Scope, TransferRun
+from glotlab.report.topic import completed, shortfall, topics_in
+from glotlab.report.transfer_run import ATLAS, BELOW_CHANCE, Scope, TransferRun
 from glotlab.report.wording import exact, joined
 
 TOPICS = topics_in(transfer_topics)
@@ -34,31 +34,30 @@ HEADLINE = {
     "no_features_ndcg3": "lolo/no_features_ndcg3",
     "shuffled_profiles_p": "controls/shuffled_profiles_typology_p",
 }
-# Metrics with these prefixes chose settings or features by the scores that they report.
+# Metrics with these prefixes come from a search over settings or features on the test folds.
 SEARCHED = ("tuning/", "controls/shuffled_wals", "selection/global", "selection/other_folds", "selection/budget")
 # Metrics with these prefixes use the forest that the paper tuned on ATLAS.
 INHERITED = ("lolo/tuned_forest", "holdout/", "controls/", "selection/")
 
 
 def transfer_chapter(run: TransferRun, trees: int, resamples: int) -> Chapter:
-    """In a topic's `paper`, "{<experiment>/<metric>}" stands for the paper's figure as some topic has it."""
-    figures = {name: exact(x) for rows in COMPARED for name, x in rows.paper.items() if x is not None}
+    """In a topic's `paper`, "{<experiment>/<metric>}" is replaced by the paper's value from `COMPARED`."""
+    papers_values = {name: exact(x) for rows in COMPARED for name, x in rows.paper.items() if x is not None}
     too_small = shortfall({"trees in a forest": (trees, MIN_TREES), "resamples": (resamples, MIN_RESAMPLES)})
-    sections, scale, run = [], run.scale, run.named()
+    sections, run = [], run.named()
     for topic in TOPICS:
-        answer, paper = topic.answer(run), topic.paper.format_map(figures)
+        paper = topic.paper.format_map(papers_values)
         if "{" in topic.paper and not run.scope.is_atlas:
             paper = "Does not apply to your table."
-        tables = [replace(table, names=run.names) for table in answer.tables]
-        answer = replace(answer, scale=answer.scale or scale, tables=tables)
-        sections.append((replace(topic, paper=paper), without_verdicts(answer) if too_small else answer))
+        answer = completed(topic.answer(run), run.names, run.scale, too_small=bool(too_small))
+        sections.append((replace(topic, paper=paper), answer))
     return Chapter(
-        "transfer",
-        "Transfer",
-        "transfer.html",
-        _scale(run),
-        sections,
-        _comparison(run),
+        key="transfer",
+        title="Transfer",
+        introduction="transfer.html",
+        scale=_scale_paragraph(run),
+        sections=sections,
+        comparison=_comparison_table(run),
         first_figure="matrix",
         first_topics=FIRST_TOPICS,
         too_small=too_small,
@@ -66,14 +65,14 @@ def transfer_chapter(run: TransferRun, trees: int, resamples: int) -> Chapter:
 
 
 def headline(run: TransferRun) -> dict[str, float]:
-    """The tuned forest's figures, each with the baseline's beside it. What was skipped is absent."""
+    """The tuned forest's main metrics, each with the baseline's. Skipped metrics are absent."""
     metrics = run.metrics
     return {shown: metrics[name] for shown, name in HEADLINE.items() if name in metrics}
 
 
 def beside_the_paper(run: TransferRun) -> pd.DataFrame:
-    """`note` says why a figure is absent, or is not comparable with the paper's or the baseline's."""
-    return pd.DataFrame(_rows(run)).assign(orientation=run.scope.orientation, features=run.scope.features)
+    """A row for each metric in `COMPARED`. The column `note` says why a value is absent or not comparable."""
+    return pd.DataFrame(_comparison_rows(run)).assign(orientation=run.scope.orientation, features=run.scope.features)
 
 
 def plot_table(run: TransferRun) -> pd.DataFrame:
@@ -82,24 +81,24 @@ def plot_table(run: TransferRun) -> pd.DataFrame:
     return new_target[["source", "target", "score", "predicted"]]
 
 
-def _scale(run: TransferRun) -> str:
-    """What a reader must know before comparing any answer with the paper's."""
+def _scale_paragraph(run: TransferRun) -> str:
+    """Describe this run's score table, and how it differs from the paper's."""
     pairs = run.found["lolo"].tables["accuracy"].query("model == 'tuned_forest'").set_index("view")["pairs"]
-    own = f"This run has {run.scale}"
+    own = f"This run has {run.scale}."
     if not run.scope.is_atlas:
         return f"{own} The paper's values are about ATLAS, and do not apply. Scores are negated if lower is better."
     transposed = "This run follows the labels, so its sources are the paper's targets."
     guide = f"The paper's values, from {PAPER_SCOPE.features} features, are only a guide."
     return joined(
-        f"{own} ATLAS (Longpre et al.) scores transfer in bilingual pretraining. It measured {pairs['measured']:,} of "
-        "these pairs, and estimated the others with a model of its own. The text of its figure labels the rows as "
-        "targets, and the paper takes them as sources. We had only that text, so the direction is not certain.",
+        f"{own} {ATLAS}. It measured {pairs['measured']:,} of these pairs, and estimated the others with a model of "
+        "its own. The text of its figure labels the rows as targets, and the paper takes them as sources. We had only "
+        "that text, so the direction is not certain.",
         transposed if run.scope.orientation == "figure" else "",
         guide if run.scope != PAPER_SCOPE else "",
     )
 
 
-def _comparison(run: TransferRun) -> Table:
+def _comparison_table(run: TransferRun) -> Table:
     rows, is_atlas = beside_the_paper(run), run.scope.is_atlas
     if not is_atlas:
         rows = rows.dropna(subset="this_run")
@@ -114,10 +113,10 @@ def _comparison(run: TransferRun) -> Table:
         "A metric named a/b is the key b in data/a/metrics.json.",
         run.baseline_note,
     )
-    return Table("transfer_paper", title, frame, note, remarks=["Absent"])
+    return Table("transfer_paper", title, frame, note, not_in_latex=["Absent"])
 
 
-def _rows(run: TransferRun) -> Iterator[dict[str, object]]:
+def _comparison_rows(run: TransferRun) -> Iterator[dict[str, object]]:
     metrics, is_atlas = run.metrics, run.scope.is_atlas
     differs = is_atlas and run.scope != PAPER_SCOPE
     for rows in COMPARED:
@@ -152,7 +151,7 @@ def _nested(name: str) -> str:
 
 
 def _why_absent(name: str, run: TransferRun) -> str:
-    """A skip explains a metric if its id begins the metric's name, or is the name of the whole experiment."""
+    """Why a metric has no value. A skip applies if its id is a prefix of the metric, or is the experiment's name."""
     experiment, metric = name.split("/")
     if metric in run.found[experiment].metrics:
         return "undefined, since the scores or the predictions do not vary"

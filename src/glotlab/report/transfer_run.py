@@ -1,4 +1,4 @@
-"""All that the transfer study found, and the sentences that its topics share."""
+"""The results of the transfer study as its topics receive them, and the sentences that those topics share."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from glotlab.report.topic import Verdict, by_interval, power_caveat
 from glotlab.report.wording import count, interval, joined, listed, number, signed, words
 
 VIEWS = {"pooled": "Pooled", "new_target": "New target", "new_source": "New source"}
-DESCRIPTION = "A description, with no test or interval."
+ATLAS = "ATLAS (Longpre et al.) scores transfer in bilingual pretraining"
 BOOTSTRAP = (
     "Intervals come from resampling languages, as sources and as targets, with the same draws for both sides of a "
     "difference. The models are not refitted, so the variation of training is left out."
@@ -38,7 +38,7 @@ WITHOUT_TYPOLOGY = [
 
 
 class Compared(NamedTuple):
-    """Rows of the table that sets this run beside the paper of Harmsen et al.
+    """Rows of the table that compares this run with the paper of Harmsen et al.
 
     `paper` maps "<experiment>/<metric>" to their figure, or to None for a metric that only we report. They use both
     databases and `orientation: paper`. Their metadata are our `blank_metadata`, and their families our `wals_family`.
@@ -51,7 +51,7 @@ class Compared(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """What a run's figures are about."""
+    """Which score table a run used, and how many typological features."""
 
     orientation: str  # figure, paper, or own for the user's table
     features: int
@@ -67,17 +67,19 @@ class Scope:
 
 @dataclass(frozen=True)
 class TransferRun:
+    """Everything that the transfer topics read."""
+
     found: Mapping[str, Findings]  # by experiment
     scope: Scope
     names: Names = field(default_factory=dict)
 
     def named(self) -> "TransferRun":
-        """The run as topics see it, with each language's name in the place of its code."""
+        """The run as topics see it, with the languages' names in place of their codes."""
         columns = dict.fromkeys(["source", "target", "hidden"], self.names)
         return replace(self, found=all_renamed(self.found, columns))
 
     def for_figures(self) -> "TransferRun":
-        """The same, with only such names as a font can draw."""
+        """Like `named`, but replacing the names that no font can draw."""
         return replace(self, names=drawable_names(self.names)).named()
 
     @property
@@ -88,7 +90,7 @@ class TransferRun:
     @property
     def scale(self) -> str:
         pairs = self.found["lolo"].tables["accuracy"].query("view == 'pooled'")["pairs"].max()
-        return f"{count(self.languages_in('pooled'), 'language')} and {count(pairs, 'directed pair')}: {self.scope}."
+        return f"{count(self.languages_in('pooled'), 'language')} and {count(pairs, 'directed pair')}: {self.scope}"
 
     @property
     def tuning_note(self) -> str:
@@ -96,10 +98,14 @@ class TransferRun:
 
     @property
     def baseline_note(self) -> str:
-        """A warning, if the baseline is so bad in some view that a model which has learnt nothing can lead it."""
+        """A warning if the baseline's ρ is negative in some view, where even a useless model would beat it."""
         rho = self.found["lolo"].tables["accuracy"].groupby("view")["no_features_rho"].first()
         views = [name.lower() for view, name in VIEWS.items() if rho[view] < 0]
         return f"In the {listed(views)} {'views' if len(views) > 1 else 'view'} {BELOW_CHANCE}." if views else ""
+
+    @property
+    def chance_note(self) -> str:
+        return f"A random ranking has an NDCG@3 of {number(self.found['lolo'].metrics['random_ndcg3'])}."
 
     @property
     def forest_title(self) -> str:
@@ -113,28 +119,12 @@ class TransferRun:
             yield "Forest, nested tuning", self.found["nested"], "typology"
 
     def languages_in(self, view: str) -> int:
-        """How many languages an interval in this view rests on."""
+        """How many languages the bootstrap resamples in this view."""
         ends = {"new_target": ["target"], "new_source": ["source"]}.get(view, ["source", "target"])
         return len(set(self.found["lolo"].tables["predictions"][ends].to_numpy().ravel()))
 
-    def on_measured_cells(self, view: str, rho: float) -> str:
-        """A forest's ρ on the cells that ATLAS measured, beside the baseline's and that of a simpler model as good."""
-        rows = self.found["lolo"].tables["accuracy"].query("view == @view").set_index("model")
-        simpler = self.as_good_without_typology(rows["rho"].drop("no_features", errors="ignore"), rho)
-        return (
-            f"On the {count(rows['pairs'].max(), 'cell')} that ATLAS measured and did not estimate, "
-            f"ρ is {number(rho)}, against {number(rows['no_features_rho'].iloc[0])} with no features"
-            + (f" and {simpler}." if simpler else ".")
-        )
-
-    @staticmethod
-    def as_good_without_typology(by_model: "pd.Series[float]", own: float) -> str:
-        """The best model that knows no typology with its figure, if that is at least as high as `own`."""
-        rivals = by_model.reindex(WITHOUT_TYPOLOGY).dropna()
-        return f"{number(rivals.max())} for {rival_name(str(rivals.idxmax()))}" if rivals.max() >= own else ""
-
     def note(self, *sentences: str) -> str:
-        """The note of a figure, which ends by saying what run it shows."""
+        """A figure's note: the sentences, and then the run's scope."""
         return joined(*sentences, f"This run: {self.scope}.")
 
 
@@ -149,14 +139,20 @@ def rival_name(model: str) -> str:
     return RIVALS.get(model, f"the {words(model)} baseline")
 
 
+def as_good_without_typology(by_model: "pd.Series[float]", own: float) -> str:
+    """The value and the name of the best model that uses no typology, if that value is at least `own`."""
+    rivals = by_model.reindex(WITHOUT_TYPOLOGY).dropna()
+    return f"{number(rivals.max())} for {rival_name(str(rivals.idxmax()))}" if rivals.max() >= own else ""
+
+
 def by_lead(
     lead: float, low: float, high: float, rival: str, languages: int, skill: float, better: int = 1
 ) -> tuple[Verdict, str]:
-    """Judge a model's lead over a rival. `better` is −1 for a measure in which less is better.
+    """Judge a model's lead over a rival by its 95% interval, and say the verdict in a sentence.
 
-    `skill` is the low end of the model's own correlation with the scores.
-    Hiding a language moves the training mean away from it, so on pure noise a baseline correlates negatively, and a
-    model that has learnt nothing can lead it.
+    `better` is −1 for a measure in which less is better. `skill` is the lower bound of the model's own correlation with
+    the scores, and a yes needs it to be positive. That is because hiding a language moves the training mean away from
+    it, so on pure noise a baseline correlates negatively, and a model that has learnt nothing can beat it.
     """
     if math.isnan(lead):
         return Verdict.OPEN, f"It cannot be compared with {rival}, since the scores or a prediction do not vary."
@@ -164,10 +160,8 @@ def by_lead(
     if languages < MIN_LANGUAGES:
         return Verdict.OPEN, f"Against {rival} {difference}, on too few languages ({languages}) for an interval."
     says = {Verdict.YES: "It beats", Verdict.OPPOSITE: "It falls short of"}
-    verdict, outcome = (
-        by_interval(*sorted([better * low, better * high])),
-        f"{rival}: {difference} ({interval(low, high)}).",
-    )
+    verdict = by_interval(*sorted([better * low, better * high]))
+    outcome = f"{rival}: {difference} ({interval(low, high)})."
     if verdict == Verdict.YES and not skill > 0:
         return Verdict.OPEN, f"It is not shown to correlate with the scores at all, although it leads {outcome}"
     return verdict, f"{says.get(verdict, 'It is not shown to differ from')} {outcome}"

@@ -1,13 +1,14 @@
-"""Numbers and lists as they stand in a sentence. Rounding never changes a sign, or the side of a threshold."""
+"""Format numbers and lists for sentences. Rounding never changes a sign, or which side of 0.05 a p-value is on."""
 
 import math
 import unicodedata
 from collections.abc import Iterable
 
-LEVEL = 0.05
+LEVEL = 0.05  # the significance level of every test
 
 
 def number(x: float, decimals: int = 2) -> str:
+    """A rounded number. One that would round to zero gets more decimals."""
     if math.isnan(x):
         return "undefined"
     if abs(x) >= 1e6 or 0 < abs(x) < 1e-5:
@@ -22,7 +23,7 @@ def signed(x: float, decimals: int = 2) -> str:
 
 
 def exact(x: float) -> str:
-    """A value of a parameter, such as θ."""
+    """A number with no fixed count of decimals, for the value of a parameter such as θ."""
     return f"{x + 0.0:g}".replace("-", "−")
 
 
@@ -45,13 +46,14 @@ def interval(low: float, high: float, decimals: int = 2) -> str:
 
 
 def extent(values: Iterable[float], decimals: int | None = 2) -> str:
-    """The range, as "0.10 to 0.25". With `decimals=None` the ends are written as values of a parameter."""
+    """The range, as "0.10 to 0.25". With `decimals=None` the ends are written by `exact`."""
     known = [x for x in values if not math.isnan(x)] or [math.nan]
     ends = (exact(x) if decimals is None else number(x, decimals) for x in (min(known), max(known)))
     return " to ".join(dict.fromkeys(ends))
 
 
 def span(counts: Iterable[int]) -> str:
+    """The range of whole numbers, as "500 to 1,600"."""
     sizes = sorted(map(int, counts))
     return " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))
 
@@ -61,7 +63,7 @@ def count(n: float, noun: str, plural: str = "") -> str:
 
 
 def isolated(name: object) -> str:
-    """A user's name for something, in Unicode isolates if it is right-to-left and would reorder the text beside it."""
+    """Wrap a right-to-left name in Unicode isolates, so that it does not reorder the text around it."""
     return f"\u2068{name}\u2069" if is_right_to_left(str(name)) else str(name)
 
 
@@ -75,18 +77,20 @@ def listed(items: Iterable[str], link: str = "and") -> str:
 
 
 def joined(*sentences: str) -> str:
+    """Join the sentences that are not empty."""
     return " ".join(filter(None, sentences))
 
 
-def names(items: Iterable[object]) -> str:
+def listed_names(items: Iterable[object]) -> str:
+    """List names that come from the user, and so may be right-to-left."""
     return listed(map(isolated, items))
 
 
 def words(key: object) -> str:
-    """One of our own keys, as words."""
+    """An identifier such as `wals_forest` as text: "WALS forest"."""
     return str(key).replace("_", " ").replace("wals", "WALS").replace("grambank", "Grambank").replace("uriel", "URIEL")
 
 
 def in_sentence(title: str) -> str:
-    """A name without its capital, unless it is an abbreviation such as LSTM."""
+    """Lower-case a title for use inside a sentence, unless it is an abbreviation such as LSTM."""
     return title.lower() if title == title.capitalize() else title

@@ -1,1 +1,5 @@
-"""A file for each topic of the word-order study, with its `TOPICS` and its rows in the `comparison` with the paper."""
+"""The topics of the word-order study. Each file defines `TOPICS`, and may define `comparison(run)`.
+
+`comparison` yields the file's rows of the table that compares this run with the paper. A new file here is found
+automatically. `glotlab.report.transfer_topics` has a worked example.
+"""

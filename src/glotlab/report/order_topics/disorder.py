@@ -1,4 +1,4 @@
-"""The main curve: the extra surprisal ΔS as word order is disturbed."""
+"""What a disturbed word order costs: the main curve of ΔS against θ, the cost per sentence, and which words bear it."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,19 @@ from glotlab.learners.registry import LEARNERS
 from glotlab.order.breakdown import END
 from glotlab.order.curves import by_theta, extended_theta
 from glotlab.report.order_plots import ENDS_NOTE, Looks, ThetaAxis, draw_curve, looks_of
-from glotlab.report.order_run import NOT_IN_PAPER, OrderRun, Row, interval_note, learner_of, the_interval
+from glotlab.report.order_run import (
+    NOT_IN_PAPER,
+    ComparisonRow,
+    OrderRun,
+    above_zero_in,
+    interval_note,
+    learner_of,
+    the_interval,
+    title_of,
+)
 from glotlab.report.style import BLUE, FAINT, GREY, SERIES, Drawing, canvas, legend, panels, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_count, skipped
+from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, by_count, skipped
 from glotlab.report.wording import (
     count,
     exact,
@@ -32,36 +41,36 @@ from glotlab.report.wording import (
     words,
 )
 
-DISORDER_QUESTION = "Does a disturbed word order make a language harder to learn?"
-DISORDER_PAPER = "In every language ΔS peaks at a θ near 0, where the order is random."
+# The main curve
 
 
-def disorder_answer(run: OrderRun) -> Answer:
-    curves = [found.tables["curves"] for found in run.learners.values()]
-    uncertainty = " ".join(f"{learner_of(points)}: {interval_note(points)}" for points in curves)
-    tables = [disorder_table(name, found, run.gaps.get(name)) for name, found in run.learners.items()]
-    return Answer([disorder_claim(found) for found in run.learners.values()], uncertainty, tables)
+def disorder(run: OrderRun) -> Answer:
+    claims = [_disorder_claim(found) for found in run.learners.values()]
+    notes = (f"{title_of(found)}: {interval_note(found.tables['curves'])}" for found in run.learners.values())
+    tables = [_languages_table(name, found, run.gaps.get(name)) for name, found in run.learners.items()]
+    return Answer(claims, joined(*notes), tables)
 
 
-def disorder_claim(found: Findings) -> Claim:
-    curves, languages = found.tables["curves"], found.tables["languages"]
+def _disorder_claim(found: Findings) -> Claim:
+    curves, languages, learner = found.tables["curves"], found.tables["languages"], title_of(found)
     rows = _most_disordered(curves).sort_values("delta", kind="stable")
-    theta, above, below = rows["theta"].iloc[0], (rows["delta_low"] > 0).sum(), (rows["delta_high"] < 0).sum()
-    order = "A random order" if theta == 0 else f"The order at θ = {exact(theta)}, the nearest to random that was run,"
-    finding = (
-        f"{order} changes surprisal by {signed(rows['delta'].mean(), 3)} nats per token on average. "
-        f"{the_interval(rows)} lies above zero in {above} of {count(len(rows), 'language')}"
-    )
-    finding += f", and below it in {below}." if below else "."
-    # Reversal disturbs the order too, and is the case that speaks against a plain yes.
+    theta, mean = rows["theta"].iloc[0], rows["delta"].mean()
+    order, shuffling = "A random order", "Shuffling the words at random"
+    if theta != 0:
+        order = f"The order at θ = {exact(theta)}, the nearest to random that was run,"
+        shuffling = f"Shuffling the words at θ = {exact(theta)}"
+    # Reversal also disturbs the order but may cost nothing, so the finding always mentions it.
     reversal = curves[curves["perturbation"] == "reverse"]
     harder, easier = (reversal["delta_low"] > 0).sum(), (reversal["delta_high"] < 0).sum()
-    mirror = f"Exact reversal is harder than the original order in {harder}, and easier in {easier}."
+    on_reversal = f"Exact reversal is harder than the original order in {harder}, and easier in {easier}."
+    finding = (
+        f"{order} changes surprisal by {signed(mean, 3)} nats per token on average. "
+        f"{the_interval(rows)} lies {above_zero_in(rows)}. {on_reversal}"
+    )
+    above, below = (rows["delta_low"] > 0).sum(), (rows["delta_high"] < 0).sum()
     plain = (
-        f"{'Shuffling the words at random' if theta == 0 else f'Shuffling the words at θ = {exact(theta)}'} makes "
-        f"{above} of {count(len(rows), 'language')} harder for the {in_sentence(learner_of(curves))} to predict"
-        f"{f', and {below} easier' if below else ''}. "
-        f"ΔS is {number(rows['delta'].mean())} nats per token on average. {mirror}"
+        f"{shuffling} makes {above} of {count(len(rows), 'language')} harder for the {in_sentence(learner)} to predict"
+        f"{f', and {below} easier' if below else ''}. ΔS is {number(mean)} nats per token on average. {on_reversal}"
     )
     least, most = (f"{number(rows['delta'].iloc[end], 3)} in {isolated(rows['language'].iloc[end])}" for end in (0, -1))
     thetas, peaks = curves["theta"].nunique(), extent(languages["peak_theta"], None)
@@ -70,12 +79,10 @@ def disorder_claim(found: Findings) -> Claim:
         f"Of the {thetas} values of θ, a language's highest ΔS is at {peaks}." if thetas > 2 else "",
         f"Exact reversal gives {extent(languages['delta_reverse'], 3)}.",
     )
-    return Claim(
-        learner_of(curves), by_count(rows["delta_low"], rows["delta_high"]), joined(finding, mirror), detail, plain
-    )
+    return Claim(learner, by_count(rows["delta_low"], rows["delta_high"]), finding, detail, plain)
 
 
-def disorder_table(learner: str, found: Findings, gaps: pd.DataFrame | None) -> Table:
+def _languages_table(learner: str, found: Findings, gaps: pd.DataFrame | None) -> Table:
     rows = _most_disordered(found.tables["curves"])
     if gaps is not None:
         rows = rows.merge(gaps[["language", "ngram_surprisal"]], "left", "language")
@@ -93,17 +100,14 @@ def disorder_table(learner: str, found: Findings, gaps: pd.DataFrame | None) -> 
         bits="Bits per character",
         ngram_surprisal="N-gram S(original)",
     )
-    title = f"{learner_of(rows)}: surprisal by language"
+    title = f"{title_of(found)}: surprisal by language"
     note = "In nats per token, but for the original order's bits per character. Low and High bound the ΔS before them."
     return Table(f"{learner}_languages", title, frame, f"{note} {interval_note(rows)}")
 
 
-def disorder_comparison(run: OrderRun) -> Iterator[Row]:
-    fine = {name: found for name, found in run.learners.items() if found.tables["curves"]["theta"].nunique() > 2}
-    peaks = {name: extent(found.tables["languages"]["peak_theta"], None) for name, found in fine.items()}
-    yield Row("θ at which ΔS peaks", "near 0", peaks, place=10)
-    means = run.cells("delta_irregular_mean", lambda found: number(found.metrics["delta_irregular_mean"], 3))
-    yield Row("Mean ΔS at θ = 0", "", means, place=11)
+def _most_disordered(curves: pd.DataFrame) -> pd.DataFrame:
+    """Each language's row at θ = 0, or at the θ nearest to it."""
+    return curves[curves["theta"] == float(min(curves["theta"].dropna(), key=abs))]
 
 
 def disorder_figures(run: OrderRun) -> Figures:
@@ -112,10 +116,11 @@ def disorder_figures(run: OrderRun) -> Figures:
         yield f"{name}_curves", delta_figure(curves, run.word_orders, run.note(curves), run.looks)
     for name, found in run.learners.items():
         if len(losses := run.losses[run.losses["learner"] == name]):
-            yield f"{name}_learning", learning_figure(losses, run.note(found.tables["curves"]))
+            yield f"{name}_learning", _learning_figure(losses, run.note(found.tables["curves"]))
 
 
 def delta_figure(curves: pd.DataFrame, orders: Mapping[str, str], scale: str, looks: Looks | None = None) -> Drawing:
+    """ΔS against θ, with a panel for each language. `glotlab curve --plot` draws this too."""
     delta = by_theta(curves, "delta")
     figure, axes = panels([f"{name} ({orders[name]})" if name in orders else name for name in delta.index], "ΔS")
     axis, looks = ThetaAxis(delta.columns), looks or looks_of(delta.index, orders)
@@ -130,8 +135,8 @@ def delta_figure(curves: pd.DataFrame, orders: Mapping[str, str], scale: str, lo
     return Drawing(figure, f"{learner_of(curves)}: extra surprisal as word order is disturbed", note)
 
 
-def learning_figure(losses: pd.DataFrame, scale: str) -> Drawing:
-    """The validation loss during training, with a line for each point of the curve."""
+def _learning_figure(losses: pd.DataFrame, scale: str) -> Drawing:
+    """The validation loss during training, with a line for each θ."""
     theta = extended_theta(losses)
     axis = ThetaAxis(theta)
     languages = losses.assign(place=axis(theta)).groupby("language", sort=False)
@@ -152,57 +157,49 @@ def learning_figure(losses: pd.DataFrame, scale: str) -> Drawing:
     return Drawing(figure, title, f"A line is one order, with seeds averaged. {scale}")
 
 
-def _most_disordered(curves: pd.DataFrame) -> pd.DataFrame:
-    """Each language's row at θ = 0, or at the θ nearest to it."""
-    return curves[curves["theta"] == float(min(curves["theta"].dropna(), key=abs))]
+# The cost per sentence, which on aligned text compares the languages on the same content
 
-
-DISORDER_TOPICS = [Topic("disorder", DISORDER_QUESTION, DISORDER_PAPER, disorder_answer, disorder_figures, place=10)]
-
-
-PER_SENTENCE_QUESTION = "What does a random order cost a whole sentence?"
-COST, LOW, HIGH = (f"delta_irregular_sentence{end}" for end in ("", "_low", "_high"))
-PER_SENTENCE_UNCERTAINTY = (
-    "A description, with no test. ΔS per token has the number of tokens in its denominator, which differs between "
-    "languages for the same content. ΔS per sentence has not, so it can be compared where the sentences are aligned."
-)
+COST, LOW, HIGH = "delta_irregular_sentence", "delta_irregular_sentence_low", "delta_irregular_sentence_high"
 NOT_ALIGNED = "The texts are not aligned, so the languages cannot be compared on this."
 
 
-def per_sentence_answer(run: OrderRun) -> Answer:
-    claims = [per_sentence_claim(run, found) for found in run.learners.values()]
-    if not (measured := _measured(run)):
+def per_sentence(run: OrderRun) -> Answer:
+    claims = [_per_sentence_claim(run, found) for found in run.learners.values()]
+    if not (measured := list(filter(_has_sentence_costs, run.learners.values()))):
         return Answer(claims, "")
-    rows = pd.concat(found.tables["languages"].assign(learner=_title(found)) for found in measured)
+    rows = pd.concat(found.tables["languages"].assign(learner=title_of(found)) for found in measured)
     unit = _unit(run)
     headers = {COST: f"ΔS per {unit}", LOW: "Low", HIGH: "High", "delta_irregular": "ΔS per token"}
     frame = pick(rows, learner="Learner", language="Language", **headers)
     note = joined(f"In nats, at θ = 0, with the 95% interval per {unit}.", "" if _is_aligned(run) else NOT_ALIGNED)
-    return Answer(
-        claims, PER_SENTENCE_UNCERTAINTY, [Table("per_sentence", f"What a random order costs a {unit}", frame, note)]
+    uncertainty = (
+        f"{NO_TEST} ΔS per token has the number of tokens in its denominator, which differs between languages for the "
+        "same content. ΔS per sentence does not, so it can be compared where the sentences are aligned."
     )
+    return Answer(claims, uncertainty, [Table("per_sentence", f"What a random order costs a {unit}", frame, note)])
 
 
-def per_sentence_claim(run: OrderRun, found: Findings) -> Claim:
-    if not _is_measured(found):
-        return skipped(_title(found), "its thetas lack 0, or its results have no ΔS per sentence")
+def _per_sentence_claim(run: OrderRun, found: Findings) -> Claim:
+    if not _has_sentence_costs(found):
+        return skipped(title_of(found), "its thetas lack 0, or its results have no ΔS per sentence")
     languages, unit = found.tables["languages"].set_index("language"), _unit(run)
     ends = dict.fromkeys([str(languages[COST].idxmin()), str(languages[COST].idxmax())])
     costs = " to ".join(f"{number(languages[COST][name], 1)} in {isolated(name)}" for name in ends)
-    finding = f"In nats per {unit}, a random order costs {'from ' * (len(ends) > 1)}{costs}."
+    finding = f"In nats per {unit}, a random order costs {'from ' if len(ends) > 1 else ''}{costs}."
     spreads = (f"{isolated(name)}: {interval(languages[LOW][name], languages[HIGH][name], 1)}." for name in ends)
     detail = joined(*spreads)
     if not _is_aligned(run):
-        return Claim(_title(found), Verdict.UNTESTED, joined(finding, NOT_ALIGNED), detail)
-    ranks = languages[[COST, "delta_irregular"]].rank().corr().to_numpy()[0, 1]
-    if len(languages) > 2 and not math.isnan(ranks):
-        detail += f" Over the languages, Spearman's ρ with ΔS per token is {number(ranks)}."
-    return Claim(_title(found), Verdict.UNTESTED, f"{finding} The {unit}s are the same in every language.", detail)
+        return Claim(title_of(found), Verdict.UNTESTED, joined(finding, NOT_ALIGNED), detail)
+    spearman = languages[[COST, "delta_irregular"]].rank().corr().to_numpy()[0, 1]
+    if len(languages) > 2 and not math.isnan(spearman):
+        detail += f" Over the languages, Spearman's ρ with ΔS per token is {number(spearman)}."
+    return Claim(title_of(found), Verdict.UNTESTED, f"{finding} The {unit}s are the same in every language.", detail)
 
 
-def per_sentence_figures(run: OrderRun) -> Figures:
-    """Only aligned text gets a figure, since one invites the reader to compare the languages."""
-    if not (_is_aligned(run) and (measured := _measured(run))):
+def per_sentence_figure(run: OrderRun) -> Figures:
+    """Drawn only for aligned text, since a figure invites the reader to compare the languages."""
+    measured = list(filter(_has_sentence_costs, run.learners.values()))
+    if not (measured and _is_aligned(run)):
         return
     order = measured[0].tables["languages"].sort_values(COST, ascending=False).set_index("language")
     labels = [f"{name}{'' if pd.isna(family) else f', {family}'}" for name, family in order["family"].items()]
@@ -211,26 +208,18 @@ def per_sentence_figures(run: OrderRun) -> Figures:
         own = found.tables["languages"].set_index("language").loc[order.index]
         ax.hlines(places, own[LOW], own[HIGH], color=BLUE)
         ax.plot(own[COST], places, "o", color=BLUE)
-        ax.set(title=_title(found), xlabel=f"ΔS at θ = 0 (nats per {_unit(run)})", axisbelow=True)
+        ax.set(title=title_of(found), xlabel=f"ΔS at θ = 0 (nats per {_unit(run)})", axisbelow=True)
         ax.set_xlim(left=min(0, ax.get_xlim()[0]))
         ax.grid(axis="y", color=FAINT)
     axes[0].set_yticks(places, labels)
     axes[0].set_ylim(len(order) - 0.5, -0.5)
-    intervals = (f"{_title(found)}: {interval_note(found.tables['curves'])}" for found in measured)
+    intervals = (f"{title_of(found)}: {interval_note(found.tables['curves'])}" for found in measured)
     note = run.note_on(measured, *intervals)
     yield "per_sentence", Drawing(figure, f"What a random order costs the same {_unit(run)}s", note)
 
 
-def _is_measured(found: Findings) -> bool:
+def _has_sentence_costs(found: Findings) -> bool:
     return COST in found.tables["languages"] and bool(found.tables["languages"][COST].notna().all())
-
-
-def _measured(run: OrderRun) -> list[Findings]:
-    return list(filter(_is_measured, run.learners.values()))
-
-
-def _title(found: Findings) -> str:
-    return learner_of(found.tables["curves"])
 
 
 def _is_aligned(run: OrderRun) -> bool:
@@ -241,47 +230,38 @@ def _unit(run: OrderRun) -> str:
     return "verse" if "texts" in run.found and run.found["texts"].metrics["verses"] else "sentence"
 
 
-PER_SENTENCE_TOPICS = [
-    Topic("per-sentence", PER_SENTENCE_QUESTION, NOT_IN_PAPER, per_sentence_answer, per_sentence_figures, place=15)
-]
+# ΔS broken down by part of speech, relation, position and frequency
 
-
-BREAKDOWN_QUESTION = "Which words bear the cost of a disturbed order?"
 GROUPINGS = {"upos": "part of speech", "deprel": "relation", "position": "position", "frequency": "training count"}
-METHOD = (
+BREAKDOWN_METHOD = (
     "Each test word is compared with itself in the original order. A part is its words' extra nats over all tokens, so "
     "the parts of one grouping add up to ΔS. A position is the word's in the original sentence."
 )
-MOST_ORDERS = len(SERIES)
 
 
-def breakdown_answer(run: OrderRun) -> Answer:
-    tables = run.found["breakdown"].tables
-    claims = [breakdown_claim(learner, tables) for learner in run.learners]
-    means, ends = (_labelled(tables[name]) for name in ("means", "end_token"))
+def breakdown(run: OrderRun) -> Answer:
+    found = run.found["breakdown"]
+    claims = [_breakdown_claim(learner, found) for learner in run.learners]
+    means, ends = _with_labels(found.tables["means"]), _with_labels(found.tables["end_token"])
     shared = {"learner": "Learner", "order": "Order"}
     by_group = pick(means, **shared, by="By", group="Group", languages="Languages", words="Words", delta="Part of ΔS")
     by_language = pick(ends, **shared, language="Language", delta="Part of ΔS", low="Low", high="High", share="Share")
-    uncertainty = f"A description, with no test. {METHOD} Intervals are 95%, over test sentences or repeats."
     each = "data/order_experiments/breakdown/parts.csv has each language's parts, with intervals."
-    return Answer(
-        claims,
-        uncertainty,
-        [
-            Table("breakdown", "The parts of ΔS, as means over the languages", by_group, each),
-            Table("end_token", "The end token's part of ΔS", by_language, "A share means little where ΔS is near 0."),
-        ],
-    )
+    tables = [
+        Table("breakdown", "The parts of ΔS, as means over the languages", by_group, each),
+        Table("end_token", "The end token's part of ΔS", by_language, "A share means little where ΔS is near 0."),
+    ]
+    return Answer(claims, f"{NO_TEST} {BREAKDOWN_METHOD} Intervals are 95%, over test sentences or repeats.", tables)
 
 
-def breakdown_claim(learner: str, tables: dict[str, pd.DataFrame]) -> Claim:
-    """It describes the random order, or reversal if the run has none."""
-    means, ends = (table[table["learner"] == learner] for table in (tables["means"], tables["end_token"]))
+def _breakdown_claim(learner: str, found: Findings) -> Claim:
+    """Describe the random order, or reversal if the run has no random order."""
+    means, ends = (table[table["learner"] == learner] for table in (found.tables["means"], found.tables["end_token"]))
     shown = "mallows" if (means["perturbation"] == "mallows").any() else "reverse"
-    own, total = means[means["perturbation"] == shown], 0.0
-    largest = []
-    for by, parts in own.groupby("by", sort=False):
-        total, best = parts["delta"].sum(), parts[parts["group"] != END].sort_values("delta").iloc[-1]
+    largest, total = [], 0.0
+    for by, parts in means[means["perturbation"] == shown].groupby("by", sort=False):
+        total = parts["delta"].sum()  # Every grouping adds up to the same ΔS.
+        best = parts[parts["group"] != END].sort_values("delta").iloc[-1]
         largest.append(f"by {GROUPINGS[str(by)]} {best['group']} ({number(best['delta'], 3)})")
     end, languages = ends.loc[ends["perturbation"] == shown, "delta"], ends["language"].nunique()
     finding = (
@@ -297,7 +277,7 @@ def breakdown_claim(learner: str, tables: dict[str, pd.DataFrame]) -> Claim:
 
 def breakdown_figures(run: OrderRun) -> Figures:
     for learner, found in run.learners.items():
-        means = _labelled(run.found["breakdown"].tables["means"].query("learner == @learner"))
+        means = _with_labels(run.found["breakdown"].tables["means"].query("learner == @learner"))
         orders, groupings = means["order"].unique(), means.groupby("by", sort=False)
         figure = canvas(1.4 + 0.19 * max(9, groupings["group"].nunique().max()))
         for ax, (by, parts) in zip(row(figure, groupings.ngroups), groupings, strict=True):
@@ -313,12 +293,14 @@ def breakdown_figures(run: OrderRun) -> Figures:
             ax.grid(axis="y", color=FAINT)
             ax.locator_params(axis="x", nbins=4)
         legend(figure, ax.get_legend_handles_labels()[0])
-        more = f"The table has {count(len(orders) - MOST_ORDERS, 'more order')}." if len(orders) > MOST_ORDERS else ""
-        note = run.note(found.tables["curves"], joined("Means over the languages.", METHOD, more))
-        yield f"{learner}_breakdown", Drawing(figure, f"Where ΔS goes: {in_sentence(LEARNERS[learner].title)}", note)
+        not_drawn = len(orders) - len(SERIES)
+        more = f"The table has {count(not_drawn, 'more order')}." if not_drawn > 0 else ""
+        note = run.note(found.tables["curves"], "Means over the languages.", BREAKDOWN_METHOD, more)
+        yield f"{learner}_breakdown", Drawing(figure, f"Where ΔS goes: {in_sentence(title_of(found))}", note)
 
 
-def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+def _with_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """Add a column `order`, and write the learners and the groupings in words."""
     orders = [
         words(name) if math.isnan(theta) else f"θ = {exact(theta)}"
         for name, theta in zip(table["perturbation"], table["theta"], strict=True)
@@ -327,11 +309,37 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
     return labelled.assign(by=table["by"].map(GROUPINGS)) if "by" in table else labelled
 
 
-BREAKDOWN_TOPICS = [Topic("breakdown", BREAKDOWN_QUESTION, NOT_IN_PAPER, breakdown_answer, breakdown_figures, place=92)]
+def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
+    fine = {name: found for name, found in run.learners.items() if found.tables["curves"]["theta"].nunique() > 2}
+    peaks = {name: extent(found.tables["languages"]["peak_theta"], None) for name, found in fine.items()}
+    yield ComparisonRow("θ at which ΔS peaks", "near 0", peaks, place=10)
+    means = run.cells("delta_irregular_mean", lambda found: number(found.metrics["delta_irregular_mean"], 3))
+    yield ComparisonRow("Mean ΔS at θ = 0", "", means, place=11)
 
 
-def comparison(run: OrderRun) -> Iterator[Row]:
-    yield from disorder_comparison(run)
-
-
-TOPICS = [*DISORDER_TOPICS, *PER_SENTENCE_TOPICS, *BREAKDOWN_TOPICS]
+TOPICS = [
+    Topic(
+        "disorder",
+        "Does a disturbed word order make a language harder to learn?",
+        "In every language ΔS peaks at a θ near 0, where the order is random.",
+        disorder,
+        disorder_figures,
+        place=10,
+    ),
+    Topic(
+        "per-sentence",
+        "What does a random order cost a whole sentence?",
+        NOT_IN_PAPER,
+        per_sentence,
+        per_sentence_figure,
+        place=15,
+    ),
+    Topic(
+        "breakdown",
+        "Which words bear the cost of a disturbed order?",
+        NOT_IN_PAPER,
+        breakdown,
+        breakdown_figures,
+        place=92,
+    ),
+]

@@ -1,4 +1,4 @@
-"""How good each neural learner is: its surprisal beside the trigram's, on the same tokens in the original order."""
+"""How far the findings depend on the learner: its gap to the trigram, its agreement with it, and the scale ladder."""
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
@@ -11,12 +11,23 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from glotlab.learners.registry import LEARNERS, NGRAM
+from glotlab.order.competence import losing_note
 from glotlab.report.order_plots import MANY, language_rows, legend_keys, rows_height
-from glotlab.report.order_run import NOT_IN_PAPER, OrderRun, Row, signed_rank_claim
-from glotlab.report.order_topics.other_orders import ASYMMETRY_SAYS
+from glotlab.report.order_run import (
+    NOT_IN_PAPER,
+    PAPER_ASYMMETRY_P,
+    PAPER_FREE_FIXED_P,
+    RELATIVES,
+    ComparisonRow,
+    OrderRun,
+    mann_whitney_caveat,
+    signed_rank_claim,
+)
+from glotlab.report.order_topics.other_orders import ASYMMETRY_WORDING
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
 from glotlab.report.topic import (
+    NO_TEST,
     Answer,
     Claim,
     Figures,
@@ -24,41 +35,38 @@ from glotlab.report.topic import (
     Verdict,
     by_count,
     by_test,
-    checked,
-    power_caveat,
+    combined,
     skipped,
+    unanswered,
 )
 from glotlab.report.wording import LEVEL, count, extent, in_sentence, interval, joined, number, p_is, signed, span
 
-COMPETENCE_QUESTION = "Is the neural learner better than a simple n-gram model?"
-COMPETENCE_UNCERTAINTY = (
-    "The gap is the learner's surprisal minus the trigram's, on the same test tokens in the original order. Its 95% "
-    "intervals are paired. Beating a trigram is the least to ask, and does not show that a learner behaves as a large "
-    "model does."
-)
+# Each neural learner's surprisal beside the trigram's, on the same tokens in the original order
 
 
-def competence_answer(run: OrderRun) -> Answer:
+def competence(run: OrderRun) -> Answer:
     if not run.gaps:
-        return Answer([skipped("", next(iter(run.found["competence"].skips.values())).reason)], "")
+        return unanswered(next(iter(run.found["competence"].skips.values())).reason)
     rows = pd.concat(gaps.assign(learner=LEARNERS[name].title) for name, gaps in run.gaps.items())
     headers = {"surprisal": "S", "ngram_surprisal": "N-gram S", "gap": "Gap", "gap_low": "Low", "gap_high": "High"}
     frame = pick(rows, learner="Learner", language="Language", **headers)
     note = "In nats per token, in the original order. Low and High are the 95% interval of the gap."
     table = Table("competence", "Each neural learner beside the trigram", frame, note)
-    return Answer(
-        [competence_claim(name, gaps, run.losing_note(name)) for name, gaps in run.gaps.items()],
-        COMPETENCE_UNCERTAINTY,
-        [table],
+    uncertainty = (
+        "The gap is the learner's surprisal minus the trigram's, on the same test tokens in the original order. Its "
+        "95% intervals are paired. Beating a trigram is the least to ask, and does not show that a learner behaves as "
+        "a large model does."
     )
+    return Answer([_competence_claim(run, name) for name in run.gaps], uncertainty, [table])
 
 
-def competence_claim(learner: str, gaps: pd.DataFrame, losing: str) -> Claim:
+def _competence_claim(run: OrderRun, learner: str) -> Claim:
+    gaps = run.gaps[learner]
     title, total, mean = LEARNERS[learner].title, count(len(gaps), "language"), gaps["gap"].mean()
     wins, losses = (gaps["gap_high"] < 0).sum(), (gaps["gap_low"] > 0).sum()
     verdict = by_count(-gaps["gap_high"], -gaps["gap_low"])
     if verdict == Verdict.OPEN and by_count(gaps["gap_low"], gaps["gap_high"]) == Verdict.PARTLY:
-        verdict = Verdict.OPPOSITE if mean > 0 else verdict  # It loses in more languages than chance would let.
+        verdict = Verdict.OPPOSITE if mean > 0 else verdict  # It loses in more languages than chance explains.
     finding = (
         f"Its surprisal is {number(gaps['surprisal'].mean(), 3)} nats per token on average, and the trigram's "
         f"{number(gaps['ngram_surprisal'].mean(), 3)}. It is better in {wins} of {total}, and worse in {losses}."
@@ -70,16 +78,15 @@ def competence_claim(learner: str, gaps: pd.DataFrame, losing: str) -> Claim:
         f"On average its surprisal is {number(abs(mean))} nats per token {'higher' if mean > 0 else 'lower'}.",
         "So its results may not hold for a better model." if losses else "",
     )
-    return Claim(title, verdict, finding, joined(f"The gap is {extent(gaps['gap'], 3)}.", losing), plain)
+    # Where the trigram wins, the last training loss helps to explain why.
+    own = run.losses[(run.losses["learner"] == learner) & (run.losses["perturbation"] == "original")]
+    last = own.sort_values("step").groupby(["language", "seed"]).tail(1)
+    with_loss = gaps.join(last.groupby("language")["train_loss"].mean(), on="language")
+    detail = joined(f"The gap is {extent(gaps['gap'], 3)}.", losing_note(with_loss, run.settings[learner]))
+    return Claim(title, verdict, finding, detail, plain)
 
 
-def competence_comparison(run: OrderRun) -> Iterator[Row]:
-    cells = {name: number(gaps["gap"].mean(), 3) for name, gaps in run.gaps.items()}
-    if cells:
-        yield Row("S(original) minus the n-gram's", "", cells, place=5)
-
-
-def competence_figures(run: OrderRun) -> Figures:
+def competence_figure(run: OrderRun) -> Figures:
     if not run.gaps:
         return
     figure = canvas(rows_height(run.looks) + 0.3, min(10, 2.5 + 4.5 * len(run.gaps)))
@@ -98,22 +105,13 @@ def competence_figures(run: OrderRun) -> Figures:
     yield "competence", Drawing(figure, "The neural learner beside the trigram", note)
 
 
-COMPETENCE_TOPICS = [
-    Topic("competence", COMPETENCE_QUESTION, NOT_IN_PAPER, competence_answer, competence_figures, place=12)
-]
+# The n-gram learner's ΔS against the transformer's
 
 
-AGREEMENT_QUESTION = "Does the n-gram learner predict the transformer?"
-AGREEMENT_UNCERTAINTY = (
-    "A description, with no test: the points of one language are not independent, and any two curves that "
-    "peak together correlate. It holds for a transformer of this size only."
-)
-
-
-def agreement_answer(run: OrderRun) -> Answer:
+def agreement(run: OrderRun) -> Answer:
     found = run.found["agreement"]
     if "agreement" in found.skips:
-        return Answer([skipped("", found.skips["agreement"].reason)], "")
+        return unanswered(found.skips["agreement"].reason)
     metrics, points = found.metrics, len(found.tables["agreement"])
     finding = f"Their ΔS have a correlation of {number(metrics['ngram_r'])} over the {points} points that both ran."
     detail = (
@@ -123,11 +121,14 @@ def agreement_answer(run: OrderRun) -> Answer:
     if not math.isnan(r := metrics["ngram_irregular_r"]):
         detail += f" Over the languages at θ = 0 alone, the correlation is {number(r)}."
     both = [found for name, found in run.learners.items() if name in ("ngram", "transformer")]
-    claim = Claim("", Verdict.UNTESTED, finding, detail)
-    return Answer([claim], AGREEMENT_UNCERTAINTY, scale=run.scales(both))
+    uncertainty = (
+        f"{NO_TEST} The points of one language are not independent, and any two curves that peak together correlate. "
+        "It holds for a transformer of this size only."
+    )
+    return Answer([Claim("", Verdict.UNTESTED, finding, detail)], uncertainty, scale=run.scales(both))
 
 
-def agreement_figures(run: OrderRun) -> Figures:
+def agreement_figure(run: OrderRun) -> Figures:
     if not (tables := run.found["agreement"].tables):
         return
     figure = canvas(4.2, 6 if len(run.looks) <= MANY else 8)
@@ -142,15 +143,8 @@ def agreement_figures(run: OrderRun) -> Figures:
     yield "learners", Drawing(figure, "The n-gram learner against the transformer", note)
 
 
-AGREEMENT_TOPICS = [Topic("learners", AGREEMENT_QUESTION, NOT_IN_PAPER, agreement_answer, agreement_figures, place=100)]
+# The scale ladder: whether the paper's findings appear as text and model grow
 
-
-LADDER_QUESTION = (
-    "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?"
-)
-LADDER_PAPER = (
-    "At its one scale, reversed orders cost more (p = 0.0098), and free and fixed order do not differ (p = 0.55)."
-)
 LADDER_MEASURES = {
     "gap": "Surprisal minus the trigram's",
     "delta_irregular": "ΔS at θ = 0",
@@ -158,28 +152,23 @@ LADDER_MEASURES = {
     "free_fixed": "Free minus fixed order, in ΔS at θ = 0",
     "free_fixed_ratio": "Free over fixed order, in ΔS at θ = 0",
 }
-LADDER_UNCERTAINTY = (
-    "Estimates are means over the languages, with Student's 95% intervals, and p is from the exact two-sided "
-    "rank test. All rungs share their test sentences and their permutations. Related languages count as independent. "
-    "Where languages differ in size, a rung is named after its smallest."
-)
 Estimates = Mapping[Hashable, Mapping[Hashable, Any]]  # By measure, and then by column.
 
 
-def ladder_answer(run: OrderRun) -> Answer:
+def ladder(run: OrderRun) -> Answer:
     if "ladder" not in run.found:
-        return Answer([skipped("", "ladder.enabled is false")], "")
+        return unanswered("ladder.enabled is false")
     tables = run.found["ladder"].tables
     rungs, learner = tables["rungs"], tables["rungs"]["learner"].iloc[0]
     at_top = "learner == @learner and rung == rung.max()"
     top = rungs.query(at_top).set_index("measure").to_dict("index")
     change = tables["changes"].query("learner == @learner").set_index("measure").to_dict("index")
     languages = tables["languages"].query(at_top)
-    competence = _competence(languages) if learner != NGRAM else ""
-    claims = [_asymmetry(languages, top, change), _free_fixed(languages, top, change)]
-    both = joined(*(claim.finding for claim in claims if claim.verdict != Verdict.SKIPPED), competence)
-    claims = [replace(claim, finding=joined(claim.finding, competence)) for claim in claims]
-    claims[0] = replace(claims[0], plain=both)  # The page's opening quotes one claim of a topic.
+    gap = _gap_at_top(languages) if learner != NGRAM else ""
+    claims = [_ladder_asymmetry_claim(languages, top, change), _ladder_free_fixed_claim(languages, top, change)]
+    both = joined(*(claim.finding for claim in claims if claim.verdict != Verdict.SKIPPED), gap)
+    claims = [replace(claim, finding=joined(claim.finding, gap)) for claim in claims]
+    claims[0] = replace(claims[0], plain=both)  # The main findings quote only one claim of a topic.
 
     named = rungs.replace({"measure": LADDER_MEASURES})
     frame = pick(
@@ -187,10 +176,15 @@ def ladder_answer(run: OrderRun) -> Answer:
     )
     table = Table("ladder", "The scale ladder", frame, "In nats per token, but for the ratio.")
     scale = f"{count(rungs['rung'].max(), 'rung')} of {span(rungs['sentences'])} sentences; at the top a "
-    return Answer(claims, LADDER_UNCERTAINTY, [table], scale + top["asymmetry"]["model"])
+    uncertainty = (
+        "Estimates are means over the languages, with Student's 95% intervals, and p is from the exact two-sided "
+        f"rank test. All rungs share their test sentences and their permutations. {RELATIVES} Where languages differ "
+        "in size, a rung is named after its smallest."
+    )
+    return Answer(claims, uncertainty, [table], scale + top["asymmetry"]["model"])
 
 
-def _competence(top: pd.DataFrame) -> str:
+def _gap_at_top(top: pd.DataFrame) -> str:
     """The gap to the trigram at the top rung, judged in each language by its paired interval."""
     all_languages = count(len(top), "language")
     if losing := (top["gap_low"] > 0).sum():
@@ -198,21 +192,23 @@ def _competence(top: pd.DataFrame) -> str:
     return f"There the learner is shown to beat the trigram in {(top['gap_high'] < 0).sum()} of {all_languages}."
 
 
-def _asymmetry(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
+def _ladder_asymmetry_claim(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
     values, p = languages["asymmetry"], top["asymmetry"]["p"]
-    verdict, finding, caveat = signed_rank_claim(values, p, 2, ASYMMETRY_SAYS, ("top rung's median", values.median()))
-    detail = f"The mean is {_quoted(top['asymmetry'])}."
+    verdict, finding, caveat = signed_rank_claim(
+        values, p, 2, ASYMMETRY_WORDING, ("top rung's median", values.median())
+    )
+    detail = f"The mean is {_estimate(top['asymmetry'])}."
     if change:
-        detail += f" From the lowest rung it changes by {_quoted(change['asymmetry'])}."
+        detail += f" From the lowest rung it changes by {_estimate(change['asymmetry'])}."
     return Claim("The asymmetry", Verdict.UNTESTED if math.isnan(p) else verdict, finding, joined(detail, caveat))
 
 
-def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
-    """The gap closes if it narrows both as a difference and as a ratio, and no longer shows at the top."""
+def _ladder_free_fixed_claim(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
+    """The gap closes if it narrows both as a difference and as a ratio, and is no longer significant at the top."""
     subject = "The closing of the gap"
     if "free_fixed" not in top:
         return skipped(subject, "it needs two or more languages in each of labels.free and labels.fixed")
-    finding = f"At the top rung, free minus fixed order in ΔS at θ = 0 is {_quoted(top['free_fixed'])}."
+    finding = f"At the top rung, free minus fixed order in ΔS at θ = 0 is {_estimate(top['free_fixed'])}."
     if remains := top["free_fixed"]["p"] < LEVEL:
         finding += " So the two groups differ there."
     if "free_fixed_ratio" not in change:
@@ -220,39 +216,40 @@ def _free_fixed(languages: pd.DataFrame, top: Estimates, change: Estimates) -> C
     difference, ratio = top["free_fixed"]["estimate"], top["free_fixed_ratio"]["estimate"]
     first_difference = difference - change["free_fixed"]["estimate"]
     first_ratio = ratio / change["free_fixed_ratio"]["estimate"]
-    verdict = checked(
+    verdict = combined(
         by_test(change["free_fixed"]["p"], abs(first_difference) - abs(difference)),
         by_test(change["free_fixed_ratio"]["p"], abs(math.log(first_ratio)) - abs(math.log(ratio))),
     )
     if verdict is Verdict.YES and remains:
         verdict = Verdict.PARTLY
     detail = (
-        f"From the lowest rung it changes by {_quoted(change['free_fixed'])}. The ratio of free to fixed order goes "
+        f"From the lowest rung it changes by {_estimate(change['free_fixed'])}. The ratio of free to fixed order goes "
         f"from {number(first_ratio)} to {number(ratio)} ({p_is(change['free_fixed_ratio']['p'])} for the change)."
     )
     free, fixed = ((languages["word_order"] == label).sum() for label in ("free", "fixed"))
-    caveat = power_caveat(2 / math.comb(free + fixed, free), f"{free} languages against {fixed}")
-    return Claim(subject, verdict, finding, joined(detail, caveat))
+    return Claim(subject, verdict, finding, joined(detail, mann_whitney_caveat(free, fixed, 2)))
 
 
-def _quoted(one: Mapping[Hashable, Any]) -> str:
+def _estimate(one: Mapping[Hashable, Any]) -> str:
     return f"{signed(one['estimate'], 3)} nats per token ({interval(one['low'], one['high'], 3)}; {p_is(one['p'])})"
 
 
-def ladder_figures(run: OrderRun) -> Figures:
+def ladder_figure(run: OrderRun) -> Figures:
     if "ladder" not in run.found:
         return
     rungs, languages = (run.found["ladder"].tables[name] for name in ("rungs", "languages"))
-    climber = rungs["learner"].iloc[0]
-    steps = rungs[rungs["learner"] == climber].drop_duplicates("rung")
+    main_learner = rungs["learner"].iloc[0]
+    steps = rungs[rungs["learner"] == main_learner].drop_duplicates("rung")
     measures = [name for name in ("gap", "delta_irregular", "asymmetry", "free_fixed") if name in set(rungs["measure"])]
     figure = canvas(6)
     axes = list(figure.subplots(2, 2, sharex=True).flat)
     for ax, measure in zip(axes, measures, strict=False):
         if measure in languages:
-            each = languages[languages["learner"] == climber].pivot(index="rung", columns="language", values=measure)
+            each = languages[languages["learner"] == main_learner].pivot(
+                index="rung", columns="language", values=measure
+            )
             ax.plot(each.index, each.to_numpy(), color=FAINT, linewidth=1)
-        _draw_means(ax, rungs[rungs["measure"] == measure], climber)
+        _draw_means(ax, rungs[rungs["measure"] == measure], main_learner)
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.set_xticks(steps["rung"], [f"{size:,}" for size in steps["sentences"]])
         ax.set(title=LADDER_MEASURES[measure], ylabel="nats per token", xlim=(0.7, len(steps) + 0.3))
@@ -266,20 +263,45 @@ def ladder_figures(run: OrderRun) -> Figures:
     yield "ladder", Drawing(figure, "The findings as text and model grow", note)
 
 
-def _draw_means(ax: Axes, rows: pd.DataFrame, climber: str) -> None:
-    """The n-gram stands a little to the right, so that neither learner hides the other's interval."""
+def _draw_means(ax: Axes, rows: pd.DataFrame, main_learner: str) -> None:
+    """The n-gram is shifted a little to the right, so that neither learner hides the other's interval."""
     for learner, own in rows.groupby("learner", sort=False):
-        colour, marker, shift = (BLUE, "o", 0.0) if learner == climber else (ORANGE, "s", 0.05)
+        colour, marker, shift = (BLUE, "o", 0.0) if learner == main_learner else (ORANGE, "s", 0.05)
         errors = own["estimate"] - own["low"], own["high"] - own["estimate"]
         label = LEARNERS[str(learner)].title
         ax.errorbar(own["rung"] + shift, own["estimate"], errors, color=colour, marker=marker, capsize=2, label=label)
 
 
-LADDER_TOPICS = [Topic("ladder", LADDER_QUESTION, LADDER_PAPER, ladder_answer, ladder_figures, place=35)]
+def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
+    cells = {name: number(gaps["gap"].mean(), 3) for name, gaps in run.gaps.items()}
+    if cells:
+        yield ComparisonRow("S(original) minus the n-gram's", "", cells, place=5)
 
 
-def comparison(run: OrderRun) -> Iterator[Row]:
-    yield from competence_comparison(run)
-
-
-TOPICS = [*COMPETENCE_TOPICS, *AGREEMENT_TOPICS, *LADDER_TOPICS]
+TOPICS = [
+    Topic(
+        "competence",
+        "Is the neural learner better than a simple n-gram model?",
+        NOT_IN_PAPER,
+        competence,
+        competence_figure,
+        place=12,
+    ),
+    Topic(
+        "ladder",
+        "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?",
+        f"At its one scale, reversed orders cost more ({PAPER_ASYMMETRY_P}), and free and fixed order do not differ "
+        f"({PAPER_FREE_FIXED_P}).",
+        ladder,
+        ladder_figure,
+        place=35,
+    ),
+    Topic(
+        "learners",
+        "Does the n-gram learner predict the transformer?",
+        NOT_IN_PAPER,
+        agreement,
+        agreement_figure,
+        place=100,
+    ),
+]

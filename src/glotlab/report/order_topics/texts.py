@@ -1,4 +1,4 @@
-"""The study's languages with their names and families, and the credit for each translation."""
+"""The study's languages: their families, their texts and translations, and whether relatives behave alike."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,38 +7,31 @@ import numpy as np
 
 from glotlab.findings import Findings
 from glotlab.report.order_plots import MANY, scatter_languages
-from glotlab.report.order_run import OrderRun, learner_of
+from glotlab.report.order_run import OrderRun, title_of
 from glotlab.report.style import GREY, Drawing, canvas
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.wording import count, isolated, joined, listed, names
+from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, skipped, unanswered
+from glotlab.report.wording import count, isolated, joined, listed, listed_names
 
-TEXTS_QUESTION = "Which languages and texts are these answers about?"
-TEXTS_PAPER = "Ten European languages, in Europarl."
-TEXTS_UNCERTAINTY = (
-    "Each language has one text, so what differs between two languages may be their genre or their translators' style. "
-    "A family that labels.families does not give is the root of Glottolog's lineage, which puts a creole with the "
-    "language that gave it its words."
-)
+# The list of languages and texts
+
 CREDIT = "The translations are from eBible.org, by way of the eBible corpus. Keep these terms with any text you share."
 UNKNOWN_TERMS = "not known: see eBible.org"
 
 
-def texts_answer(run: OrderRun) -> Answer:
+def texts(run: OrderRun) -> Answer:
     if not (found := run.found.get("texts")):
-        return Answer([skipped("", "its analysis has no list of texts")], "")
+        return unanswered("its analysis has no list of texts")
     table = found.tables["languages"]
     sizes = table["family"].value_counts()
     finding = f"This run has {count(len(table), 'language')}"
-    finding += (
-        f" in {count(len(sizes), 'family', 'families')}." if len(sizes) == table["family"].nunique(False) else "."
-    )
+    finding += f" in {count(len(sizes), 'family', 'families')}." if table["family"].notna().all() else "."
     if found.metrics["aligned"]:
         finding += f" Their texts are aligned {'by verse' if found.metrics['verses'] else 'line by line'}."
     unchecked = table.loc[table["checked"] == "no", "translation"]
     detail = joined(
         f"The families are {listed(f'{isolated(name)} ({n})' for name, n in sizes.items())}." if len(sizes) else "",
-        f"No published hash was at hand to check {names(unchecked)}." if len(unchecked) else "",
+        f"No published hash was available to check {listed_names(unchecked)}." if len(unchecked) else "",
     )
     translated = table["translation"].notna()
     shown = table.assign(terms=table["terms"].astype(object).mask(translated & table["terms"].isna(), UNKNOWN_TERMS))
@@ -46,28 +39,27 @@ def texts_answer(run: OrderRun) -> Answer:
     headers = {"language": "Language", "name": "Taken as", "family": "Family", "word_order": "Word order"}
     frame = pick(shown, **headers, translation="Translation", terms="Terms")
     title, note = ("Languages, translations and their terms", CREDIT) if translated.any() else ("Languages", "")
-    return Answer(
-        [Claim("", Verdict.UNTESTED, finding, detail)], TEXTS_UNCERTAINTY, [Table("texts", title, frame, note)]
+    uncertainty = (
+        "Each language has one text, so what differs between two languages may be their genre or their translators' "
+        "style. A family that labels.families does not give is the root of Glottolog's lineage, which puts a creole "
+        "with the language that gave it its words."
     )
+    return Answer([Claim("", Verdict.UNTESTED, finding, detail)], uncertainty, [Table("texts", title, frame, note)])
 
 
-TEXTS_TOPICS = [Topic("texts", TEXTS_QUESTION, TEXTS_PAPER, texts_answer, place=99)]
+# Whether the languages of a family form a cluster, in S(original) and in ΔS at θ = 0
 
 
-CLUSTERS_QUESTION = "Do related languages behave alike?"
-CLUSTERS_PAPER = "Only Romance and Finnic separate."
-CLUSTERS_UNCERTAINTY = (
-    "A description, with no test. A family forms a cluster if its languages are all nearer to each other than any "
-    "is to an outsider, in S(original) and ΔS at θ = 0, both standardised. Two languages can do so by chance."
-)
+def clusters(run: OrderRun) -> Answer:
+    uncertainty = (
+        f"{NO_TEST} A family forms a cluster if its languages are all nearer to each other than any is to an outsider, "
+        "in S(original) and ΔS at θ = 0, both standardised. Two languages can do so by chance."
+    )
+    return Answer([_clusters_claim(found) for found in run.learners.values()], uncertainty)
 
 
-def clusters_answer(run: OrderRun) -> Answer:
-    return Answer([clusters_claim(found) for found in run.learners.values()], CLUSTERS_UNCERTAINTY)
-
-
-def clusters_claim(found: Findings) -> Claim:
-    learner, languages = learner_of(found.tables["curves"]), found.tables["languages"]
+def _clusters_claim(found: Findings) -> Claim:
+    learner, languages = title_of(found), found.tables["languages"]
     places = languages[["surprisal_original", "delta_irregular"]]
     if places.isna().any(axis=None):
         return skipped(learner, "its thetas lack 0")
@@ -83,10 +75,10 @@ def clusters_claim(found: Findings) -> Claim:
 
     members = {name: np.flatnonzero(languages["family"] == name).tolist() for name in families}
     apart = [name for name, own in members.items() if stand_apart(own)]
-    which = f"{names(apart)} {'forms' if len(apart) == 1 else 'each form'}" if apart else "none forms"
+    which = f"{listed_names(apart)} {'forms' if len(apart) == 1 else 'each form'}" if apart else "none forms"
     finding = f"Of {count(len(families), 'family', 'families')} with several languages, {which} a cluster."
     pairs = [  # The paper's Finnic is such a pair, inside Uralic.
-        f"{names(languages['language'].iloc[list(pair)])} ({isolated(name)})"
+        f"{listed_names(languages['language'].iloc[list(pair)])} ({isolated(name)})"
         for name, own in members.items()
         for pair in itertools.combinations(own, 2)
         if name not in apart and stand_apart(pair)
@@ -110,9 +102,24 @@ def clusters_figures(run: OrderRun) -> Figures:
         scatter_languages(ax, languages, "surprisal_original", "delta_irregular", run.looks)
         ax.set(xlabel="S(original) (nats per token)", ylabel="ΔS at θ = 0")
         lines = "Grey lines join the languages of a family." if languages["family"].dropna().duplicated().any() else ""
-        title = f"{learner_of(curves)}: how hard a language is, and what disorder adds"
+        title = f"{title_of(found)}: how hard a language is, and what disorder adds"
         yield f"{name}_clusters", Drawing(figure, title, run.note(curves, lines, run.marker_note))
 
 
-CLUSTERS_TOPICS = [Topic("clusters", CLUSTERS_QUESTION, CLUSTERS_PAPER, clusters_answer, clusters_figures, place=40)]
-TOPICS = [*TEXTS_TOPICS, *CLUSTERS_TOPICS]
+TOPICS = [
+    Topic(
+        "clusters",
+        "Do related languages behave alike?",
+        "Only Romance and Finnic separate.",
+        clusters,
+        clusters_figures,
+        place=40,
+    ),
+    Topic(
+        "texts",
+        "Which languages and texts are these answers about?",
+        "Ten European languages, in Europarl.",
+        texts,
+        place=99,
+    ),
+]

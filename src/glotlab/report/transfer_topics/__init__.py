@@ -1,11 +1,11 @@
-"""A file for each topic of the transfer study, with its `TOPICS` and the metrics `COMPARED` with the paper's.
+"""The topics of the transfer study. Each file defines `TOPICS`, and the metrics `COMPARED` with the paper's.
 
-Nothing else has to name a topic. This one reports an experiment called `noise`, from `data/experiments/noise`:
+A new file here is found automatically. This one reports an experiment called `noise`, from `data/experiments/noise`:
 
     from glotlab.report.style import Drawing, canvas
     from glotlab.report.tables import Table
     from glotlab.report.topic import Answer, Claim, Topic, by_test
-    from glotlab.report.transfer.run import Compared
+    from glotlab.report.transfer_run import Compared
     from glotlab.report.wording import number, p_is
 
     def answer(run):
@@ -24,5 +24,6 @@ Nothing else has to name a topic. This one reports an experiment called `noise`,
 
 `found.skips` has what the experiment could not do, by id. The names of figures and tables must differ from those of
 other topics. `COMPARED` gives each metric the paper's figure or None, and in the paper's answer `{noise/fall}` would
-stand for that figure. A word-order topic has a function `comparison(run)` instead, which yields each `Row`.
+stand for that figure. A word-order topic has a function `comparison(run)` instead, which yields each
+`ComparisonRow`.
 """

@@ -1,4 +1,4 @@
-"""The forest against the baseline with no features, with one language left out (LOLO), in each of three views."""
+"""How well the forest predicts transfer scores with one language left out (LOLO), against simpler baselines."""
 
 from functools import partial
 
@@ -11,82 +11,82 @@ from matplotlib.lines import Line2D
 from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, checked
-from glotlab.report.transfer_run import BOOTSTRAP, MIN_LANGUAGES, RIVALS, VIEWS, Compared, TransferRun, by_lead, row_of
+from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict
+from glotlab.report.transfer_run import (
+    ATLAS,
+    BOOTSTRAP,
+    MIN_LANGUAGES,
+    RIVALS,
+    VIEWS,
+    Compared,
+    TransferRun,
+    as_good_without_typology,
+    by_lead,
+    row_of,
+)
 from glotlab.report.wording import count, extent, interval, joined, number, words
 
-POOLED = "Does typology predict transfer better than knowing no features?"
-NEW_TARGET = "Does typology predict the scores of a new target better than knowing no features?"
-NEW_SOURCE = "Does typology predict the scores of a new source better than knowing no features?"
-BASELINE_PAPER = (
-    "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
-    "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ is "
-    "{tuning/grambank_sweep_rho}. It has no such baseline."
-)
-NOT_ASKED = "Not asked: it pools new targets with new sources."
-TIERS = {
-    "lolo/similarity_ridge_rho": 0.0369,
-    "lolo/pair_ridge_rho": 0.1621,
-    "lolo/untuned_forest_rho": 0.6151,
-    "lolo/tuned_forest_rho": 0.7046,
-    "lolo/tuned_forest_r2": 0.4918,
-    "tuning/typology_grid_rho": None,
-    "lolo/tuned_forest_new_target_rho": None,
-    "lolo/tuned_forest_new_source_rho": None,
-    "lolo/tuned_forest_measured_rho": None,
-}
-BASELINE_CLUSTER_BOOTSTRAP = {
-    "lolo/tuned_forest_source_low": 0.51,
-    "lolo/tuned_forest_source_high": 0.82,
-    "lolo/tuned_forest_both_low": None,
-    "lolo/tuned_forest_both_high": None,
-}
-BASELINE_COMPARED = [
-    Compared("tiers", TIERS, place=10),
-    Compared("cluster bootstrap", BASELINE_CLUSTER_BOOTSTRAP, place=100),
-]
+MODELS_TITLE = "Every model, with one language left out"
+
+# Against the baseline with no features, in each of the three views
 
 
-def baseline_answer(run: TransferRun, view: str) -> Answer:
+def against_no_features(run: TransferRun, view: str) -> Answer:
     see = {"pooled": [], "new_target": ["models"], "new_source": ["models", "matrix"]}[view]
-    tables = [baseline_table(run)] if view == "pooled" else []
-    return Answer(claims(run, view), joined(BOOTSTRAP, run.tuning_note), tables, see=see)
+    tables = [_models_table(run)] if view == "pooled" else []
+    claims = [_claim(run, view, subject, found, model) for subject, found, model in run.forests()]
+    return Answer(claims, joined(BOOTSTRAP, run.tuning_note), tables, see=see)
 
 
-def claims(run: TransferRun, view: str) -> list[Claim]:
-    claims, languages = [], run.languages_in(view)
-    for subject, found, model in run.forests():
-        own = row_of(found, "intervals", model, view=view, resampled="both")
-        lead = row_of(found, "intervals", model, "no_features", view=view, resampled="both")
-        fit = row_of(found, "accuracy", model, view=view)
-        rival = f"the baseline with no features ({number(fit['no_features_rho'])})"
-        verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
-        bounds = f" ({interval(own['low'], own['high'])})" if languages >= MIN_LANGUAGES else ""
-        detail = (
-            f"Over {count(fit['pairs'], 'pair')}, ρ is {number(fit['rho'])}{bounds}. R² is "
-            f"{number(fit['r2'])}, and the baseline's {number(fit['no_features_r2'])}."
-        )
-        against = [_beside_metadata(run, view)] if verdict == Verdict.YES and found is run.found["lolo"] else []
-        cells = "measured" if view == "pooled" else f"measured_{view}"
-        rows = found.tables["accuracy"].query(f"model == '{model}' and view == '{cells}'")
-        for measured in rows[rows["pairs"].between(1, fit["pairs"] - 1)].to_dict("records"):
-            against.append(run.on_measured_cells(cells, measured["rho"]))
-            if verdict == Verdict.YES and not measured["rho"] > measured["no_features_rho"]:
-                verdict = checked(verdict, Verdict.OPEN)
-        finding = joined(f"Its ρ is {number(fit['rho'])}.", comparison, *against)
-        plain = joined(
-            f"The forest's predictions reach ρ = {number(fit['rho'])}, against {number(fit['no_features_rho'])} with "
-            "no features.",
-            "Its settings were chosen on these scores, which flatters it." * bool(fit.get("tuned_on_these_folds")),
-        )
-        if view == "new_target":
-            finding = joined(finding, _within_targets(found, model))
-        claims.append(Claim(subject, verdict, finding, detail, joined(plain, *against)))
-    return claims
+def _claim(run: TransferRun, view: str, subject: str, found: Findings, model: str) -> Claim:
+    languages = run.languages_in(view)
+    own = row_of(found, "intervals", model, view=view, resampled="both")
+    lead = row_of(found, "intervals", model, "no_features", view=view, resampled="both")
+    fit = row_of(found, "accuracy", model, view=view)
+    rho, baseline_rho = number(fit["rho"]), number(fit["no_features_rho"])
+    rival = f"{RIVALS['no_features']} ({baseline_rho})"
+    verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
+
+    caveats = [_beside_metadata(run, view)] if verdict == Verdict.YES and found is run.found["lolo"] else []
+    # ATLAS estimated most of its cells, so a yes must also hold on those that it measured.
+    measured_view = "measured" if view == "pooled" else f"measured_{view}"
+    rows = found.tables["accuracy"].query("model == @model and view == @measured_view")
+    for measured in rows[rows["pairs"].between(1, fit["pairs"] - 1)].to_dict("records"):
+        caveats.append(_on_measured_cells(run, measured_view, measured["rho"]))
+        if verdict == Verdict.YES and not measured["rho"] > measured["no_features_rho"]:
+            verdict = Verdict.PARTLY
+
+    within_targets = _within_targets(found, model) if view == "new_target" else ""
+    finding = joined(f"Its ρ is {rho}.", comparison, *caveats, within_targets)
+    bounds = f" ({interval(own['low'], own['high'])})" if languages >= MIN_LANGUAGES else ""
+    detail = (
+        f"Over {count(fit['pairs'], 'pair')}, ρ is {rho}{bounds}. R² is {number(fit['r2'])}, "
+        f"and the baseline's {number(fit['no_features_r2'])}."
+    )
+    plain = joined(
+        f"The forest's predictions reach ρ = {rho}, against {baseline_rho} with no features.",
+        "Its settings were chosen on these scores, which flatters it." if fit.get("tuned_on_these_folds") else "",
+        *caveats,
+    )
+    return Claim(subject, verdict, finding, detail, plain)
+
+
+def _on_measured_cells(run: TransferRun, view: str, rho: float) -> str:
+    """A forest's ρ on the cells that ATLAS measured, with the baseline's and that of any simpler model as good."""
+    rows = run.found["lolo"].tables["accuracy"].query("view == @view").set_index("model")
+    simpler = as_good_without_typology(rows["rho"].drop("no_features", errors="ignore"), rho)
+    return (
+        f"On the {count(rows['pairs'].max(), 'cell')} that ATLAS measured and did not estimate, "
+        f"ρ is {number(rho)}, against {number(rows['no_features_rho'].iloc[0])} with no features"
+        + (f" and {simpler}." if simpler else ".")
+    )
 
 
 def _within_targets(found: Findings, model: str) -> str:
-    """ρ pools the targets, so a model can reach a high one just by knowing which of them are hard."""
+    """A warning if the model ranks one target's sources no better than the baseline.
+
+    ρ is computed over all targets, so a model can reach a high ρ just by knowing which targets are hard.
+    """
     own, lead = (row_of(found, "ranking", model, minus, quality="spearman") for minus in ("", "no_features"))
     if not lead["low"] <= 0:
         return ""
@@ -97,7 +97,7 @@ def _within_targets(found: Findings, model: str) -> str:
 
 
 def _beside_metadata(run: TransferRun, view: str) -> str:
-    """A lead over no features says little for typology unless it also leads the same forest on simple metadata."""
+    """A warning if the forest does not beat one on simple metadata, since its lead may then not be due to typology."""
     lolo = run.found["lolo"]
     if "metadata_forest" not in lolo.tables["accuracy"]["model"].to_numpy():
         return ""
@@ -107,7 +107,7 @@ def _beside_metadata(run: TransferRun, view: str) -> str:
     return f"It is not shown to beat {RIVALS['metadata_forest']} such as script and family ({number(rho)})."
 
 
-def baseline_table(run: TransferRun) -> Table:
+def _models_table(run: TransferRun) -> Table:
     frames = []
     for found, suffix in (run.found["lolo"], ""), (run.found["nested"], " forest, nested"):
         if found.tables:
@@ -127,7 +127,7 @@ def baseline_table(run: TransferRun) -> Table:
         "adds genealogy, geography and script. Articles is Wikipedia's size. Subwords, characters and words are "
         "overlaps of the two languages' text."
     )
-    return Table("models", "Every model, with one language left out", frame, joined(ridges, note, run.baseline_note))
+    return Table("models", MODELS_TITLE, frame, joined(ridges, note, run.baseline_note))
 
 
 def models_figure(run: TransferRun) -> Figures:
@@ -173,10 +173,9 @@ def models_figure(run: TransferRun) -> Figures:
     legend(figure, [baseline, optimistic] if tuned else [baseline])
     note = (
         "Bars are 95% intervals from resampling languages, on both axes for ρ and as targets for NDCG@3. Compare two "
-        "models by their paired difference, not by whether their bars overlap. "
-        f"A random ranking has an NDCG@3 of {number(lolo.metrics['random_ndcg3'])}."
+        "models by their paired difference, not by whether their bars overlap."
     )
-    yield "models", Drawing(figure, "Every model, with one language left out", run.note(note, run.baseline_note))
+    yield "models", Drawing(figure, MODELS_TITLE, run.note(note, run.chance_note, run.baseline_note))
 
 
 def matrix_figure(run: TransferRun) -> Figures:
@@ -215,7 +214,7 @@ def matrix_figure(run: TransferRun) -> Figures:
         x, y = sources.get_indexer(pd.Index(measured["source"])), targets.get_indexer(pd.Index(measured["target"]))
         axes[0].scatter(x, y, s=9, color=INK, edgecolor="white", linewidth=0.6)
         note = (
-            "ATLAS (Longpre et al.) scores transfer in bilingual pretraining: above 0, the source helps. "
+            f"{ATLAS}: above 0, the source helps. "
             f"Dots mark the {len(measured)} of {len(new_target)} cells that it measured; it estimated the others. "
             f"The rows of its figure are read as {'targets' if run.scope.orientation == 'figure' else 'sources'}."
         )
@@ -226,20 +225,98 @@ def matrix_figure(run: TransferRun) -> Figures:
     yield "matrix", Drawing(figure, "Transfer scores, and the forest's held-out predictions", note)
 
 
-BASELINE_TOPICS = [
-    Topic("transfer", POOLED, BASELINE_PAPER, partial(baseline_answer, view="pooled"), models_figure, place=10),
-    Topic("new-target", NEW_TARGET, NOT_ASKED, partial(baseline_answer, view="new_target"), matrix_figure, place=20),
-    Topic("new-source", NEW_SOURCE, NOT_ASKED, partial(baseline_answer, view="new_source"), place=30),
+# Against a forest on simple metadata, and ridge regressions on metadata and distances
+
+
+def against_metadata(run: TransferRun) -> Answer:
+    claims, languages = [], run.languages_in("pooled")
+    accuracy, measured, on_cells = run.found["lolo"].tables["accuracy"], [], ""
+    cells = accuracy.query("view == 'measured'").set_index("model")
+    if 0 < cells["pairs"].max() < accuracy["pairs"].max():
+        measured = list(cells["rho"][["tuned_forest", "metadata_forest"]])
+        on_cells = (
+            f"On the {count(cells['pairs'].max(), 'cell')} that ATLAS measured, with the forest's default settings, "
+            f"typology has {number(measured[0])} and metadata {number(measured[1])}."
+        )
+    for subject, found in ("Both tuned on these folds", run.found["tuning"]), ("Nested tuning", run.found["nested"]):
+        if found.tables:
+            own = row_of(found, "intervals", "typology", view="pooled", resampled="both")
+            other = row_of(found, "intervals", "metadata", view="pooled", resampled="both")
+            lead = row_of(found, "intervals", "typology", "metadata", view="pooled", resampled="both")
+            rival = f"a forest on five items of metadata ({number(other['rho'])})"
+            verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
+            finding = f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}"
+            if measured and verdict == Verdict.YES and not measured[0] > measured[1]:
+                verdict = Verdict.PARTLY
+            claims.append(Claim(subject, verdict, joined(finding, on_cells)))
+    ridges = accuracy.query("view == 'pooled' and model.str.endswith('_ridge')")
+    if len(ridges := ridges.dropna(subset="rho").sort_values("rho", kind="stable")) > 1:
+        finding = (
+            f"The {len(ridges)} ridge regressions on distances or metadata have a "
+            f"pooled ρ of {extent(ridges['rho'])}; the {words(ridges['model'].iloc[-1])} is highest."
+        )
+        claims.append(Claim("Linear baselines", Verdict.UNTESTED, finding))
+    uncertainty = f"The metadata are script, family, genus, region and Wikipedia size. {BOOTSTRAP}"
+    return Answer(claims, uncertainty, see=["models"])
+
+
+NOT_ASKED = "Not asked: it pools new targets with new sources."
+TOPICS = [
+    Topic(
+        "transfer",
+        "Does typology predict transfer better than knowing no features?",
+        "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
+        "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ "
+        "is {tuning/grambank_sweep_rho}. It has no such baseline.",
+        partial(against_no_features, view="pooled"),
+        models_figure,
+        place=10,
+    ),
+    Topic(
+        "new-target",
+        "Does typology predict the scores of a new target better than knowing no features?",
+        NOT_ASKED,
+        partial(against_no_features, view="new_target"),
+        matrix_figure,
+        place=20,
+    ),
+    Topic(
+        "new-source",
+        "Does typology predict the scores of a new source better than knowing no features?",
+        NOT_ASKED,
+        partial(against_no_features, view="new_source"),
+        place=30,
+    ),
+    Topic(
+        "metadata",
+        "Does typology beat simple metadata?",
+        "The difference is {tuning/typology_minus_blank_metadata_rho} (interval "
+        "{tuning/typology_minus_blank_metadata_source_low} to {tuning/typology_minus_blank_metadata_source_high}), "
+        "so none is shown. Its ridges reach {lolo/characters_ridge_rho} at best.",
+        against_metadata,
+        place=50,
+    ),
 ]
 
+# The paper's value of each metric
 
-METADATA_QUESTION = "Does typology beat simple metadata?"
-METADATA_PAPER = (
-    "The difference is {tuning/typology_minus_blank_metadata_rho} (interval "
-    "{tuning/typology_minus_blank_metadata_source_low} to {tuning/typology_minus_blank_metadata_source_high}), "
-    "so none is shown. Its ridges reach {lolo/characters_ridge_rho} at best."
-)
-METADATA_UNCERTAINTY = f"The metadata are script, family, genus, region and Wikipedia size. {BOOTSTRAP}"
+TIERS = {
+    "lolo/similarity_ridge_rho": 0.0369,
+    "lolo/pair_ridge_rho": 0.1621,
+    "lolo/untuned_forest_rho": 0.6151,
+    "lolo/tuned_forest_rho": 0.7046,
+    "lolo/tuned_forest_r2": 0.4918,
+    "tuning/typology_grid_rho": None,
+    "lolo/tuned_forest_new_target_rho": None,
+    "lolo/tuned_forest_new_source_rho": None,
+    "lolo/tuned_forest_measured_rho": None,
+}
+BASELINE_CLUSTER_BOOTSTRAP = {
+    "lolo/tuned_forest_source_low": 0.51,
+    "lolo/tuned_forest_source_high": 0.82,
+    "lolo/tuned_forest_both_low": None,
+    "lolo/tuned_forest_both_high": None,
+}
 METADATA_RIDGES = {
     "lolo/script_ridge_rho": 0.1386,
     "lolo/family_ridge_rho": 0.17,
@@ -267,45 +344,11 @@ DISTANCE_BASELINES = {
     "lolo/characters_ridge_rho": 0.225,
     "lolo/words_ridge_rho": 0.142,
 }
-METADATA_COMPARED = [
+COMPARED = [
+    Compared("tiers", TIERS, place=10),
+    Compared("cluster bootstrap", BASELINE_CLUSTER_BOOTSTRAP, place=100),
     Compared("metadata ridges", METADATA_RIDGES, place=40),
     Compared("matched capacity", MATCHED_CAPACITY, place=50),
     Compared("cluster bootstrap", METADATA_CLUSTER_BOOTSTRAP, place=101),
     Compared("distance baselines", DISTANCE_BASELINES, place=190),
 ]
-
-
-def metadata_answer(run: TransferRun) -> Answer:
-    claims, languages = [], run.languages_in("pooled")
-    accuracy, measured, on_cells = run.found["lolo"].tables["accuracy"], [], ""
-    cells = accuracy.query("view == 'measured'").set_index("model")
-    if 0 < cells["pairs"].max() < accuracy["pairs"].max():
-        measured = list(cells["rho"][["tuned_forest", "metadata_forest"]])
-        on_cells = (
-            f"On the {count(cells['pairs'].max(), 'cell')} that ATLAS measured, with the forest's default settings, "
-            f"typology has {number(measured[0])} and metadata {number(measured[1])}."
-        )
-    for subject, found in ("Both tuned on these folds", run.found["tuning"]), ("Nested tuning", run.found["nested"]):
-        if found.tables:
-            own = row_of(found, "intervals", "typology", view="pooled", resampled="both")
-            other = row_of(found, "intervals", "metadata", view="pooled", resampled="both")
-            lead = row_of(found, "intervals", "typology", "metadata", view="pooled", resampled="both")
-            rival = f"a forest on five items of metadata ({number(other['rho'])})"
-            verdict, comparison = by_lead(lead["rho"], lead["low"], lead["high"], rival, languages, own["low"])
-            finding = f"Typology has a pooled ρ of {number(own['rho'])}. {comparison}"
-            if measured and verdict == Verdict.YES and not measured[0] > measured[1]:
-                verdict = checked(verdict, Verdict.OPEN)
-            claims.append(Claim(subject, verdict, joined(finding, on_cells)))
-    ridges = accuracy.query("view == 'pooled' and model.str.endswith('_ridge')")
-    if len(ridges := ridges.dropna(subset="rho").sort_values("rho", kind="stable")) > 1:
-        finding = (
-            f"The {len(ridges)} ridge regressions on distances or metadata have a "
-            f"pooled ρ of {extent(ridges['rho'])}; the {words(ridges['model'].iloc[-1])} is highest."
-        )
-        claims.append(Claim("Linear baselines", Verdict.UNTESTED, finding))
-    return Answer(claims, METADATA_UNCERTAINTY, see=["models"])
-
-
-METADATA_TOPICS = [Topic("metadata", METADATA_QUESTION, METADATA_PAPER, metadata_answer, place=50)]
-TOPICS = [*BASELINE_TOPICS, *METADATA_TOPICS]
-COMPARED = [*BASELINE_COMPARED, *METADATA_COMPARED]

@@ -6,23 +6,16 @@ from typing import NamedTuple
 
 from glotlab.findings import Findings
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Topic, Verdict, checked, skipped
-from glotlab.report.transfer_run import Compared, TransferRun, by_lead, rival_name, row_of
+from glotlab.report.topic import COMPARATIVE, Answer, Claim, Topic, Verdict, combined, skipped
+from glotlab.report.transfer_run import Compared, TransferRun, as_good_without_typology, by_lead, rival_name, row_of
 from glotlab.report.wording import count, joined, listed, number, words
 
-QUESTION = "Can a model choose good sources for a new target?"
-UNCERTAINTY = (
-    "A yes needs a lead on all three measures: NDCG@3, regret, and Spearman's correlation over all of a target's "
-    "sources. Intervals come from resampling targets, with the same draws for both sides of a difference."
-)
 RANKER = "The ranker of glotlab rank"
 MEASURES = {"ndcg3": "NDCG@3", "regret": "regret", "spearman": "Spearman's correlation"}
 IN_PLAIN_WORDS = {"ndcg3": "its top three", "regret": "its first choice", "spearman": "its full ranking"}
-RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
-COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]
 
 
-class Lead(NamedTuple):
+class PairedLead(NamedTuple):
     """A model's value of one measure, and its difference from a rival's with the 95% interval."""
 
     own: float
@@ -33,7 +26,12 @@ class Lead(NamedTuple):
 
 def answer(run: TransferRun) -> Answer:
     evaluate, claims = run.found["evaluate"], list(forest_claims(run))
-    subject, uncertainty = RANKER, joined(UNCERTAINTY, run.tuning_note)
+    subject = RANKER
+    uncertainty = joined(
+        "A yes needs a lead on all three measures: NDCG@3, regret, and Spearman's correlation over all of a target's "
+        "sources. Intervals come from resampling targets, with the same draws for both sides of a difference.",
+        run.tuning_note,
+    )
     if "evaluate" in evaluate.skips:
         return Answer([*claims, skipped(subject, evaluate.skips["evaluate"].reason)], uncertainty, see=["models"])
     if run.scope.is_atlas:
@@ -44,33 +42,34 @@ def answer(run: TransferRun) -> Answer:
     frame = pick(models.assign(model=models["model"].map(words)), model="Model", ndcg3="NDCG@3", **headers)
     note = "The kernel ranker is that of glotlab rank. Low and High are the 95% interval of NDCG@3."
     table = Table("rankers", "Rankers, with the target held out", frame, note)
-    scale = f"{run.scale} The ranker: {count(len(targets), 'target')} and {count(targets['pairs'].sum(), 'pair')}."
-    claims = [replace(claim, plain="") for claim in claims]  # The page opens with the model that users are offered.
+    scale = f"{run.scale}. The ranker: {count(len(targets), 'target')} and {count(targets['pairs'].sum(), 'pair')}"
+    claims = [replace(claim, plain="") for claim in claims]  # So the main findings quote the ranker's claim.
     return Answer([*claims, ranker_claim(subject, evaluate)], uncertainty, [table], scale, see=["models"])
 
 
 def forest_claims(run: TransferRun) -> Iterator[Claim]:
     lolo = run.found["lolo"]
-    chance = f"A random ranking has an NDCG@3 of {number(lolo.metrics['random_ndcg3'])}."
     ndcg = lolo.tables["ranking"].query("quality == 'ndcg3' and minus.fillna('') == ''").set_index("model")["mean"]
     for subject, found, model in run.forests():
         leads = {}
         for measure in MEASURES:
             own, lead = (row_of(found, "ranking", model, minus, quality=measure) for minus in ("", "no_features"))
-            leads[measure] = Lead(own["mean"], lead["mean"], lead["low"], lead["high"])
+            leads[measure] = PairedLead(own["mean"], lead["mean"], lead["low"], lead["high"])
         targets = found.tables["ranking_by_target"].query("model == @model")["ndcg3"].count()
         claim = _against_baseline(subject, leads, targets, row_of(found, "ranking", model, quality="spearman")["low"])
-        simpler = run.as_good_without_typology(ndcg, leads["ndcg3"].own)
+        simpler = as_good_without_typology(ndcg, leads["ndcg3"].own)
         against = f"With no typology, NDCG@3 is {simpler}." if simpler else ""
-        yield replace(claim, finding=joined(claim.finding, against), detail=joined(claim.detail, chance))
+        yield replace(claim, finding=joined(claim.finding, against), detail=joined(claim.detail, run.chance_note))
 
 
 def ranker_claim(subject: str, evaluate: Findings) -> Claim:
-    """The verdict is against the baseline with no features. A rival that it is not shown to beat stands beside it."""
+    """The verdict is against the baseline with no features. The finding also names any rival that is not beaten."""
     own = evaluate.tables["models"].set_index("model").to_dict("index")["kernel_ranker"]
     targets, skill = evaluate.tables["targets"]["ndcg3"].count(), own["spearman_low"]
     leads = {
-        row["model"]: {name: Lead(own[name], row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in MEASURES}
+        row["model"]: {
+            name: PairedLead(own[name], row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in MEASURES
+        }
         for row in evaluate.tables["differences"].to_dict("records")
     }
     claim = _against_baseline(subject, leads.pop("no_features"), targets, skill)
@@ -81,12 +80,12 @@ def ranker_claim(subject: str, evaluate: Findings) -> Claim:
     return replace(claim, finding=joined(claim.finding, against), detail=detail)
 
 
-def _against_baseline(subject: str, leads: Mapping[str, Lead], targets: int, skill: float) -> Claim:
+def _against_baseline(subject: str, leads: Mapping[str, PairedLead], targets: int, skill: float) -> Claim:
     judged = {measure: _judge(measure, lead, "no_features", targets, skill) for measure, lead in leads.items()}
-    outcomes = {Verdict.YES: "better", Verdict.OPEN: "not shown to be better", Verdict.OPPOSITE: "worse"}
-    groups = {says: [name for name in leads if judged[name][0] == verdict] for verdict, says in outcomes.items()}
+    groups = {says: [name for name in leads if judged[name][0] == verdict] for verdict, says in COMPARATIVE.items()}
 
     def said(wording: Mapping[str, str]) -> str:
+        """For example "better in A and B, but worse in C", with each measure called as in `wording`."""
         parts = (
             f"{says} in {listed((wording[name] for name in own), 'or' if 'not' in says else 'and')}"
             for says, own in groups.items()
@@ -104,16 +103,17 @@ def _against_baseline(subject: str, leads: Mapping[str, Lead], targets: int, ski
         f"{name} ranked the sources for each of {count(targets, 'target')} that it never saw. Compared with taking "
         f"the sources that are best on average, it is {said(IN_PLAIN_WORDS)}."
     )
-    verdict = checked(*(verdict for verdict, _ in judged.values()))
+    verdict = combined(*(verdict for verdict, _ in judged.values()))
     return Claim(subject, verdict, finding, joined(*(text for _, text in judged.values())), plain)
 
 
-def _judge(measure: str, lead: Lead, rival: str, targets: int, skill: float) -> tuple[Verdict, str]:
+def _judge(measure: str, lead: PairedLead, rival: str, targets: int, skill: float) -> tuple[Verdict, str]:
     other = f"{rival_name(rival)} ({number(lead.own - lead.difference)})"
-    verdict, text = by_lead(
-        lead.difference, lead.low, lead.high, other, targets, skill, -1 if measure == "regret" else 1
-    )
+    better = -1 if measure == "regret" else 1
+    verdict, text = by_lead(lead.difference, lead.low, lead.high, other, targets, skill, better)
     return verdict, f"On {MEASURES[measure]}, {text[0].lower()}{text[1:]}"
 
 
-TOPICS = [Topic("choosing", QUESTION, "Not asked.", answer, place=120)]
+TOPICS = [Topic("choosing", "Can a model choose good sources for a new target?", "Not asked.", answer, place=120)]
+RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
+COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]

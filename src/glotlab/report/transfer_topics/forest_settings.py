@@ -1,4 +1,4 @@
-"""The searches over the forest's settings: for each database, and with nested tuning beside them."""
+"""How the forest's accuracy depends on its inputs and settings: the database, tuning, and the number of features."""
 
 from typing import Any
 
@@ -6,45 +6,17 @@ import numpy as np
 import pandas as pd
 
 from glotlab.report.style import BASELINE_LINE, BLUE, GREY, INK, ORANGE, SERIES, Drawing, canvas, jitter, legend, row
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, skipped
-from glotlab.report.transfer_run import DESCRIPTION, Compared, TransferRun
+from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, unanswered
+from glotlab.report.transfer_run import Compared, TransferRun
 from glotlab.report.wording import count, extent, joined, number, words
 
-DATABASES = "Which database carries the signal?"
-DATABASES_PAPER = (
-    "On the languages that both describe, ρ is {tuning/shared_grambank_sweep_rho} from Grambank, "
-    "{tuning/wals_sweep_rho} from WALS and {tuning/shared_typology_sweep_rho} from both."
-)
-OPTIMISM = "How much does tuning on the test folds flatter the forest?"
-OPTIMISM_PAPER = (
-    "Nested tuning, a later addition, takes ρ from {lolo/tuned_forest_rho} to {nested/typology_rho}, "
-    "and with Grambank alone from {tuning/grambank_sweep_rho} to {nested/grambank_rho}."
-)
-SOURCES = {
-    "tuning/grambank_sweep_rho": 0.7798,
-    "tuning/grambank_sweep_r2": 0.607,
-    "tuning/wals_sweep_rho": 0.648,
-    "tuning/shared_grambank_sweep_rho": 0.716,
-    "tuning/shared_typology_sweep_rho": 0.673,
-}
-NESTED_TUNING = {
-    "nested/typology_rho": 0.58,
-    "nested/grambank_rho": 0.719,
-    "nested/wals_rho": 0.523,
-    "nested/blank_metadata_rho": 0.571,
-    "nested/metadata_rho": None,
-}
-TUNING_COMPARED = [
-    Compared("sources", SOURCES, place=30),
-    Compared("WALS shuffled", {"controls/shuffled_wals_typology_rho": 0.751}, place=170),
-    Compared("nested tuning", NESTED_TUNING, place=210),
-]
+# The searches over the forest's settings: for each database, and with nested tuning
 
 
 def databases(run: TransferRun) -> Answer:
     tuning = run.found["tuning"]
     if "database_sweeps" in tuning.skips:
-        return Answer([skipped("", tuning.skips["database_sweeps"].reason)], "")
+        return unanswered(tuning.skips["database_sweeps"].reason)
     rho = {name: number(tuning.metrics[f"{name}_sweep_rho"]) for name in tuning.tables["sources"]["features"]}
     finding = (
         f"On the languages that both describe, pooled ρ is {rho['shared_grambank']} from Grambank, {rho['wals']} from "
@@ -53,7 +25,7 @@ def databases(run: TransferRun) -> Answer:
     detail = f"On all languages, it is {rho['grambank']} from Grambank and {rho['typology']} from both."
     if (shuffled := run.found["controls"].metrics.get("shuffled_wals_typology_rho")) is not None:
         detail += f" With WALS shuffled among the languages, both give {number(shuffled)}."
-    uncertainty = f"{DESCRIPTION} Each figure is the best of a sweep on the same folds, and so optimistic."
+    uncertainty = f"{NO_TEST} Each figure is the best of a sweep on the same folds, and so optimistic."
     return Answer([Claim("Tuned on these folds", Verdict.UNTESTED, finding, detail)], uncertainty, see=["tuning"])
 
 
@@ -68,11 +40,11 @@ def optimism(run: TransferRun) -> Answer:
         f"Pooled ρ is {number(nested.metrics['typology_tuned_rho'])} with the setting chosen on the folds that score "
         f"it, and {number(nested.metrics['typology_rho'])} with one chosen inside each fold."
     )
-    uncertainty = f"{DESCRIPTION} Only the nested figure is blind to the hidden language."
+    uncertainty = f"{NO_TEST} Only the nested figure is blind to the hidden language."
     return Answer([Claim("", Verdict.UNTESTED, finding, grid)], uncertainty)
 
 
-def tuning_figures(run: TransferRun) -> Figures:
+def tuning_figure(run: TransferRun) -> Figures:
     tuning, nested = run.found["tuning"], run.found["nested"]
     grids = {str(name): rows for name, rows in tuning.tables["grid"].groupby("features", sort=False)}
     has_databases = "sources" in tuning.tables
@@ -109,37 +81,15 @@ def tuning_figures(run: TransferRun) -> Figures:
     yield "tuning", Drawing(figure, "How much the settings matter", note)
 
 
-TUNING_TOPICS = [
-    Topic("databases", DATABASES, DATABASES_PAPER, databases, place=60),
-    Topic("tuning", OPTIMISM, OPTIMISM_PAPER, optimism, tuning_figures, place=70),
-]
+# The forest on only the most important features
 
 
-SELECTION_QUESTION = "How few features are enough?"
-SELECTION_PAPER = (
-    "One feature gives {selection/global_1_rho} and 200 give {selection/global_200_rho}, "
-    "ranked with the hidden language seen; 200 give {selection/strict_200_rho} without."
-)
-TOP_K = {
-    "selection/global_1_rho": 0.622,
-    "selection/global_100_rho": 0.627,
-    "selection/global_200_rho": 0.742,
-    "selection/other_folds_100_rho": 0.716,
-    "selection/other_folds_200_rho": 0.71,
-    "selection/strict_200_rho": 0.734,
-}
-SELECTION_COMPARED = [
-    Compared("matched budget", {"selection/budget_rho": 0.597}, place=60),
-    Compared("top k", TOP_K, place=130),
-]
-
-
-def selection_answer(run: TransferRun) -> Answer:
+def few_features(run: TransferRun) -> Answer:
     selection = run.found["selection"]
     top = selection.tables["top"].query("view == 'pooled'")
     whole, strict = top.query("ranking == 'all'").iloc[0], top.query("ranking == 'strict'").set_index("k")["rho"]
     if strict.empty:
-        return Answer([skipped("", f"selection.top has no number below the {count(whole['k'], 'feature')}")], "")
+        return unanswered(f"selection.top has no number below the {count(whole['k'], 'feature')}")
     shown = strict.iloc[sorted({0, len(strict) // 2, len(strict) - 1})]
     parts = [f"{number(rho)} with {count(k, 'feature')}" for k, rho in zip(shown.index, shown, strict=True)]
     finding = (
@@ -152,10 +102,10 @@ def selection_answer(run: TransferRun) -> Answer:
     if "budget" in selection.tables:
         size = len(selection.tables["budget"]["features"].iloc[0].split())
         detail += f" Random sets of {size} of the top features average {number(selection.metrics['budget_rho'])}."
-    return Answer([Claim(run.forest_title, Verdict.UNTESTED, finding, detail)], joined(DESCRIPTION, run.tuning_note))
+    return Answer([Claim(run.forest_title, Verdict.UNTESTED, finding, detail)], joined(NO_TEST, run.tuning_note))
 
 
-def selection_figures(run: TransferRun) -> Figures:
+def selection_figure(run: TransferRun) -> Figures:
     selection, figure = run.found["selection"], canvas(3.9)
     left, right = row(figure, 2, widths=[3, 2])
     top = selection.tables["top"].query("view == 'pooled'")
@@ -183,8 +133,63 @@ def selection_figures(run: TransferRun) -> Figures:
     yield "selection", Drawing(figure, "How few features are enough", note)
 
 
-SELECTION_TOPICS = [
-    Topic("selection", SELECTION_QUESTION, SELECTION_PAPER, selection_answer, selection_figures, place=90)
+TOPICS = [
+    Topic(
+        "databases",
+        "Which database carries the signal?",
+        "On the languages that both describe, ρ is {tuning/shared_grambank_sweep_rho} from Grambank, "
+        "{tuning/wals_sweep_rho} from WALS and {tuning/shared_typology_sweep_rho} from both.",
+        databases,
+        place=60,
+    ),
+    Topic(
+        "tuning",
+        "How much does tuning on the test folds flatter the forest?",
+        "Nested tuning, a later addition, takes ρ from {lolo/tuned_forest_rho} to {nested/typology_rho}, "
+        "and with Grambank alone from {tuning/grambank_sweep_rho} to {nested/grambank_rho}.",
+        optimism,
+        tuning_figure,
+        place=70,
+    ),
+    Topic(
+        "selection",
+        "How few features are enough?",
+        "One feature gives {selection/global_1_rho} and 200 give {selection/global_200_rho}, "
+        "ranked with the hidden language seen; 200 give {selection/strict_200_rho} without.",
+        few_features,
+        selection_figure,
+        place=90,
+    ),
 ]
-TOPICS = [*TUNING_TOPICS, *SELECTION_TOPICS]
-COMPARED = [*TUNING_COMPARED, *SELECTION_COMPARED]
+
+# The paper's value of each metric
+
+SOURCES = {
+    "tuning/grambank_sweep_rho": 0.7798,
+    "tuning/grambank_sweep_r2": 0.607,
+    "tuning/wals_sweep_rho": 0.648,
+    "tuning/shared_grambank_sweep_rho": 0.716,
+    "tuning/shared_typology_sweep_rho": 0.673,
+}
+NESTED_TUNING = {
+    "nested/typology_rho": 0.58,
+    "nested/grambank_rho": 0.719,
+    "nested/wals_rho": 0.523,
+    "nested/blank_metadata_rho": 0.571,
+    "nested/metadata_rho": None,
+}
+TOP_K = {
+    "selection/global_1_rho": 0.622,
+    "selection/global_100_rho": 0.627,
+    "selection/global_200_rho": 0.742,
+    "selection/other_folds_100_rho": 0.716,
+    "selection/other_folds_200_rho": 0.71,
+    "selection/strict_200_rho": 0.734,
+}
+COMPARED = [
+    Compared("sources", SOURCES, place=30),
+    Compared("WALS shuffled", {"controls/shuffled_wals_typology_rho": 0.751}, place=170),
+    Compared("nested tuning", NESTED_TUNING, place=210),
+    Compared("matched budget", {"selection/budget_rho": 0.597}, place=60),
+    Compared("top k", TOP_K, place=130),
+]

@@ -1,4 +1,4 @@
-"""The controls: the forest on shuffled profiles, on shuffled scores and on scores with noise added."""
+"""Harder tests of the forest: controls with shuffled or noisy inputs, and protocols that hide more languages."""
 
 from collections.abc import Iterator
 
@@ -8,43 +8,31 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.report.style import BASELINE_LINE, BLUE, ORANGE, Drawing, canvas, dot_plot, jitter, legend, row
 from glotlab.report.tables import Table, pick
-from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, skipped
-from glotlab.report.transfer_run import DESCRIPTION, VIEWS, Compared, TransferRun, row_of, shuffles_caveat
+from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, by_test, skipped
+from glotlab.report.transfer_run import VIEWS, Compared, TransferRun, row_of, shuffles_caveat
 from glotlab.report.wording import LEVEL, count, extent, joined, listed, number, p_is, words
 
-NULLS_QUESTION = "Is it typology that predicts, rather than just the identity of the languages?"
-NULLS_PAPER = (
-    "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
-    "which any model that can identify the languages will beat."
-)
-NULLS_UNCERTAINTY = (
-    "A profile is all of a language's features. In a shuffle each language takes another's, which still "
-    "identifies it. Real profiles also reflect kinship and area, so a lead need not be due to grammar. p "
-    "is one-sided, and with B shuffles at least 1/(B + 1). Nothing corrects for the three views."
-)
-TITLE = "The forest on shuffled and blurred inputs"
-NULLS = {
-    "controls/shuffled_scores_typology_p": 0.005,
-    "controls/shuffled_profiles_typology_rho": None,
-    "controls/shuffled_profiles_typology_p": None,
-}
-NULLS_COMPARED = [
-    Compared("nulls", NULLS, place=90),
-    Compared("digitization noise", {"controls/noise_typology_rho": 0.705}, place=180),
-]
+# The controls: shuffled profiles, shuffled scores, and scores with noise added
+
+NULLS_TITLE = "The forest on shuffled and blurred inputs"
 
 
-def nulls_answer(run: TransferRun) -> Answer:
+def nulls(run: TransferRun) -> Answer:
     controls, tables = run.found["controls"], []
     if len(rows := controls.tables["summary"]):
         rows = rows.assign(**{name: rows[name].map(words) for name in ("control", "features", "view")})
         headers = {"replicates": "Draws", "observed_rho": "Real ρ", "rho": "Mean ρ", "rho_sd": "SD", "p": "p"}
         frame = pick(rows, control="Control", features="Features", view="View", **headers)
-        tables.append(Table("controls", TITLE, frame))
-    return Answer(list(nulls_claims(controls)), joined(NULLS_UNCERTAINTY, run.tuning_note), tables)
+        tables.append(Table("controls", NULLS_TITLE, frame))
+    uncertainty = (
+        "A profile is all of a language's features. In a shuffle each language takes another's, which still "
+        "identifies it. Real profiles also reflect kinship and area, so a lead need not be due to grammar. p "
+        "is one-sided, and with B shuffles at least 1/(B + 1). Nothing corrects for the three views."
+    )
+    return Answer(list(_nulls_claims(controls)), joined(uncertainty, run.tuning_note), tables)
 
 
-def nulls_claims(controls: Findings) -> Iterator[Claim]:
+def _nulls_claims(controls: Findings) -> Iterator[Claim]:
     if "shuffled_profiles" in controls.skips:
         yield skipped("", controls.skips["shuffled_profiles"].reason)
         return
@@ -70,7 +58,7 @@ def nulls_claims(controls: Findings) -> Iterator[Claim]:
         yield Claim(subject, verdict, finding, joined(*detail))
 
 
-def nulls_figures(run: TransferRun) -> Figures:
+def nulls_figure(run: TransferRun) -> Figures:
     controls, lolo = run.found["controls"], run.found["lolo"]
     if controls.tables["summary"].empty:
         return
@@ -98,61 +86,26 @@ def nulls_figures(run: TransferRun) -> Figures:
         "typology. With B draws (in brackets), p is at least 1/(B + 1). The nulls are not tuned again."
     )
     wals = "" if "shuffled_wals" in controls.skips else "Each draw of shuffled WALS is the best of a sweep."
-    yield "controls", Drawing(figure, TITLE, run.note(note, wals, run.tuning_note, run.baseline_note))
+    yield "controls", Drawing(figure, NULLS_TITLE, run.note(note, wals, run.tuning_note, run.baseline_note))
 
 
-NULLS_TOPICS = [Topic("nulls", NULLS_QUESTION, NULLS_PAPER, nulls_answer, nulls_figures, place=40)]
+# Harder protocols: several languages, both languages of a pair, or a whole script or family hidden
+
+BOTH_UNSEEN = "With both unseen the baseline has only each fold's training mean, which pushes its ρ down"
 
 
-HOLDOUT_QUESTION = "How does the forest fare when more is hidden?"
-HOLDOUT_PAPER = (
-    "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
-    "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
-    "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
-    "script have {lolo/tuned_forest_same_script_rho} and the others {lolo/tuned_forest_cross_script_rho}."
-)
-BY_SCRIPT = {"lolo/tuned_forest_same_script_rho": 0.6, "lolo/tuned_forest_cross_script_rho": 0.728}
-SCRIPT_AND_FAMILY_OUT = {
-    "holdout/script_macro_rho": 0.776,
-    "holdout/script_weighted_rho": None,
-    "holdout/script_weighted_lolo_rho": None,
-    "holdout/script_macro_own_folds_rho": None,
-    "holdout/wals_family_macro_rho": 0.729,
-    "holdout/family_macro_rho": None,
-    "holdout/script_Arab_rho": 0.459,
-    "holdout/script_Arab_lolo_rho": 0.683,
-}
-COVERAGE_FLOOR = {
-    "holdout/floor_0.5_tuned_forest_r2": 0.68,
-    "holdout/floor_0.4_tuned_forest_r2": 0.68,
-    "holdout/floor_0_tuned_forest_r2": 0.48,
-    "holdout/floor_0.6_both_unseen_rho": 0.411,
-    "holdout/floor_0.5_both_unseen_rho": 0.508,
-    "holdout/floor_0.4_both_unseen_rho": 0.514,
-    "holdout/floor_0_both_unseen_rho": -0.012,
-}
-HOLDOUT_COMPARED = [
-    Compared("leave k out", {"holdout/leave_2_rho": 0.702, "holdout/leave_3_rho": 0.735}, place=70),
-    Compared("both unseen", {"holdout/both_unseen_rho": 0.405, "holdout/both_unseen_r2": 0.136}, place=80),
-    Compared("by script", BY_SCRIPT, place=110),
-    Compared("script and family out", SCRIPT_AND_FAMILY_OUT, place=120),
-    Compared("coverage floor", COVERAGE_FLOOR, place=160),
-]
-
-
-def holdout_answer(run: TransferRun) -> Answer:
+def harder_protocols(run: TransferRun) -> Answer:
     tables = []
     if (rows := run.found["holdout"].tables.get("protocols")) is not None:
         rows = rows.assign(**{name: rows[name].map(words) for name in ("protocol", "view")})
         headers = {"replicates": "Repeats", "rho": "ρ", "rho_sd": "SD", "no_features_rho": "No features ρ"}
         frame = pick(rows, protocol="Protocol", view="View", **headers, r2="R²")
-        note = "With both unseen the baseline has only each fold's training mean, which pushes its ρ down."
-        tables.append(Table("protocols", "Harder protocols", frame, note))
-    uncertainty = f"{DESCRIPTION} The table has the spread over random partitions, and the baseline."
-    return Answer([holdout_claim(run)], joined(uncertainty, run.tuning_note), tables)
+        tables.append(Table("protocols", "Harder protocols", frame, f"{BOTH_UNSEEN}."))
+    uncertainty = f"{NO_TEST} The table has the spread over random partitions, and the baseline."
+    return Answer([_protocols_claim(run)], joined(uncertainty, run.tuning_note), tables)
 
 
-def holdout_claim(run: TransferRun) -> Claim:
+def _protocols_claim(run: TransferRun) -> Claim:
     holdout, lolo, detail = run.found["holdout"], run.found["lolo"], []
     parts = [f"{number(lolo.metrics['tuned_forest_rho'])} with one language hidden"]
     baselines = [number(row_of(lolo, "accuracy", "tuned_forest", view="pooled")["no_features_rho"])]
@@ -183,7 +136,7 @@ def holdout_claim(run: TransferRun) -> Claim:
     return Claim(run.forest_title, Verdict.UNTESTED, finding, joined(*detail))
 
 
-def holdout_figures(run: TransferRun) -> Figures:
+def protocols_figure(run: TransferRun) -> Figures:
     holdout, lolo = run.found["holdout"], run.found["lolo"]
     groups = holdout.tables.get("groups", pd.DataFrame({"grouping": []})).query("grouping != 'wals_family'")
     figure = canvas(max(3.8, 1.3 + 0.19 * len(groups)))
@@ -211,14 +164,70 @@ def holdout_figures(run: TransferRun) -> Figures:
     note = (
         "Brackets hold the number of a group's languages, or its only one. "
         "Same and cross script divide the predictions of leave 1. "
-        "With both unseen the baseline can only give each fold's training mean, which pushes its ρ down, so compare "
-        "with zero. A floor is the least share of Grambank's features that a language must have; its baseline is "
-        "for leave 1. Random partitions are averaged over their repeats."
+        f"{BOTH_UNSEEN}, so compare with zero. "
+        "A floor is the least share of Grambank's features that a language must have; its baseline is for leave 1. "
+        "Random partitions are averaged over their repeats."
     )
     title = "Harder protocols, and more languages"
     yield "holdout", Drawing(figure, title, run.note(note, run.tuning_note, run.baseline_note))
 
 
-HOLDOUT_TOPICS = [Topic("holdout", HOLDOUT_QUESTION, HOLDOUT_PAPER, holdout_answer, holdout_figures, place=80)]
-TOPICS = [*NULLS_TOPICS, *HOLDOUT_TOPICS]
-COMPARED = [*NULLS_COMPARED, *HOLDOUT_COMPARED]
+TOPICS = [
+    Topic(
+        "nulls",
+        "Is it typology that predicts, rather than just the identity of the languages?",
+        "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
+        "which any model that can identify the languages will beat.",
+        nulls,
+        nulls_figure,
+        place=40,
+    ),
+    Topic(
+        "holdout",
+        "How does the forest fare when more is hidden?",
+        "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
+        "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
+        "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
+        "script have {lolo/tuned_forest_same_script_rho} and the others {lolo/tuned_forest_cross_script_rho}.",
+        harder_protocols,
+        protocols_figure,
+        place=80,
+    ),
+]
+
+# The paper's value of each metric
+
+NULLS = {
+    "controls/shuffled_scores_typology_p": 0.005,
+    "controls/shuffled_profiles_typology_rho": None,
+    "controls/shuffled_profiles_typology_p": None,
+}
+BY_SCRIPT = {"lolo/tuned_forest_same_script_rho": 0.6, "lolo/tuned_forest_cross_script_rho": 0.728}
+SCRIPT_AND_FAMILY_OUT = {
+    "holdout/script_macro_rho": 0.776,
+    "holdout/script_weighted_rho": None,
+    "holdout/script_weighted_lolo_rho": None,
+    "holdout/script_macro_own_folds_rho": None,
+    "holdout/wals_family_macro_rho": 0.729,
+    "holdout/family_macro_rho": None,
+    "holdout/script_Arab_rho": 0.459,
+    "holdout/script_Arab_lolo_rho": 0.683,
+}
+COVERAGE_FLOOR = {
+    "holdout/floor_0.5_tuned_forest_r2": 0.68,
+    "holdout/floor_0.4_tuned_forest_r2": 0.68,
+    "holdout/floor_0_tuned_forest_r2": 0.48,
+    "holdout/floor_0.6_both_unseen_rho": 0.411,
+    "holdout/floor_0.5_both_unseen_rho": 0.508,
+    "holdout/floor_0.4_both_unseen_rho": 0.514,
+    "holdout/floor_0_both_unseen_rho": -0.012,
+}
+COMPARED = [
+    Compared("nulls", NULLS, place=90),
+    Compared("digitization noise", {"controls/noise_typology_rho": 0.705}, place=180),
+    Compared("leave k out", {"holdout/leave_2_rho": 0.702, "holdout/leave_3_rho": 0.735}, place=70),
+    Compared("both unseen", {"holdout/both_unseen_rho": 0.405, "holdout/both_unseen_r2": 0.136}, place=80),
+    Compared("by script", BY_SCRIPT, place=110),
+    Compared("script and family out", SCRIPT_AND_FAMILY_OUT, place=120),
+    Compared("coverage floor", COVERAGE_FLOOR, place=160),
+]
