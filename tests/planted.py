@@ -1,6 +1,8 @@
 """Results with known answers for the report, made by the real analyses from planted surprisals and predictions."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,24 @@ IMPOSSIBLE = replace(SAMPLE.impossible, perturbations=("even_odd", "local_3"))
 ORDER_TOPICS = {topic.key: topic for topic in TOPICS}
 SIZES = (500, 1000, 2000)
 OFF = {name: Findings({}, skips={name: Skip(name, "it is off")}) for name in ("nested", "evaluate")}
+
+
+class Lazy(Mapping):
+    """Computes each value when it is first read, since most tests need only one or two analyses."""
+
+    def __init__(self, keys, compute):
+        self._keys, self._compute = list(keys), cache(compute)
+
+    def __getitem__(self, key):
+        if key not in self._keys:
+            raise KeyError(key)
+        return self._compute(key)
+
+    def __iter__(self):
+        return iter(self._keys)
+
+    def __len__(self):
+        return len(self._keys)
 
 
 def order_run(
@@ -74,18 +94,19 @@ def order_run(
     coverage = pd.DataFrame([(name, rank) for name in languages for rank in (1, 10)], columns=["language", "rank"])
     covariates = pd.DataFrame({name: list(map(value, places)) for name, value in covariates}, list(languages))
     whole = Points(points, 1000, labels, alternative, measures, covariates, breakdown_of(curves))
+    analyses = {
+        "agreement": lambda: agreement(curves),
+        "breakdown": lambda: Breakdown().analyse(whole),
+        "competence": lambda: competence_of(curves, gap, margin),
+        "covariates": lambda: Covariates().analyse(whole),
+        "subword": lambda: subword_against_word(select(points, experiments, [1000]), labels, alternative),
+        "sweep": lambda: vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
+        "impossible": lambda: impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
+    }
     return OrderRun(
-        learners={name: analyse(select(curves, name, [1000]), measures, labels, config) for name in learners},
+        learners=Lazy(learners, lambda name: analyse(select(curves, name, [1000]), measures, labels, config)),
         settings={name: SAMPLE.learners.get(name) or LEARNERS[name]() for name in learners},
-        found={
-            "agreement": agreement(curves),
-            "breakdown": Breakdown().analyse(whole),
-            "competence": competence_of(curves, gap, margin),
-            "covariates": Covariates().analyse(whole),
-            "subword": subword_against_word(select(points, experiments, [1000]), labels, alternative),
-            "sweep": vocabulary_sweep(select(points, experiments, SIZES), labels, alternative),
-            "impossible": impossible_languages(select(points, experiments, [1000]), IMPOSSIBLE),
-        },
+        found=Lazy(analyses, lambda name: analyses[name]()),
         splits=pd.DataFrame({"train": sentences[0], "validation": 50, "test": sentences[1]}, list(languages)),
         coverage=coverage.assign(word=0.5, subword=0.6),
         losses=curves[curves["learner"].isin(with_losses)].assign(

@@ -9,26 +9,27 @@ import shutil
 import subprocess
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.image import imread
 from matplotlib.text import Text
-from PIL import Image
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings, Skip
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
-from glotlab.pipeline import reporting as figure_files
+from glotlab.pipeline import reporting
 from glotlab.pipeline.code import imported_files
+from glotlab.pipeline.files import write
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
-from glotlab.report import order_topics as topics
+from glotlab.report import order_topics
 from glotlab.report.order_chapter import TOPICS, example_sentence
 from glotlab.report.order_plots import looks_of
 from glotlab.report.page import Provenance, page
@@ -37,14 +38,13 @@ from glotlab.report.tables import Table
 from glotlab.report.topic import topics_in
 from glotlab.report.transfer_chapter import transfer_chapter
 from glotlab.report.transfer_run import Scope, TransferRun
-from planted import OFF, chapter_of, order_run
+from pages import NO_COMMIT, NO_VERDICTS, Parsed, drawings
+from planted import OFF, ORDER_TOPICS, chapter_of, order_run
 from support import INLINE, ROOT, SAMPLE, labels_of, packaged_study
-from transfer.test_experiments import run_all
+from transfer_runs import run_all
 
 ODD = ["Old Norse", "N'Ko", "a_b$c$", "<b>", "_x", "עברית"]
 SENTENCE = r"=1+1 <script>x</script> a&amp;b 100% \input{x} $\bad$ {{7*7}} [a]--b ~^#_ ?`"
-NO_VERDICTS = {"WITHHELD", "UNTESTED", "SKIPPED"}
-NO_COMMIT = Provenance("", [], {})
 ORDERS = dict.fromkeys(SAMPLE.labels.free, "free") | dict.fromkeys(SAMPLE.labels.fixed, "fixed")
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
 VISION = {
@@ -55,53 +55,37 @@ VISION = {
 }
 
 
-class Parsed(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(html)
-        self.text = " ".join(" ".join(self.texts).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
 @pytest.fixture(scope="module")
 def odd():
     return order_run(ODD, labels_of(tuple(ODD[:3]), tuple(ODD[3:]), {}), learners=("transformer", "ngram"))
 
 
-@pytest.fixture
-def write_pictures(tmp_path, monkeypatch):
-    """Writes one topic's figures as the stage does, but in this process, and reads them back for the page."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(figure_files, "section", lambda *_: None)
-    monkeypatch.setattr(figure_files, "workers", lambda *_, **__: nullcontext(INLINE))
-
-    def write(run, key):
-        figure_files.write_figures(ORDER, [topic for topic in TOPICS if topic.key == key], run)
-        return figure_files.read_pictures(ORDER)
-
-    return write
-
-
-def drawings(run, *keys):
-    return dict(
-        figure for topic in TOPICS if topic.figures and (topic.key in keys or not keys) for figure in topic.figures(run)
-    )
+@pytest.fixture(scope="module")
+def written(odd, tmp_path_factory):
+    """One topic's figure, written as the stage does but in this process, over the files of an earlier run."""
+    folder = tmp_path_factory.mktemp("figures")
+    for stale in "plots/figures/stale.png", "plots/pdf/figures/stale.pdf":
+        write(folder / stale, b"")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(reporting, "section", lambda *_: None)
+        patch.setattr(reporting, "workers", lambda *_, **__: nullcontext(INLINE))
+        reporting.write_figures(ORDER, [ORDER_TOPICS["learners"]], odd)
+        pictures = reporting.read_pictures(ORDER)
+    return SimpleNamespace(plots=folder / "plots", pictures=pictures)
 
 
-def grey(png):
-    return np.array(Image.open(io.BytesIO(png)).convert("L"), float)
+@pytest.fixture(scope="module")
+def chapter(odd, written):
+    return replace(chapter_of(odd, sentence=SENTENCE), pictures=written.pictures, hashes={"<i>": "0"})
 
 
-def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd, write_pictures):
-    chapter = replace(
-        chapter_of(odd, sentence=SENTENCE), pictures=write_pictures(odd, "asymmetry"), hashes={"<i>": "0"}
-    )
+def pixels(content, kind):
+    """RGB from 0 to 255. Matplotlib scales only a PNG to 1."""
+    return (imread(io.BytesIO(content), kind)[..., :3] * (255 if kind == "png" else 1)).round().astype(int)
+
+
+def test_the_page_needs_no_other_file_and_keeps_text_as_text(chapter):
     parsed = Parsed(html := page([chapter], Provenance("abc", ["src/<i>.py"], {"labels": {"labels.free": "[<i>]"}})))
     assert "img" in dict(parsed.tags)
     assert all(text in parsed.text for text in [*ODD, *SENTENCE.split(), "src/<i>.py", "[<i>]"])
@@ -114,22 +98,20 @@ def test_the_page_needs_no_other_file_and_keeps_text_as_text(odd, write_pictures
     assert "no git commit" in page([chapter], NO_COMMIT)
 
 
-def test_the_page_has_the_whole_figure_and_the_file_adds_its_title_and_note(odd, write_pictures):
-    write_pictures(odd, "asymmetry")
-    html = page([replace(chapter_of(odd), pictures=write_pictures(odd, "learners"))], NO_COMMIT)
-    drawing, shown = (
-        drawings(odd, "learners")["learners"],
-        grey(base64.b64decode(re.search(r'base64,([^"]+)', html)[1])),
-    )
+def test_the_page_has_the_whole_figure_and_the_file_adds_its_title_and_note(odd, written, chapter):
+    html, drawing = page([chapter], NO_COMMIT), drawings(odd, "learners")["learners"]
+    shown = pixels(base64.b64decode(re.search(r'image/webp;base64,([^"]+)', html)[1]), "webp")
     drawing.figure.savefig(plain := io.BytesIO(), format="png")
-    assert np.abs(shown - grey(plain.getvalue())).max() < 64
+    assert np.abs(shown - pixels(plain.getvalue(), "png")).max() < 64
+    assert list(written.pictures["learners"].size) == [shown.shape[1], shown.shape[0]]
     assert (shown[-40:] < 128).any()  # the legend
     assert " ".join(drawing.note.split()) in Parsed(html).text
     assert "This run: 1,600 sentences" in drawing.note
 
-    assert [path.name for path in sorted(Path("plots").rglob("*.*"))] == ["learners.png", "learners.pdf"]
-    title, body, note = np.split(grey(Path("plots/figures/learners.png").read_bytes()), [60, 60 + len(shown)])
-    assert np.abs(body - shown).max() < 64
+    assert [path.name for path in sorted(written.plots.rglob("*.*"))] == ["learners.png", "learners.pdf"]
+    png = pixels((written.plots / "figures/learners.png").read_bytes(), "png")
+    title, body, note = np.split(png, [60, 60 + len(shown)])
+    assert np.abs(body - shown).max() < 8
     assert max(title.min(), note.min()) < 128
 
 
@@ -158,8 +140,8 @@ def test_a_third_learner_gets_its_own_figures_tables_and_captions(monkeypatch):
 def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypatch):
     source = "from glotlab.report.topic import Topic\nTOPICS = [Topic('added', 'Is it?', 'Not asked.', print)]\n"
     (tmp_path / "added.py").write_text(source)
-    monkeypatch.setattr(topics, "__path__", [*topics.__path__, str(tmp_path)])
-    assert [topic.key for topic in topics_in(topics)] == [*(topic.key for topic in TOPICS), "added"]
+    monkeypatch.setattr(order_topics, "__path__", [*order_topics.__path__, str(tmp_path)])
+    assert [topic.key for topic in topics_in(order_topics)] == [*(topic.key for topic in TOPICS), "added"]
 
 
 @pytest.mark.parametrize(
@@ -167,8 +149,8 @@ def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypat
 )
 def test_the_figures_of_a_study_depend_on_its_own_topics_only(stage, own, other):
     files, report = imported_files(ROOT / f"stages/{stage}.py"), ROOT / "src/glotlab/report"
-    assert set(report.glob(f"{own}_topics/[!_]*.py")) <= files
-    assert not any(file.is_relative_to(report / other) for file in files)
+    assert set() < set(report.glob(f"{own}_topics/[!_]*.py")) <= files
+    assert not any(file.is_relative_to(report / f"{other}_topics") for file in files)
 
 
 @pytest.mark.parametrize(("study", "folder"), [(ORDER, "order_experiments"), (TRANSFER, "experiments")])
@@ -204,19 +186,17 @@ def test_a_language_has_one_colour_and_its_own_name_in_every_figure(odd):
         assert name == "transformer_learning" or {(x.colour.lower(), x.marker) for x in looks.values()} <= lines, name
 
 
-@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
-def test_a_figure_has_the_same_bytes_at_any_time(kind, monkeypatch):
-    files = []
+def test_a_figure_has_the_same_bytes_at_any_time(monkeypatch):
+    run, files = order_run([r"$\bad$"], thetas=(1.0,), experiments=None), []
     for epoch in "1", "1000000000":
         monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
-        files.append(
-            render(drawings(order_run([r"$\bad$"], thetas=(1.0,), experiments=None), "disorder")["ngram_curves"], kind)
-        )
+        drawing = drawings(run, "disorder")["ngram_curves"]
+        files.append({kind: render(drawing, kind) for kind in ("png", "pdf", "svg", "webp")})
     assert files[0] == files[1]
 
 
-def test_a_pdf_embeds_one_truetype_font_and_says_what_run_it_shows(odd):
-    pdf = render(drawings(odd, "asymmetry")["asymmetry"], "pdf")
+def test_a_pdf_embeds_one_truetype_font_and_says_what_run_it_shows(written):
+    pdf = (written.plots / "pdf/figures/learners.pdf").read_bytes()
     assert (pdf.count(b"/FontFile2"), b"/Type3" in pdf) == (1, False)
     assert "This run: 1,600 sentences".encode("utf-16-be") in pdf
 

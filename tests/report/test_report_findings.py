@@ -13,12 +13,11 @@ from scipy import stats
 from glotlab.findings import Findings, Skip
 from glotlab.pipeline.results import TRANSFER
 from glotlab.report import transfer_chapter
-from glotlab.report.order_chapter import TOPICS, beside_the_paper
-from glotlab.report.order_topics import predictors
+from glotlab.report.order_chapter import beside_the_paper
 from glotlab.report.topic import Verdict, by_count, by_interval
 from glotlab.report.transfer_topics import accuracy, choosing, good_sources, stress_tests
 from glotlab.report.wording import number, probability
-from planted import OFF, chapter_of, compared, order_run, transfer_run
+from planted import OFF, ORDER_TOPICS, Lazy, chapter_of, compared, order_run, transfer_run
 from support import SAMPLE, labels_of
 
 YES, PARTLY, OPPOSITE, OPEN, UNTESTED, SKIPPED, WITHHELD = Verdict
@@ -26,19 +25,34 @@ NOTHING = dict.fromkeys(TRANSFER.fixed, Findings({}))
 
 
 def answers(run):
-    return {topic.key: topic.answer(run) for topic in TOPICS}
+    return Lazy(ORDER_TOPICS, lambda key: ORDER_TOPICS[key].answer(run))
 
 
 def claims(*arguments, **planted):
-    return {key: answer.claims[0] for key, answer in answers(order_run(*arguments, **planted)).items()}
+    """The first claim of each word-order topic, on a run with these planted effects."""
+    found = answers(order_run(*arguments, **planted))
+    return Lazy(found, lambda key: found[key].claims[0])
+
+
+@pytest.fixture(scope="module")
+def default_claims():
+    return claims()
+
+
+def forest_claims(run, view):
+    return accuracy.against_no_features(run, view).claims
+
+
+def control_claims(summary):
+    return stress_tests.nulls(transfer_run(controls=Findings({}, {"summary": summary}))).claims
 
 
 def alternating(i):
     return (-1) ** i * (0.01 + i / 1000)
 
 
-def test_planted_effects_are_reported_with_their_numbers():
-    found = claims()
+def test_planted_effects_are_reported_with_their_numbers(default_claims):
+    found = default_claims
     tested = ["disorder", "asymmetry", "free-fixed", "subwords", "prediction", "sweep", "impossible"]
     assert [found[key].verdict for key in tested] == [YES] * len(tested)
     assert (
@@ -52,8 +66,8 @@ def test_planted_effects_are_reported_with_their_numbers():
     assert "from 500 on. At the largest, it is higher for free" in found["sweep"].finding
 
 
-def test_the_parts_of_delta_are_described_and_a_covariate_counts_only_beyond_fertility():
-    parts = claims()["breakdown"]
+def test_the_parts_of_delta_are_described_and_a_covariate_counts_only_beyond_fertility(default_claims):
+    parts = default_claims["breakdown"]
     assert (
         "costs 0.390 nats per token on average over 10 languages, of which the end token bears 0.117" in parts.finding
     )
@@ -133,27 +147,27 @@ def test_the_comparison_puts_each_finding_under_its_learner():
     assert table["transformer"].iloc[-2:].isna().all()
 
 
-def test_a_test_too_small_to_reject_says_so():
+def test_a_test_too_small_to_reject_says_so(default_claims):
     found = claims(["en", "fr", "hu", "fi"])
     least = stats.wilcoxon([1, 2, 3, 4]).pvalue, stats.mannwhitneyu([1, 2], [3, 4]).pvalue
     for key, p in zip(["asymmetry", "free-fixed"], least, strict=True):
         assert found[key].verdict == OPEN
         assert f"p cannot fall below {p:.2g}" in found[key].detail
     assert (found["sweep"].verdict, "can never give" in found["sweep"].finding) == (OPEN, True)
-    assert "cannot fall" not in claims()["asymmetry"].detail
+    assert "cannot fall" not in default_claims["asymmetry"].detail
 
 
-def test_one_seed_is_owned_up_to():
+def test_a_run_with_one_seed_says_so(default_claims):
     answer = answers(order_run(seeds=1))["disorder"]
     assert "from one seed" in answer.claims[0].finding
     assert "leave out the variation between seeds" in answer.uncertainty
-    assert "one seed" not in claims()["disorder"].finding
+    assert "one seed" not in default_claims["disorder"].finding
 
 
 def test_each_learner_has_a_claim_of_its_own():
     run = order_run(learners=("transformer", "ngram"))
     flipped = order_run(asymmetry=lambda i: -0.01 - i / 1000).learners
-    found = answers(replace(run, learners=dict(run.learners) | flipped))
+    found = answers(replace(run, learners={**run.learners, **flipped}))
     assert [(claim.subject, claim.verdict) for claim in found["asymmetry"].claims] == [
         ("Transformer", YES),
         ("N-gram", OPPOSITE),
@@ -186,9 +200,9 @@ def test_finnic_can_form_a_cluster_inside_uralic():
     ],
 )
 def test_near_ties_among_loadings_are_not_ranked(loadings, says):
-    found = order_run().headline
+    found = (run := order_run()).headline
     found.tables["pls_loadings"] = pd.DataFrame({"measure": list("abcd"), "component_1": loadings})
-    claim = predictors.components_claim(found)
+    claim = answers(run)["components"].claims[0]
     assert claim.finding.startswith(f"The first component loads {says}")
     r2 = found.tables["pls_thetas"].query("components == 1").set_index("theta")["r2"]
     assert f"{number(r2[math.inf])} for the original order and {number(r2[0])} at θ = 0" in claim.detail
@@ -196,12 +210,12 @@ def test_near_ties_among_loadings_are_not_ranked(loadings, says):
 
 def test_a_perturbation_that_is_not_harder_everywhere_gets_its_counts():
     finding = claims(cost=lambda i: [-1, 0][i] if i < 2 else 1)["impossible"].finding
-    assert "For local 3 it lies above in 8 of 10, and below in 1." in finding
+    assert "For local 3 it lies above zero in 8 of 10 languages, and below it in 1." in finding
 
 
 @pytest.mark.parametrize("languages", [["nan"], ["no", "nan"]])
 def test_what_was_skipped_has_its_reason_and_no_verdict(languages):
-    found = claims(languages, labels_of((), (), {}), thetas=(1.0,), experiments=None)
+    found = dict(claims(languages, labels_of((), (), {}), thetas=(1.0,), experiments=None))
     disorder = found.pop("disorder")
     assert "θ = 1, the nearest to random" in disorder.finding
     assert "highest" not in disorder.detail
@@ -234,7 +248,7 @@ def test_only_a_small_or_uneven_run_is_called_so():
 )
 def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdict, says):
     run = transfer_run(lolo=compared(noise, 1))
-    (claim,) = accuracy.claims(run, "new_target")
+    (claim,) = forest_claims(run, "new_target")
     rows = run.found["lolo"].tables["predictions"].query("hidden == target")
     assert (claim.subject, claim.verdict) == ("Forest", verdict)
     assert f"ρ is {number(stats.pearsonr(rows['score'], rows['predicted'])[0])}. {says} the baseline" in claim.finding
@@ -244,7 +258,7 @@ def test_the_forest_is_judged_by_its_paired_lead_over_the_baseline(noise, verdic
 
 def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
     run = transfer_run(lolo=compared(0.1, 1, tuned=True), nested=compared(1, 1, model="typology"))
-    assert [(claim.subject, claim.verdict) for claim in accuracy.claims(run, "pooled")] == [
+    assert [(claim.subject, claim.verdict) for claim in forest_claims(run, "pooled")] == [
         ("Forest, tuned on these folds", YES),
         ("Forest, nested tuning", OPEN),
     ]
@@ -252,7 +266,7 @@ def test_a_tuned_forest_is_labelled_and_the_nested_one_is_judged_apart():
 
 def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
     run = transfer_run(lolo=compared(100, 0.1, baseline_sign=-1))
-    for claim in *accuracy.claims(run, "pooled"), *choosing.forest_claims(run):
+    for claim in *forest_claims(run, "pooled"), *choosing.forest_claims(run):
         assert claim.verdict == OPEN
         assert "not shown to correlate with the scores at all, although it leads" in claim.finding + claim.detail
 
@@ -313,7 +327,7 @@ def test_the_measured_cells_are_quoted_with_any_simpler_model_that_does_as_well(
     cells = pd.DataFrame({"model": ["tuned_forest", "characters_ridge"], "rho": [0.85, metadata]})
     cells = cells.assign(view="measured_new_target", pairs=42, no_features_rho=no_features)
     lolo.tables["accuracy"] = pd.concat([lolo.tables["accuracy"].query("view != 'measured_new_target'"), cells])
-    (claim,) = accuracy.claims(transfer_run(lolo=lolo), "new_target")
+    (claim,) = forest_claims(transfer_run(lolo=lolo), "new_target")
     assert (claim.verdict, says in claim.finding, says in claim.plain) == (verdict, True, True)
 
 
@@ -336,7 +350,7 @@ def test_a_hard_target_is_not_credited_as_a_source_for_missing_its_own_row(hardn
 
 
 def test_too_few_languages_get_no_interval_however_large_the_lead():
-    (claim,) = accuracy.claims(transfer_run(lolo=compared(0.01, 9, languages=5)), "pooled")
+    (claim,) = forest_claims(transfer_run(lolo=compared(0.01, 9, languages=5)), "pooled")
     assert claim.verdict == OPEN
     assert "95%" not in claim.finding + claim.detail
 
@@ -350,7 +364,7 @@ def test_typology_is_credited_only_by_the_shuffled_profiles(p, draws, verdict):
         for view in ("pooled", "new_target", "new_source")
         for control, (p, draws) in controls.items()
     )
-    for claim in stress_tests.nulls_claims(Findings({}, {"summary": summary})):
+    for claim in control_claims(summary):
         assert claim.verdict == verdict
         assert ("profiles predict better" in claim.finding) == (verdict == YES)
         assert ("could show nothing" in claim.detail) == (draws == 19)
@@ -364,7 +378,7 @@ def test_controls_whose_correlation_is_undefined_settle_nothing():
         for view in ("pooled", "new_target", "new_source")
         for control in ("shuffled_profiles", "shuffled_scores")
     )
-    for claim in stress_tests.nulls_claims(Findings({}, {"summary": summary})):
+    for claim in control_claims(summary):
         assert claim.verdict == OPEN
         assert "Shuffled scores give undefined (no test, 9 draws)." in claim.detail
 

@@ -13,19 +13,19 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from matplotlib.text import Text
-from test_report_files import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.schema import ReportConfig
-from glotlab.report import display_names as fonts
+from glotlab.report import display_names
 from glotlab.report.display_names import drawable_names, language_names
 from glotlab.report.order_chapter import plot_tables
 from glotlab.report.order_plots import looks_of, scatter_languages
 from glotlab.report.page import Picture, main_findings, page
 from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict
+from pages import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 from planted import chapter_of, order_run
 from support import labels_of
 
@@ -44,10 +44,10 @@ def installed_fonts(monkeypatch):
     """The paths of the fonts that the system seems to have: none, until a test adds one."""
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
     monkeypatch.setattr(font_manager.fontManager, "ttflist", list(font_manager.fontManager.ttflist))
-    fonts._installed_family.cache_clear()
+    display_names._installed_family.cache_clear()
     with mpl.rc_context():
         yield (paths := [])
-    fonts._installed_family.cache_clear()
+    display_names._installed_family.cache_clear()
 
 
 def test_the_page_opens_with_the_curves_and_five_findings_and_defines_its_terms_first(named):
@@ -64,13 +64,15 @@ def test_the_page_opens_with_the_curves_and_five_findings_and_defines_its_terms_
 
 @pytest.mark.parametrize(("sizes", "taken"), [((9, 9), [3, 2]), ((1, 9), [1, 4]), ((9, 0), [5, 0]), ((1, 2), [1, 2])])
 def test_the_studies_share_the_five_findings(sizes, taken):
-    assert [len(own) for own in main_findings({"order": range(sizes[0]), "transfer": range(sizes[1])}).values()] == taken
+    assert [
+        len(own) for own in main_findings({"order": range(sizes[0]), "transfer": range(sizes[1])}).values()
+    ] == taken
 
 
 def test_the_opening_passes_over_what_was_skipped_and_shows_a_learner_that_disagrees():
     run = order_run(labels=labels_of((), (), {}), learners=BOTH)
     flipped = order_run(labels=labels_of((), (), {}), asymmetry=lambda i: -0.01 - i / 1000).learners
-    findings = chapter_of(replace(run, learners=dict(run.learners) | flipped)).findings
+    findings = chapter_of(replace(run, learners={**run.learners, **flipped})).findings
     dissent = {found.topic.key: [(claim.subject, claim.verdict) for claim in found.dissent] for found in findings}
     assert (dissent["disorder"], dissent["asymmetry"]) == ([], [("N-gram", Verdict.OPPOSITE)])
     assert "sweep" in dissent
@@ -180,7 +182,7 @@ def test_the_names_of_24_points_cover_neither_each_other_nor_a_point(seed):
     points = pd.DataFrame(np.random.default_rng(seed).normal(size=(24, 2)), columns=["x", "y"]).assign(language=names)
     ax = (figure := canvas(5, 4.8)).subplots()
     scatter_languages(ax, points, "x", "y", looks_of(names, {}))
-    assert Drawing(figure, "", "").pixels.any()
+    assert render(Drawing(figure, "", ""), "webp")  # This places the labels.
     boxes = [label.get_window_extent() for label in ax.texts]
     assert len(boxes) == 24
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))

@@ -13,50 +13,26 @@ import pytest
 from glotlab.languages.typology import packaged_grambank
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import read_json
-from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
-from glotlab.pipeline.results import TRANSFER, read_findings, write_findings
-from glotlab.pipeline.schema import Params
+from glotlab.pipeline.results import read_findings
 from glotlab.report.style import render
 from glotlab.report.transfer_chapter import TOPICS, beside_the_paper, headline
 from glotlab.report.transfer_run import Scope, TransferRun
 from glotlab.scores.matrix import NO_LAYOUT, MatrixConfig, read_matrix
 from glotlab.transfer import experiments
-from glotlab.transfer.experiments.bias import bias
 from glotlab.transfer.experiments.controls import controls
-from glotlab.transfer.experiments.holdout import group_means, holdout
+from glotlab.transfer.experiments.holdout import group_means
 from glotlab.transfer.experiments.lolo import lolo
-from glotlab.transfer.experiments.nested import nested
 from glotlab.transfer.experiments.selection import selection
-from glotlab.transfer.experiments.tuning import tuning
 from loopback import run_stage
-from support import INLINE, SAMPLE, packaged_study, params_of, study_of
+from support import INLINE, packaged_study, params_of, study_of
+from transfer_runs import SMOKE, run_all
 
-SMOKE = validate(params_of(Preset.smoke), Params)
-EXPERIMENTS = [name for name in TRANSFER.fixed if name != "evaluate"]
 PRINTED = Scope("figure", 186)
 
 
 def drawings(run):
     return [drawing for topic in TOPICS if topic.figures for _, drawing in topic.figures(run)]
-
-
-def run_all(study, folder):
-    """As the stages do, with the results read back from their files."""
-    distances = study.pairs[["source", "target"]].assign(baseline="words", measure="jaccard", value=0.5)
-    grid = replace(SMOKE.tuning.grid, max_features=(0.5, "sqrt"))
-    found = [
-        lolo(study, distances, SMOKE.lolo, INLINE),
-        tuning(study, SMOKE.tuning, 40, INLINE),
-        nested(study, grid, 40, INLINE),
-        holdout(study, replace(SAMPLE.holdout, coverage_floors=(0.5,)), INLINE),
-        controls(study, SMOKE.controls, grid, INLINE),
-        selection(study, SMOKE.selection, INLINE),
-        bias(study, SMOKE.bias, INLINE),
-    ]
-    for name, findings in zip(EXPERIMENTS, found, strict=True):
-        write_findings(str(folder / name), findings)
-    return {name: read_findings(str(folder / name)) for name in EXPERIMENTS}
 
 
 @pytest.mark.slow

@@ -165,6 +165,8 @@ def _fix_layout(figure: Figure) -> None:
 def _add_caption(drawing: Drawing) -> tuple[list[Text], Bbox]:
     """Write the title above the figure's edge and the note below it. Return them, and the area to save in inches."""
     figure = drawing.figure
+    for key in figure.legends:  # Otherwise a legend would move to the bottom of the larger area, onto the note.
+        key.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     width, height = figure.get_size_inches()
     left, title_size = 0.05 / width, min(12, 100 * width / len(drawing.title))
     title = figure.text(left, 1 + 0.13 / height, drawing.title, size=title_size, weight="bold", family=DEFAULT_FONT)
