@@ -61,8 +61,8 @@ def from_orders(test: pd.DataFrame, order_of: Callable[[str], list[str]]) -> lis
     return [-orders[target].index(source) for source, target in zip(test["source"], test["target"], strict=True)]
 
 
-def advice(reference: TrainingScores, test: pd.DataFrame) -> list[int]:
-    adviser = Adviser(reference, test["target"].unique().tolist(), only=test["source"].unique().tolist())
+def advice(training: TrainingScores, test: pd.DataFrame) -> list[int]:
+    adviser = Adviser(training, test["target"].unique().tolist(), only=test["source"].unique().tolist())
     return from_orders(test, lambda target: adviser.advise(target, scores_only=True).sources["code"].tolist())
 
 

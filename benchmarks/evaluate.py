@@ -1,7 +1,7 @@
 """What `glotlab evaluate` costs on a full table of made-up scores between real languages.
 
 python benchmarks/evaluate.py [--sources 65 --targets 105]    the whole command, in a process of its own
-python benchmarks/evaluate.py --folds 5                       each model, beside the library that it stands in for
+python benchmarks/evaluate.py --folds 5                       the time and the memory of each model
 """
 
 import argparse
@@ -14,40 +14,21 @@ import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
 
-import lightgbm
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
-from glotlab.arrays import Floats, Numbers
+from glotlab.arrays import Numbers
 from glotlab.languages.catalogue import load_catalogue
 from glotlab.languages.names import resolve
-from glotlab.ranking.baselines import LANGRANK, LANGRANK_TREES, fusion
+from glotlab.ranking.baselines import fusion
 from glotlab.ranking.cross_validation import compared_models
 from glotlab.seeds import stream
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.evidence import Evidence
-from glotlab.transfer.measures import relevance
-
-
-class PlainLangRank(BaseEstimator):  # type: ignore[misc]
-    """LangRank with LightGBM's own objective."""
-
-    def fit(self, X: Floats, y: Floats) -> Self:
-        order = np.argsort(X[:, 0], kind="stable")
-        targets = pd.Series(y[order]).groupby(X[order, 0])
-        labels = np.concatenate([relevance(np.asarray(own, float)) for _, own in targets])
-        data = lightgbm.Dataset(X[order, 1:], labels, group=targets.size().to_numpy())
-        settings = LANGRANK | {"objective": "lambdarank", "num_threads": 1, "verbosity": -1, "force_col_wise": True}
-        self.booster_ = lightgbm.train(settings, data, LANGRANK_TREES)
-        return self
-
-    def predict(self, X: Floats) -> Floats:
-        return np.asarray(self.booster_.predict(X[:, 1:], num_threads=1))
 
 
 def made_up_table(sources: int, targets: int) -> tuple[Evidence, pd.DataFrame]:
@@ -79,9 +60,8 @@ def run_fold(evaluation: Evaluation, train: Numbers, test: Numbers) -> float:
 
 
 def time_models(evidence: Evidence, pairs: pd.DataFrame, folds: int, with_scikit_learn: bool) -> None:
-    """The costs are in the units of `models.MODELS`. Memory counts what Python and NumPy allocate."""
+    """Print each model's cost for one pair in one fold. Memory counts what Python and NumPy allocate."""
     models = compared_models(evidence, pairs)
-    models["LightGBM's own objective"] = replace(models["langrank_uriel"], model=PlainLangRank())
     if with_scikit_learn:
         models["scikit-learn's forest"] = replace(
             models["paper_forest"], model=RandomForestRegressor(**models["paper_forest"].model.get_params())

@@ -26,17 +26,17 @@ from glotlab.transfer.evidence import Evidence
 PILOTS = (0, 1, 2, 5)
 
 
-def try_pilots(predictor: ScoreModel, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def try_pilots(model: ScoreModel, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For the pairs of one target, a row for each number of pilots."""
     truth, asked, exact = test["score"].to_numpy(), test.drop(columns="score"), np.zeros(len(test))
-    before = predictor.forecast_pilots(asked, np.full(len(test), np.nan), exact, same_setup=False)
+    before = model.forecast_pilots(asked, np.full(len(test), np.nan), exact, same_setup=False)
     order = np.argsort(-before.distribution.mean)
     shortlist = before.shortlist(order)
     assert shortlist
     found = truth[order[: shortlist.length]].max() >= truth.max() - tolerances(truth[None])[0]
     for count in PILOTS:
         pilots, others = np.where(np.isin(np.arange(len(test)), order[:count]), truth, np.nan), order[count:]
-        after = predictor.forecast_pilots(asked, pilots, exact, same_setup=False)
+        after = model.forecast_pilots(asked, pilots, exact, same_setup=False)
         errors = (truth - after.distribution.mean)[others]
         yield {
             "pilots": count,
@@ -66,14 +66,14 @@ def main() -> None:
         both = pd.concat([train, test])
         evidence = Evidence({code: resolve(code).language for code in {*both["source"], *both["target"]}})
         rows: list[dict[str, Any]] = []
-        predictor = None
+        model = None
         for target, own in test.groupby("target"):
             known = without(train, str(target)) if hidden else train
             if train is test:  # as with --matrix
-                predictor = ScoreModel(evidence, known)
-            elif hidden or not predictor:  # as with --task
-                predictor = ScoreModel(evidence, combine_tables(known), (), SETTINGS_FOR_PUBLISHED_SCORES, known)
-            rows += try_pilots(predictor, own)
+                model = ScoreModel(evidence, known)
+            elif hidden or not model:  # as with --task
+                model = ScoreModel(evidence, combine_tables(known), (), SETTINGS_FOR_PUBLISHED_SCORES, known)
+            rows += try_pilots(model, own)
         means = pd.DataFrame(rows).groupby("pilots").mean()
         errors = np.sqrt(means[["without", "with"]]) * 100 / TASKS[task].ceiling
         cells = (

@@ -1,4 +1,4 @@
-"""The time and peak memory of `glotlab rank`, from start to exit, and of the predictor on all folds of `evaluate`.
+"""The time and peak memory of `glotlab rank`, from start to exit, and of the model on all folds of `evaluate`.
 
 python benchmarks/rank_cost.py [--tasks]
 
@@ -51,9 +51,7 @@ def time_folds(languages: list[Language], sources: int, targets: int) -> None:
     evidence, started = Evidence({one.code: one for one in languages[:targets]}), time.process_time()
     for code, test in pairs.groupby("target"):
         ScoreModel(evidence, pairs[(pairs["source"] != code) & (pairs["target"] != code)]).predict(test)
-    print(
-        f"the predictor on the {targets} folds of {sources} × {targets}: {time.process_time() - started:.1f} s of CPU"
-    )
+    print(f"the model on the {targets} folds of {sources} × {targets}: {time.process_time() - started:.1f} s of CPU")
 
 
 def main() -> None:

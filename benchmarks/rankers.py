@@ -1,4 +1,4 @@
-"""What each part of the predictor adds, on each task's combined table, which it fetches as `--task` does.
+"""What each part of the model adds, on each task's combined table, which it fetches as `--task` does.
 
 python benchmarks/rankers.py
 
@@ -39,7 +39,7 @@ from glotlab.scores.score_table import ScoreTable
 from glotlab.transfer.evidence import TYPOLOGY, Evidence
 from glotlab.transfer.measures import target_quality
 
-METHODS: dict[str, RankerSettings] = {
+SETTINGS: dict[str, RankerSettings] = {
     "default": DEFAULT_SETTINGS,
     "shrunk, as for a published table": SETTINGS_FOR_PUBLISHED_SCORES,
     "the prior alone": replace(DEFAULT_SETTINGS, learned_share=0),
@@ -56,12 +56,12 @@ def qualities(table: ScoreTable) -> dict[str, str]:
     untyped, unsized = copy.copy(evidence), copy.copy(evidence)
     untyped.similarities = {name: values for name, values in evidence.similarities.items() if name not in TYPOLOGY}
     unsized.resources = 0 * evidence.resources
-    variants = {name: (evidence, method) for name, method in METHODS.items()}
+    variants = {name: (evidence, settings) for name, settings in SETTINGS.items()}
     variants |= {"no typology": (untyped, DEFAULT_SETTINGS), "no Wikipedia sizes": (unsized, DEFAULT_SETTINGS)}
     found = {}
-    for name, (known, method) in variants.items():
+    for name, (known, settings) in variants.items():
         means = target_quality(
-            table.pairs.assign(predicted=RelativeScoreModel(known, table.pairs, (), method).held_out)
+            table.pairs.assign(predicted=RelativeScoreModel(known, table.pairs, (), settings).held_out)
         ).mean()
         found[name] = f"{means['ndcg3']:.2f}, {means['spearman']:.2f}"
     return found

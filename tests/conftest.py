@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from clones import finished_run, smoke_run
 from glotlab.text.tokens import TokenizerConfig, train_tokenizer
@@ -45,6 +46,13 @@ def clone(finished, tmp_path):
 def smoke(runs_folder, finished):
     """A finished run of the smoke preset. Only read it."""
     return smoke_run(runs_folder / "smoke", finished)
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """For tests with small matrices, on which more BLAS threads take several times the CPU time."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -31,6 +31,7 @@ from loopback import run_stage
 from score_tables import CODES, noise_table, odd_tables, related_table, table_of
 from support import INLINE, packaged_study, params_of, study_of
 
+pytestmark = pytest.mark.usefixtures("one_thread")
 BASELINES = ["paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion"]
 NO_CHOICE = ["one pair", "one target", "one source", "constant"]
 
@@ -45,14 +46,14 @@ def related():
     return compared(related_table())
 
 
-def test_it_finds_what_is_there_and_its_intervals_cover(related):
+def test_it_finds_a_planted_effect_and_its_intervals_cover(related):
     assert related.differences.set_index("model").loc["no_features", "ndcg3_low"] > 0.1
     assert 0.85 <= related.intervals["coverage"] <= 0.97
     assert related.intervals["told_apart_correctly"] > 0.9
 
 
 @pytest.mark.slow
-def test_permuted_scores_show_nothing():
+def test_permuted_scores_show_no_skill():
     """Folds share their sources, so one permutation can look good by chance. Several cannot."""
     table, random = related_table(), np.random.default_rng(0)
     evidence, found = Evidence(table.languages), []
@@ -67,7 +68,7 @@ def test_permuted_scores_show_nothing():
 
 @pytest.mark.slow
 def test_a_lead_on_pure_noise_comes_with_a_warning(related):
-    found = compared(noise_table(0))
+    found = compared(noise_table(0), DEFAULT_NAME, "no_features")
     assert found.differences.set_index("model").loc["no_features", "rho_low"] > 0
     assert ["Spearman is not above" in found.notes[0], "ρ is not above" in found.notes[1]] == [True, True]
     assert related.notes == []
@@ -120,7 +121,7 @@ def test_intervals_of_differences_are_paired(related):
 
 
 @pytest.mark.slow
-def test_lower_is_better_mirrors_and_the_order_of_rows_is_nothing(related):
+def test_lower_is_better_mirrors_the_results_and_the_order_of_rows_does_not_matter(related):
     pairs = related_table().pairs.sample(frac=1, random_state=0)
     mirrored = compared(table_of(pairs.assign(score=-pairs["score"]), lower_is_better=True))
     pd.testing.assert_frame_equal(mirrored.models, related.models)
@@ -188,8 +189,10 @@ def test_the_text_shows_every_model_and_target(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_atlas_24():
-    with pytest.warns(UserWarning, match="ATLAS's own estimates"):
+    with pytest.warns(UserWarning, match="ATLAS's own estimates|not shown to predict") as warned:
         models = glotlab.evaluate()
+    assert "ATLAS's own estimates" in str(warned[0].message)
+    assert models.loc["langrank_uriel", "ndcg3"] == pytest.approx(0.387, abs=0.03)
     assert models.attrs["pairs"] == 552
     assert models.loc["no_features", "ndcg3"] == pytest.approx(0.31, abs=0.005)
     study = packaged_study()  # the reference is for a typical seed, and one seed's figure may be 0.04 off

@@ -13,7 +13,7 @@ from glotlab.ranking.uncertainty import tolerances
 from glotlab.transfer.evidence import Evidence
 from score_tables import CODES, related_table
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("one_thread")]
 MORE = ["ca", "ro", "fr", "gl", "da", "no", "is", "af", "cs", "sk", "bg", "sl", "ur", "gu", "ne", "pa", "hu", "tr"]
 
 
@@ -27,8 +27,8 @@ def ranked(target, **options):
 
 
 @pytest.fixture(scope="module")
-def rehearsed():
-    """For each held-out target of a table with noise, its true scores, its pairs and the predictor that lacks it."""
+def held_out():
+    """For each held-out target of a table with noise, its true scores, its pairs and the model that lacks it."""
     table = related_table([*CODES, *MORE], noise=0.7)
     evidence, pairs = Evidence(table.languages), table.pairs
     return [
@@ -39,12 +39,12 @@ def rehearsed():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2, 5])
-def test_top_picks_as_pilots_lower_the_error_and_keep_the_coverage(rehearsed, count):
+def test_top_picks_as_pilots_lower_the_error_and_keep_the_coverage(held_out, count):
     before, after, covered = [], [], []
-    for truth, asked, predictor in rehearsed:
-        expected = predictor.prior(asked).score
+    for truth, pairs, model in held_out:
+        expected = model.prior(pairs).score
         hidden = expected < np.sort(expected)[-count]
-        forecast = predictor.forecast_pilots(asked, np.where(hidden, np.nan, truth), np.zeros(len(truth)), True)
+        forecast = model.forecast_pilots(pairs, np.where(hidden, np.nan, truth), np.zeros(len(truth)), True)
         before += list((truth - expected)[hidden])
         after += list((truth - forecast.distribution.mean)[hidden])
         covered += list((np.abs(truth - forecast.distribution.mean) <= forecast.margin)[hidden])
@@ -53,10 +53,10 @@ def test_top_picks_as_pilots_lower_the_error_and_keep_the_coverage(rehearsed, co
 
 
 @pytest.mark.slow
-def test_the_shortlist_has_a_near_best_source_nine_times_in_ten_and_is_short(rehearsed):
+def test_the_shortlist_has_a_near_best_source_nine_times_in_ten_and_is_short(held_out):
     lengths, found = [], []
-    for truth, asked, predictor in rehearsed:
-        forecast = predictor.forecast(asked)
+    for truth, pairs, model in held_out:
+        forecast = model.forecast(pairs)
         order = np.argsort(-forecast.distribution.mean)
         lengths.append(forecast.shortlist(order).length)
         found.append(truth[order[: lengths[-1]]].max() >= truth.max() - tolerances(truth[None])[0])

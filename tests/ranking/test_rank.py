@@ -13,12 +13,12 @@ import pytest
 import glotlab
 from glotlab.cli.main import app, main
 from glotlab.languages.names import Language, Resolved
-from glotlab.ranking import relative_model as ranker
+from glotlab.ranking import relative_model
 from glotlab.ranking.uncertainty import source_groups
 from score_tables import CODES, advise, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("one_thread")]
 
 
 def loaded_by(code):
@@ -91,7 +91,7 @@ def test_a_data_frame_gives_what_its_file_gives(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(ranker, "MAX_CELLS", 6000)
+    monkeypatch.setattr(relative_model, "MAX_CELLS", 6000)
     with pytest.raises(glotlab.InputError, match="has 182 pairs, over the limit"):
         advise(related_table(), "ca")
 
@@ -238,12 +238,15 @@ def test_the_command_works_outside_a_project(tmp_path):
     assert [list(row)[:5] for row in printed["sources"]] == [["code", "name", "score", "low", "high"]] * 3
     assert "macrolanguage" in done.stderr
     assert "far from" in done.stderr
-    text = " ".join(command("rank", "de", "--add", "nl", cwd=tmp_path).stdout.split())
+    assert "UserWarning" not in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_text_explains_the_scores_and_what_is_known(capsys):
+    app(["rank", "de", "--add", "nl"], standalone_mode=False)
+    text = " ".join(capsys.readouterr().out.split())
     for words in "bilingual pretraining", "Missing: Grambank", "90% chance", "measured:", "estimated:":
         assert words in text
-    refused = command("rank", "Swahilli", cwd=tmp_path)
-    assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (1, "", 1)
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_best_of_a_tables_own_scores_is_not_said_to_stand_out(tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""The predictor against independent truths, and its promise that a hidden language stays hidden."""
+"""The model's mathematics against independent implementations, and no leak from a held-out target."""
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from glotlab.transfer.evidence import Evidence, describe_evidence, has_typology,
 from glotlab.transfer.measures import quality
 from score_tables import related_table
 
+pytestmark = pytest.mark.usefixtures("one_thread")
 NOWHERE = Language("xx", "Nowhere", "", "", "", (), None, None, None)
 
 
@@ -167,7 +168,7 @@ def test_an_error_that_all_estimates_of_a_source_share_is_not_learned():
     assert place_of_finnish(train) >= 8
 
 
-def test_kernels_stay_kernels_where_evidence_is_missing():
+def test_kernels_stay_positive_semidefinite_where_evidence_is_missing():
     table = related_table()
     design = Design(Evidence(table.languages | {"de": NOWHERE, "fi": NOWHERE}), table.pairs, (), Variances())
     assert np.linalg.eigvalsh(design.kernels).min() > -1e-9
@@ -179,9 +180,9 @@ def test_a_pair_feature_is_learned_whatever_its_scale():
     table = related_table()
     size = np.random.default_rng(4).normal(size=len(table.pairs))
     train, test = split(table.pairs.assign(score=size, size=10 ** (3 * size)), "pl")
-    predictor = ScoreModel(Evidence(table.languages), train, ["size"])
-    assert quality(test["score"].to_numpy(), predictor.predict(test)["predicted"].to_numpy())[1] > 0.9
-    assert reasons(predictor.relative_model, test)[test["score"].argmax()].startswith("high size")
+    model = ScoreModel(Evidence(table.languages), train, ["size"])
+    assert quality(test["score"].to_numpy(), model.predict(test)["predicted"].to_numpy())[1] > 0.9
+    assert reasons(model.relative_model, test)[test["score"].argmax()].startswith("high size")
 
 
 def test_the_parts_add_up_to_the_prediction_and_distance_is_never_a_reason():
@@ -189,9 +190,9 @@ def test_the_parts_add_up_to_the_prediction_and_distance_is_never_a_reason():
     train, test = split(table.pairs, "pt")
     train, test = train[train["source"] != "it"], test.reset_index(drop=True)  # so that one source is new
     evidence = Evidence(table.languages)
-    ranker = RelativeScoreModel(evidence, train, (), DEFAULT_SETTINGS)
-    assert np.ptp(ranker.predict(test) - contributions(ranker, test).sum(axis=1)) < 1e-9
-    words = dict(zip(test["source"], reasons(ranker, test), strict=True))
+    model = RelativeScoreModel(evidence, train, (), DEFAULT_SETTINGS)
+    assert np.ptp(model.predict(test) - contributions(model, test).sum(axis=1)) < 1e-9
+    words = dict(zip(test["source"], reasons(model, test), strict=True))
     assert "related (West Ibero-Romance)" in words["es"]
     assert "in general" not in words["it"]
 

@@ -20,6 +20,7 @@ MATRIX = Option("--matrix", "matrix")
 
 
 def readable(option: Option, table: Table) -> pd.DataFrame | Path:
+    """The table as a data frame or a path, which is what the readers take."""
     if not isinstance(table, pd.DataFrame | str | os.PathLike):
         raise InputError(
             f"{option.name} is a {type(table).__name__}, but must be one DataFrame, or one CSV, TSV or xlsx file"
@@ -28,7 +29,7 @@ def readable(option: Option, table: Table) -> pd.DataFrame | Path:
 
 
 def check_matrix(matrix: Table, layout: TableLayout) -> None:
-    """Higher is better in every published table, so a user may confirm that without a table, as for pilots."""
+    """Refuse a layout without a table. `higher_is_better` alone is allowed, since it also applies to pilots."""
     if matrix is None and any(vars(replace(layout, higher_is_better=False)).values()):
         raise InputError("columns, rows, pair features and lower-is-better describe your own table: name its file too")
 
@@ -46,6 +47,7 @@ def table_layout(
     lower_is_better: bool,
     higher_is_better: bool,
 ) -> TableLayout:
+    """Check the arguments that describe the user's own table, and collect them."""
     for name, column in {"source_column": source, "target_column": target, "score_column": score}.items():
         if not isinstance(column, str | None):
             raise InputError(f"{name} is {column!r}, but must be a column's header")
@@ -53,7 +55,7 @@ def table_layout(
         raise InputError(f"rows is {rows!r}, but must be 'source' or 'target'")
     directions = {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     for name, value in directions.items():
-        if value not in (True, False):  # "no" would count as true, and turn the ranking over
+        if value not in (True, False):  # "no" would count as true, and reverse the ranking
             raise InputError(f"{name} is {value!r}, but must be True or False")
     return TableLayout(
         source, target, score, rows, listed_texts("pair_features", features), *map(bool, directions.values())
