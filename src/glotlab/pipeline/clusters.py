@@ -83,7 +83,8 @@ class DaskExecutor(Executor):
     def _fetch(self, task: Any) -> None:
         if task.key not in self.running:
             return
-        result, failure = None, None
+        result = None
+        failure: BaseException | None = None
         try:
             result = task.result()
         except KilledWorker:
