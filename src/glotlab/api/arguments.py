@@ -14,7 +14,7 @@ from glotlab.messages import Option
 from glotlab.scores.layout import TableLayout
 
 Table = pd.DataFrame | str | os.PathLike[str] | None
-Texts = str | Iterable[str] | None
+Strings = str | Iterable[str] | None
 Rows = Literal["source", "target"] | None
 MATRIX = Option("--matrix", "matrix")
 
@@ -43,7 +43,7 @@ def table_layout(
     target: str | None,
     score: str | None,
     rows: Rows,
-    features: Texts,
+    features: Strings,
     lower_is_better: bool,
     higher_is_better: bool,
 ) -> TableLayout:
@@ -58,7 +58,7 @@ def table_layout(
         if value not in (True, False):  # "no" would count as true, and reverse the ranking
             raise InputError(f"{name} is {value!r}, but must be True or False")
     return TableLayout(
-        source, target, score, rows, listed_texts("pair_features", features), *map(bool, directions.values())
+        source, target, score, rows, listed_strings("pair_features", features), *map(bool, directions.values())
     )
 
 
@@ -69,7 +69,7 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def listed_texts(name: str, texts: Texts) -> tuple[str, ...]:
+def listed_strings(name: str, texts: Strings) -> tuple[str, ...]:
     values = tuple(listed(texts))
     if others := [text for text in values if not isinstance(text, str)]:  # such as `nan`, which pandas made a float
         raise InputError(f"{name} has {others[0]!r}, but takes only text")

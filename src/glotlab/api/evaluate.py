@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from glotlab.api.arguments import MATRIX, Rows, Table, Texts, check_matrix, listed_texts, readable, table_layout
+from glotlab.api.arguments import MATRIX, Rows, Strings, Table, check_matrix, listed_strings, readable, table_layout
 from glotlab.errors import InputError, naming
 from glotlab.messages import Interface, current_interface, with_notes
 from glotlab.pipeline.progress import WithProgress
@@ -27,10 +27,10 @@ def evaluate(
     target_column: str | None = None,
     score_column: str | None = None,
     rows: Rows = None,
-    pair_features: Texts = None,
+    pair_features: Strings = None,
     lower_is_better: bool = False,
     higher_is_better: bool = False,
-    models: Texts = None,
+    models: Strings = None,
 ) -> pd.DataFrame:
     """Measure how well each model ranks sources for targets that it has not seen.
 
@@ -79,7 +79,7 @@ def evaluate(
     layout = table_layout(
         source_column, target_column, score_column, rows, pair_features, lower_is_better, higher_is_better
     )
-    names = listed_texts("models", models)
+    names = listed_strings("models", models)
     if models is not None and not names:
         raise InputError("models is empty. Name some, or give None for all")
     comparison = evaluate_table(matrix, layout, names)

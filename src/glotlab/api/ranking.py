@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 from glotlab.api.arguments import (
     MATRIX,
     Rows,
+    Strings,
     Table,
-    Texts,
     check_matrix,
     is_count,
-    listed_texts,
+    listed_strings,
     readable,
     table_layout,
 )
@@ -36,14 +36,14 @@ def rank(
     task: str | None = None,
     pilots: Table = None,
     top: int | None = 10,
-    only: Texts = None,
-    add: Texts = None,
+    only: Strings = None,
+    add: Strings = None,
     matrix: Table = None,
     source_column: str | None = None,
     target_column: str | None = None,
     score_column: str | None = None,
     rows: Rows = None,
-    pair_features: Texts = None,
+    pair_features: Strings = None,
     lower_is_better: bool = False,
     higher_is_better: bool = False,
 ) -> pd.DataFrame:
@@ -131,14 +131,14 @@ def choose(
     *,
     task: str | None = None,
     pilots: Table = None,
-    only: Texts = None,
-    add: Texts = None,
+    only: Strings = None,
+    add: Strings = None,
     matrix: Table = None,
     source_column: str | None = None,
     target_column: str | None = None,
     score_column: str | None = None,
     rows: Rows = None,
-    pair_features: Texts = None,
+    pair_features: Strings = None,
     lower_is_better: bool = False,
     higher_is_better: bool = False,
 ) -> pd.DataFrame:
@@ -209,9 +209,9 @@ def choose(
     return with_notes(choice.sources, choice.notes, routine_warns=True)
 
 
-def _language_names(argument: str, texts: Texts) -> tuple[str, ...]:
+def _language_names(argument: str, texts: Strings) -> tuple[str, ...]:
     """The languages that an argument names. One text may list several, as "de,fr" does."""
-    given = listed_texts(argument, texts)
+    given = listed_strings(argument, texts)
     if argument == "only" and texts is not None and not given:
         raise InputError("only is empty. Name some languages, or give None for all")
     return tuple(name for text in given for name in _split_at_commas(text))
@@ -281,7 +281,7 @@ def compare(*languages: str | Iterable[str]) -> pd.DataFrame:
     >>> table.loc["lineage", "evidence"]
     'different branches of Uralic'
     """
-    compared, notes = _distinct_languages([text for given in languages for text in listed_texts("languages", given)])
+    compared, notes = _distinct_languages([text for given in languages for text in listed_strings("languages", given)])
     reference = reference_languages()
     table = similarity_table(compared, reference)
     table.attrs = {
