@@ -1,11 +1,11 @@
 # A stage and its script in stages/ share one name, as does its section of params.yaml. DVC rewrites all of dvc.lock
 # after every stage, so stages, dependencies and parameters are kept few.
 #
-# DVC does not follow imports, so `check` does: data/code/<stage>.txt lists the files that a stage runs, with their
-# hashes. Depending on it reruns a stage exactly when its code changes, and only after the parameters were checked.
-# It also has the hashes of the learners' and the experiments' sections, which dvc.lock would repeat for each language.
+# DVC does not follow imports, so `check` does. It writes data/code/<stage>.txt, with a fingerprint of each file that the
+# stage imports, and of the parameters that it reads and this file does not name. A stage that depends on its listing
+# reruns when its code changes, and only after the parameters were checked. A changed comment changes no listing.
 # A stage whose `meta` names a study that `studies` leaves out only writes placeholders, as does a ladder that is off.
-# `check` also refuses the names of languages that a shell would not leave alone between double quotes.
+# `check` also refuses a language's name that a shell would change between double quotes.
 
 stages:
   check:
@@ -44,7 +44,7 @@ stages:
       outs:
         - data/sources/${key}.sha256
 
-  # The stages below depend on its files, not on its parameters, which dvc.lock would repeat for each language.
+  # The stages below depend on its files and not on its parameters, so each reruns only for a change that concerns it.
   grid:
     cmd: python -m stages grid
     meta: {study: order}
@@ -55,44 +55,43 @@ stages:
       - data/grid
       - data/splitting.json
 
+  # These three stages, and surprisal, each work on all languages in parallel.
   corpus:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages corpus "${item}"
-      meta: {study: order}
-      deps:
-        - ${corpus.path}
-        - data/sources
-        - data/splitting.json
-        - data/code/corpus.txt
-      outs:
-        - data/corpus/${item}
+    cmd: python -m stages corpus
+    meta: {study: order}
+    deps:
+      - ${corpus.path}
+      - data/sources
+      - data/splitting.json
+      - data/code/corpus.txt
+    params: [languages]
+    outs:
+      - data/corpus
 
   tokenizer:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages tokenizer "${item}"
-      meta: {study: order}
-      deps:
-        - data/corpus/${item}
-        - data/grid/vocabularies.json
-        - data/code/tokenizer.txt
-      outs:
-        - data/tokenizers/${item}
+    cmd: python -m stages tokenizer
+    meta: {study: order}
+    deps:
+      - data/corpus
+      - data/grid/vocabularies.json
+      - data/code/tokenizer.txt
+    params: [languages]
+    outs:
+      - data/tokenizers
 
   permutations:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages permutations "${item}"
-      meta: {study: order}
-      deps:
-        - data/corpus/${item}
-        - data/tokenizers/${item}
-        - data/grid/checkpoints.json
-        - data/code/permutations.txt
-      outs:
-        - data/permutations/${item}
+    cmd: python -m stages permutations
+    meta: {study: order}
+    deps:
+      - data/corpus
+      - data/tokenizers
+      - data/grid/checkpoints.json
+      - data/code/permutations.txt
+    params: [languages]
+    outs:
+      - data/permutations
 
+  # A stage for each language, so that one language's checkpoints can be pulled.
   train:
     foreach: ${languages}
     do:
@@ -108,21 +107,21 @@ stages:
         - data/checkpoints/${item}
 
   surprisal:
-    foreach: ${languages}
-    do:
-      cmd: python -m stages surprisal "${item}"
-      meta: {study: order}
-      deps:
-        - data/corpus/${item}
-        - data/tokenizers/${item}
-        - data/checkpoints/${item}
-        - data/grid
-        - data/code/surprisal.txt
-      outs:
-        - data/surprisal/${item}.csv
-        - data/sentences/${item}.csv
-        - data/losses/${item}.csv
-        - data/breakdown/${item}.csv
+    cmd: python -m stages surprisal
+    meta: {study: order}
+    deps:
+      - data/corpus
+      - data/tokenizers
+      - data/checkpoints
+      - data/grid
+      - data/code/surprisal.txt
+    params: [languages]
+    outs:
+      - data/surprisal
+      - data/sentences
+      - data/losses
+      - data/breakdown
+      - data/scored
 
   vocabulary:
     cmd: python -m stages vocabulary
@@ -337,7 +336,6 @@ stages:
       - data/evaluate
       - data/figures
       - src/glotlab/resources/report
-      - params.yaml
       - data/code/report.txt
     outs:
       - plots/report.html: {cache: false}
@@ -365,7 +363,6 @@ stages:
       - data/evaluate
       - metrics
       - plots
-      - params.yaml
       - data/code/track.txt
     outs:
       - data/tracked.json: {persist: true}  # as for check

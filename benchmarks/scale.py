@@ -31,7 +31,7 @@ from ruamel.yaml import YAML
 from glotlab.pipeline.presets import Preset, StudyName, apply_preset
 
 ROOT = Path(__file__).resolve().parents[1]
-PREPARATION = ["download", "corpus@en", "tokenizer@en", "permutations@en", "vocabulary"]
+PREPARATION = ["download", "corpus", "tokenizer", "permutations", "vocabulary"]
 DOCUMENT_LINES = 250
 
 ONE_VARIANT = """

@@ -14,13 +14,16 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 
 from glotlab.errors import exit_on_bad_input
 from glotlab.pipeline.left_out import write_placeholders
-from glotlab.pipeline.stage import running
 
-with exit_on_bad_input(), running(*sys.argv[1:]):
-    if write_placeholders(sys.argv[1], sys.argv[2:]):
+name, *arguments = sys.argv[1:]
+with exit_on_bad_input():
+    if write_placeholders(name, arguments):
         sys.exit()
     gc.disable()  # Imports make a million objects and no garbage. Scanning them costs a tenth of a short stage.
-    stage = import_module(f"stages.{sys.argv[1]}")
-    gc.freeze()
-    gc.enable()
-    stage.main(*sys.argv[2:])
+    from glotlab.pipeline.stage import running
+
+    with running(name, *arguments):
+        stage = import_module(f"stages.{name}")
+        gc.freeze()
+        gc.enable()
+        stage.main(*arguments)

@@ -1,16 +1,15 @@
-"""Clean and split one language's text, for the study and for each repeat."""
+"""Clean and split each language's text, for the study and for each repeat."""
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import prepare_corpus, reading_once, write_repeats
+from glotlab.pipeline.corpora import write_corpora
 from glotlab.pipeline.corpus_downloads import link_downloads
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import read_json
 from glotlab.pipeline.params import languages, section
 from glotlab.text.corpus import CorpusConfig
 
 
-def main(language: str) -> None:
-    config = section("corpus", CorpusConfig)
-    link_downloads(languages() if config.split.aligned else [language])  # A pulled run comes without them.
-    with reading_once(config, language) as corpus:
-        prepare_corpus(language, corpus, languages())
-        write_repeats(language, corpus, languages(), read_json(paths.SPLITTING)["repeats"])
+def main() -> None:
+    link_downloads(languages())  # A pulled run comes without them.
+    repeats = read_json(paths.SPLITTING)["repeats"]
+    write_corpora(section("corpus", CorpusConfig), languages(), repeats, section("run", RunConfig))

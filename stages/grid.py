@@ -5,17 +5,17 @@ from dataclasses import asdict
 
 from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import LEARNERS
+from glotlab.order import experiments
 from glotlab.order.grid import Grid, own_perturbations, plan
 from glotlab.pipeline import paths
-from glotlab.pipeline.experiments import read_experiments
 from glotlab.pipeline.files import write_json
-from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.params import experiment_sections, languages, section
 from glotlab.text.corpus import CorpusConfig
 
 
 def main() -> None:
-    experiments = read_experiments()
-    models = plan(section("grid", Grid), section("tokenizer.vocab_size", int), experiments)
+    configured = experiment_sections(experiments)
+    models = plan(section("grid", Grid), section("tokenizer.vocab_size", int), configured)
     for learner in LEARNERS:
         own = [asdict(model) for model in models if model.learner == learner]
         write_json(paths.models(learner), {"models": own})
@@ -23,7 +23,7 @@ def main() -> None:
             print(f"{len(own)} {learner} models a language", file=sys.stderr)
     checkpointed = [asdict(model) for model in models if issubclass(LEARNERS[model.learner], Checkpointed)]
     write_json(paths.CHECKPOINTED_MODELS, {"models": checkpointed})
-    write_json(paths.OWN_PERTURBATIONS, own_perturbations(experiments))
+    write_json(paths.OWN_PERTURBATIONS, own_perturbations(configured))
     repeats = sorted({model.repeat for model in models} - {0})
     of_repeats = {str(one): sorted({model.vocab_asked for model in models if model.repeat == one}) for one in repeats}
     write_json(paths.VOCAB_SIZES, {"sizes": sorted({model.vocab_asked for model in models}), "repeats": of_repeats})

@@ -14,7 +14,6 @@ from glotlab.pipeline.results import write_findings
 
 def main() -> None:
     ladder, analysis = section("ladder", LadderConfig), section("analysis", AnalysisConfig)
-    size, names = section("tokenizer.vocab_size", int), languages()
-    points = pd.concat(rung for name in names for rung in ladder_points(name, names, ladder, analysis, size))
+    points = pd.concat(ladder_points(languages(), ladder, analysis, section("tokenizer.vocab_size", int)))
     found = analyse_ladder(points, ladder.learner, read_labels())
     write_findings(paths.findings("ladder"), found)

@@ -11,16 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-import yaml
 from filelock import FileLock
 from ruamel.yaml import YAML
 
 from glotlab.pipeline.files import write
 from glotlab.pipeline.new_study import FILE_LIST, study_files
+from glotlab.pipeline.params import read_params
 from support import ROOT
 
 # The smoke preset, cut down. Each language has four transformers: the original order, two θ and reversal.
@@ -36,8 +36,6 @@ SHARED_KERNELS = {
     "NUMBA_CACHE_DIR": str(ROOT / "tests/__pycache__/kernels"),
     "NUMBA_CACHE_LOCATOR_CLASSES": "shared_kernels.ByContent",
 }
-
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 # Loaded by every Python process of a clone: refuses, and records, any use of the network but a test's own server.
 NETWORK_GUARD = """
@@ -126,6 +124,16 @@ class Clone:
         """Have DVC run these stages and no others."""
         return self.run("dvc", "repro", "--force", "--single-item", *stages, status=status)
 
+    @contextmanager
+    def entered(self):
+        """Call the library in this process, as a stage of the clone would."""
+        read_params.cache_clear()
+        try:
+            with chdir(self.folder):
+                yield
+        finally:
+            read_params.cache_clear()
+
     def edit(self, name, old, new):
         text = (self.folder / name).read_text()
         assert old in text
@@ -145,13 +153,15 @@ class Clone:
 
     def cut_after(self, last):
         """Drop the later stages. Each DVC command takes time in proportion to dvc.lock, which it parses often."""
-        files = {name: yaml.load((self.folder / name).read_text(), LOADER) for name in ("dvc.yaml", "dvc.lock")}
+        yaml = YAML(typ="safe")
+        yaml.sort_base_mapping_type_on_output = False
+        files = {name: yaml.load(self.folder / name) for name in ("dvc.yaml", "dvc.lock")}
         names = list(files["dvc.yaml"]["stages"])
         kept = names[: names.index(last) + 1]
         del files["dvc.yaml"]["plots"]
         for name, content in files.items():
             content["stages"] = {key: stage for key, stage in content["stages"].items() if key.split("@")[0] in kept}
-            (self.folder / name).write_text(yaml.safe_dump(content, sort_keys=False))
+            yaml.dump(content, self.folder / name)
         self.commit()
 
     def allow(self, port):
@@ -253,6 +263,11 @@ def ran(output):
 def trained(output):
     """How many transformers each language trained, where its stage ran."""
     return {language: int(count) for language, count in re.findall(r"^(.+): (\d+) trained", output, re.MULTILINE)}
+
+
+def scored(output):
+    """The languages that `surprisal` scored, and did not take from the work store."""
+    return re.findall(r"^(.+): scored$", output, re.MULTILINE)
 
 
 def finished_run(home):

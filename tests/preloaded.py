@@ -24,7 +24,7 @@ from pathlib import Path
 LIBRARIES = """
     dvc.cli.parser dvc.repo.checkout dvc.repo.experiments.run dvc.repo.index dvc.repo.reproduce dvc.stage.run
     dvc.parsing dvc_data.index dvc_data.hashfile.checkout scmrepo.git.backend.dulwich pygit2 filelock joblib psutil
-    pydantic.type_adapter rich.progress ruamel.yaml yaml jinja2 matplotlib.figure matplotlib.backends.backend_agg
+    pydantic.type_adapter rich.progress ruamel.yaml jinja2 matplotlib.figure matplotlib.backends.backend_agg
     matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
     sklearn.cluster sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch pydantic.dataclasses
     dvc_render.vega dulwich.porcelain fontTools.ttLib networkx filetype platformdirs conllu regex omegaconf hydra

@@ -4,12 +4,14 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
-from glotlab.pipeline.code import imported_files
+from glotlab.fingerprints import glotlab_files, imported_files
 from glotlab.pipeline.files import write
 from glotlab.pipeline.listings import write_listings
 from glotlab.pipeline.params import read_yaml
@@ -25,26 +27,17 @@ LAYERS = [
     ["api"],
     ["pipeline"],
     ["report"],
-    ["ranking"],
-    ["order", "transfer"],
+    ["order", "ranking"],
+    ["transfer"],
     ["learners", "scores"],
     ["text"],
-    ["languages", "usercode", "settings"],
-    [
-        "findings",
-        "seeds",
-        "arrays",
-        "errors",
-        "fingerprints",
-        "messages",
-        "plugins",
-        "spreadsheets",
-    ],
+    ["languages"],
+    [file.stem for file in SOURCE.glob("*.py")],
 ]
 
 
 def code_of(stage):
-    return imported_files(ROOT / f"stages/{stage}.py")
+    return set(imported_files([ROOT / f"stages/{stage}.py"]))
 
 
 def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp_path, monkeypatch):
@@ -56,7 +49,8 @@ def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp
         return {stage for stage, listing in listings(**changes).items() if listing != before[stage]}
 
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
+    for name in "dvc.yaml", "params.yaml":
+        (tmp_path / name).symlink_to(ROOT / name)
     before = listings()
     assert rerun(train=replace(SAMPLE.train, epochs=9)) == {"train", "surprisal", "figures"}
     assert rerun(ngram=replace(SAMPLE.ngram, order=2)) == {"surprisal", "figures"}
@@ -75,7 +69,8 @@ def test_a_data_file_in_custom_reruns_the_stages_that_run_the_users_code(tmp_pat
         return {file.stem: file.read_text() for file in (tmp_path / "data/code").iterdir()}
 
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
+    for name in "dvc.yaml", "params.yaml":
+        (tmp_path / name).symlink_to(ROOT / name)
     write(tmp_path / "custom/rules.py", "")
     params = replace(SAMPLE, impossible=replace(SAMPLE.impossible, perturbations=("custom/rules.py:mine",)))
     before, after = listings("1"), listings("2")
@@ -104,7 +99,7 @@ def test_a_stage_depends_on_its_code_and_on_the_parameters_it_reads(name):
         declared = [*declared, "corpus"]
     if "data/grid" in stage["deps"]:
         declared = [*declared, "tokenizer"]
-    if "params.yaml" not in stage["deps"]:
+    if name not in ("report", "track"):  # Their listings cover all of params.yaml.
         assert [key for key in read if not any(f"{key}.".startswith(f"{known}.") for known in declared)] == []
 
 
@@ -136,5 +131,22 @@ def test_imports_point_one_way():
 
     depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
     for file in SOURCE.rglob("[!_]*.py"):
-        others = set(map(package, imported_files(file))) - {package(file)}
-        assert [other for other in others if depth[other] <= depth[package(file)]] == [], file
+        others = set(map(package, imported_files([file]))) - {package(file)}
+        assert [other for other in others if depth[other] <= depth[package(file)] and other not in LAYERS[-1]] == [], (
+            file
+        )
+
+
+def test_no_files_import_each_other_in_a_circle():
+    def directly_imported(file):
+        found = []
+        imported_files([file], lambda name: found.extend(glotlab_files(name)) or [])
+        return set(found) - {file}
+
+    TopologicalSorter({file: directly_imported(file) for file in SOURCE.rglob("[!_]*.py")}).prepare()
+
+
+def test_no_two_public_classes_share_a_name():
+    trees = (ast.parse(file.read_text()) for file in SOURCE.rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

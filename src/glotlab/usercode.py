@@ -4,19 +4,19 @@ Only what the user names, in `params.yaml`, on the command line or in Python, ma
 checkpoint never does, so that scoring with someone else's checkpoint runs none of their code.
 """
 
-import ast
 import hashlib
 import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from glotlab.errors import InputError
+from glotlab.fingerprints import imported_files
 
 REFERENCE = re.compile(r"(?P<file>.+\.py):(?P<name>[^\W\d]\w*)")
 
@@ -44,12 +44,13 @@ class UserCode:
 
     def files(self) -> list[Path]:
         """The file, and then the modules and packages beside it that it imports, at any depth."""
-        found, folder = [self.path], self.path.parent
-        for file in found:  # The list grows as it is read.
-            for name in _imported_names(file):
-                beside = [folder / f"{name}.py", *sorted((folder / name).rglob("*.py"))]
-                found += [other for other in beside if other.is_file() and other not in found]
-        return found
+        folder = self.path.parent
+
+        def beside(name: str) -> list[Path]:
+            top = name.partition(".")[0]
+            return [file for file in (folder / f"{top}.py", *sorted((folder / top).rglob("*.py"))) if file.is_file()]
+
+        return imported_files([self.path], beside)
 
     def load(self) -> Callable[..., Any]:
         """Run the file once in this process. It can import the files beside it, as a script can."""
@@ -69,16 +70,6 @@ class UserCode:
         if found is None or not callable(found):
             raise InputError(f"{self.path} has no function or class named {self.name}")
         return found
-
-
-def _imported_names(file: Path) -> Iterator[str]:
-    """The top-level name of each absolute import."""
-    with suppress(SyntaxError):  # Such a file is refused, with its line, when it is run.
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
 
 
 @contextmanager

@@ -20,11 +20,12 @@ from glotlab.learners.pico.learner import PicoTrainer
 from glotlab.learners.protocol import Diverged, TrainingData
 from glotlab.learners.schedule import learning_rate
 from glotlab.order.variants import Variant
-from glotlab.pipeline.models import StateFile, model_key, train_missing
+from glotlab.pipeline.models import model_key
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.store import WorkStore
+from glotlab.pipeline.training import StateFile, train_missing
 from glotlab.text.corpus import load_corpus
 from glotlab.text.tokens import Sentences, encode, train_tokenizer
 from support import EUROPARL, INLINE, ROOT, SAMPLE, TINY, TINY_LEARNER, files_under, params_of, tasks_of, tokens_of

@@ -192,11 +192,11 @@ def test_the_pipeline_repeats_checkpoints_as_curve_does(tmp_path, monkeypatch):
     params["impossible"].update(learner="lstm", perturbations=["head_last"])
     params["run"]["workers"] = 1
     yaml.dump(params, tmp_path / "params.yaml")
-    stages = [f"{stage} {name}" for stage in ("corpus", "tokenizer", "train", "surprisal") for name in ("aa", "bb")]
+    stages = "corpus", "tokenizer", "train aa", "train bb", "surprisal"
     output = study.run("check", "download", "grid", *stages, "vocabulary", "analysis", preload="torch._dynamo")
     assert "warning: bb keeps its own splits" in output
     assert read_sentences("data/corpus/aa/seed1/test.txt") != read_sentences("data/corpus/aa/test.txt")
-    assert plan_language("aa", validate(with_defaults(read_yaml(tmp_path / "params.yaml")), Params)).work == []
+    assert plan_language(validate(with_defaults(read_yaml(tmp_path / "params.yaml")), Params), {}, "aa").work == []
 
     points = read_table("data/analysis/points.csv").query("vocab_asked == 280")
     assert points.groupby("language")["interval_covers"].agg(set).tolist() == [{SPLITS}, {SEEDS}]

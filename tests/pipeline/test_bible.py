@@ -15,7 +15,7 @@ from glotlab.pipeline import corpora
 from glotlab.pipeline.corpus_downloads import wanted_translations
 from glotlab.pipeline.files import read_json, read_sentences, read_table, write
 from glotlab.pipeline.params import read_yaml, validate
-from glotlab.pipeline.plan import plan_language
+from glotlab.pipeline.plan import plan_study
 from glotlab.pipeline.presets import Preset, StudyName, apply_preset
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.text.cleaning import Cleaner
@@ -207,7 +207,7 @@ def test_a_translations_model_and_reordered_copy_follow_its_languages_spelling(t
     params = params_of(Preset.smoke) | {"languages": ["turytc"], "corpus": asdict(corpus), "run": {"workers": 1}}
     params["grid"]["transformer"]["thetas"] = [0]
     params["impossible"] |= {"learner": "transformer", "perturbations": [f"copy:{tmp_path / 'copy.txt'}"]}
-    for stage in "grid", "corpus turytc", "tokenizer turytc", "train turytc":
+    for stage in "grid", "corpus", "tokenizer", "train turytc":
         name, *arguments = stage.split()
         run_stage(name, tmp_path, monkeypatch, *arguments, **params)
     assert list(tmp_path.glob("data/checkpoints/turytc/copy*"))
@@ -234,7 +234,8 @@ def test_the_preset_is_checked_before_any_download(capsys):
 def test_the_preset_is_planned_before_its_download(tmp_path, monkeypatch):
     monkeypatch.setenv("DVC_ROOT", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    plan = plan_language("quc", BIBLE)
+    (tmp_path / "src").symlink_to(ROOT / "src")
+    plan = plan_study(replace(BIBLE, studies=("order",)))[0]
     assert (plan.guessed, sum(work.models for work in plan.work)) == (True, 5)
 
 

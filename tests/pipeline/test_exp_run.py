@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ruamel.yaml import YAML
 
-from clones import children_of, ran, runs_in, trained
+from clones import children_of, ran, runs_in, scored, trained
 from glotlab.pipeline.files import read_table
 from support import ROOT, files_under, sample_lines
 
@@ -94,13 +94,13 @@ def test_two_temporary_experiments_at_once_on_the_same_new_models(clone):
     clone.cut_after("surprisal")
     clone.move_cache()
     before = files_under(clone.folder / "data")
-    command = ["dvc", "exp", "run", "--temp", "-S", "tokenizer.vocab_size=300", "surprisal@fi", "--name"]
+    command = ["dvc", "exp", "run", "--temp", "-S", "tokenizer.vocab_size=300", "surprisal", "--name"]
     with ThreadPoolExecutor() as threads:
         outputs = threads.map(lambda rest: clone.run(*command, *rest), [["one"], ["two", "-S", "analysis.seed=1"]])
-    assert "corpus@fi" not in ran("".join(outputs))
+    assert "corpus" not in ran("".join(outputs))
     assert clone.run("git", "status", "--porcelain") == ""
     assert files_under(clone.folder / "data") == before
-    models = ["data/checkpoints/fi", "data/surprisal/fi.csv"]
+    models = ["data/checkpoints/fi", "data/surprisal"]
     assert set(models) <= changed_outputs(clone, "one")
     assert [outputs_of(clone, "one")[path] for path in models] == [outputs_of(clone, "two")[path] for path in models]
 
@@ -134,14 +134,15 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     finally:
         clone.run("dvc", "queue", "stop", "--kill")
 
-    assert trained(clone.run("dvc", "queue", "logs", "language")) == {language: 4}
+    log = clone.run("dvc", "queue", "logs", "language")
+    assert (trained(log), scored(log)) == ({language: 4}, [language])
     assert f"data/checkpoints/{language}" in changed_outputs(clone, "language")
     assert not {"data/checkpoints/en", "data/lolo"} & changed_outputs(clone, "language")
     assert language in {row[0] for row in csv.reader(io.StringIO(clone.show("language", "plots/curves.csv")))}
     assert f"…/{text.name}" in tracked(clone, "language", models=12).data.params.values()
 
     assert trained(clone.run("dvc", "queue", "logs", "others")) == {"fi": 4}
-    assert not {"data/corpus/fi", "data/tokenizers/fi", "data/matrix"} & changed_outputs(clone, "others")
+    assert not {"data/corpus", "data/tokenizers", "data/matrix"} & changed_outputs(clone, "others")
     assert {"data/checkpoints/fi", "data/features"} <= changed_outputs(clone, "others")
     assert clone.run("git", "status", "--porcelain") == ""
     assert not clone.network_log.exists()

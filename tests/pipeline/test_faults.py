@@ -124,9 +124,9 @@ def test_a_file_that_dvc_left_half_written_can_be_deleted(clone, finished, name)
     (clone.folder / "data/surprisal/en.csv").unlink()
     text = (clone.folder / name).read_text()
     (clone.folder / name).write_text(text[: text.find("md5:") + 2])
-    assert name in clone.run("dvc", "repro", "surprisal@en", status=1)
+    assert name in clone.run("dvc", "repro", "surprisal", status=1)
     (clone.folder / name).unlink()
-    assert trained(clone.run("dvc", "repro", "surprisal@en")) == {}
+    assert trained(clone.run("dvc", "repro", "surprisal")) == {}
     assert differences(clone.folder, finished) == ["data/code/ladder.txt"] * (name == "dvc.lock")  # It was cut.
 
 
@@ -212,11 +212,14 @@ def test_truncated_units_are_made_again_and_no_others(clone, finished):
         os.truncate(file, 20)
     arm(clone)
     assert trained(clone.run("dvc", "repro")) == {"en": 1}
-    for stage in "surprisal en", "surprisal fi", "lolo", "experiments":
-        clone.stage(*stage.split())
+    tables = list(clone.folder.glob(".work/v1/*/data"))
+    for folder in *tables, clone.folder / ".dvc/cache":
+        shutil.rmtree(folder)  # Whole tables would spare the stage its n-grams.
+    for stage in "surprisal", "lolo", "experiments":
+        clone.stage(stage)
     assert differences(clone.folder, finished) == []
     made = re.findall(r"made (\w+)", clone.network_log.with_name("units.log").read_text())
-    assert sorted(made) == sorted(file.parent.name for file in (weights, *arrays))
+    assert sorted(made) == sorted(file.parent.name for file in (weights, *arrays, *tables))
 
 
 def test_weights_that_were_cut_while_read_only_are_found_by_prune(clone, finished):

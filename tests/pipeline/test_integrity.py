@@ -1,10 +1,11 @@
 """Files that were damaged on the remote, or through a hard link, and which DVC itself takes for sound."""
 
 import hashlib
+import shutil
 
-import pytest
-
-from clones import pushed, trained
+from clones import pushed, scored, trained
+from glotlab.errors import InputError
+from glotlab.pipeline.integrity import verify_inputs
 from glotlab.pipeline.params import read_yaml
 from support import files_under
 
@@ -28,66 +29,66 @@ def flipped(content):
     return content[:-3] + bytes([content[-3] ^ 1]) + content[-2:]
 
 
-@pytest.mark.parametrize(
-    ("name", "stage"),
-    [
-        (f"{CHECKPOINT}/model.safetensors", "surprisal@fi"),
-        ("data/grid/vocabularies.json", "tokenizer@fi"),
-    ],
-)
-def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, tmp_path, name, stage):
-    fresh = pushed(clone, tmp_path, up_to="surprisal")
+def refusal(clone, stage, *arguments):
+    """The message with which the stage refuses its inputs, or nothing."""
+    with clone.entered():
+        try:
+            verify_inputs(stage, arguments)
+        except InputError as error:
+            return str(error)
+    return ""
+
+
+def test_a_corrupt_pull_is_named_and_a_sound_one_mends_it(clone, tmp_path):
+    fresh, name = pushed(clone, tmp_path, up_to="tokenizer"), "data/grid/vocabularies.json"
     overwrite(on_remote(clone, name), flipped(sound := (clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
     assert (fresh.folder / name).read_bytes() == flipped(sound)
-    output = fresh.force(stage, status=1)
-    assert f"damaged or incomplete, by the hashes in dvc.lock: {name}." in output
+    assert f"dvc.lock: {name}." in fresh.force("tokenizer", status=1)
 
     overwrite(on_remote(clone, name), sound)
     fresh.run("dvc", "pull", "--force")
     assert (fresh.folder / name).read_bytes() == sound
-    fresh.force(stage)
+    fresh.force("tokenizer")
     assert read_yaml(fresh.folder / "dvc.lock") == read_yaml(clone.folder / "dvc.lock")
 
 
-def test_one_corrupt_checkpoint_costs_one_model(clone, tmp_path):
-    fresh = pushed(clone, tmp_path, up_to="surprisal")
-    name = f"{CHECKPOINT}/model.safetensors"
-    overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
-    fresh.run("dvc", "pull")
-    fresh.force("surprisal@fi", status=1)
-    assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 1}
-    assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
-
-
-def test_a_corrupt_pull_stops_an_experiment_and_is_made_again(clone, tmp_path):
+def test_a_corrupt_checkpoint_and_table_stop_an_experiment_and_cost_one_model(clone, tmp_path):
     fresh = pushed(clone, tmp_path, up_to="analysis")
-    name = "data/sentences/fi.csv"
-    overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
+    weights, table = f"{CHECKPOINT}/model.safetensors", "data/sentences/en.csv"
+    for name in weights, table:
+        overwrite(on_remote(clone, name), flipped((clone.folder / name).read_bytes()))
     fresh.run("dvc", "pull")
-    assert name in fresh.run("dvc", "exp", "run", "-S", "analysis.seed=1", "analysis", status=1)
-    assert trained(fresh.run("dvc", "repro", "analysis")) == {}
-    assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
+    assert table in fresh.run("dvc", "exp", "run", "-S", "analysis.seed=1", "analysis", status=1)
+    assert f"dvc.lock: {weights}." in refusal(fresh, "surprisal")
+    output = fresh.run("dvc", "repro", "analysis")
+    assert (trained(output), scored(output)) == ({"fi": 1}, ["en"])
+    for name in weights, table:
+        assert (fresh.folder / name).read_bytes() == (clone.folder / name).read_bytes()
 
 
 def test_a_damaged_list_of_a_folders_files_is_dropped_from_the_cache(clone):
     listing = read_yaml(clone.folder / "dvc.lock")["stages"]["matrix"]["outs"][0]["md5"]
     (cached,) = (clone.folder / ".dvc/cache").rglob(listing[2:])
     overwrite(cached, b"[]")
+    assert (refusal(clone, "features"), cached.exists()) == ("", False)  # The folder's own hash is still right.
     overwrite(clone.folder / "data/matrix/scores.csv", b"")
-    clone.env["DVC_STAGE"] = "features"
-    assert "by the hashes in dvc.lock: data/matrix." in clone.stage("features", status=1)
-    assert not cached.exists()
+    assert "dvc.lock: data/matrix." in refusal(clone, "features")
 
 
-def test_an_incomplete_pull_is_named(clone, tmp_path):
-    fresh = pushed(clone, tmp_path, up_to="surprisal")
-    on_remote(clone, name := f"{CHECKPOINT}/history.csv").unlink()
-    fresh.run("dvc", "pull", status=1)
-    assert name in fresh.run("dvc", "status", "--cloud")
-    fresh.run("dvc", "checkout", status=1)  # of all that did arrive
-    assert f"{CHECKPOINT} is missing" in fresh.force("surprisal@fi", status=1)
-    assert not (fresh.folder / "data/surprisal/fi.csv").exists()
+def test_a_cache_that_was_moved_is_found(clone):
+    clone.move_cache()
+    overwrite(clone.folder / "data/matrix/scores.csv", b"")
+    assert "dvc.lock: data/matrix/scores.csv." in refusal(clone, "features")
+
+
+def test_an_incomplete_pull_is_named(clone):
+    (clone.folder / CHECKPOINT / "history.csv").unlink()
+    assert f"dvc.lock: {CHECKPOINT}/history.csv." in refusal(clone, "surprisal")
+    shutil.rmtree(clone.folder / "data/checkpoints/fi")  # DVC checks out none of an output that it cannot complete.
+    (clone.folder / "data/surprisal/fi.csv").unlink()
+    assert f"{CHECKPOINT} is missing" in clone.stage("surprisal", status=1)
+    assert not (clone.folder / "data/surprisal/fi.csv").exists()
 
 
 def test_damage_through_a_link_costs_that_model_alone(finished, clone):
@@ -95,22 +96,23 @@ def test_damage_through_a_link_costs_that_model_alone(finished, clone):
     clone.cut_after("surprisal")
     weights = clone.folder / CHECKPOINT / "model.safetensors"
     overwrite(weights, weights.read_bytes()[:1000])
-    assert trained(clone.force("train@fi", "surprisal@fi")) == {"fi": 1}
+    assert trained(clone.force("train@fi", "surprisal")) == {"fi": 1}
     assert files_under(clone.folder / "data") == files_under(finished.folder / "data")
 
 
 def test_what_is_not_the_stages_input_does_not_stop_it(clone):
-    """A file that DVC ignores, and the output of a language that was taken out."""
-    clone.cut_after("vocabulary")
+    """A file that DVC ignores, another language's text, and the output of a language that was taken out."""
     (clone.folder / "data/corpus/fi/.DS_Store").write_text("icons")
-    clone.edit(".dvcignore", "__pycache__", "__pycache__\n.DS_Store")
+    overwrite(next(clone.folder.glob("data/checkpoints/en/*/history.csv")), b"stale")
     clone.set({"languages": ["fi"]})
-    overwrite(clone.folder / "data/corpus/en/test.txt", b"stale")
-    assert "Running stage 'vocabulary'" in clone.run("dvc", "repro", "vocabulary")
+    assert refusal(clone, "surprisal") == ""
+    overwrite(clone.folder / "data/corpus/en/test.txt", b"damaged")
+    assert refusal(clone, "train@fi", "fi") == ""
+    assert "data/corpus/en/test.txt" in refusal(clone, "train@en", "en")
 
 
 def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways_and_are_verified(clone):
-    clone.cut_after("vocabulary")
+    clone.cut_after("tokenizer")
     own = """
   counts:
     foreach: {words: -w, lines: -l}
@@ -133,7 +135,7 @@ def test_a_users_own_stages_may_be_written_in_any_of_dvcs_ways_and_are_verified(
 """
     (clone.folder / "stages/mine.py").write_text("def main(*arguments): pass")
     clone.edit("dvc.yaml", "stages:\n", f"stages:{own}")
-    clone.force("counts", "greeting", "listed", "vocabulary")
+    clone.force("counts", "greeting", "listed")
     lines = (clone.folder / "data/corpus/en/test.txt").read_text().count("\n")
     assert int((clone.folder / "lines.txt").read_text().split()[0]) == lines
 

@@ -23,7 +23,7 @@ from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
 DEFINITION, KERNELS = "src/glotlab/learners/pico/definition.py", "src/glotlab/learners/pico/engine/kernels.py"
-PREPARE = ["check", "grid", "corpus et", "tokenizer et"]
+PREPARE = ["check", "grid", "corpus", "tokenizer"]
 UNIGRAM = """
 from dataclasses import dataclass
 from typing import ClassVar
@@ -88,7 +88,7 @@ def upgraded(tmp_path_factory):
     subprocess.run(["git", "init", "--quiet"], cwd=study.folder, check=True)
     study.upgrade()
     study.carried = study.units
-    study.output = study.run(*PREPARE, "train et", "surprisal et")
+    study.output = study.run(*PREPARE, "train et", "surprisal")
     return study
 
 
@@ -159,7 +159,7 @@ def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(st
     assert "the learner unigram has no reference result yet" in asked
     study.edit("src/glotlab/learners/unigram.py", "Version(1)", asked.splitlines()[-1].strip())
 
-    assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal et", "vocabulary", "analysis")
+    assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal", "vocabulary", "analysis")
     assert len(study.units - before) == 5  # The new learner's three points and rotation, and the n-gram beside that.
     curve = read_table(study.folder / "data/analysis/unigram/curves.csv")
     np.testing.assert_allclose(curve["delta"], [0, 0, 0], atol=1e-9)  # A unigram model cannot see word order.

@@ -38,7 +38,7 @@ def study(tmp_path_factory):
     params["impossible"].update(learner="lstm", perturbations=PERTURBATIONS)
     params["run"]["workers"] = 2
     yaml.dump(params, folder / "params.yaml")
-    stages = [f"{stage} {language}" for stage in ("corpus", "tokenizer", "train", "surprisal") for language in FREEDOM]
+    stages = "corpus", "tokenizer", *(f"train {language}" for language in FREEDOM), "surprisal"
     study.run("check", "grid", *stages, "vocabulary", "analysis", "figures", preload="torch._dynamo")
     return study
 

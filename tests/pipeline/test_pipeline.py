@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from clones import children_of, ran, runs_in, trained
+from clones import children_of, ran, runs_in, scored, trained
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.presets import Preset
@@ -25,7 +25,7 @@ TRANSFER_FIGURES = ["matrix", "models", "tuning", "holdout", "controls", "select
 
 
 def test_smoke_gives_every_output_without_the_network(finished, smoke):
-    assert len(read_yaml(smoke.folder / "dvc.lock")["stages"]) <= 40
+    assert len(read_yaml(smoke.folder / "dvc.lock")["stages"]) == 21 + len(LANGUAGES)  # The default has 10.
     assert not finished.network_log.exists()
     assert not smoke.network_log.exists()
     assert "<h1" in (smoke.folder / "plots/report.html").read_text()
@@ -41,11 +41,7 @@ def test_smoke_gives_every_output_without_the_network(finished, smoke):
 
 
 def test_a_new_language_and_theta_train_only_their_models(smoke):
-    assert trained(output := smoke.log.read_text()) == {"en": 1, "hu": 5, "fi": 1}
-    assert [stage for stage in ran(output) if stage.startswith(("corpus", "tokenizer"))] == [
-        "corpus@hu",
-        "tokenizer@hu",
-    ]
+    assert trained(smoke.log.read_text()) == {"en": 1, "hu": 5, "fi": 1}
 
 
 @pytest.mark.parametrize("preloaded", [False, True])
@@ -59,8 +55,7 @@ def test_the_network_guard_does_see_a_call(clone, preloaded):
 
 def test_cldf_folders_go_through_the_pipeline(clone, reference_data):
     folders = {name: str(reference_data / name) for name in ("grambank", "wals")}
-    clone.edit("params.yaml", "cldf: {}", f"cldf: {json.dumps(folders)}")
-    clone.edit("params.yaml", "orientation: figure", "orientation: paper")
+    clone.set({"cldf": folders, "matrix.orientation": "paper"})
     assert "24 of 38 languages, 387 features" in clone.run("dvc", "repro", "transfer")
     compared = read_table(clone.folder / "plots/transfer_comparison.csv")
     assert not compared["note"].fillna("").str.contains("WALS|the paper has").any()
@@ -73,10 +68,9 @@ def test_a_users_score_table_goes_through_the_pipeline(clone, tmp_path):
     codes = ["no", "en", "fr", "ru", "fi", "tr", "de"]
     rows = (";".join([t, *(f"{i * 3 % 5},{j}" for i, _ in enumerate(codes))]) for j, t in enumerate(codes))
     (table := tmp_path / "my scores.csv").write_text("\n".join([";".join(["", *codes]), *rows]))
-    clone.edit("params.yaml", "path: src/glotlab/resources/atlas", f"path: {table}")
-    assert "matrix.layout.rows" in clone.run("dvc", "repro", "transfer", status=1)
-    clone.set({"matrix.layout.rows": "target"})
-    clone.edit("params.yaml", "evaluate:\n  enabled: false", "evaluate:\n  enabled: true")
+    clone.set({"matrix.path": str(table)})
+    assert "matrix.layout.rows" in clone.stage("check", status=1)
+    clone.set({"matrix.layout.rows": "target", "evaluate.enabled": True})
     assert "5 of 7 languages" in clone.run("dvc", "repro", "transfer", "evaluate")
     assert read_table(clone.folder / "data/matrix/scores.csv").iloc[0].tolist()[:3] == ["en", "no", 3.0]
     command = json.loads(glotlab("evaluate", table, "--rows", "target", "--json").stdout)
@@ -84,9 +78,12 @@ def test_a_users_score_table_goes_through_the_pipeline(clone, tmp_path):
     assert read_json(clone.folder / "metrics/evaluate.json")["ranker_ndcg3"] == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_second_run_does_nothing(clone):
+def test_a_second_run_does_nothing_and_a_changed_comment_is_only_checked(clone):
     assert ran(clone.run("dvc", "repro")) == []
     assert clone.run("git", "status", "--porcelain") == ""
+    for file in clone.folder / "params.yaml", *clone.folder.glob("s*/**/*.py"):
+        file.write_text(f"# A comment\n{file.read_text()}")
+    assert ran(clone.run("dvc", "repro")) == ["check"]
 
 
 def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
@@ -109,7 +106,7 @@ def test_dvc_shows_metrics_and_plots(smoke, tmp_path):
 
 
 def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
-    clone.edit("params.yaml", "  epochs: 1\n", "  epochs: 2\n  epoch: 2\n")
+    clone.edit("params.yaml", "\ntrain:\n", "\ntrain:\n  epoch: 2\n")
     output = clone.run("dvc", "repro", status=1)
     assert "train.epoch is not a parameter" in output
     assert ran(output) == ["check"]
@@ -120,11 +117,9 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     """Two languages in two formats, named like YAML's and pandas's traps, with no labels and no transfer study."""
     (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
     (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
-    clone.set({"languages": ["no", "nan"]})
+    clone.set({"languages": ["no", "nan"], "studies": ["order"]})
     clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
-    clone.edit("params.yaml", "seeds: [0]\n    redraw", "seeds: []\n    redraw")
-    clone.edit("params.yaml", "learner: transformer", "learner: ngram")
-    clone.set({"studies": ["order"]})
+    clone.set({"grid.transformer.seeds": [], "analysis.learner": "ngram"})
     output = clone.run("dvc", "repro")
     assert "WARNING" not in output  # DVC would warn of each empty output.
     report, run = (clone.folder / "plots/report.html").read_text(), runs_in(clone.mlflow())[0]
@@ -138,9 +133,7 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     assert (clone.folder / "plots/figures/ngram_curves.png").exists()
 
     text.write_text("\n".join(sample_lines("et", 450)))
-    rerun = ran(clone.run("dvc", "repro", "tokenizer"))
-    assert "tokenizer@nan" in rerun
-    assert "tokenizer@no" not in rerun
+    assert scored(clone.run("dvc", "repro", "surprisal")) == ["nan"]
 
 
 def test_the_transfer_study_runs_alone_and_costs_the_other_no_model(clone):
@@ -160,14 +153,13 @@ def test_dvc_notices_an_edit_to_the_users_own_rule(clone):
     (clone.folder / "custom/rules.py").write_text(RULES)
     clone.set({"impossible.learner": "transformer", "impossible.perturbations": ["custom/rules.py:reverse"]})
     assert trained(clone.run("dvc", "repro", "train@en")) == {"en": 1}
-    clone.edit("custom/rules.py", "reversed(range(len(words)))", "rng.permutation(len(words))")
+    (clone.folder / "custom/rules.py").write_text("def reverse(words, rng): return rng.permutation(len(words))")
     assert "en: 1 trained, 4 reused" in clone.run("dvc", "repro", "train@en")
 
 
 def test_every_experiment_can_use_the_transformer(clone):
-    clone.set({"languages": ["fi"]})
-    clone.edit("params.yaml", "learner: ngram", "learner: transformer")
-    clone.edit("params.yaml", "seeds: [0, 1]", "seeds: []")
+    clone.set({"languages": ["fi"], "grid.ngram.seeds": []})
+    clone.set({f"{experiment}.learner": "transformer" for experiment in ("subword", "sweep", "impossible")})
     assert "fi: 10 trained, 4 reused" in clone.run("dvc", "repro", "figures")
     for table in "subword/curves", "sweep/languages", "impossible/languages":
         assert set(read_table(clone.folder / f"data/{table}.csv")["learner"]) == {"transformer"}
@@ -179,9 +171,10 @@ def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone
     for output in "corpus/fi", "permutations/fi", "checkpoints/fi", "lolo", "controls", "analysis":
         shutil.rmtree(clone.folder / "data" / output)
     clone.set({"run.workers": 3})
-    for stage in "corpus", "tokenizer", "permutations", "train", "surprisal":
-        clone.stage(stage, "fi")
-    for stage in "vocabulary", "analysis", "lolo", "experiments", "figures", "transfer":
+    shutil.rmtree(clone.folder / ".dvc/cache")  # The stages would take their earlier outputs from it.
+    for stage in "corpus", "tokenizer", "permutations", "train fi", "surprisal", "vocabulary", "analysis":
+        clone.stage(*stage.split())
+    for stage in "lolo", "experiments", "figures", "transfer":
         clone.stage(stage)
     for folder in "data", "metrics", "plots":
         assert files_under(clone.folder / folder) == files_under(finished.folder / folder)

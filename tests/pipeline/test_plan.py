@@ -38,7 +38,7 @@ def test_the_paper_preset_is_planned_before_its_download(clone):
     clone.run("glotlab", "preset", "paper", "--study", "order")
     clone.set({"languages": ["fi"], "train.model.layers": 1, "train.model.width": 24, "sweep.vocab_sizes": [258]})
     output = clone.run("glotlab", "plan")
-    assert "guessed from the embedded sample" in output
+    assert "guessed" in output
     models, _, _, tokens = output.split("\nfi")[1].split()[:4]
     assert 10 < int(tokens.replace(",", "")) / int(models) / (3 * 650_000) < 60  # tokens a sentence
     assert not clone.network_log.exists()

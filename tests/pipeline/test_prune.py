@@ -1,8 +1,7 @@
 import os
-import shutil
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import pytest
@@ -33,14 +32,11 @@ def work(store, keys):
 
 
 def stage(store, keys, name="lolo", *, broken=False):
-    """Makes a unit a letter, and an output that depends on them."""
-    age(store.journals, 1)  # the clock of a file system is too coarse to order runs this short
-    (output := Path("data", name)).unlink(missing_ok=True)
+    """A run of a stage that uses a unit for each letter."""
     with suppress(KeyboardInterrupt), running(name):
         work(store, keys)
         if broken:
             raise KeyboardInterrupt
-        write(output, keys)
 
 
 def age(folder, seconds):
@@ -58,7 +54,7 @@ def disk_use(folder):
     return 1024 * int(subprocess.check_output(["du", "-kc", *files], text=True).split()[-2])
 
 
-def test_each_stage_keeps_the_units_behind_its_outputs(store):
+def test_each_stage_keeps_the_units_of_its_last_run(store):
     stage(store, "ab")
     stage(store, "bc")
     stage(store, "x", "tuning")
@@ -67,30 +63,34 @@ def test_each_stage_keeps_the_units_behind_its_outputs(store):
     assert prune(Path(), LANGUAGES).counts == {}
 
 
-def test_outputs_that_dvc_restored_count_and_not_the_last_run(store):
-    stage(store, "ab")
-    stage(store, "bc")
-    Path("data/lolo").write_text("ab")
+def test_checkpoints_that_dvc_restored_count_and_not_the_last_run(store):
+    stage(store, "a", "train en")
+    stage(store, "b", "train en")
+    write("data/checkpoints/en/model/unit", store.read("a", "unit"))
     prune(Path(), LANGUAGES)
-    assert left(store) == "ab"
+    assert left(store) == "a"
 
 
-def test_journals_of_format_1_are_understood(store):
-    """These lines are in users' stores. The last journal was cut short by a kill."""
-    work(store, "abcd")
-    write("data/lolo", "abc")
-    abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
-    for number, text in enumerate(
-        [
-            f'{{"stage": "lolo"}}\n{{"key": "a"}}\n{{"outputs": {{"data/lolo": "{abc}"}}}}\n',
-            '{"stage": "lolo"}\n{"key": "b"}\n{"outputs": {"data/lolo": "00"}}\n',
-            '{"stage": "train en"}\n{"key": "c"}\n{"key": "d',
-        ]
-    ):
-        age(store.journals, 1)
-        write(store.journals / f"{number}.jsonl", text)
+def test_a_temporary_experiment_does_not_replace_the_workspaces_units(store, tmp_path, monkeypatch):
+    stage(store, "a")
+    (copy := tmp_path / "copy").mkdir()
+    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
+    with chdir(copy):
+        stage(store, "b")
     prune(Path(), LANGUAGES)
-    assert left(store) == "ac"
+    assert left(store) == "a"
+
+
+def test_a_language_whose_tables_were_reused_keeps_its_scores(store):
+    with running("surprisal"):
+        work(store, "t")
+        with store.recording("surprisal en"):
+            work(store, "a")
+        with store.recording("surprisal fi"):
+            work(store, "b")
+    stage(store, "t", "surprisal")
+    prune(Path(), LANGUAGES)
+    assert left(store) == "at"
 
 
 def test_a_run_that_broke_off_can_resume_for_a_month(store):
@@ -100,7 +100,7 @@ def test_a_run_that_broke_off_can_resume_for_a_month(store):
     stage(store, "x", "tuning")
     prune(Path(), LANGUAGES)
     assert left(store) == "cdex"
-    age(store.journals, 31 * DAY)
+    age(store.used, 31 * DAY)
     prune(Path(), LANGUAGES)
     assert left(store) == "cdx"
 
@@ -109,7 +109,6 @@ def test_with_no_outputs_the_last_run_of_the_studys_languages_stays(store):
     stage(store, "a", "train en")
     stage(store, "b", "train en")
     stage(store, "c", "train fi")
-    shutil.rmtree("data")
     prune(Path(), LANGUAGES)
     assert left(store) == "b"
 
@@ -126,9 +125,9 @@ def test_a_running_stage_keeps_what_it_asked_for_however_long_it_takes(store):
     work(store, "ab")
     with running("train", "en"):
         work(store, "ac")
-        age(store.journals, 99 * DAY)
+        age(store.used, 99 * DAY)
         assert prune(Path(), LANGUAGES).counts == {"unused units": 1}
-        with pytest.raises(InputError, match="`train en` is running"):
+        with pytest.raises(InputError, match="a stage is running"):
             prune(Path(), LANGUAGES, downloads=True)
     assert left(store) == "ac"
 
@@ -220,6 +219,6 @@ def test_after_going_back_it_removes_the_other_thetas_model_and_no_more(clone):
     assert "linked from data/ or DVC's cache" in output
     assert trained(clone.force("train@en")) == {"en": 0}
     kept = set((clone.folder / ".work/v1").iterdir())
-    clone.stage("surprisal", "en")
+    clone.stage("surprisal")
     clone.stage("lolo")
     assert set((clone.folder / ".work/v1").iterdir()) == kept

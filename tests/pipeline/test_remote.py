@@ -9,7 +9,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from clones import pushed, ran, trained, unused_port
+from clones import pushed, ran, scored, trained, unused_port
 from glotlab.pipeline.files import read_table, read_text, sha256
 from loopback import Quiet, serving
 from support import ROOT, clean, files_under, glotlab, sample_lines
@@ -46,7 +46,8 @@ def pull_in_two_steps(clone, fresh):
 def test_a_fresh_clone_is_clean_after_a_pull_and_reproduces_every_metric_without_training(clone, tmp_path):
     pull_in_two_steps(clone, fresh := pushed(clone, tmp_path))
     shutil.rmtree(fresh.folder / "metrics")
-    assert trained(fresh.force("surprisal", "analysis", "evaluate", "transfer")) == {}
+    shutil.rmtree(fresh.folder / ".dvc/cache")  # With it, the tables would be reused and not made again.
+    assert scored(fresh.force("surprisal", "analysis", "evaluate", "transfer")) == ["en", "fi"]
     for folder in "metrics", "data":
         assert files_under(fresh.folder / folder) == files_under(clone.folder / folder)
     assert "Recorded as MLflow run" in fresh.force("track")
@@ -61,18 +62,16 @@ def test_s3_gives_back_the_same_files(clone, s3_remote, tmp_path):
     assert not fresh.network_log.exists()
 
 
-def test_a_partial_pull_scores_new_text_and_its_own_but_is_not_analysed(clone, tmp_path):
-    fresh = pushed(clone, tmp_path, up_to="surprisal")
+def test_a_partial_pull_scores_new_text_but_is_not_analysed(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="train")
     fresh.run("dvc", "pull", "train@fi")
     (text := tmp_path / "new.txt").write_text(read_text(clone.folder / "data/corpus/fi/test.txt"))
-    scored = glotlab("score", "--end-token", CHECKPOINT, text, cwd=fresh.folder).stdout
+    printed = glotlab("score", "--end-token", CHECKPOINT, text, cwd=fresh.folder).stdout
     sentences = read_table(clone.folder / "data/sentences/fi.csv")
     nats = sentences.query("learner == 'transformer' and perturbation == 'original'")["nats"]
-    assert pd.read_csv(io.StringIO(scored))["surprisal"].sum() == pytest.approx(nats.sum(), rel=1e-4)
+    assert pd.read_csv(io.StringIO(printed))["surprisal"].sum() == pytest.approx(nats.sum(), rel=1e-4)
 
-    assert trained(fresh.run("dvc", "repro", "surprisal@fi")) == {}
-    assert read_text(fresh.folder / "data/surprisal/fi.csv") == read_text(clone.folder / "data/surprisal/fi.csv")
-    assert re.search(r"data/\w+/en\S* is missing", fresh.stage("analysis", status=1))
+    assert re.search(r"data/\S+ is missing", fresh.stage("analysis", status=1))
 
 
 def test_a_new_theta_after_a_pull_trains_only_its_model(clone, tmp_path):
@@ -83,6 +82,15 @@ def test_a_new_theta_after_a_pull_trains_only_its_model(clone, tmp_path):
     assert pulled.items() < now.items()
     for weights in fresh.folder.glob("data/checkpoints/*/*/model.safetensors"):  # The pulled ones are linked too.
         assert any(map(weights.samefile, (fresh.folder / ".work").rglob("model.safetensors"))), weights
+
+
+def test_a_new_language_after_a_pull_trains_and_scores_only_its_models(clone, tmp_path):
+    fresh = pushed(clone, tmp_path, up_to="surprisal")
+    fresh.run("dvc", "pull")
+    fresh.set({"languages": ["en", "fi", "hu"]})
+    output = fresh.run("dvc", "repro")
+    assert (trained(output), scored(output)) == ({"hu": 4}, ["hu"])
+    assert files_under(clone.folder / "data/sentences").items() < files_under(fresh.folder / "data/sentences").items()
 
 
 def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clone, tmp_path):
@@ -101,7 +109,7 @@ def test_pulled_models_are_not_trained_again_when_train_reruns_without_check(clo
     text.write_text(original)
     assert trained(fresh.run("dvc", "repro", "train@fi")) == {"fi": 0}
 
-    # A run of `check` that came before the pull has secured nothing.
+    # A run of `check` that came before the pull has stored nothing.
     shutil.rmtree(fresh.folder / ".work")
     shutil.rmtree(fresh.folder / "data/checkpoints")
     fresh.force("check")
@@ -139,7 +147,7 @@ def test_a_download_is_stored_once_and_a_clone_fetches_it_only_to_split_it_again
         assert is_clean(fresh, "check", "download", "corpus")
         assert server.asked == ["/fi.zip"]
         fresh.set({"corpus.split.seed": 1})
-        assert "corpus@fi" in ran(fresh.run("dvc", "repro", "corpus"))
+        assert "corpus" in ran(fresh.run("dvc", "repro", "corpus"))
         assert is_clean(fresh, "download", "corpus")
         assert server.asked == ["/fi.zip"] * 2
 

@@ -3,13 +3,15 @@
 import sys
 from dataclasses import replace
 from importlib import import_module, invalidate_caches
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from glotlab.pipeline import predictions as task_keys
+from glotlab.fingerprints import file_fingerprint
+from glotlab.pipeline import predictions
 from glotlab.pipeline.predictions import Resuming, code_fingerprint
 from glotlab.pipeline.store import WorkStore
 from glotlab.transfer import forest_kernels
@@ -142,16 +144,17 @@ def test_code_with_no_file_is_never_reused(tmp_path, monkeypatch):
 
 
 def test_the_fingerprint_follows_the_compiled_trees_and_the_libraries_but_no_experiment(monkeypatch):
-    read, source_file, modules = set(), task_keys._source_file, ["glotlab.transfer.evaluation"]
-    monkeypatch.setattr(task_keys, "_source_file", lambda name: read.add(name) or source_file(name))
+    read, modules = [], ["glotlab.transfer.evaluation"]
+    monkeypatch.setattr(predictions, "file_fingerprint", lambda file: read.append(file) or file_fingerprint(file))
     before = code_fingerprint(modules)
-    assert forest_kernels.__name__ in read
-    assert not [name for name in read if "experiments" in name or "config" in name or "pipeline" in name]
-    versions = task_keys._library_versions
-    monkeypatch.setattr(task_keys, "_library_versions", lambda name: ["0"] if name == "numba" else versions(name))
+    assert Path(forest_kernels.__file__) in read
+    assert not [file for file in read if {"experiments", "config.py", "pipeline", "api"} & set(file.parts)]
+    versions = predictions._library_versions
+    monkeypatch.setattr(predictions, "_library_versions", lambda name: ["0"] if name == "numba" else versions(name))
     assert code_fingerprint(modules) != before
 
 
-def test_the_fingerprint_is_the_same_under_every_version_of_python(own_code):
-    (own_code / "own_text.py").write_text("""def f(a): return f"{a['k']!r:>{2}}" """)
-    assert code_fingerprint(["own_text"]).startswith("786a9e51964b")
+def test_a_fingerprint_is_the_same_under_every_version_of_python(tmp_path):
+    """It is part of the key of each model of the user's own network."""
+    (file := tmp_path / "text.py").write_text("""def f(a): return f"{a['k']!r:>{2}}" """)
+    assert file_fingerprint(file).startswith("2ceced72db37")

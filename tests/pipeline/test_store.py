@@ -20,7 +20,7 @@ FILES = {"a.bin": b"first", "b.bin": b"second"}
 WRITER = """
 import sys
 from pathlib import Path
-from glotlab.pipeline.work.store import WorkStore
+from glotlab.pipeline.store import WorkStore
 
 store, name = WorkStore(Path(sys.argv[1])), sys.argv[2]
 print(flush=True)

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import tarfile
 import time
-from contextlib import chdir
 from itertools import count
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import pytest
 
 from clones import Clone, runs_in, trained
 from glotlab.errors import InputError
-from glotlab.pipeline import files, params
+from glotlab.pipeline import files
 from glotlab.pipeline.files import read_json, read_table, write
 from glotlab.pipeline.new_study import FILE_LIST, create_study, release_files
 from glotlab.pipeline.params import read_yaml
@@ -49,12 +48,8 @@ def stored_study(name, home):
 
 
 def upgrade_here(study, **options):
-    params.read_params.cache_clear()
-    with chdir(study.folder):
-        try:
-            return upgrade(**options)
-        finally:
-            params.read_params.cache_clear()
+    with study.entered():
+        return upgrade(**options)
 
 
 def state_of(study):
@@ -90,6 +85,10 @@ def test_an_upgraded_study_trains_nothing_scores_as_before_and_keeps_its_runs(na
     output = study.run("dvc", "repro", "surprisal", "ladder")
     assert (trained(output), "Training" in output) == ({"et": 0, "fi": 0}, False)
     assert weights_in(study.folder / "data/checkpoints") == weights
+    assert {name.partition("@")[0] for name in read_yaml(study.folder / "dvc.lock")["stages"] if "@" in name} <= {
+        "train",
+        "source",
+    }
     for before in (study.folder / ".git/surprisal").iterdir():
         after = read_table(study.folder / "data/surprisal" / before.name)
         pd.testing.assert_frame_equal(after, read_table(before), rtol=1e-5)

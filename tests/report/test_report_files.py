@@ -21,11 +21,11 @@ from matplotlib.text import Text
 
 from glotlab.errors import InputError
 from glotlab.findings import Findings, Skip
+from glotlab.fingerprints import imported_files
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.pipeline import reporting
-from glotlab.pipeline.code import imported_files
 from glotlab.pipeline.files import write
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import prepare_corpus
+from glotlab.pipeline.corpora import write_corpora
 from glotlab.pipeline.files import read_json
 from glotlab.text.corpus import load_corpus
 from glotlab.text.reading import find_source
@@ -100,7 +100,7 @@ def test_untranslated_lines_are_counted_and_warned_of(tmp_path, monkeypatch, cap
     found = [load(tmp_path, files, name, languages, aligned=True).untranslated for name in languages]
     assert found == [{"bb": 7}, {"aa": 7}, {}]
     monkeypatch.chdir(tmp_path)
-    prepare_corpus("bb", replace(SAMPLE.corpus, path=".", split=replace(SPLIT, aligned=True)), languages)
+    write_corpora(replace(SAMPLE.corpus, path=".", split=replace(SPLIT, aligned=True)), languages, [], SAMPLE.run)
     assert "warning: bb has 7 lines that are the same in aa" in capsys.readouterr().err
     assert read_json(paths.counts("bb"))["untranslated"] == {"aa": 7}
 

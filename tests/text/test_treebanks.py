@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from corpora import CASES, CLEANING, SIMPLE, run, saved, sentences_in
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import prepare_corpus, read_trees
+from glotlab.pipeline.corpora import read_trees, write_corpora
 from glotlab.text.corpus import clean_file, load_corpus
 from glotlab.text.reading import read_corpus
 from glotlab.text.tokens import TokenizerConfig, encode, train_tokenizer
@@ -148,7 +148,7 @@ def test_trees_are_stored_beside_the_splits_and_read_back(tmp_path, monkeypatch,
     for name, part in files.items():
         saved(tmp_path / "texts", "".join(part), name)
     config = replace(SAMPLE.corpus, path="texts", split=replace(SPLIT, aligned=layout == "aligned"))
-    prepare_corpus("xx", config, ["xx"])
+    write_corpora(config, ["xx"], [], SAMPLE.run)
     corpus = load_corpus("xx", config)
     for name, sentences in corpus.splits.items():
         assert read_trees("xx", name) == corpus.trees[name]
@@ -160,7 +160,7 @@ def test_trees_are_stored_beside_the_splits_and_read_back(tmp_path, monkeypatch,
 def test_plain_text_has_no_trees(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved(tmp_path, "".join(f"line {i}\n" for i in range(40)), "texts/xx.txt")
-    prepare_corpus("xx", replace(SAMPLE.corpus, path="texts", split=SPLIT), ["xx"])
+    write_corpora(replace(SAMPLE.corpus, path="texts", split=SPLIT), ["xx"], [], SAMPLE.run)
     assert read_trees("xx", "train") is None
 
 

@@ -40,7 +40,7 @@ from glotlab.order.learning import fit_and_score, permuter_for, sentence_scores,
 from glotlab.order.permutations import Permuter
 from glotlab.order.repeats import KEEPS_ITS_SPLITS
 from glotlab.order.variants import ModelSpec, Variant
-from glotlab.pipeline.corpora import load_rule
+from glotlab.pipeline.own_rules import load_rule
 from glotlab.pipeline.params import default
 from glotlab.report.wording import span
 from glotlab.text.cleaning import CleaningConfig

@@ -21,16 +21,15 @@ import numpy as np
 from glotlab.api.choices import Perturbation, own_rules
 from glotlab.errors import InputError, naming
 from glotlab.messages import Option, Routine
-from glotlab.order.learning import LanguageData
-from glotlab.order.repeats import Repeats
-from glotlab.pipeline.corpora import all_sentences, load_rule
+from glotlab.order.learning import LanguageData, language_data
+from glotlab.order.repeats import redraw_corpus
+from glotlab.pipeline.own_rules import all_sentences, load_rule
 from glotlab.pipeline.params import default
 from glotlab.text.cleaning import CleaningConfig, describe, describe_skipped
 from glotlab.text.corpus import CleanedFile, Corpus, Spool, clean_file, corpus_warnings, load_corpus, spooled
 from glotlab.text.lines import is_text_encoding
 from glotlab.text.reading import SUFFIXES, File, InMemory, read_corpus, source_at
 from glotlab.text.splitting import SplitConfig, has_documents
-from glotlab.text.tokens import train_tokenizers
 from glotlab.text.treebank import Tree
 from glotlab.text.words import language_of_file
 
@@ -176,16 +175,15 @@ def prepare_languages(
                 key = hashlib.sha256("\n".join(corpus.splits["test"]).encode()).hexdigest()[:12]
             read_copy = partial(reader.read, cleaning=opened.cleaning, language=spelling)
             load = partial(load_rule, language=name, original=partial(all_sentences, opened, name), read=read_copy)
-            data = LanguageData(
+            data = language_data(
                 key,
-                corpus.splits,
+                corpus,
                 opened.cleaning,
-                train_tokenizers(corpus.splits["train"], [vocab_size]),
-                corpus.trees,
-                own_rules(perturbations, load),
-                partial(reader.note_about, name),
-                Repeats.in_memory(corpus, partial(redraw, name), opened.split, [vocab_size]),
+                [vocab_size],
                 spelling=spelling,
+                redraw=partial(redraw_corpus, partial(redraw, name), opened.split),
+                rules=own_rules(perturbations, load),
+                note=partial(reader.note_about, name),
             )
             yield name, data
 

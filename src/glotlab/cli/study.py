@@ -7,7 +7,6 @@ import json
 import shlex
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -124,18 +123,11 @@ def plan(as_json: Json = False) -> None:
 
     Run it in a study's folder, before `dvc repro`. The time comes from a short trial on this machine.
     """
-    from glotlab.pipeline.executors import workers
-    from glotlab.pipeline.models import check_versions
     from glotlab.pipeline.params import read_params, validate
-    from glotlab.pipeline.plan import expected_seconds, plan_language
-    from glotlab.pipeline.schema import Params, check_inputs
-    from glotlab.pipeline.store import WorkStore, project_root
+    from glotlab.pipeline.plan import expected_seconds, plan_study
+    from glotlab.pipeline.schema import Params
 
-    check_inputs(params := validate(read_params(), Params))
-    (store := WorkStore(project_root())).require_current()
-    check_versions(params.learners, store)
-    with workers(params.run, "Reading the corpora", fork=True) as pool:
-        plans = list(pool.map(partial(plan_language, params=params), params.languages))
+    plans = plan_study(params := validate(read_params(), Params))
     times, count = expected_seconds(plans, params.run)
     rows: list[dict[str, Any]] = [
         {
@@ -159,7 +151,9 @@ def plan(as_json: Json = False) -> None:
     if total["to_train"] and params.run.cluster:
         notes.append("run.cluster will send the work elsewhere.")
     if any(plan.guessed for plan in plans):
-        notes.append("With no download yet, every model counts, and its tokens are guessed from the embedded sample.")
+        notes.append(
+            "With no download yet, every model counts, and its tokens are guessed from the number of sentences."
+        )
     if total["bytes"] > (free := shutil.disk_usage(".").free):
         notes.append(f"warning: the checkpoints need {decimal(total['bytes'])}, and this disk has {decimal(free)} free")
     print(*notes or ["Nothing is left to train."], sep="\n", file=sys.stderr)

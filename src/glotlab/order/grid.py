@@ -6,19 +6,19 @@ The ladder repeats the curve with more text and larger models, and each size is 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from glotlab.errors import InputError, naming
 from glotlab.learners.registry import LEARNERS, NGRAM, learner_class
-from glotlab.order.learning import LanguageData
+from glotlab.order.learning import LanguageData, language_data
 from glotlab.order.rules import own_path, perturbation_name
 from glotlab.order.variants import ModelSpec, Unit, Variant
 from glotlab.settings import require, require_at_least
 from glotlab.text.corpus import Corpus, CorpusConfig
 from glotlab.text.splitting import sample_given
-from glotlab.text.tokens import SMALLEST_VOCABULARY, train_tokenizers
+from glotlab.text.tokens import SMALLEST_VOCABULARY
 
 if TYPE_CHECKING:
     from glotlab.findings import Findings
@@ -169,9 +169,8 @@ class LadderConfig:
 
 def rung_data(language: str, corpus: Corpus, config: CorpusConfig, sentences: int, vocab_size: int) -> LanguageData:
     """Each rung has a tokenizer of its own, which has seen no more text than its models."""
-    splits = rung_splits(corpus, sentences)
-    tokenizers = train_tokenizers(splits["train"], [vocab_size])
-    return LanguageData(language, splits, config.cleaning, tokenizers, spelling=config.language_of(language))
+    text = replace(corpus, splits=dict(rung_splits(corpus, sentences)), trees={})
+    return language_data(language, text, config.cleaning, [vocab_size], spelling=config.language_of(language))
 
 
 def rung_splits(corpus: Corpus, sentences: int) -> Mapping[str, Sequence[str]]:

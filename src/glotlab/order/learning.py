@@ -1,10 +1,12 @@
 """The one routine from a language's text to its surprisal: tokenize, permute, fit and score.
 
-The stages, `glotlab curve` and `glotlab plan` all take their tasks from here. They differ only in how they run them.
+`language_data` builds what a language's models share, `LanguageData.tasks` adds each model's learner and word order,
+and `surprisal` fits and scores one task. The stages, `glotlab curve`, `glotlab plan` and the ladder all go this way.
+They differ only in where the text comes from, and in how they run the tasks.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -18,12 +20,13 @@ from glotlab.learners.protocol import Diverged, Fitted, HistoryRow, Learner, Sav
 from glotlab.messages import Routine
 from glotlab.order.permutations import Permuter, format_table
 from glotlab.order.perturbations import is_by_length_or_sentence
-from glotlab.order.repeats import Repeats
+from glotlab.order.repeats import Repeats, SplitText, corpus_size
 from glotlab.order.rules import Rule, apply_rule, is_projective, tree_rule, words_of
 from glotlab.order.variants import ModelSpec, Variant
 from glotlab.seeds import stream
 from glotlab.text.cleaning import CleaningConfig
-from glotlab.text.tokens import Sentences, Tokens, encode, parse_tokenizer
+from glotlab.text.corpus import Corpus
+from glotlab.text.tokens import Sentences, Tokens, encode, parse_tokenizer, train_tokenizers
 from glotlab.text.treebank import Tree
 
 
@@ -44,7 +47,10 @@ class TokenizedCorpus:
 
 
 class TrainingTask(NamedTuple):
-    """All that decides one model. Submit its fields as separate arguments, so that a cluster gets the corpus once."""
+    """The data, learner and word order of one model.
+
+    Submit the fields as separate arguments, so that a cluster is sent the corpus only once.
+    """
 
     corpus: TokenizedCorpus
     learner: Learner[Any]
@@ -70,15 +76,17 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class LanguageData:
-    language: str  # It keys the random draws, so no two languages of a study may share it.
+    """A language's splits, with all that is needed to turn them into the training data of any model."""
+
+    language: str  # This name seeds the random draws, so no two languages of a study may share it.
     splits: Mapping[str, Sequence[str]]  # The cleaned sentences of train, validation and test.
     cleaning: CleaningConfig
     tokenizers: Mapping[int, str]  # As JSON, by the size asked for.
     trees: Mapping[str, Sequence[Tree]] = field(default_factory=dict)  # For each split, if the text is a treebank.
     rules: Mapping[str, Rule] = field(default_factory=dict)  # The user's own perturbations, by name.
-    note: Callable[[str], None] = lambda text: None  # It is told what a perturbation met in the text.
+    note: Callable[[str], None] = lambda text: None  # Receives remarks, such as that a rule moved no word.
     repeats: Repeats | None = None  # Without it, every repeat has these splits.
-    repeat: int = 0  # Whose splits these are.
+    repeat: int = 0  # The repeat that these splits belong to. 0 is the study's own split.
     spelling: str = ""  # The language whose spelling the cleaning followed, or nothing.
 
     def of_repeat(self, repeat: int) -> "LanguageData":
@@ -127,7 +135,7 @@ class LanguageData:
 
     @cached_property
     def _permuter(self) -> Callable[[Variant], Permuter]:
-        """Each rule is applied once for each seed. A reference to `self` would keep a finished repeat in memory."""
+        """A cached `permuter_for`. It holds no reference to `self`, which would keep a finished repeat in memory."""
         given = self.language, self.splits, self.trees, self.rules, self._note_once
         return cache(lambda variant: permuter_for(variant, *given))
 
@@ -137,6 +145,7 @@ class LanguageData:
 
     @cached_property
     def _note_once(self) -> Callable[[str], None]:
+        """`note`, which drops a remark that it has already passed on."""
         return cache(self.note)
 
     @cached_property
@@ -144,6 +153,38 @@ class LanguageData:
         return {
             name: hashlib.sha256("\n".join([*lines, ""]).encode()).hexdigest() for name, lines in self.splits.items()
         }
+
+
+def language_data(
+    language: str,
+    corpus: Corpus,
+    cleaning: CleaningConfig,
+    vocab_sizes: Collection[int],
+    *,
+    spelling: str,
+    redraw: Callable[[int], Corpus] | None = None,
+    read_tokenizers: Callable[[int], Mapping[int, str]] | None = None,
+    rules: Mapping[str, Rule] | None = None,
+    note: Callable[[str], None] = lambda text: None,
+) -> LanguageData:
+    """Give a split corpus its tokenizers, its repeats and the user's own perturbations.
+
+    `redraw` returns the splits of a repeat, by its number. It is not used for a corpus that comes with its own splits.
+    Each split gets tokenizers of its own, since the study's may have seen a repeat's test sentences. They are trained
+    here, unless `read_tokenizers` returns them by the repeat's number.
+    """
+
+    def with_tokenizers(text: Corpus, repeat: int) -> SplitText:
+        if read_tokenizers:
+            return SplitText(text.splits, read_tokenizers(repeat), text.trees)
+        return SplitText(text.splits, train_tokenizers(text.splits["train"], vocab_sizes), text.trees)
+
+    repeats = None
+    if redraw and corpus.unit != "file":
+        size = corpus_size(sum(map(len, corpus.splits.values())), corpus.dropped)
+        repeats = Repeats(lambda repeat: with_tokenizers(redraw(repeat), repeat), size)
+    splits, tokenizers, trees = with_tokenizers(corpus, 0)
+    return LanguageData(language, splits, cleaning, tokenizers, trees, rules or {}, note, repeats, spelling=spelling)
 
 
 def permuter_for(
@@ -154,7 +195,7 @@ def permuter_for(
     rules: Mapping[str, Rule],
     note: Callable[[str], None],
 ) -> Permuter:
-    """A perturbation that sees the words is applied here, to all of these splits."""
+    """A perturbation that depends on the words or the tree is applied here, once, to all of these splits."""
     if is_by_length_or_sentence(name := variant.perturbation):
         return Permuter(variant, language)
     if not (rule := rules.get(name) or tree_rule(name)):

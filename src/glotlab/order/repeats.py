@@ -1,13 +1,12 @@
 """A repeat's own split: the study's way of splitting, with another seed, and a tokenizer that is trained anew."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from glotlab.errors import naming
 from glotlab.text.corpus import Corpus
 from glotlab.text.splitting import SplitConfig
-from glotlab.text.tokens import train_tokenizers
 from glotlab.text.treebank import Tree
 
 KEEPS_ITS_SPLITS = "keeps its own splits in every repeat, so its intervals leave out the split"
@@ -16,7 +15,7 @@ UNUSED = ("surplus", "held_out_document")  # The lines that one split leaves out
 Splitter = Callable[[SplitConfig], Corpus]  # It splits one language's text.
 
 
-class Redrawn(NamedTuple):
+class SplitText(NamedTuple):
     """What a repeat has of its own. The fields are those of `LanguageData`."""
 
     splits: Mapping[str, Sequence[str]]
@@ -28,21 +27,8 @@ class Redrawn(NamedTuple):
 class Repeats:
     """The further splits of a corpus, each made or read only when it is asked for."""
 
-    draw: Callable[[int], Redrawn]
+    draw: Callable[[int], SplitText]
     corpus_size: int
-
-    @classmethod
-    def in_memory(cls, own: Corpus, splitter: Splitter, split: SplitConfig, sizes: Collection[int]) -> "Repeats | None":
-        """`own` is the study's draw. A corpus that comes with its splits has no others.
-
-        The study's tokenizer would not do for a repeat, since it may have seen the repeat's test sentences.
-        """
-
-        def draw(repeat: int) -> Redrawn:
-            corpus = redraw_corpus(splitter, split, repeat)
-            return Redrawn(corpus.splits, train_tokenizers(corpus.splits["train"], sizes), corpus.trees)
-
-        return None if own.unit == "file" else cls(draw, corpus_size(sum(map(len, own.splits.values())), own.dropped))
 
 
 def redraw_corpus(splitter: Splitter, split: SplitConfig, repeat: int) -> Corpus:

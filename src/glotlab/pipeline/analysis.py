@@ -10,6 +10,7 @@ import pandas as pd
 from glotlab.errors import InputError
 from glotlab.findings import Findings
 from glotlab.languages.names import lookup
+from glotlab.order import experiments
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.competence import competence, gap_rows
 from glotlab.order.curves import Points, is_whole, point_table
@@ -17,10 +18,9 @@ from glotlab.order.freedom import MEASURES
 from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpora import read_corpus_size
-from glotlab.pipeline.experiments import read_experiments
 from glotlab.pipeline.files import read_json, read_table, write_json
 from glotlab.pipeline.inputs import read_models
-from glotlab.pipeline.params import languages, section
+from glotlab.pipeline.params import experiment_sections, languages, section
 from glotlab.pipeline.results import ORDER, write_findings
 from glotlab.pipeline.sources import CREDIT_COLUMNS
 from glotlab.text.corpus import CorpusConfig
@@ -62,7 +62,7 @@ def read_coverage(languages: Sequence[str]) -> pd.DataFrame:
 def write_experiments(points: Points) -> None:
     """The experiments see the points as they are published, so that anyone can repeat them from that file."""
     published, folders = replace(points, table=read_table(paths.POINTS)), {}
-    for name, experiment in read_experiments().items():
+    for name, experiment in experiment_sections(experiments).items():
         folders[name] = ORDER.folder(name).as_posix()
         write_findings(folders[name], experiment.analyse(published))
     write_json(paths.ORDER_EXPERIMENTS / "index.json", folders)
@@ -72,7 +72,7 @@ def _read_scores(language: str) -> pd.DataFrame:
     sentences = read_table(path := paths.sentences(language))
     test_size = read_json(paths.counts(language))["kept"]["test"]
     if not is_whole(sentences, language, read_models(), test_size):
-        raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal@{language}`")
+        raise InputError(f"{path} is incomplete or from other parameters. Run `dvc repro surprisal`")
     return sentences
 
 

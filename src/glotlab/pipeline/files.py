@@ -19,11 +19,10 @@ if TYPE_CHECKING:
 
 TEXT_COLUMNS = dict.fromkeys(["language", "source", "target", "hidden", "code", "family"], str)
 PARTIAL = ".*.partial"
-WRITTEN: set[Path] = set()  # The files that this process wrote, which a stage's journal records.
 
 
 def write(path: str | Path, content: str | bytes | Iterable[bytes], *, durable: bool = False) -> None:
-    """A `durable` file is on the disk before it has its name, and so outlasts a power cut."""
+    """Write to a temporary file, and rename it. A `durable` file is flushed first, so that it survives a power cut."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_name(path)
@@ -40,7 +39,6 @@ def write(path: str | Path, content: str | bytes | Iterable[bytes], *, durable: 
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    WRITTEN.add(path)
 
 
 @contextmanager
@@ -66,7 +64,6 @@ def link(source: Path, destination: Path) -> None:
         destination.hardlink_to(source)
     except OSError:  # The source is on another file system, or on one with no hard links.
         write(destination, source.read_bytes())
-    WRITTEN.add(destination)
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:
@@ -89,7 +86,7 @@ def write_table(path: str | Path, table: "pd.DataFrame", digits: int = 10) -> No
 
 
 def require_file(path: str | Path) -> Path:
-    """An earlier stage's output can be absent after a partial pull, which must never go unnoticed."""
+    """Return the path, or explain that an earlier stage's output is missing, as it can be after a partial pull."""
     if not Path(path).exists():
         raise InputError(f"{path} is missing. Fetch it with `dvc pull`, or make it with `dvc repro`")
     return Path(path)
@@ -119,11 +116,16 @@ def read_json(path: str | Path) -> Any:
 
 
 def read_table(path: str | Path, *, as_text: bool = False) -> "pd.DataFrame":
-    """Only an empty cell is missing, since `nan` is a language. With `as_text`, not even that is."""
+    """Only an empty cell counts as missing, since `nan` is a language. With `as_text`, every cell is a string."""
     import pandas as pd  # This takes half a second, which the stages that read no table are spared.
 
     dtype, missing = (str, []) if as_text else (TEXT_COLUMNS, [""])
     return pd.read_csv(require_file(path), dtype=dtype, keep_default_na=False, na_values=missing)
+
+
+def files_in(path: Path) -> list[Path]:
+    """The files under a folder at any depth, in order, or else the file itself."""
+    return [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
 
 
 def sha256(path: str | Path) -> str:

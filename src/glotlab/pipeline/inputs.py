@@ -1,24 +1,23 @@
-"""Read back what the first word-order stages wrote: the models to make, and each language's splits and tokenizers."""
+"""What the training and scoring stages read: the learners, the list of models, and each language's data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Grid, LadderConfig, active_learners
-from glotlab.order.learning import LanguageData, TrainingTask
-from glotlab.order.repeats import Redrawn, Repeats
+from glotlab.order.learning import LanguageData, TrainingTask, language_data
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import is_redrawn, read_corpus_size, read_trees, study_rules
-from glotlab.pipeline.files import read_json, read_sentences, read_text
+from glotlab.pipeline.corpora import read_corpus
+from glotlab.pipeline.files import read_json, read_text
+from glotlab.pipeline.own_rules import study_rules
 from glotlab.pipeline.params import PARAMS, section, validate, with_changes
 from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CorpusConfig
 
-SPLITS = ("train", "validation", "test")
 # DVC warns of an output folder that is empty, so it gets this file.
 NONE, NO_CHECKPOINTS = "none.txt", "No learner that keeps checkpoints is turned on in `grid`.\n"
 
@@ -33,30 +32,27 @@ def read_checkpointed_models() -> list[ModelSpec]:
 
 
 def read_language(language: str, models: Sequence[ModelSpec]) -> LanguageData:
-    """What these models need of the language."""
-    read = partial(_read_split, language, models if is_redrawn(language) else [replace(x, repeat=0) for x in models])
-    corpus = section("corpus", CorpusConfig)
-    return LanguageData(
+    """The language's stored splits, with the tokenizers and the user's rules that these models need."""
+    corpus, config = read_corpus(language), section("corpus", CorpusConfig)
+
+    def read_tokenizers(repeat: int) -> dict[int, str]:
+        sizes = {model.vocab_asked for model in models if model.repeat == repeat or corpus.unit == "file"}
+        return {size: read_text(paths.tokenizer(language, size, repeat)) for size in sizes}
+
+    return language_data(
         language,
-        **read(0)._asdict(),
-        cleaning=CleaningConfig(**read_json(paths.counts(language))["cleaning"]),
-        repeats=Repeats(read, read_corpus_size(language)) if is_redrawn(language) else None,
-        rules=study_rules(language, models, read_json(paths.OWN_PERTURBATIONS), corpus),
-        spelling=corpus.language_of(language),
-    )
-
-
-def _read_split(language: str, models: Sequence[ModelSpec], repeat: int) -> Redrawn:
-    sizes = {model.vocab_asked for model in models if model.repeat == repeat}
-    trees = {name: read_trees(language, paths.of_repeat(name, repeat)) for name in SPLITS}
-    return Redrawn(
-        splits={name: read_sentences(paths.split(language, paths.of_repeat(name, repeat))) for name in SPLITS},
-        tokenizers={size: read_text(paths.tokenizer(language, size, repeat)) for size in sizes},
-        trees={name: own for name, own in trees.items() if own},
+        corpus,
+        CleaningConfig(**read_json(paths.counts(language))["cleaning"]),
+        {model.vocab_asked for model in models},
+        spelling=config.language_of(language),
+        redraw=partial(read_corpus, language),
+        read_tokenizers=read_tokenizers,
+        rules=study_rules(language, models, read_json(paths.OWN_PERTURBATIONS), config),
     )
 
 
 def read_tasks(language: str, models: Sequence[ModelSpec]) -> Iterator[tuple[ModelSpec, TrainingTask]]:
+    """Each model with its task."""
     if not models:
         return
     data = read_language(language, models)

@@ -1,10 +1,10 @@
-"""Check a stage's inputs against `dvc.lock` before it reads them, and get deleted outputs back from DVC's cache.
+"""Check a stage's inputs against `dvc.lock` before it reads them, and get its earlier outputs from DVC's cache.
 
-DVC trusts whatever it pulled, and whatever is read-only in its cache: it takes the hash from the file's name. So a
-file that was damaged on the remote, or through one of its hard links, passes `dvc status` and would be analysed.
+DVC does not hash a file that it has pulled, or that is read-only in its cache: it takes the hash from the file's name.
+So a file that was damaged on the remote, or through one of its hard links, passes `dvc status` and would be analysed.
 
-Loading DVC takes a second. The usual case is therefore settled from `dvc.lock` alone, and DVC is asked only about an
-output whose hash differs.
+Importing DVC takes a second, so this module reads `dvc.lock` and the cache as files, in the layout that DVC documents:
+https://dvc.org/doc/user-guide/project-structure/internal-files
 """
 
 import hashlib
@@ -12,32 +12,40 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import-untyped]
+from ruamel.yaml import YAML
 
 from glotlab.errors import InputError
-from glotlab.pipeline.files import link
+from glotlab.pipeline import paths
+from glotlab.pipeline.files import files_in, link, partial_name
+from glotlab.pipeline.params import languages
+from glotlab.pipeline.store import WorkStore, project_root
 
-# ruamel.yaml takes a second over dvc.lock. This loader reads every value as text, so `no` stays Norwegian.
-LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+FOLDER = ".dir"  # The hash of a folder ends in this. In the cache it names a JSON list of the folder's files.
 
 
 def verify_inputs(stage: str, arguments: Sequence[str]) -> None:
     """Refuse to go on if an output that this stage depends on differs from what `dvc.lock` records."""
-    locked = _stages_in("dvc.lock")
-    inputs = _dependencies(stage, arguments, locked)
-    suspects = [
-        path
-        for path, md5 in _output_hashes(locked).items()
-        if any(path.is_relative_to(other) or other.is_relative_to(path) for other in inputs)
-        and path.exists()
-        and _md5(path) != md5
-    ]
-    if damaged := [file for output in _cached_outputs(suspects) for file in _reject_damaged_files(output)]:
+    stages = _read_stages(Path("dvc.yaml").read_text("utf-8"))
+    inputs = _dependencies(stages.get(stage.partition("@")[0], {}), arguments)
+
+    def is_needed(path: Path) -> bool:
+        return any(path.is_relative_to(other) or other.is_relative_to(path) for other in inputs)
+
+    damaged = []
+    for name, outputs in _locked_outputs().items():
+        for output, md5 in outputs.items():
+            if is_needed(output) and output.exists() and _is_current(name, stages):
+                expected = {file: one for file, one in _file_hashes(output, md5).items() if is_needed(file)}
+                damaged += [file for file, one in expected.items() if _reject_if_damaged(file, one)]
+    if damaged:
         more = f" and {len(damaged) - 3:,} more" if len(damaged) > 3 else ""
         raise InputError(
             f"damaged or incomplete, by the hashes in dvc.lock: {', '.join(map(str, damaged[:3]))}{more}. "
@@ -46,85 +54,110 @@ def verify_inputs(stage: str, arguments: Sequence[str]) -> None:
 
 
 @contextmanager
-def restored(folder: Path) -> Iterator[None]:
-    """Put back for a while an output that DVC has just deleted, with as many of its files as the cache has."""
-    if folder.exists() or folder not in _output_hashes(_stages_in("dvc.lock")):
-        yield
-        return
-    try:
-        for output in _cached_outputs([folder]):
-            for file, md5 in _file_hashes(output).items():
-                if (cached := Path(output.cache.oid_to_path(md5))).exists():
-                    link(cached, file)
-        yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def earlier_outputs(*folders: Path) -> Iterator[Path]:
+    """Yield a temporary folder that has these outputs as `dvc.lock` records them, under their own relative paths.
 
-
-def _stages_in(name: str) -> dict[str, Any]:
-    return dict(yaml.load(Path(name).read_bytes(), LOADER)["stages"]) if Path(name).exists() else {}
-
-
-def _output_hashes(locked: dict[str, Any]) -> dict[Path, str | None]:
-    return {Path(out["path"]): out.get("md5") for stage in locked.values() for out in stage.get("outs", [])}
-
-
-def _dependencies(stage: str, arguments: Sequence[str], locked: dict[str, Any]) -> set[Path]:
-    """The lock has them resolved, but only once the stage has run.
-
-    So those in `dvc.yaml` count as well, where a variable is taken to stand for any of the stage's arguments.
+    DVC deletes a stage's outputs before it runs the stage, but its cache still has them. Files that the cache lacks,
+    or that are damaged there, are left out.
     """
-    found = {dep["path"] for dep in locked.get(stage, {}).get("deps", [])}
-    written = _stages_in("dvc.yaml").get(stage.partition("@")[0], {})
-    for dep in written.get("do", written).get("deps", []):
-        pieces = re.split(r"\$\{.*?\}", str(dep))
-        found |= {dep} if len(pieces) == 1 else {argument.join(pieces) for argument in arguments}
-    return set(map(Path, found))
+    root = partial_name(WorkStore(project_root()).unfinished / "outputs")
+    locked = {output: md5 for outputs in _locked_outputs().values() for output, md5 in outputs.items()}
+    try:
+        for folder in locked.keys() & folders:
+            for file, md5 in _file_hashes(folder, locked[folder]).items():
+                if file != folder and (cached := _in_cache(md5)).exists() and _md5(cached) == md5:
+                    link(cached, root / file)
+        yield root
+    finally:
+        shutil.rmtree(root, ignore_errors=True)
+
+
+def _read_stages(text: str) -> dict[str, Any]:
+    """The stages of dvc.yaml or dvc.lock, with every value as text."""
+    return dict((YAML(typ="base", pure=True).load(text) or {}).get("stages") or {})
+
+
+def _locked_outputs() -> dict[str, dict[Path, str]]:
+    """The hash of each stage's outputs under data/. The others are in git, and not in DVC's cache."""
+    return _outputs_in(lock.read_text("utf-8")) if (lock := Path("dvc.lock")).exists() else {}
+
+
+@cache
+def _outputs_in(lock: str) -> dict[str, dict[Path, str]]:
+    # The dependencies and parameters are four fifths of the file, and would add a quarter of a second to every stage.
+    lock = re.sub(r"^    (deps|params):\n(    [ -].*\n|\n)*", "", lock, flags=re.MULTILINE)
+    return {
+        name: {
+            Path(output["path"]): output["md5"]
+            for output in stage.get("outs", [])
+            if "md5" in output and Path(output["path"]).is_relative_to(paths.DATA)
+        }
+        for name, stage in _read_stages(lock).items()
+    }
+
+
+def _is_current(locked_name: str, stages: dict[str, Any]) -> bool:
+    """Whether dvc.yaml still has this stage. DVC never removes one from the lock, such as that of a former language."""
+    name, _, item = locked_name.partition("@")
+    if (stage := stages.get(name)) is None or bool(item) != ("foreach" in stage or "matrix" in stage):
+        return False
+    return stage.get("foreach") != "${languages}" or item in languages()
+
+
+def _dependencies(stage: dict[str, Any], arguments: Sequence[str]) -> set[Path]:
+    """A stage's dependencies in dvc.yaml, where a variable is taken to stand for any of the stage's arguments."""
+    found = set()
+    for dep in stage.get("do", stage).get("deps", []):
+        names = [""]
+        for number, piece in enumerate(re.split(r"\$\{.*?\}", str(dep))):
+            names = [name + argument + piece for name in names for argument in (arguments if number else [""])]
+        found |= set(map(Path, names))
+    return found
+
+
+def _file_hashes(output: Path, md5: str) -> dict[Path, str]:
+    """The MD5 of each of an output's files. If the cache has lost a folder's list of files, that of the folder."""
+    if md5.endswith(FOLDER):
+        _drop_if_damaged(md5)
+        with suppress(FileNotFoundError):
+            return {output / entry["relpath"]: entry["md5"] for entry in json.loads(_in_cache(md5).read_bytes())}
+    return {output: md5}
 
 
 def _md5(path: Path) -> str:
-    """The hash that DVC records. A folder's is that of the list of its files."""
+    """The hash that DVC records for a file or a folder."""
     if path.is_dir():
-        files = (file for file in path.rglob("*") if file.is_file())
-        names = sorted(file.relative_to(path).as_posix() for file in files)
+        names = sorted(file.relative_to(path).as_posix() for file in files_in(path))
         listing = json.dumps([{"md5": _md5(path / name), "relpath": name} for name in names])
-        return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"
+        return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + FOLDER
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-def _cached_outputs(paths: Collection[Path]) -> Iterator[Any]:
-    """DVC's objects for these outputs, except those of stages that are gone and those that it does not cache."""
-    if not paths:
-        return
-    from dvc.repo import Repo
-
-    with Repo() as repo:
-        for output in repo.index.outs:
-            if output.use_cache and output.hash_info and Path(os.path.relpath(output.fs_path)) in paths:
-                yield output
+def _reject_if_damaged(file: Path, md5: str) -> bool:
+    """Return whether the file is damaged, and if so make DVC see it. DVC would otherwise restore the same bytes."""
+    if file.exists() and _md5(file) == md5:
+        return False
+    _drop_if_damaged(md5)
+    with suppress(OSError):
+        os.utime(file)  # DVC hashes a file again only when its modification time changes.
+    return True
 
 
-def _file_hashes(output: Any) -> dict[Path, str]:
-    """The MD5 of each of the output's files. If the cache has lost a folder's list of files, that of the folder."""
-    path, md5 = Path(os.path.relpath(output.fs_path)), output.hash_info.value
-    if output.is_dir_checksum:
-        _drop_if_damaged(output.cache, md5)
-        if listing := output.get_obj():
-            return {path.joinpath(*parts): hash_info.value for parts, _, hash_info in listing}
-    return {path: md5}
+def _drop_if_damaged(md5: str) -> None:
+    if (cached := _in_cache(md5)).exists() and _md5(cached) != md5.removesuffix(FOLDER):
+        cached.unlink()
 
 
-def _reject_damaged_files(output: Any) -> list[Path]:
-    """Find the output's bad files, and make DVC see them. It would otherwise restore the same bytes for ever."""
-    damaged = {file: md5 for file, md5 in _file_hashes(output).items() if not file.exists() or _md5(file) != md5}
-    for file, md5 in damaged.items():
-        _drop_if_damaged(output.cache, md5)
-        with suppress(OSError):
-            os.utime(file)  # DVC hashes a file again only when its time changes.
-    return list(damaged)
+def _in_cache(md5: str) -> Path:
+    return _cache_folder(project_root()) / "files" / "md5" / md5[:2] / md5[2:]
 
 
-def _drop_if_damaged(cache: Any, md5: str) -> None:
-    if (cached := Path(cache.oid_to_path(md5))).exists() and _md5(cached) != md5.removesuffix(".dir"):
-        cache.delete(md5)
+@cache
+def _cache_folder(root: Path) -> Path:
+    """DVC takes half a second to say where its cache is, so it is asked only if a configuration may have moved it."""
+    configs = [file.read_text("utf-8", "replace") for file in root.glob(".dvc/config*")]
+    if (root / ".dvc/cache/files").is_dir() and not any(re.search(r"\bdir\s*=", text) for text in configs):
+        return root / ".dvc/cache"
+    asked = subprocess.run([sys.executable, "-m", "dvc", "cache", "dir"], cwd=root, capture_output=True)
+    return root / (os.fsdecode(asked.stdout.strip()) if asked.returncode == 0 else ".dvc/cache")

@@ -1,4 +1,4 @@
-"""Train and score the rungs of the scale ladder. Their models go by way of the work store, as the study's do."""
+"""The stage `ladder`: train and score each rung. Its models go through the work store, as the study's do."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,35 +19,47 @@ from glotlab.order.grid import LadderConfig, rung_data
 from glotlab.order.learning import TrainingTask, sentence_nats
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import study_corpus
+from glotlab.pipeline.corpora import Alignment, read_alignment, split_language
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.executors import RunConfig, executor, workers
 from glotlab.pipeline.files import write
 from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_learner, rung_learners
-from glotlab.pipeline.models import check_versions, stored_surprisal
+from glotlab.pipeline.models import adopt_earlier_checkpoints, check_versions
 from glotlab.pipeline.params import section
-from glotlab.pipeline.scoring import score_tasks
+from glotlab.pipeline.scoring import score_tasks, stored_surprisal
 from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.pipeline.training import train_and_link
 from glotlab.text.corpus import Corpus, CorpusConfig
 
 
 def ladder_points(
-    language: str, languages: Sequence[str], ladder: LadderConfig, analysis: AnalysisConfig, vocab_size: int
+    languages: Sequence[str], ladder: LadderConfig, analysis: AnalysisConfig, vocab_size: int
 ) -> Iterator[pd.DataFrame]:
-    """One language's point table at each rung, with the learner's gap to the n-gram in the original order."""
-    config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
+    """The point table of each language and rung, with the learner's gap to the n-gram in the original order."""
     check_versions([ladder.learner, NGRAM], WorkStore(project_root()))
-    link_downloads(languages if config.split.aligned else [language])
-    corpus = ladder_corpus(language, config, languages, ladder)
+    adopt_earlier_checkpoints(paths.LADDER_CHECKPOINTS)
+    link_downloads(languages)
+    config = section("corpus", CorpusConfig)
+    alignment = read_alignment(config, languages, section("run", RunConfig))
+    for number, language in enumerate(languages, start=1):
+        corpus = ladder_corpus(language, config, alignment, ladder)
+        title = f"{language} (language {number} of {len(languages)})"
+        yield from _rung_points(language, corpus, ladder, analysis, vocab_size, title)
+
+
+def _rung_points(
+    language: str, corpus: Corpus, ladder: LadderConfig, analysis: AnalysisConfig, vocab_size: int, title: str
+) -> Iterator[pd.DataFrame]:
+    config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
     of_rungs = rung_learners(ladder, read_learner(ladder.learner))
     if not isinstance(of_rungs[0], Checkpointed):
         write(paths.LADDER_CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
     for number, (rung, learner) in enumerate(zip(ladder.rungs, of_rungs, strict=True), start=1):
         size, learners = rung.vocab_size or vocab_size, {NGRAM: ngram, ladder.learner: learner}
         data = rung_data(language, corpus, config, rung.sentences, size)
-        title = f"{language} (language {languages.index(language) + 1} of {len(languages)}), rung {number}"
-        run = partial(_train_and_score, title, paths.LADDER_CHECKPOINTS / language, f"rung{number}_")
+        run = partial(
+            _train_and_score, f"{title}, rung {number}", paths.LADDER_CHECKPOINTS / language, f"rung{number}_"
+        )
         scores = scores_beside_ngram(data, ladder.models(size), learners, run, size)
         scored = sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed
         gaps = pd.DataFrame(gap_rows(*scored), columns=["learner", "gap", "gap_low", "gap_high"])
@@ -56,11 +68,11 @@ def ladder_points(
         yield points.assign(rung=number, sentences=len(data.splits["train"]), model=points["learner"].map(models))
 
 
-def ladder_corpus(language: str, config: CorpusConfig, languages: Sequence[str], ladder: LadderConfig) -> Corpus:
+def ladder_corpus(language: str, config: CorpusConfig, alignment: Alignment, ladder: LadderConfig) -> Corpus:
     """The study's held-out splits, with as much training text as the highest rung needs."""
     sentences = ladder.rungs[-1].sentences
     split = replace(config.split, train=sentences, allow_short=True, cut_train=False)  # Each rung cuts it.
-    corpus = study_corpus(language, replace(config, split=split), languages)
+    corpus = split_language(language, config, alignment, split)
     if (size := len(corpus.splits["train"])) < sentences:
         fault = f"{language} has only {size:,} training sentences, and the last of ladder.rungs asks for {sentences:,}"
         if not config.split.allow_short:

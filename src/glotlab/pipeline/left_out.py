@@ -1,7 +1,8 @@
 """The stages of a study that `studies` leaves out, and the scale ladder while it is off.
 
 DVC has no conditional stages, and wants every output of a stage that it runs. So such a stage still runs, but only
-writes a placeholder for each output. `check` puts these into the stage's listing, in place of its code.
+writes a placeholder for each output. `check` names these outputs in the stage's listing, in place of its code. This
+module imports no library, so that the stage ends at once.
 """
 
 import json
@@ -17,24 +18,26 @@ EMPTY_JSON = "{}\n"
 IN_A_FOLDER = "left-out.json"  # `dvc plots show` fails on a text file among the figures.
 
 
-def left_out_listings(pipeline: Mapping[str, Any], studies: Collection[str]) -> dict[str, str]:
+def left_out_listings(
+    pipeline: Mapping[str, Any], studies: Collection[str], languages: Sequence[str]
+) -> dict[str, str]:
     """The listing of each stage of `dvc.yaml` whose `meta` names a study that is not among these."""
     stages = {name: stage.get("do", stage) for name, stage in pipeline["stages"].items()}
-    needed = sorted({dep for stage in stages.values() for dep in stage.get("deps", []) if isinstance(dep, str)})
+    deps = [dep for stage in stages.values() for dep in stage.get("deps", []) if isinstance(dep, str)]
+    needed = sorted({dep.replace("${item}", language) for dep in deps for language in languages})
     listings = {}
     for name, stage in stages.items():
         if (study := stage.get("meta", {}).get("study")) and study not in studies:
-            outputs = [
-                out if isinstance(out, str) else next(iter(out)) for out in stage["outs"] + stage.get("metrics", [])
-            ]
-            # A later stage may depend on one file inside an output, which must then exist too.
+            declared = stage["outs"] + stage.get("metrics", [])
+            outputs = [out if isinstance(out, str) else next(iter(out)) for out in declared]
+            # A later stage may depend on one file or folder inside an output, which must then exist too.
             outputs += [dep for dep in needed if any(dep.startswith(f"{out}/") for out in outputs)]
             listings[name] = NOTICE + json.dumps(outputs, indent=2) + "\n"
     return listings
 
 
 def write_placeholders(stage: str, arguments: Sequence[str]) -> bool:
-    """Stand in for the stage if it is left out, and return whether it is."""
+    """Write the stage's placeholders if it is left out, and return whether it is."""
     listing = paths.code_listing(stage)
     if not (listing.exists() and (text := listing.read_text("utf-8")).startswith(NOTICE)):
         return False

@@ -1,27 +1,45 @@
-"""List what each stage runs, so that DVC reruns it exactly when that changes."""
+"""List the code that each stage runs, in data/code/<stage>.txt, so that DVC reruns the stage when that code changes.
+
+DVC does not follow imports. A listing has a line for each file that the stage's script imports, with a fingerprint that
+is the same on every machine and that no comment changes.
+"""
 
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from glotlab.fingerprints import code_fingerprints, file_fingerprint
 from glotlab.learners.protocol import Checkpointed
 from glotlab.pipeline import paths
-from glotlab.pipeline.code import SOURCE, imported_files
-from glotlab.pipeline.files import sha256, write
+from glotlab.pipeline.files import files_in, write, write_lines
 from glotlab.pipeline.left_out import left_out_listings
 from glotlab.pipeline.models import own_data_files
-from glotlab.pipeline.params import defaults, read_yaml
+from glotlab.pipeline.params import defaults, read_params, read_yaml
 from glotlab.pipeline.schema import Params
+
+RUN_THE_USERS_CODE = ("permutations", "train", "surprisal", "ladder")
 
 
 def write_listings(stages: Path, params: Params) -> None:
-    """For each script in the folder, list the files that it imports with their hashes, the same on every machine.
+    """Write the listing of each script in the folder `stages`."""
+    studies = [*params.studies, "ladder"] if params.runs_ladder else params.studies
+    left_out = left_out_listings(read_yaml(Path("dvc.yaml")), studies, params.languages)
+    sections, own_files = _sections_by_stage(params), _own_fingerprints(params)
+    for script in stages.glob("[!_]*.py"):
+        if (stage := script.stem) in left_out:
+            write(paths.code_listing(stage), left_out[stage])
+            continue
+        values = {f"params.yaml:{name}": section for name, section in sections.get(stage, {}).items()}
+        values["defaults"] = defaults()  # They stand in for the keys that params.yaml lacks.
+        hashes = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in values.items()}
+        hashes |= code_fingerprints(script) | (own_files if stage in RUN_THE_USERS_CODE else {})
+        write_lines(paths.code_listing(stage), (f"{hashes[name]}  {name}" for name in sorted(hashes)))
 
-    The sections that learners and experiments bring are listed too, for the stages that read them, so that adding one
-    needs no change to `dvc.yaml`. So are the user's own files, and the defaults, which stand in for absent keys.
-    """
+
+def _sections_by_stage(params: Params) -> dict[str, Mapping[str, object]]:
+    """The parameters that a stage reads and dvc.yaml does not name, so that a new learner needs no change there."""
     learners = {learner.section: learner for learner in params.learners.values()}
-    sections: dict[str, Mapping[str, object]] = {
+    return {
         "grid": params.experiments,
         "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
         "surprisal": learners,
@@ -29,18 +47,14 @@ def write_listings(stages: Path, params: Params) -> None:
         "ladder": {"ladder": params.ladder, **params.ladder_learners},
         "figures": {**learners, "report.names": params.report.names},
         "transfer": {"report.names": params.report.names},
+        "report": {"all": read_params()},
+        "track": {"all": read_params()},
     }
-    own_files = [file for path in params.own_files for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-    own_files += own_data_files() if any(file.suffix == ".py" for file in own_files) else []
-    own_hashes = {file.as_posix(): sha256(file) for file in own_files}
-    left_out = left_out_listings(read_yaml(Path("dvc.yaml")), [*params.studies, *["ladder"] * params.climbs_ladder])
-    for script in stages.glob("[!_]*.py"):
-        if script.stem in left_out:
-            write(paths.code_listing(script.stem), left_out[script.stem])
-            continue
-        contents = {file.relative_to(SOURCE.parent).as_posix(): file.read_bytes() for file in imported_files(script)}
-        contents |= {f"params.yaml:{name}": repr(own).encode() for name, own in sections.get(script.stem, {}).items()}
-        contents["defaults"] = repr(defaults()).encode()
-        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-        hashes |= own_hashes if script.stem in ("permutations", "train", "surprisal", "ladder") else {}
-        write(paths.code_listing(script.stem), "".join(f"{hashes[name]}  {name}\n" for name in sorted(hashes)))
+
+
+def _own_fingerprints(params: Params) -> dict[str, str]:
+    """Those of the user's own rules, networks and reordered corpora, and of the data that their code may read."""
+    files = [file for path in params.own_files for file in files_in(path)]
+    if any(file.suffix == ".py" for file in files):
+        files += own_data_files()
+    return {file.as_posix(): file_fingerprint(file) for file in files}

@@ -1,46 +1,40 @@
-"""Models as units of the work store: their keys, and the training of those that it lacks."""
+"""Which stored model is which: a model's key, the check of its learner's version, and pulled checkpoints.
+
+No source code of glotlab is part of a key, so that an edit or a new release retrains nothing. In its place the key has
+the learner's version, and `check_versions` stops the run if an edit has changed what a learner computes.
+"""
 
 import hashlib
 import inspect
 import os
 import re
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, Future, as_completed
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from functools import cache, partial
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from glotlab.arrays import Floats
 from glotlab.errors import InputError
-from glotlab.fingerprints import file_fingerprint
+from glotlab.fingerprints import file_fingerprint, imported_files
 from glotlab.learners.checkpoint import CONFIG, FORMAT, read_checkpoint, read_config
-from glotlab.learners.protocol import Checkpointed, Diverged, FromOwnFiles, Learner
+from glotlab.learners.protocol import Checkpointed, FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, name_of
 from glotlab.order import reference_run
-from glotlab.order.checkpoints import train_checkpoint
-from glotlab.order.learning import TrainingTask, surprisal
-from glotlab.order.variants import ModelSpec
+from glotlab.order.learning import TrainingTask
 from glotlab.pipeline import paths
-from glotlab.pipeline.code import imported_files
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import sha256, write
+from glotlab.pipeline.integrity import earlier_outputs
 from glotlab.pipeline.store import UPGRADE, WorkStore, project_root, work_key
 from glotlab.settings import key_fields
 
-NATS = "nats.f64"  # The one file of a unit that holds scores and no model.
-
 
 def model_key(task: TrainingTask) -> str:
-    """A hash of a model's data, its settings and the version of its algorithm, and of none of glotlab's source code.
+    """A hash of a model's data, its settings and its learner's version.
 
-    The versions of torch and NumPy change only the rounding. They are left out, so that an upgrade or a colleague's
-    machine costs no model. A checkpoint has not seen the test split, and a unit of scores has.
+    The versions of torch and NumPy change only the rounding. They are left out, so that no model is trained again
+    after an upgrade or on another machine. The test split counts only for a learner that stores scores and no model.
     """
     return work_key(**key_parts(task))
 
@@ -63,7 +57,7 @@ def key_parts(task: TrainingTask) -> dict[str, object]:
 
 
 def own_data_files() -> list[Path]:
-    """What the user's code may read: there is no telling which files it opens, so all in the folder `custom` count.
+    """The files that the user's code may read. We cannot know which it opens, so all in the folder `custom` count.
 
     Python files count only where they are imported, and the folder's README is glotlab's.
     """
@@ -74,7 +68,7 @@ def own_data_files() -> list[Path]:
 
 
 def data_files_of(learner: Learner[Any]) -> list[Path]:
-    """Those that this learner may read. It has none unless it is the study's own code."""
+    """The data files that this learner may read. It has none unless its network is the user's code in `custom`."""
     if not isinstance(learner, FromOwnFiles):
         return []
     source = learner.own_files()[0]
@@ -98,74 +92,14 @@ def _data_hash(file: Path, modified: int) -> str:
     return sha256(file)
 
 
-@dataclass
-class StateFile:
-    """The saved state of a model in training. A worker that cannot see the project's folder saves nothing."""
-
-    path: Path
-    minutes: float
-    saved_at: float = 0
-
-    def load(self) -> bytes | None:
-        self.saved_at = time.monotonic()
-        try:
-            return self.path.read_bytes()
-        except OSError:
-            return None
-
-    def save_if_due(self, state: Callable[[], bytes]) -> None:
-        if time.monotonic() - self.saved_at < 60 * self.minutes:
-            return
-        try:
-            if self.path.parent.is_dir():
-                write(self.path, state(), durable=True)
-        except OSError as error:
-            print(f"warning: training goes on, but its state could not be saved: {error}", file=sys.stderr)
-        self.saved_at = time.monotonic()
-
-
-def train_missing(tasks: Mapping[str, TrainingTask], store: WorkStore, executor: Executor, save_minutes: float) -> int:
-    """Keep each checkpoint under its key as it ends, and return how many were trained. One that diverges stops none."""
-    missing = {key: task for key, task in tasks.items() if not store.has(key)}
-    store.unfinished.mkdir(parents=True, exist_ok=True)
-    running: dict[Future[dict[str, bytes]], str] = {}
-    for key, task in missing.items():
-        state = StateFile(store.state_file(key), save_minutes)
-        running[executor.submit(train_checkpoint, *task, key, state)] = key
-
-    failures = {}
-    for future in as_completed(running):
-        key = running.pop(future)
-        try:
-            store.put(key, future.result())
-        except Diverged as error:
-            failures[str(error)] = missing[key].learner.section
-        store.state_file(key).unlink(missing_ok=True)
-    if failures:
-        summary = f"{len(failures)} of {len(missing)} models diverged, and any others are kept"
-        fix = " and ".join(f"{section}.learning_rate" for section in sorted(set(failures.values())))
-        raise InputError("\n  ".join([f"{summary}. Lower {fix}", *sorted(failures)]))
-    return len(missing)
-
-
-def stored_surprisal(
-    tasks: Mapping[ModelSpec, TrainingTask], store: WorkStore, executor: Executor
-) -> dict[ModelSpec, Floats]:
-    """What `fit_and_score` gives, for learners that keep no checkpoint. Only missing scores are computed."""
-    keys = {model: model_key(task) for model, task in tasks.items()}
-    store.complete({keys[model]: partial(_surprisal_files, task) for model, task in tasks.items()}, executor)
-    return {model: np.frombuffer(store.read(key, NATS), "<f8") for model, key in keys.items()}
-
-
-def _surprisal_files(task: TrainingTask) -> dict[str, bytes]:
-    return {NATS: surprisal(*task).astype("<f8").tobytes()}
-
-
 def check_versions(names: Iterable[str], store: WorkStore) -> None:
-    """Check these learners. The store remembers the code that last passed, which is then not run again."""
+    """Repeat each learner's tiny reference run, and stop unless it gives the result that the learner's version states.
+
+    The store remembers the code that last passed, so the run is repeated only after an edit.
+    """
     for name in names:
         learner, passed = LEARNERS[name], store.home / "verified" / name
-        files = imported_files(Path(inspect.getfile(learner))) | imported_files(Path(reference_run.__file__))
+        files = imported_files([Path(inspect.getfile(learner)), Path(reference_run.__file__)])
         code = work_key(sources=sorted(file.read_text("utf-8") for file in files))
         if passed.exists() and passed.read_text("ascii", "replace") == code:
             continue
@@ -190,15 +124,15 @@ def _what_to_do(name: str, learner: type[Learner[Any]], found: tuple[float, ...]
     )
 
 
-def adopt_checkpoints(*, upgrading: bool = False) -> None:
-    """Put pulled checkpoints into the work store, before DVC deletes them to rerun their stage.
+def adopt_checkpoints(root: Path, *, check_stored: bool = True, upgrading: bool = False) -> None:
+    """Add the checkpoints under `root`/data to the work store, so that those from `dvc pull` are not trained again.
 
-    One of an older format has an older key, under which it would not be found, so only the upgrade adopts it.
+    With `check_stored`, a unit that the store already has is hashed, and replaced if it is damaged. A checkpoint of an
+    older format has an older key, under which it would not be found, so only the upgrade adopts it.
     """
     store = WorkStore(project_root())
-    for key, folder in checkpoints_by_key():
-        store.withdraw_if_altered(key)
-        if store.manifest(key):
+    for key, folder in checkpoints_by_key(root):
+        if store.is_whole(key) if check_stored else store.manifest(key):
             continue
         try:
             config, files = read_checkpoint(folder)
@@ -206,15 +140,24 @@ def adopt_checkpoints(*, upgrading: bool = False) -> None:
             continue
         if (found := config["glotlab"]["format"]) < FORMAT:
             if not upgrading:
-                raise InputError(f"the checkpoint {folder} is of an earlier release. {UPGRADE}")
+                raise InputError(f"the checkpoint {folder.relative_to(root)} is of an earlier release. {UPGRADE}")
             store.mark(found)
         store.put(key, files | {CONFIG: (folder / CONFIG).read_bytes()}, folder)
 
 
-def checkpoints_by_key() -> Iterator[tuple[str, Path]]:
-    """The checkpoints of the main repository, which a temporary experiment can use too."""
-    for output in paths.TRAINING_STAGES.values():
-        for folder in (project_root() / output).glob("*/*"):
+def adopt_earlier_checkpoints(*outputs: Path, upgrading: bool = False) -> None:
+    """Adopt the checkpoints of these outputs from DVC's cache, since DVC deletes an output before it runs its stage.
+
+    `check` adopts those in the workspace, but a stage can rerun without it, as it does after a change to a corpus file.
+    """
+    with earlier_outputs(*outputs) as root:
+        adopt_checkpoints(root, upgrading=upgrading)
+
+
+def checkpoints_by_key(root: Path) -> Iterator[tuple[str, Path]]:
+    """The key and the folder of each checkpoint under `root`/data."""
+    for output in paths.CHECKPOINT_FOLDERS:
+        for folder in (root / output).glob("*/*"):
             with suppress(InputError):
                 if re.fullmatch("[0-9a-f]{64}", key := str(read_config(folder)["glotlab"].get("key"))):
                     yield key, folder

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,6 +19,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scanner import ScannerError
 
 from glotlab.errors import InputError
+from glotlab.plugins import entries
 
 T = TypeVar("T")
 PARAMS = Path("params.yaml")
@@ -91,6 +93,11 @@ def languages() -> tuple[str, ...]:
 
 def studies() -> tuple[str, ...]:
     return section("studies", tuple[str, ...])
+
+
+def experiment_sections(package: ModuleType) -> dict[str, Any]:
+    """The experiment of each module of the package, with the settings in the section that has the module's name."""
+    return {name: section(name, kind) for name, kind in entries(package, "EXPERIMENT").items()}
 
 
 def _at(values: Any, name: str) -> Any:

@@ -35,8 +35,8 @@ def headline_metrics(name: str) -> Path:
 # Word order
 
 SOURCES = DATA / "sources"
-EUROPARL = SOURCES / "europarl"  # Naming this as corpus.path is what asks for the download.
-EBIBLE = SOURCES / "ebible"  # So is naming this, for Bible translations.
+EUROPARL = SOURCES / "europarl"  # Setting corpus.path to this folder asks for the download.
+EBIBLE = SOURCES / "ebible"  # The same, for Bible translations.
 DOWNLOADED_AS = {EUROPARL: ".zip", EBIBLE: ".txt"}  # The suffix of each language's file there.
 TRANSLATIONS = EBIBLE / "translations.csv"
 SPLITTING = DATA / "splitting.json"
@@ -46,7 +46,7 @@ CHECKPOINTED_MODELS = GRID / "checkpoints.json"
 OWN_PERTURBATIONS = GRID / "perturbations.json"
 CHECKPOINTS = DATA / "checkpoints"
 LADDER_CHECKPOINTS = DATA / "ladder_checkpoints"
-TRAINING_STAGES = {"train": CHECKPOINTS, "ladder": LADDER_CHECKPOINTS}  # Each with its checkpoints.
+CHECKPOINT_FOLDERS = (CHECKPOINTS, LADDER_CHECKPOINTS)  # Each has a folder a language, and in that a folder a model.
 ANALYSIS = DATA / "analysis"
 POINTS = ANALYSIS / "points.csv"
 COMPETENCE = ANALYSIS / "competence"
@@ -67,8 +67,12 @@ def of_repeat(name: str, repeat: int) -> str:
     return f"seed{repeat}/{name}" if repeat else name
 
 
+def corpus(language: str) -> Path:
+    return DATA / "corpus" / language
+
+
 def split(language: str, name: str) -> Path:
-    return DATA / "corpus" / language / f"{name}.txt"
+    return corpus(language) / f"{name}.txt"
 
 
 def trees(language: str, split_name: str) -> Path:
@@ -77,11 +81,15 @@ def trees(language: str, split_name: str) -> Path:
 
 
 def counts(language: str) -> Path:
-    return DATA / "corpus" / language / "counts.json"
+    return corpus(language) / "counts.json"
+
+
+def tokenizers(language: str) -> Path:
+    return DATA / "tokenizers" / language
 
 
 def tokenizer(language: str, vocab_size: int, repeat: int = 0) -> Path:
-    return DATA / "tokenizers" / language / of_repeat(f"{vocab_size}.json", repeat)
+    return tokenizers(language) / of_repeat(f"{vocab_size}.json", repeat)
 
 
 def permutations(language: str) -> Path:
@@ -102,6 +110,11 @@ def breakdown(language: str) -> Path:
 
 def losses(language: str) -> Path:
     return DATA / "losses" / f"{language}.csv"
+
+
+def scores_key(language: str) -> Path:
+    """The file that has the work store's key of the four tables above, so that a pulled run can reuse them."""
+    return DATA / "scored" / f"{language}.txt"
 
 
 def vocabulary(language: str) -> Path:

@@ -1,9 +1,10 @@
-"""What `dvc repro` has yet to train. The steps before training are repeated in memory, and no output is written."""
+"""`glotlab plan`: what `dvc repro` has yet to train. The steps before training are repeated in memory."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,26 @@ from glotlab.arrays import Ints
 from glotlab.learners.devices import find_gpus
 from glotlab.learners.protocol import Checkpointed, Cost, Learner
 from glotlab.order.grid import own_perturbations, rung_data
-from glotlab.order.learning import LanguageData, TrainingTask
-from glotlab.order.repeats import Repeats
+from glotlab.order.learning import LanguageData, TrainingTask, language_data
+from glotlab.order.repeats import redraw_corpus
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
-from glotlab.pipeline.corpora import splitter, study_corpus, study_rules
+from glotlab.pipeline.corpora import Alignment, read_alignment, split_language
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.ladder import ladder_corpus
-from glotlab.pipeline.models import checkpoints_by_key, model_key
-from glotlab.pipeline.schema import Params
+from glotlab.pipeline.models import check_versions, checkpoints_by_key, model_key
+from glotlab.pipeline.own_rules import study_rules
+from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.pipeline.store import WorkStore, project_root
-from glotlab.text.corpus import CorpusConfig
-from glotlab.text.splitting import SplitConfig
-from glotlab.text.tokens import train_tokenizers
 
-SAMPLE = Path(__file__).parents[1] / "resources" / "europarl-sample"
 SMALL_FILES = 3500  # About the bytes of a checkpoint's configurations, history and card.
 TRIAL_SENTENCES = 5000
 VALIDATION_COST = 0.4  # Scoring a token takes this share of the time that training on it does.
-TaskGroups = Iterator[
-    tuple[int, dict[ModelSpec, TrainingTask]]
-]  # The tasks that share a text, after its number of sentences.
+# For a corpus that is not downloaded yet. Europarl's sentences and the Bible's verses both have about this many.
+GUESSED_TOKENS = 30
+TOKENIZER_BYTES = 40  # For each entry of such a corpus's vocabulary.
+
+Learners = Mapping[str, Learner[Any]]
 
 
 @dataclass(frozen=True)
@@ -52,71 +52,108 @@ class LanguagePlan:
     language: str
     models: int
     work: list[Work]
-    guessed: bool  # Whether the embedded sample stood in for text that is not downloaded yet.
+    guessed: bool  # Whether its text is not downloaded yet, so that its tokens are a guess.
 
 
-def plan_language(language: str, params: Params) -> LanguagePlan:
-    corpus, guessed = _corpus_at_hand(language, params)
-    stand_in = language if not guessed or (SAMPLE / f"{language}.txt.gz").exists() else "en"
-    store, pulled = WorkStore(project_root()), dict(checkpoints_by_key())
+def plan_study(params: Params) -> list[LanguagePlan]:
+    """Each language's models, and the work that those not in the store will take."""
+    check_inputs(params)
+    (store := WorkStore(project_root())).require_current()
+    check_versions(params.learners, store)
+    absent = _not_downloaded(params)
+    if absent and params.corpus.split.aligned:  # No language can be split without all the others.
+        absent = list(params.languages)
+    at_hand = [language for language in params.languages if language not in absent]
+    alignment = read_alignment(params.corpus, at_hand, params.run)
+    with workers(params.run, "Reading the corpora", fork=True) as pool:
+        plans = dict(zip(at_hand, pool.map(partial(plan_language, params, alignment), at_hand), strict=True))
+    return [plans.get(language) or _guessed_plan(language, params) for language in params.languages]
+
+
+def plan_language(params: Params, alignment: Alignment, language: str) -> LanguagePlan:
+    store = WorkStore(project_root())
     # A rung may share its models with the study, as do vocabulary sizes that the corpus cannot fill.
-    counted: set[str] = set()
-    models, work = 0, []
-
-    def is_stored(key: str) -> bool:
-        return key in pulled or store.has(key)
-
-    for sentences, tasks in _checkpointed_tasks(language, stand_in, corpus, params, guessed):
-        missing: dict[str, list[tuple[ModelSpec, TrainingTask]]] = defaultdict(list)
-        for model, task in tasks.items():
-            key = model_key(task)
-            if guessed or not (key in counted or is_stored(key)):
-                missing[model.learner].append((model, task))
-            counted.add(key)
-        split = replace(params.corpus.split, train=sentences) if guessed else None
-        work += [_work(*group[0], len(group), split) for group in missing.values()]
-        models += len(tasks)
-    return LanguagePlan(language, models, work, guessed and models > 0)
+    counted = {key for key, _ in checkpoints_by_key(project_root())}
+    total, work = 0, []
+    for data, models, learners in study_texts(language, params, alignment, only_checkpointed=True):
+        total += len(models)
+        for tasks in data.tasks(models, learners):
+            missing: dict[str, list[TrainingTask]] = defaultdict(list)
+            for model, task in tasks.items():
+                if (key := model_key(task)) not in counted and not store.has(key):
+                    missing[model.learner].append(task)
+                counted.add(key)
+            work += [_work_of(group[0], len(group)) for group in missing.values()]
+    return LanguagePlan(language, total, work, guessed=False)
 
 
-def study_data(
-    language: str, stand_in: str, corpus: CorpusConfig, params: Params, models: Sequence[ModelSpec]
-) -> LanguageData:
-    """What the first stages make of the text of `stand_in`, for these models of the language."""
-    text = study_corpus(stand_in, corpus, params.languages)
-    tokenizers = train_tokenizers(text.splits["train"], {model.vocab_asked for model in models})
-    rules = study_rules(stand_in, models, own_perturbations(params.experiments), corpus)
-    repeats = Repeats.in_memory(text, splitter(stand_in, corpus, params.languages), corpus.split, list(tokenizers))
-    return LanguageData(language, text.splits, corpus.cleaning, tokenizers, text.trees, rules, repeats=repeats)
+def study_texts(
+    language: str, params: Params, alignment: Alignment, *, only_checkpointed: bool = False
+) -> Iterator[tuple[LanguageData, list[ModelSpec], Learners]]:
+    """The language's data in the study and at each rung of the ladder, each with its models and their learners."""
+    config = params.corpus
+    (_, models, learners), *rungs = _model_groups(params, only_checkpointed)
+    if models:
+        draw = partial(split_language, language, config, alignment)
+        data = language_data(
+            language,
+            draw(config.split),
+            config.cleaning,
+            {model.vocab_asked for model in models},
+            spelling=config.language_of(language),
+            redraw=partial(redraw_corpus, draw, config.split),
+            rules=study_rules(language, models, own_perturbations(params.experiments), config),
+        )
+        yield data, models, learners
+    if any(models for _, models, _ in rungs):
+        corpus = ladder_corpus(language, config, alignment, params.ladder)
+        for sentences, models, learners in rungs:
+            yield rung_data(language, corpus, config, sentences, models[0].vocab_asked), models, learners
 
 
-def rungs_data(
-    language: str, stand_in: str, corpus: CorpusConfig, params: Params, *, guessed: bool = False
-) -> Iterator[tuple[int, LanguageData, list[ModelSpec], dict[str, Learner[Any]]]]:
-    """Each rung's number of sentences, text, models and learners, if the ladder is on."""
-    if not params.climbs_ladder:
-        return
-    ladder, source = params.ladder, (stand_in, corpus, params.languages)
-    text = study_corpus(*source) if guessed else ladder_corpus(*source, ladder)
-    for rung, learner in zip(ladder.rungs, params.rung_learners, strict=True):
-        size = rung.vocab_size or params.tokenizer.vocab_size
-        learners = params.ladder_learners | {ladder.learner: learner}
-        yield rung.sentences, rung_data(language, text, corpus, rung.sentences, size), ladder.models(size), learners
+def _model_groups(params: Params, only_checkpointed: bool) -> Iterator[tuple[int, list[ModelSpec], Learners]]:
+    """The number of training sentences, the models and the learners of the study, and then of each rung."""
+    groups = [(params.corpus.split.train, params.models, params.learners)]
+    if params.runs_ladder:
+        for rung, learner in zip(params.ladder.rungs, params.rung_learners, strict=True):
+            models = params.ladder.models(rung.vocab_size or params.tokenizer.vocab_size)
+            groups.append((rung.sentences, models, params.ladder_learners | {params.ladder.learner: learner}))
+    for sentences, models, learners in groups:
+        if only_checkpointed:
+            models = [model for model in models if isinstance(learners[model.learner], Checkpointed)]
+        yield sentences, models, learners
 
 
-def _checkpointed_tasks(
-    language: str, stand_in: str, corpus: CorpusConfig, params: Params, guessed: bool
-) -> TaskGroups:
-    def kept(models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]]) -> list[ModelSpec]:
-        return [model for model in models if isinstance(learners[model.learner], Checkpointed)]
+def _not_downloaded(params: Params) -> list[str]:
+    if (folder := Path(params.corpus.path)) not in paths.DOWNLOADED_AS:
+        return []
+    wanted = [language for language in params.languages if language not in params.corpus.files]
+    return [language for language in wanted if not (folder / f"{language}{paths.DOWNLOADED_AS[folder]}").exists()]
 
-    if models := kept(params.models, params.learners):
-        for tasks in study_data(language, stand_in, corpus, params, models).tasks(models, params.learners):
-            yield params.corpus.split.train, tasks
-    if params.climbs_ladder and isinstance(params.ladder_learners[params.ladder.learner], Checkpointed):
-        for sentences, data, models, learners in rungs_data(language, stand_in, corpus, params, guessed=guessed):
-            for tasks in data.tasks(kept(models, learners), learners):
-                yield sentences, tasks
+
+def _guessed_plan(language: str, params: Params) -> LanguagePlan:
+    """Without the text no model's key is known, so every model counts, on sentences of a usual length."""
+    work, validation = [], np.full(params.corpus.split.validation, GUESSED_TOKENS)
+    for sentences, models, learners in _model_groups(params, only_checkpointed=True):
+        train = np.full(sentences, GUESSED_TOKENS)
+        for (name, size), count in Counter((model.learner, model.vocab_asked) for model in models).items():
+            work.append(_work(learners[name], count, size, train, validation, TOKENIZER_BYTES * size))
+    return LanguagePlan(language, sum(one.models for one in work), work, guessed=bool(work))
+
+
+def _work_of(task: TrainingTask, count: int) -> Work:
+    corpus = task.corpus
+    train, validation = corpus.splits["train"].lengths, corpus.splits["validation"].lengths
+    other_bytes = len(corpus.tokenizer_json) + len(task.permutation_table())
+    return _work(task.learner, count, corpus.vocab_size, train, validation, other_bytes)
+
+
+def _work(learner: Learner[Any], count: int, vocab_size: int, train: Ints, validation: Ints, other_bytes: int) -> Work:
+    """`train` and `validation` are the lengths of the sentences, and `other_bytes` the files beside the weights."""
+    assert isinstance(learner, Checkpointed)
+    cost = learner.cost(train, validation, vocab_size)
+    cost = cost._replace(bytes=cost.bytes + other_bytes + SMALL_FILES)
+    return Work(learner, count, vocab_size, cost, np.random.default_rng(0).permutation(train)[:TRIAL_SENTENCES])
 
 
 def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[list[float], int]:
@@ -137,21 +174,6 @@ def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[lis
     return seconds, count
 
 
-def _work(model: ModelSpec, task: TrainingTask, count: int, guessed: SplitConfig | None) -> Work:
-    """`guessed` has the sizes of the real splits, if the task's text only stands in for them."""
-    corpus, learner = task.corpus, task.learner
-    assert isinstance(learner, Checkpointed)
-    train, validation = corpus.splits["train"].lengths, corpus.splits["validation"].lengths
-    vocab_size = corpus.vocab_size
-    if guessed:
-        vocab_size = model.vocab_asked
-        train, validation = np.resize(train, guessed.train), np.resize(validation, guessed.validation)
-    cost = learner.cost(train, validation, vocab_size)
-    beside_weights = len(corpus.tokenizer_json) + len(task.permutation_table()) + SMALL_FILES
-    cost = cost._replace(bytes=cost.bytes + beside_weights)
-    return Work(learner, count, vocab_size, cost, np.random.default_rng(0).permutation(train)[:TRIAL_SENTENCES])
-
-
 def _trial_name(work: Work) -> tuple[Checkpointed, int]:
     """One trial serves all vocabulary sizes that are nearest to the same power of two."""
     return work.learner, round(math.log2(work.vocab_size))
@@ -159,15 +181,3 @@ def _trial_name(work: Work) -> tuple[Checkpointed, int]:
 
 def _trial(work: Work) -> float:
     return work.learner.tokens_per_second(work.lengths, work.vocab_size)
-
-
-def _corpus_at_hand(language: str, params: Params) -> tuple[CorpusConfig, bool]:
-    """The study's corpus, or the embedded sample in place of a download that is still to come."""
-    corpus = params.corpus
-    if (folder := Path(corpus.path)) not in paths.DOWNLOADED_AS:
-        return corpus, False
-    needed = params.languages if corpus.split.aligned else [language]
-    if all(name in corpus.files or (folder / f"{name}{paths.DOWNLOADED_AS[folder]}").exists() for name in needed):
-        return corpus, False
-    split = replace(corpus.split, train=1600, validation=50, test=200, allow_short=True, aligned=False)
-    return replace(corpus, path=str(SAMPLE), files={}, encoding="utf-8", split=split, verses=None), True

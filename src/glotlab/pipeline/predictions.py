@@ -1,27 +1,30 @@
-"""What the stages of the transfer experiments share: their inputs, and workers whose results are kept."""
+"""Run the transfer experiments, and keep each held-out prediction in the work store so that a long run can resume.
 
-import ast
-import hashlib
+A task is a function with its arguments. Its key is a hash of both, and of its code: the modules that define the classes
+and functions in it, such as an estimator inside a pipeline, and all that those import. An installed library counts by
+its version, and any other module by its fingerprint.
+"""
+
 import io
+import pickle
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import packages_distributions, version
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from pathlib import Path
-from pkgutil import iter_modules
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
 
+import joblib
 import numpy as np
-from joblib.hashing import NumpyHasher
 from threadpoolctl import threadpool_limits
 
 from glotlab.findings import Findings
-from glotlab.fingerprints import without_prose
+from glotlab.fingerprints import file_fingerprint, glotlab_files, imported_files, module_files
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import read_table, write_json
@@ -71,19 +74,19 @@ RESULT = "result.npy"
 
 
 class Resuming(Executor):
-    """For tasks that return one array, which nothing but their arguments and their code decides."""
+    """An executor that stores each result. A task must return one array, and depend only on its arguments and code."""
 
     def __init__(self, executor: Executor, store: WorkStore) -> None:
         self.executor, self.store = executor, store
-        self.fingerprint = cache(code_fingerprint)  # most tasks use the same few modules
+        self.fingerprint = cache(code_fingerprint)  # Most tasks use the same few modules.
         self.running: dict[str, Future[Any]] = {}
         self.computed = self.reused = 0
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        digest = (hasher := TaskHasher()).hash((fn, args, kwargs))
+        task = fn, args, kwargs
         try:
-            key = work_key(task=digest, code=self.fingerprint(frozenset(one.__module__ for one in hasher.definitions)))
-        except UnreadableCode:  # its result is not stored, since it could be stale next time
+            key = work_key(task=joblib.hash(task, "sha1"), code=self.fingerprint(defining_modules(task)))
+        except UnreadableCode:  # The result is not stored, since it could be stale next time.
             self.computed += 1
             return self.executor.submit(fn, *args, **kwargs)
         if running := self.running.get(key):
@@ -99,7 +102,7 @@ class Resuming(Executor):
         return kept
 
     def _keep(self, key: str, done: Future[Any], kept: Future[Any]) -> None:
-        """A failure, of the task or of the disk, goes to whoever waits for the result."""
+        """Store the result and pass it on. An error of the task or of the disk is passed on in its place."""
         try:
             content = io.BytesIO()
             np.save(content, done.result(), allow_pickle=False)
@@ -112,89 +115,67 @@ class Resuming(Executor):
 
 
 INSTALLED = {"site-packages", "dist-packages"}
-WITHOUT_EFFECT = {"glotlab.errors"}  # rewording a message changes no result
 
 
 class UnreadableCode(Exception):
     """A module has no source file, as in a notebook, so an edit to it could not be noticed."""
 
 
-class TaskHasher(NumpyHasher):  # type: ignore[misc]
-    """`joblib.hash`, which also collects the classes and functions that it meets."""
+def defining_modules(task: object) -> frozenset[str]:
+    """The modules that define the classes and functions in an object, at any depth. Pickling it visits them all."""
+    modules = set()
 
-    def __init__(self) -> None:
-        super().__init__("sha1")
-        self.definitions: set[Any] = set()
+    class Collector(pickle.Pickler):
+        def reducer_override(self, obj: object) -> Any:
+            if isinstance(obj, type | FunctionType):
+                modules.add(obj.__module__)
+            return NotImplemented
 
-    def save(self, obj: object) -> None:
-        if isinstance(obj, type | FunctionType):
-            self.definitions.add(obj)
-        super().save(obj)
+    Collector(io.BytesIO(), protocol=5, buffer_callback=lambda buffer: None).dump(task)  # Arrays are not copied.
+    return frozenset(modules)
 
 
-def code_fingerprint(modules: Iterable[str]) -> str:
-    """A hash of these modules, and of every module that they import at any depth, inside functions too."""
-    parts: dict[str, object] = {}
-    waiting = list(modules)
-    while waiting:
-        name = waiting.pop()
+def code_fingerprint(modules: Collection[str]) -> str:
+    """A hash of these modules, and of every module that they import at any depth."""
+    libraries: dict[str, list[str]] = {}
+
+    def find(name: str) -> list[Path]:
         package = name.partition(".")[0]
-        if name in parts or name in WITHOUT_EFFECT or package in sys.stdlib_module_names:
-            continue
+        if package in sys.stdlib_module_names:
+            return []
+        if package == "glotlab":
+            return glotlab_files(name)
         if versions := _library_versions(package):
-            parts[package] = versions
-        elif (file := _source_file(name)) and file.suffix == ".py":
-            syntax = ast.parse(file.read_bytes())
-            parts[name] = without_prose(syntax)
-            waiting += _imported(syntax, name if file.name == "__init__.py" else name.rpartition(".")[0])
-        elif file:  # a compiled extension
-            parts[name] = hashlib.sha256(file.read_bytes()).hexdigest()
-    return hashlib.sha256(repr(sorted(parts.items())).encode()).hexdigest()
+            libraries[package] = versions
+            return []
+        return [file for root in _roots(package) for file in module_files(root, name)]
+
+    start = []
+    for name in modules:
+        if files := find(name):
+            start += files
+        elif (package := name.partition(".")[0]) not in {*libraries, *sys.stdlib_module_names}:
+            raise UnreadableCode(package)
+    files = sorted((file.name, file_fingerprint(file)) for file in imported_files(start, find))
+    return work_key(libraries=libraries, files=files)
+
+
+def _roots(package: str) -> list[Path]:
+    """The folders from which a top-level package or module is imported. There are none if it has no file."""
+    try:
+        spec = find_spec(package)
+    except ValueError:  # The module was made in memory.
+        return []
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return [Path(place).parent for place in places if place]
 
 
 @cache
 def _library_versions(package: str) -> list[str]:
-    """The versions of an installed library. glotlab has none here, nor has a package that is installed as editable."""
-    file = _source_file(package)
-    if package == "glotlab" or not file or INSTALLED.isdisjoint(file.parts):
+    """The versions of an installed library. A package that is installed as editable has none here."""
+    if all(INSTALLED.isdisjoint(root.parts) for root in _roots(package)):
         return []
     return sorted(map(version, _distributions().get(package, [])))
 
 
 _distributions = cache(packages_distributions)
-
-
-def _source_file(name: str) -> Path | None:
-    """A module's file. A package without `__init__.py` has none, and nor has a module that is not installed."""
-    if module := sys.modules.get(name):
-        file = getattr(module, "__file__", None)
-        if not file and not hasattr(module, "__path__"):
-            raise UnreadableCode(name)
-        return Path(file) if file else None
-    try:
-        spec = find_spec(name)
-    except ModuleNotFoundError:
-        return None
-    return Path(spec.origin) if spec and spec.origin else None
-
-
-def _imported(syntax: ast.Module, package: str) -> Iterator[str]:
-    """The modules that a module imports. `package` is the one that its relative imports start from."""
-    for node in ast.walk(syntax):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield from _with_submodules(alias.name)
-        elif isinstance(node, ast.ImportFrom):
-            parent = resolve_name("." * node.level + (node.module or ""), package)
-            yield parent
-            for name in {f"{parent}.{alias.name}" for alias in node.names}.intersection(_with_submodules(parent)):
-                yield from _with_submodules(name)
-
-
-def _with_submodules(name: str) -> list[str]:
-    """Importing a package itself, as `glotlab.plugins` needs, counts as importing all of its modules."""
-    package = name.partition(".")[0]
-    spec = None if package in sys.stdlib_module_names or _library_versions(package) else find_spec(package)
-    roots = spec.submodule_search_locations if spec else None
-    folders = [str(Path(root, *name.split(".")[1:])) for root in roots or ()]
-    return [name, *(module.name for module in iter_modules(folders, f"{name}."))]

@@ -1,9 +1,13 @@
-"""Remove from the work store what the study in the workspace does not use."""
+"""`glotlab prune`: remove from the work store what the study in the workspace does not use.
+
+A unit stays if it is a checkpoint under `data/`, if a stage used it when it last ran, or if a run that is going on or
+was interrupted has asked for it.
+"""
 
 import os
 import shutil
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,14 +18,13 @@ from glotlab.errors import InputError
 from glotlab.learners.checkpoint import CONFIG
 from glotlab.pipeline import paths
 from glotlab.pipeline.files import PARTIAL
-from glotlab.pipeline.journal import Journal, read_journal
-from glotlab.pipeline.store import WorkStore, force_rehash, sha256_or_none
+from glotlab.pipeline.store import FINISHED, UNFINISHED, WorkStore, force_rehash, is_held, listed_keys, sha256_or_none
 
 KEPT_DOWNLOAD = "wikipedia"  # This is a random sample, which cannot be fetched again.
 HOUR, DAY = 3600, 86400
-PARTIAL_FILE_AGE = HOUR  # A file is written in one go, so by then no writer is still at it.
+PARTIAL_FILE_AGE = HOUR  # No write takes this long, so an older temporary file was left by a kill.
 SAVED_STATE_AGE = 7 * DAY
-JOURNAL_AGE = 30 * DAY
+RESUME_AGE = 30 * DAY  # For this long, an interrupted run keeps its units.
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,14 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
     if not store.home.is_dir():
         return Pruned({}, 0, 0, 0)
     store.require_current()
-    # A pulled checkpoint is in no journal, and is recognised by its files.
-    outputs = paths.TRAINING_STAGES.values()
-    checkpoints = {hashes.of(file) for output in outputs for file in (root / output).rglob("*")}
-    _sound_units(store, hashes)  # This does the hashing while no stage has to wait.
-    with store.lock():  # A running stage waits here before it claims another unit.
-        journals = _read_journals(store)
-        if downloads and (busy := [journal.stage for journal in journals if journal.running]):
-            raise InputError(f"the stage `{busy[0]}` is running, and may need a download. Leave out --downloads")
-        wanted = list(_wanted_runs(journals, root, languages, hashes))
-        keys = {key for journal in wanted for key in journal.keys}
+    # Checkpoints are recognised by their files, since DVC may have pulled or restored them with no stage running.
+    checkpoints = {hashes.of(file) for output in paths.CHECKPOINT_FOLDERS for file in (root / output).rglob("*")}
+    _sound_units(store, hashes)  # Hash every file once before taking the lock, so that no stage waits for that.
+    with store.lock():  # A running stage waits here before it asks for another unit.
+        if downloads and store.is_busy():
+            raise InputError("a stage is running, and may need a download. Leave out --downloads")
+        lists = [*store.used.glob(f"*{FINISHED}"), *store.used.glob(f"*{UNFINISHED}")]
+        keys = {key for path in lists if _still_counts(path, root, languages) for key in listed_keys(path)}
         sound = _sound_units(store, hashes)
         unused = [unit for unit, digests in sound.items() if unit.name not in keys and not digests <= checkpoints]
         damaged = [unit for unit in store.folder.glob("[!.]*") if unit not in sound]
@@ -58,11 +59,8 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
             "half-written files": [path for path in _partial_files(root, store) if _is_older(path, PARTIAL_FILE_AGE)],
             "downloads": [path for path in store.downloads.glob("*") if downloads and path.name != KEPT_DOWNLOAD],
         }
-        # A finished run's journal stays for a while, since DVC may restore its outputs and its units may be shared.
-        stale = [
-            run.path for run in journals if run not in wanted and (not run.outputs or _is_older(run.path, JOURNAL_AGE))
-        ]
-        everything = [*chain(*removed.values()), *stale, *(path.with_suffix(".lock") for path in stale)]
+        expired = [path for path in lists if path.suffix == UNFINISHED and not _still_counts(path, root, languages)]
+        everything = [*chain(*removed.values()), *expired, *(path.with_suffix(".lock") for path in expired)]
         freed, shared = _disk_use(everything)
         if not dry_run:
             for file, _ in _files(damaged):
@@ -103,30 +101,15 @@ def _sound_units(store: WorkStore, hashes: _Hashes) -> dict[Path, set[str]]:
     return {unit: {one for name, one in digests.items() if name != CONFIG} for unit, digests in sound.items()}
 
 
-def _read_journals(store: WorkStore) -> list[Journal]:
-    """Newest first."""
-    journals = []
-    for path in store.journals.glob("*.jsonl"):
-        with suppress(FileNotFoundError):  # Its stage has just ended, and used nothing.
-            journals.append(read_journal(path))
-    return sorted(journals, reverse=True)
-
-
-def _wanted_runs(journals: list[Journal], root: Path, languages: Sequence[str], hashes: _Hashes) -> Iterator[Journal]:
-    """The runs whose units stay: those in progress, those that may resume, and the one behind each stage's outputs."""
-    stages = defaultdict(list)
-    for journal in journals:
-        stages[journal.stage].append(journal)
-    for stage, runs in stages.items():
-        finished = [run for run in runs if run.outputs is not None]
-        for run in runs:
-            resumed = any(later.time > run.time and later.keys >= run.keys for later in finished)
-            if run.running or (run.outputs is None and not resumed and not _is_older(run.path, JOURNAL_AGE)):
-                yield run
-        if current := next((run for run in finished if hashes.match(root, run.outputs)), None):
-            yield current
-        elif stage.partition(" ")[2] in ("", *languages):  # DVC deletes a stage's outputs before it runs the stage.
-            yield from finished[:1]
+def _still_counts(keys_list: Path, root: Path, languages: Sequence[str]) -> bool:
+    """Whether the units in one of the store's lists are to be kept."""
+    if keys_list.suffix == UNFINISHED:
+        return is_held(keys_list.with_suffix(".lock")) or not _is_older(keys_list, RESUME_AGE)
+    stage, _, language = keys_list.stem.partition(" ")
+    if stage in ("train", "surprisal") and language not in ("", *languages):
+        return False
+    # The checkpoints under data/ are newer evidence than the list, unless DVC has deleted them to rerun the stage.
+    return stage != "train" or not (root / paths.CHECKPOINTS / language).exists()
 
 
 def _partial_files(root: Path, store: WorkStore) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from glotlab.languages.typology import DatabaseName, find_cldf
 from glotlab.learners.protocol import FromOwnFiles, Learner
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.messages import Interface, using
+from glotlab.order import experiments
 from glotlab.order.analysis import AnalysisConfig
 from glotlab.order.grid import Experiment, Grid, LadderConfig, active_learners, own_perturbations, plan, require_active
 from glotlab.order.labels import Labels
@@ -21,12 +22,12 @@ from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files, wanted_translations
 from glotlab.pipeline.executors import RunConfig
-from glotlab.pipeline.experiments import EXPERIMENTS
 from glotlab.pipeline.inputs import rung_learners
 from glotlab.pipeline.lexical_text import DistancesConfig, check_texts
 from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.store import project_root
 from glotlab.pipeline.typology_downloads import TypologyConfig
+from glotlab.plugins import entries
 from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
 from glotlab.settings import require
 from glotlab.text.corpus import CorpusConfig
@@ -71,6 +72,9 @@ class ReportConfig:
         for name in self.names.values():
             has_control = any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in name)
             require(self, "names", bool(name.strip()) and len(name) <= LONGEST_SHOWN_NAME and not has_control, rule)
+
+
+EXPERIMENTS: dict[str, type[Experiment]] = entries(experiments, "EXPERIMENT")
 
 
 # Each learner and each word-order experiment brings a section of its own. One that a user has added to the code
@@ -138,19 +142,19 @@ class Params(RegisteredSections):  # type: ignore[misc]
                 raise InputError(f"{learner.section}.{error}") from error
 
     @property
-    def climbs_ladder(self) -> bool:
+    def runs_ladder(self) -> bool:
         return self.ladder.enabled and "order" in self.studies
 
     @property
     def ladder_learners(self) -> dict[str, Learner[Any]]:
         """The learners of the ladder, if it is on, as their own sections describe them."""
-        names = [self.ladder.learner, NGRAM] if self.climbs_ladder else []
+        names = [self.ladder.learner, NGRAM] if self.runs_ladder else []
         return {name: self._registered(LEARNERS[name].section) for name in names}
 
     @property
     def rung_learners(self) -> list[Learner[Any]]:
         """The ladder's learner with the settings of each rung."""
-        return rung_learners(self.ladder, self.ladder_learners[self.ladder.learner]) if self.climbs_ladder else []
+        return rung_learners(self.ladder, self.ladder_learners[self.ladder.learner]) if self.runs_ladder else []
 
     @property
     def learners(self) -> dict[str, Learner[Any]]:

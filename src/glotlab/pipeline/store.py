@@ -2,6 +2,9 @@
 
 DVC deletes a stage's outputs before it runs the stage, so a stage of many models could neither resume nor reuse
 any. Each unit is kept here instead, under a hash of all that decides it, and linked into ordinary outputs.
+
+A unit is a folder of files, with a manifest of their hashes. Each stage also leaves a list of the keys that it last
+used, from which `glotlab prune` knows what to keep.
 """
 
 import hashlib
@@ -10,21 +13,24 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from glotlab.errors import InputError
-from glotlab.pipeline import journal
-from glotlab.pipeline.files import link, partial_name, read_json, refuse_newer, sha256, write
+from glotlab.pipeline.files import link, naming_file, partial_name, read_json, refuse_newer, sha256, write
 
 FORMAT = 1  # The version of a unit's folder.
 KEYS_FORMAT = 2  # The version of the keys of models, which a checkpoint's format follows.
 UPGRADE = "Run `glotlab upgrade`, which keeps all finished work"
 MANIFEST = "manifest.json"
+FINISHED, UNFINISHED = ".txt", ".unfinished"  # The suffixes of the lists of keys.
+
+_open_lists: list[Path] = []  # The last of these gets the keys that this process asks for.
 
 
 def project_root() -> Path:
@@ -46,7 +52,7 @@ def sha256_or_none(file: Path) -> str | None:
 def force_rehash(file: Path) -> None:
     """Make DVC notice that a file is damaged, since it may be linked into DVC's cache.
 
-    DVC takes a read-only file on trust, and hashes any other again only when its time changes.
+    DVC never hashes a read-only file again, and any other only when its modification time changes.
     """
     with suppress(OSError):
         file.chmod(file.stat().st_mode | stat.S_IWUSR)
@@ -59,23 +65,22 @@ class WorkStore:
         self.folder = self.home / f"v{FORMAT}"
         self.downloads = self.home / "downloads"
         self.unfinished = self.home / "unfinished"
-        self.journals = self.home / "journals"
+        self.used = self.home / "used"
         self.stamp = self.home / "format.json"
-        self.secured = self.home / "secured"  # Names the last run of DVC that stored the pulled checkpoints.
         for folder in self.home.glob("v*"):
             if re.fullmatch("v[0-9]+", folder.name):
                 refuse_newer(folder, int(folder.name[1:]), FORMAT)
 
     @property
     def is_of_older_keys(self) -> bool:
-        """The first format had no stamp."""
+        """Whether the store needs `glotlab upgrade`. A store of format 1 has units and no stamp."""
         if not self.stamp.exists():
             return self.folder.exists() or self.unfinished.exists()
         refuse_newer(self.stamp, found := read_json(self.stamp)["format"], KEYS_FORMAT)
         return bool(found < KEYS_FORMAT)
 
     def require_current(self) -> None:
-        """Call this before any unit is looked for, since one under an older key would be made again, or pruned."""
+        """Refuse a store with older keys, whose units would otherwise be made again or pruned. Stamp a new one."""
         if self.is_of_older_keys:
             raise InputError(f"the work store {self.home} is of an earlier release. {UPGRADE}")
         if not self.stamp.exists():
@@ -89,21 +94,21 @@ class WorkStore:
         return self.unfinished / f"{key}.safetensors"
 
     def lock(self) -> FileLock:
-        """This is held to add a unit, to remove one, and to record that a stage uses one."""
+        """The lock that is held to add a unit, to remove one, and to record that a stage uses one."""
         self.home.mkdir(parents=True, exist_ok=True)
         return FileLock(self.home / "lock")
 
     def has(self, key: str) -> bool:
         """Whether the unit is there and whole. A damaged one counts as absent, and so gets made again.
 
-        Asking is what tells `glotlab prune` that this stage uses the unit.
+        The key is recorded as used by the running stage.
         """
         with self.lock():
-            journal.claim(key)
-        return self._is_whole(key)
+            _record_use(key)
+        return self.is_whole(key)
 
     def put(self, key: str, files: Mapping[str, bytes], origin: Path | None = None, *, durable: bool = True) -> None:
-        """The unit appears all at once. Of two writers the first wins, so a whole unit never changes under a reader.
+        """Add a unit atomically. If two processes write one unit the first wins, so a reader never sees it change.
 
         Files that are in the folder `origin` already are linked from there. A unit that is not `durable` is written
         without waiting for the disk. A power cut may then damage it, and `has` notices that.
@@ -119,8 +124,7 @@ class WorkStore:
                     write(new / name, content, durable=durable)
             write(new / MANIFEST, json.dumps({"format": FORMAT, "sha256": digests}, indent=2) + "\n", durable=durable)
             with self.lock():
-                journal.claim(key)
-                if not self._is_whole(key):
+                if not self.is_whole(key):
                     with suppress(FileNotFoundError):
                         unit.rename(old)
                     new.rename(unit)
@@ -160,20 +164,73 @@ class WorkStore:
         refuse_newer(path, found, FORMAT)
         return digests
 
-    def withdraw_if_altered(self, key: str) -> None:
-        """Make a damaged unit count as absent. Only a unit that has changed since it was stored is hashed."""
-        unit = self.folder / key
-        with self.lock():
-            with suppress(OSError):
-                stored = (unit / MANIFEST).stat().st_mtime_ns
-                if all((unit / name).stat().st_mtime_ns <= stored for name in self.manifest(key)):
-                    return
-            if not self._is_whole(key):
-                (unit / MANIFEST).unlink(missing_ok=True)
-
-    def _is_whole(self, key: str) -> bool:
+    def is_whole(self, key: str) -> bool:
+        """Whether the unit's files match its manifest. Unlike `has`, this does not count as a use."""
         digests = self.manifest(key)
         damaged = [name for name, digest in digests.items() if sha256_or_none(self.folder / key / name) != digest]
         for name in damaged:
             force_rehash(self.folder / key / name)
         return bool(digests) and not damaged
+
+    @contextmanager
+    def recording(self, user: str) -> Iterator[None]:
+        """List the keys that are asked for in this block. `user` is a stage with its arguments, such as `train en`.
+
+        If the block succeeds, the list replaces the user's earlier ones. If it fails or is killed, the list stays
+        beside them as unfinished, so that the run can resume after a prune. A temporary experiment replaces no list,
+        since its results are not those of the workspace.
+        """
+        name = re.sub(r"[./\\]", "_", user)[:120]
+        path = self.used / f"{name}.{uuid.uuid4().hex}{UNFINISHED}"
+        self.used.mkdir(parents=True, exist_ok=True)
+        _open_lists.append(path)
+        try:
+            with FileLock(path.with_suffix(".lock")):
+                yield
+        finally:
+            _open_lists.pop()
+            path.with_suffix(".lock").unlink(missing_ok=True)
+        with self.lock():
+            keys = listed_keys(path)
+            if keys and project_root() == Path.cwd().resolve():
+                path.replace(self.used / f"{name}{FINISHED}")
+            for other in self.used.glob(f"*{UNFINISHED}"):
+                if other == path or (other.name.startswith(f"{name}.") and _is_resumed(other, keys)):
+                    other.unlink()
+
+    def keep_for_now(self, name: str, keys: Iterable[str]) -> None:
+        """Protect units from `glotlab prune` as an unfinished run would, until the stages have listed them."""
+        write(self.used / f"{name}{UNFINISHED}", "".join(f"{key}\n" for key in sorted(keys)))
+
+    def is_busy(self) -> bool:
+        """Whether a stage or a download is running. The system releases their locks however they end."""
+        return any(map(is_held, self.home.glob("*/*.lock")))
+
+
+def listed_keys(path: Path) -> set[str]:
+    """The keys in one of a store's lists. A line that a kill cut short matches no unit, and so does no harm."""
+    try:
+        return set(path.read_text("ascii", "replace").split())
+    except FileNotFoundError:
+        return set()
+
+
+def is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _is_resumed(unfinished: Path, keys: set[str]) -> bool:
+    """Whether the run of this list is over, and a later one has used all of its units."""
+    return listed_keys(unfinished) <= keys and not is_held(unfinished.with_suffix(".lock"))
+
+
+def _record_use(key: str) -> None:
+    for path in _open_lists[-1:]:
+        with naming_file(path), path.open("a") as file:
+            file.write(f"{key}\n")

@@ -1,20 +1,36 @@
-"""Make one language's checkpoints, by way of the work store."""
+"""The stages `permutations` and `train`.
+
+`write_checkpoints` reads a language's tasks, gives each its key, trains those that the work store lacks with
+`order.checkpoints.train_checkpoint`, and links all of them into data/checkpoints.
+"""
 
 import sys
-from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor, Future, as_completed
+from dataclasses import dataclass
 from pathlib import Path
 
+from glotlab.errors import InputError
 from glotlab.learners.checkpoint import card_files, read_config
-from glotlab.learners.protocol import Checkpointed
+from glotlab.learners.protocol import Checkpointed, Diverged
+from glotlab.order.checkpoints import train_checkpoint
 from glotlab.order.learning import TrainingTask
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import write
 from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_learners, read_tasks
-from glotlab.pipeline.models import check_versions, model_key, train_missing
+from glotlab.pipeline.models import adopt_earlier_checkpoints, check_versions, model_key
 from glotlab.pipeline.store import WorkStore, project_root
+
+
+def write_permutations(language: str) -> None:
+    """Write, for people to read, the order that each checkpoint gives to a sentence of each length."""
+    if not (models := read_checkpointed_models()):
+        write(paths.permutations(language) / NONE, NO_CHECKPOINTS)
+    for model, task in read_tasks(language, models):
+        write(paths.permutations(language) / f"{model.variant.name}.tsv", task.permutation_table())
 
 
 def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, int]:
@@ -25,6 +41,7 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
         return 0, 0
     learners = {name: one for name, one in read_learners().items() if isinstance(one, Checkpointed)}
     check_versions(learners, store)
+    adopt_earlier_checkpoints(paths.CHECKPOINTS / language)
     with executor(run, title, gpus=any(learner.may_use_gpu() for learner in learners.values())) as pool:
         for repeat in dict.fromkeys(model.repeat for model in models):  # So only one split's tokens are in memory.
             own = [model for model in models if model.repeat == repeat]
@@ -50,6 +67,56 @@ def train_and_link(
         for name, content in card_files(read_config(folder)).items():
             write(folder / name, content)
     return trained
+
+
+@dataclass
+class StateFile:
+    """The saved state of a model in training. A worker that cannot see the project's folder saves nothing."""
+
+    path: Path
+    minutes: float
+    saved_at: float = 0
+
+    def load(self) -> bytes | None:
+        self.saved_at = time.monotonic()
+        try:
+            return self.path.read_bytes()
+        except OSError:
+            return None
+
+    def save_if_due(self, state: Callable[[], bytes]) -> None:
+        if time.monotonic() - self.saved_at < 60 * self.minutes:
+            return
+        try:
+            if self.path.parent.is_dir():
+                write(self.path, state(), durable=True)
+        except OSError as error:
+            print(f"warning: training goes on, but its state could not be saved: {error}", file=sys.stderr)
+        self.saved_at = time.monotonic()
+
+
+def train_missing(tasks: Mapping[str, TrainingTask], store: WorkStore, executor: Executor, save_minutes: float) -> int:
+    """Train the models that the store lacks, and return how many. If one diverges, the others are still finished."""
+    missing = {key: task for key, task in tasks.items() if not store.has(key)}
+    store.unfinished.mkdir(parents=True, exist_ok=True)
+    running: dict[Future[dict[str, bytes]], str] = {}
+    for key, task in missing.items():
+        state = StateFile(store.state_file(key), save_minutes)
+        running[executor.submit(train_checkpoint, *task, key, state)] = key
+
+    failures = {}
+    for future in as_completed(running):
+        key = running.pop(future)
+        try:
+            store.put(key, future.result())
+        except Diverged as error:
+            failures[str(error)] = missing[key].learner.section
+        store.state_file(key).unlink(missing_ok=True)
+    if failures:
+        summary = f"{len(failures)} of {len(missing)} models diverged, and any others are kept"
+        fix = " and ".join(f"{section}.learning_rate" for section in sorted(set(failures.values())))
+        raise InputError("\n  ".join([f"{summary}. Lower {fix}", *sorted(failures)]))
+    return len(missing)
 
 
 def _warn_of_mixed_hardware(language: str, models: Iterable[ModelSpec], section: str) -> None:

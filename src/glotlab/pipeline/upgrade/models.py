@@ -7,7 +7,7 @@ only if its old key comes out exactly. It stays under that key too, as a hard li
 
 import hashlib
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
@@ -19,7 +19,7 @@ import numpy as np
 from glotlab.errors import InputError, naming
 from glotlab.fingerprints import file_fingerprint
 from glotlab.learners.checkpoint import CONFIG, FORMAT, config_file, read_config
-from glotlab.learners.protocol import Checkpointed, FromOwnFiles, Learner
+from glotlab.learners.protocol import Checkpointed, FromOwnFiles
 from glotlab.learners.registry import learner_class, name_of
 from glotlab.order.checkpoints import TOKENIZER, recorded_settings, whole_record
 from glotlab.order.competence import TRIGRAM
@@ -27,26 +27,25 @@ from glotlab.order.grid import own_perturbations
 from glotlab.order.learning import LanguageData, TrainingTask
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import ModelSpec, Variant
+from glotlab.pipeline.corpora import Alignment, read_alignment
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.files import link
-from glotlab.pipeline.journal import add_aliases
 from glotlab.pipeline.models import data_files_of, key_parts, model_key
 from glotlab.pipeline.params import filled, validate
-from glotlab.pipeline.plan import rungs_data, study_data
+from glotlab.pipeline.plan import study_texts
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.store import WorkStore, work_key
 from glotlab.settings import key_fields
 from glotlab.text.cleaning import CleaningConfig
 
-Learners = Mapping[str, Learner[Any]]
-
 
 class Migration:
-    """It only adds to the store, so it can stop anywhere and start again."""
+    """Carries models over to their new keys. It only adds to the store, so it can be interrupted and run again."""
 
     def __init__(self, store: WorkStore, implied: Mapping[str, Any]) -> None:
         self.store, self.implied = store, implied
-        self.aliases: dict[str, str] = {}  # The new key of each unit that was carried over, by its old key.
+        self.in_use: set[str] = set()  # The current keys of all units that were looked for, scores included.
+        self.alignments: dict[str, Alignment] = {}  # By the settings of the corpus.
         self.waiting = self._older_checkpoints()  # The records of those that are not carried over yet, by old key.
         self.asked_for: set[str] = set()  # The keys of the checkpoints that params.yaml asks for.
         self.found = len(self.waiting)
@@ -67,6 +66,7 @@ class Migration:
                         f"the study is as it was, since the models of {language} cannot be found without its text"
                     ):
                         raise
+        self.store.keep_for_now("upgrade", self.in_use)
         seen = {_text_settings(language, params) for language in params.languages if "order" in params.studies}
         for older in earlier if self.waiting else ():
             for language in older.languages if "order" in older.studies else ():
@@ -74,7 +74,6 @@ class Migration:
                     seen.add(settings)
                     with suppress(InputError):  # The text of that commit may be gone.
                         self._carry_language(language, older)
-        add_aliases(self.store.journals, self.aliases)
 
     def _older_checkpoints(self) -> dict[str, dict[str, Any]]:
         """After a finished upgrade, those whose weights are stored under a current key too are left out."""
@@ -94,17 +93,22 @@ class Migration:
     def _carry_language(self, language: str, params: Params) -> set[str]:
         """Returns the current keys of the checkpoints that these parameters ask for."""
         keys = set()
-        for data, models, learners in _texts(language, params):
+        for data, models, learners in study_texts(language, params, self._alignment(params)):
             for text, own in data.by_repeat(models):
                 for tasks in text.tasks(own, learners):
                     for task in tasks.values():
                         key = self._carry(task)
                         if isinstance(task.learner, Checkpointed):
                             keys.add(key)
-                        if task.learner != TRIGRAM:  # One stands beside each neural model.
+                        if task.learner != TRIGRAM:  # Each neural model is compared with a trigram.
                             self._carry(task._replace(learner=TRIGRAM))
                 self._carry_recorded(text)
         return keys
+
+    def _alignment(self, params: Params) -> Alignment:
+        if (settings := repr([params.corpus, params.languages])) not in self.alignments:
+            self.alignments[settings] = read_alignment(params.corpus, params.languages, params.run)
+        return self.alignments[settings]
 
     def _carry_recorded(self, text: LanguageData) -> None:
         """Carry over the checkpoints of this text that no parameters ask for any more, by their own records."""
@@ -125,6 +129,7 @@ class Migration:
     def _carry(self, task: TrainingTask) -> str:
         """Returns the task's current key."""
         store, new = self.store, model_key(task)
+        self.in_use.add(new)
         # No older key covers the data files of the user's own network, so its model must be newer than all of them.
         edited = max((file.stat().st_mtime for file in data_files_of(task.learner)), default=0)
         for old in set(older_keys(task, self.numpy_versions)) - {new}:
@@ -134,10 +139,8 @@ class Migration:
                     if not store.has(new):
                         store.put(new, self._files(old, new, task), origin=unit)
                     self.waiting.pop(old, None)
-                    self.aliases[old] = new
             elif state.exists() and edited <= state.stat().st_mtime and not store.state_file(new).exists():
                 link(state, store.state_file(new))
-                self.aliases[old] = new
         return new
 
     def _files(self, old: str, new: str, task: TrainingTask) -> dict[str, bytes]:
@@ -150,17 +153,10 @@ class Migration:
         return files
 
 
-def _texts(language: str, params: Params) -> Iterator[tuple[LanguageData, Sequence[ModelSpec], Learners]]:
-    """The language's text in the study and at each rung of the ladder, with the models that learn it."""
-    yield study_data(language, language, params.corpus, params, params.models), params.models, params.learners
-    for _, data, models, learners in rungs_data(language, language, params.corpus, params):
-        yield data, models, learners
-
-
 def _text_settings(language: str, params: Params) -> str:
     """All that decides a language's splits and the user's own orders of them."""
     repeats = sorted({model.repeat for model in params.models})
-    rungs = [rung.sentences for rung in params.ladder.rungs if params.climbs_ladder]
+    rungs = [rung.sentences for rung in params.ladder.rungs if params.runs_ladder]
     aligned_with = params.languages if params.corpus.split.aligned else ()
     return repr([language, params.corpus, aligned_with, repeats, rungs, own_perturbations(params.experiments)])
 
@@ -169,7 +165,9 @@ def _contents(record: Mapping[str, Any]) -> frozenset[str]:
     return frozenset(record["sha256"].values())
 
 
-# These keys were left out while they had these values, or did not exist yet.
+# The keys of format 1. The two releases that wrote that format keyed their models differently.
+
+# These settings were left out of a key while they had these values, or did not exist yet.
 UNSTATED = {"embedding_rate": 1.0, "momentum": 0.9, "weight_decay_steps": None, "rules": "simple"}
 # The result of each learner's reference run in the second release. Both releases had version 1 of each learner.
 REFERENCES = {

@@ -4,6 +4,7 @@ Edits that cannot be merged are refused before the first change. Each step can b
 marked as current only at the end, so the stages refuse to run on a study whose upgrade was interrupted.
 """
 
+import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,9 +19,8 @@ from ruamel.yaml.error import YAMLError
 from glotlab.errors import InputError
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.pipeline import paths
-from glotlab.pipeline.integrity import restored
-from glotlab.pipeline.journal import read_journal
-from glotlab.pipeline.models import adopt_checkpoints
+from glotlab.pipeline.files import write
+from glotlab.pipeline.models import adopt_checkpoints, adopt_earlier_checkpoints
 from glotlab.pipeline.new_study import ONLY_IN_FORMAT_1, STUDY_DEFAULTS, git, is_study
 from glotlab.pipeline.params import (
     OWN_ENTRIES,
@@ -41,6 +41,8 @@ from glotlab.pipeline.upgrade.code import CodeChanges, apply_code, plan_code
 from glotlab.pipeline.upgrade.models import Migration
 
 IMPLIED = RESOURCES / "upgrade/implied-1.yaml"
+LOCK = Path("dvc.lock")
+FORMER_STAGES = ("corpus@", "tokenizer@", "permutations@", "surprisal@")  # Each is now one stage for all languages.
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,8 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
     if git(Path(), "rev-parse", "--git-dir").returncode:
         raise InputError("the study is not in a git repository, which DVC needs. Run `git init` first")
     store = WorkStore(Path().resolve())
-    if busy := [run.stage for run in map(read_journal, store.journals.glob("*.jsonl")) if run.running]:
-        raise InputError(f"the stage `{busy[0]}` is running. Wait for it to end, or stop it")
+    if store.is_busy():
+        raise InputError("a stage is running. Wait for it to end, or stop it")
     code = plan_code(replace_edited=replace_edited)
     edited, implied = read_yaml(PARAMS, yaml_editor()), read_yaml(IMPLIED, yaml_editor())
     languages, taken_back = _params(edited, implied).languages, []
@@ -72,9 +74,10 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
         store.mark(1)
     elif not store.is_of_older_keys:
         store.mark()  # A new store must not pass for an older one once the next step has added to it.
-    for folder in paths.LADDER_CHECKPOINTS, *(paths.CHECKPOINTS / language for language in languages):
-        with restored(folder):  # An interrupted run may have left them in DVC's cache alone.
-            adopt_checkpoints(upgrading=True)
+    adopt_checkpoints(Path(), upgrading=True)
+    outputs = paths.LADDER_CHECKPOINTS, *(paths.CHECKPOINTS / language for language in languages)
+    # An interrupted run may have left an output in DVC's cache alone.
+    adopt_earlier_checkpoints(*(output for output in outputs if not output.exists()), upgrading=True)
     if store.is_of_older_keys:
         stated = _write_out(edited, {name: own for name, own in implied.items() if name != "module" or name in edited})
     else:
@@ -86,6 +89,7 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
         write_params(PARAMS, edited)
     if code:
         apply_code(code)
+    _drop_former_stages()
     store.mark()
     carried = migration.found - len(migration.waiting)
     to_train = sum(not store.manifest(key) for key in migration.asked_for)
@@ -149,3 +153,15 @@ def _params_at(commit: str) -> Mapping[str, Any]:
         if isinstance(values, Mapping):
             return values
     return {}
+
+
+def _drop_former_stages() -> None:
+    """Take the stages such as `corpus@en` out of dvc.lock. DVC never would, and rewrites the file after every stage."""
+    if not LOCK.exists():
+        return
+    lock = (editor := YAML()).load(LOCK) or {}
+    if former := [name for name in lock.get("stages", {}) if name.startswith(FORMER_STAGES)]:
+        for name in former:
+            del lock["stages"][name]
+        editor.dump(lock, text := io.StringIO())
+        write(LOCK, text.getvalue())
