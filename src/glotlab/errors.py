@@ -1,4 +1,4 @@
-"""The one kind of error that is the user's to fix."""
+"""`InputError`, for bad input that the user can fix, and how commands and stages report it."""
 
 import errno
 import sys

@@ -1,4 +1,4 @@
-"""How messages reach the user: in the words of the interface in use, and with routine notes apart from warnings.
+"""Name options in messages as the interface in use spells them, and separate routine notes from warnings.
 
 Library code declares an `Option` and puts it in its messages:
 
@@ -53,7 +53,7 @@ class Option:
 
     flag: str
     argument: str
-    key: str = ""  # An option that params.yaml lacks goes by its flag there.
+    key: str = ""  # Its key in params.yaml. If it has none, the flag is shown instead.
 
     @property
     def name(self) -> str:

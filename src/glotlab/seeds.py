@@ -7,5 +7,6 @@ import numpy as np
 
 
 def stream(*key: str | int) -> np.random.Generator:
+    """The generator for a key such as `("split", 0)`. The same key always gives the same draws."""
     digest = hashlib.sha256(json.dumps(key).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))

@@ -17,6 +17,7 @@ def require(config: object, key: str, ok: bool, rule: str) -> None:
 
 
 def require_at_least(config: object, **minimums: int) -> None:
+    """Refuse any of these parameters whose value is below its minimum."""
     for key, minimum in minimums.items():
         require(config, key, getattr(config, key) >= minimum, f"at least {minimum}")
 

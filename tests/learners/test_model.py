@@ -1,4 +1,4 @@
-"""transformers' Llama vouches for the plain definition, and the plain definition for the CPU engine."""
+"""The plain definition is checked against transformers' Llama, and the CPU engine against the definition."""
 
 import ast
 import os
@@ -158,13 +158,14 @@ def test_the_engine_is_in_use():
     assert digest == ENGINE_MIRRORS, advice
 
 
-def test_an_edited_definition_sets_the_engine_aside_and_a_comment_does_not(model, monkeypatch, tmp_path, capsys):
+def test_an_edited_definition_replaces_the_engine_and_a_comment_does_not(model, monkeypatch, tmp_path, capsys):
     source, config = DEFINITION.read_text(), Transformer.tiny()
-    reworded = source.replace("RoPE", "Rotary embeddings").replace("\n\n\n", "\n# A comment.\n")
-    (tmp_path / "reworded.py").write_text(ast.unparse(ast.parse(reworded)))
+    reworded = ast.parse(source)
+    reworded.body[0].value.value = "Another docstring."
+    (tmp_path / "reworded.py").write_text(f"# A comment.\n{ast.unparse(reworded)}")
     assert file_fingerprint(tmp_path / "reworded.py") == file_fingerprint(DEFINITION)
 
-    (tmp_path / "definition.py").write_text(source.replace("F.silu", "F.gelu"))
+    (tmp_path / "definition.py").write_text(f"{source}F.silu = F.gelu\n")
     monkeypatch.setattr(learner, "DEFINITION", tmp_path / "definition.py")
     monkeypatch.setattr(learner, "engine_is_current", learner.engine_is_current.__wrapped__)
     monkeypatch.setattr(definition.F, "silu", definition.F.gelu)

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -24,10 +25,14 @@ def textbook_nats(train, test, vocab_size, config):
     for order in range(config.order - 1, 0, -1):
         counts[order] = Counter(gram[1:] for gram in counts[order + 1])
 
+    @cache
+    def followers_of(context):
+        return [count for gram, count in counts[len(context) + 1].items() if gram[:-1] == context]
+
     def p(gram):
         if not gram:
             return 1 / (vocab_size - 1)
-        followers = [count for other, count in counts[len(gram)].items() if other[:-1] == gram[:-1]]
+        followers = followers_of(gram[:-1])
         if not followers:
             return p(gram[1:])
         own = max(counts[len(gram)][gram] - config.discount, 0)

@@ -222,7 +222,9 @@ def test_the_benchmark_gives_all_sides_the_same_work(monkeypatch, capsys):
     monkeypatch.setattr(multiprocessing, "get_context", lambda method, get=multiprocessing.get_context: get("fork"))
     monkeypatch.setattr(sys, "argv", [*map(str, BENCHMARK[1:]), "--steps", "20"])
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    importlib.import_module("train").main()
+    benchmark = importlib.import_module("train")
+    monkeypatch.setattr(benchmark, "TURNS", 2)  # Each turn measures the machine's peak speed again.
+    benchmark.main()
     result = json.loads(capsys.readouterr().out)
     sample = result["sample"]
     assert sample["tokens"] == sample["baseline_tokens"] == pytest.approx(sample["plain_tokens"], rel=0.02)

@@ -25,10 +25,10 @@ from glotlab.text.words import (
 
 ONLY_MARKUP = re.compile(r"\s*(<[^<>]*>\s*)+")
 REASONS = ("undecodable", "markup", "empty", "too_long")
-WORD_LENGTH = 50  # characters for each of `max_words`. Pasted base64 is one word, but thousands of tokens
-SAMPLE_SIZE = 5000  # sentences kept to judge the segmentation by
-# Few sentences have more words than this. A text that loses much in longer lines has paragraphs or documents in them,
-# whereas a lower `max_words` drops sentences on purpose.
+WORD_LENGTH = 50  # A line may have this many characters times `max_words`. Pasted base64 is one very long word.
+SAMPLE_SIZE = 5000  # the number of sentences on which the segmentation is checked
+# Few sentences have more words than this. If many lines do, they hold paragraphs or documents, and the text is refused.
+# Shorter lines do not count towards that, since a lower `max_words` drops sentences on purpose.
 LONGEST_SENTENCE = 80
 FEWEST_LOST_LINES, MOST_LOST_LINES, MOST_LOST_WORDS = 10, 0.25, 0.5  # a count, and two shares
 
@@ -40,14 +40,14 @@ class CleaningConfig:
     strip_punctuation: bool
     max_words: int
     rules: Literal["simple", "unicode"]
-    allow_loss: bool = field(metadata=NOT_IN_KEY)  # whether to accept a text that loses much in lines that are too long
+    allow_loss: bool = field(metadata=NOT_IN_KEY)  # whether to accept a text with many lines that are too long
 
     def __post_init__(self) -> None:
         require_at_least(self, max_words=2)
 
 
 class SimpleWordFinder:
-    """The `simple` rules: only white space parts words, and all punctuation is deleted.
+    """The `simple` rules: only white space separates words, and all punctuation is deleted.
 
     Stored models were trained on exactly what this gives, so it must not change.
     """
@@ -94,7 +94,7 @@ class _Deletions(dict[int, int | None]):
 class Cleaner:
     """Cleans a line at a time, and keeps the counts that `check` needs once all have passed.
 
-    `language` is a code, a tag or a name. If it stands for no language, no language's spelling is assumed.
+    `language` is a code, a tag or a name. If it is not recognized, the default spelling is used.
     """
 
     def __init__(self, config: CleaningConfig, language: str = "") -> None:
@@ -109,10 +109,10 @@ class Cleaner:
         self.overlong_lines = self.overlong_words = 0  # those dropped for being longer than any usual sentence
         self.encoding_counts = _EncodingCounts()
         self.sample: list[str] = []
-        self.spaced_words = 0  # in the sample, counting only those that spaces part
+        self.spaced_words = 0  # in the sample, counting only words that spaces separated
 
     def __call__(self, text: str) -> str:
-        """The text's sentence, or nothing if it is dropped."""
+        """The cleaned sentence, or an empty string if it is dropped."""
         return self.clean(Line("", text)).text
 
     def clean(self, line: Line) -> Line:
@@ -145,7 +145,7 @@ class Cleaner:
         return Line(line.document, sentence, tree)
 
     def check(self) -> None:
-        """Refuse text that was not read as its author meant it."""
+        """Refuse a text that is in another encoding, is empty, is unsegmented, or is not split into sentences."""
         self.check_encoding()
         if not self.kept and not any(self.dropped.values()):
             raise InputError("the file is empty")
@@ -168,7 +168,7 @@ class Cleaner:
             )
 
     def check_encoding(self) -> None:
-        """Judge the lines since the last call: a few damaged ones can be dropped, but another encoding cannot."""
+        """Refuse the lines since the last call if they are in another encoding. A few damaged lines are allowed."""
         counts, self.encoding_counts = self.encoding_counts, _EncodingCounts()
         undecodable, lines = counts.undecodable, counts.kept + counts.undecodable
         widespread = undecodable > max(1, 0.1 * lines) or (undecodable > 0 and not self.kept)
@@ -181,7 +181,7 @@ class Cleaner:
             )
 
     def _clean_tree(self, tree: Tree) -> Tree:
-        """Each word is cleaned alone, and stays one word or goes. A sentence whose words are withheld is emptied."""
+        """Clean each word, which stays one word or is removed. A sentence whose forms are all `_` is emptied."""
         withheld = set(tree.forms) == {"_"}
         return tree.with_forms(["" if withheld else self.one_word(form) for form in tree.forms])
 
@@ -198,6 +198,7 @@ class _EncodingCounts:
 
 
 def describe(dropped: Mapping[str, int]) -> str:
+    """Counts of dropped lines, such as `3 markup, 1 empty`."""
     return ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count) or "none"
 
 

@@ -39,15 +39,17 @@ from glotlab.text.splitting import Hashes, SplitConfig, random_keys, sample_give
 from glotlab.text.treebank import Tree
 from glotlab.text.words import FEWEST_WORDS_A_LINE
 
-BLANK, DROPPED = 0, 1  # what stands in for the hash of a line that gave no sentence
+BLANK, DROPPED = 0, 1  # These replace the hash of a line that gave no sentence.
 
 
 @dataclass(frozen=True)
 class Spool:
+    """A cleaned corpus in a temporary file, with the hashes from which its splits are drawn."""
+
     texts: Hashes  # the hash of each line's sentence
     documents: Hashes  # the hash of each line's document
     dropped: dict[str, int]  # lines, by reason
-    blank: int  # the dropped lines that had nothing in them
+    blank: int  # how many of the dropped lines were blank
     skipped: list[str]  # the damaged documents of a zip, each with its fault
     has_trees: bool  # whether every sentence has one
     file: IO[bytes]  # a line for each line read: its sentence, and after a tab its tree as JSON
@@ -120,7 +122,7 @@ def _record(line: Line) -> bytes:
 
 
 def _load_tree(sentence: str, fields: bytes) -> Tree:
-    """Equal strings are shared, or a large treebank would not fit in memory."""
+    """Strings are interned, or a large treebank would not fit in memory."""
     sentence_id, token_ids, upos, heads, deprels = json.loads(fields)
     forms, token_ids, upos, deprels = (tuple(map(intern, x)) for x in (sentence.split(), token_ids, upos, deprels))
     return Tree(sentence_id, forms, token_ids, upos, tuple(heads), deprels)
@@ -152,7 +154,7 @@ class CorpusConfig:
     cleaning: CleaningConfig
     split: SplitConfig
     column: str | int | dict[str, str | int] | None  # for all languages, or by language
-    verses: Literal["new_testament"] | None  # which to take, if the files are in eBible's format
+    verses: Literal["new_testament"] | None  # the verses to use, if the files are in eBible's format
 
     def __post_init__(self) -> None:
         names = self.encoding.values() if isinstance(self.encoding, dict) else [self.encoding]
@@ -196,7 +198,7 @@ class Corpus:
     dropped: dict[str, int]  # by reason; with the splits, these account for every line
     trees: dict[str, list[Tree]] = field(default_factory=dict)  # one for each sentence of a treebank, or else empty
     skipped: list[str] = field(default_factory=list)  # the damaged documents of a zip, each with its fault
-    untranslated: dict[str, int] = field(default_factory=dict)  # aligned lines that another language has too, by it
+    untranslated: dict[str, int] = field(default_factory=dict)  # how many aligned lines equal each other language's
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,7 @@ class CleanedFile:
     trees: dict[int, Tree]  # empty unless it is a treebank
     dropped: dict[str, int]
     skipped: list[str]
-    blank: int = 0  # the dropped lines that had nothing in them
+    blank: int = 0  # how many of the dropped lines were blank
 
 
 def clean_file(
@@ -229,13 +231,13 @@ def clean_file(
 def load_corpus(
     language: str, config: Corpora, languages: Sequence[str] = (), hashes_of: Callable[[str], Hashes] | None = None
 ) -> Corpus:
-    """`languages` are all those of the study, which matter only to aligned splits.
+    """Clean and split one language's text. `languages` lists the whole study, and matters only to aligned splits.
 
-    Those need each other language's `line_hashes`. A caller that keeps them gives them as `hashes_of`.
+    Aligned splits need the `line_hashes` of each other language. A caller that caches them passes `hashes_of`.
     """
     if config.split.aligned:
         others = [other for other in languages if other != language]
-        return _aligned(
+        return _aligned_splits(
             language, {one: hashes_of(one) if hashes_of else line_hashes(one, config) for one in others}, config
         )
     if "all" not in config.parts(language):
@@ -245,7 +247,7 @@ def load_corpus(
 
 
 def corpus_warnings(corpus: Corpus) -> Iterator[str]:
-    """Each is the rest of a sentence whose subject is the language."""
+    """Warnings to print after the language's name, such as `has 3 sentences whose heads form no tree`."""
     if corpus.skipped:
         yield describe_skipped(corpus.skipped)
     for other, count in corpus.untranslated.items():
@@ -276,8 +278,8 @@ def line_hashes(language: str, config: Corpora) -> Hashes:
         return _line_hashes(language, spool)
 
 
-def _aligned(language: str, others: Mapping[str, Hashes], config: Corpora) -> Corpus:
-    """The same lines in the same order in every language. A line that any language drops, all do."""
+def _aligned_splits(language: str, others: Mapping[str, Hashes], config: Corpora) -> Corpus:
+    """Give every language the same lines in the same order. If one language drops a line, all of them do."""
     with config.spool(language) as spool:
         columns = {**others, language: _line_hashes(language, spool)}
         rows = _parallel_rows(columns)
@@ -305,18 +307,18 @@ def _needs_translating(sentence: str) -> bool:
 
 
 def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
-    """The numbers of the lines that face each other. A blank line inside a file stands for a missing translation.
+    """Each language's line numbers, in parallel. A blank line inside a file stands for a missing translation.
 
-    Blank lines count for nothing only where that is beyond doubt: at the ends of files, or between all lines.
+    Blank lines are ignored only where they cannot be that: at the end of a file, or between all of its lines.
     """
     filled = {name: np.flatnonzero(column != BLANK) for name, column in columns.items()}
-    readings = [
+    candidates = [
         {name: np.arange(len(column)) for name, column in columns.items()},
         {name: np.arange(lines[-1] + 1) for name, lines in filled.items()},
     ]
     if all(len(set(np.diff(lines))) <= 1 for lines in filled.values()):
-        readings.append(filled)
-    for rows in readings:
+        candidates.append(filled)
+    for rows in candidates:
         if len(set(map(len, rows.values()))) == 1:
             return rows
     sizes = ", ".join(f"{name} {len(column):,}" for name, column in sorted(columns.items()))
@@ -324,7 +326,7 @@ def _parallel_rows(columns: Mapping[str, Hashes]) -> dict[str, Ints]:
 
 
 def _own_splits(language: str, config: Corpora) -> Corpus:
-    """The user's splits, without training's copies of held-out sentences. Validation is drawn if absent."""
+    """The user's own splits, with held-out sentences removed from training. A missing validation split is drawn."""
     with ExitStack() as stack:
         spools = {part: stack.enter_context(config.spool(language, part)) for part in config.parts(language)}
         dropped = Counter[str]()

@@ -1,6 +1,9 @@
 """Detect a corpus file's format from its first lines, and read its sentences or refuse it by name.
 
 Plain text, OPUS XML, JSON and Parquet are read here. CoNLL-U is read by `treebank.py`, and CSV and TSV by `tables.py`.
+
+A nested field of JSON or Parquet is named by its keys with dots between them, such as `translation.en`. Its last keys
+are enough if they fit no other field. Lists, and keys that only number the rows, are left out of the name.
 """
 
 import json
@@ -21,7 +24,7 @@ FIRST_LINES = 200
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 AS_TEXT = "Take out the text alone, a sentence a line"
 
-# Formats whose markup, ids or tags would pass for words. These are known by how the file starts.
+# Formats whose markup, ids or tags would pass for words. These are recognized by how the file starts.
 PROLOGUE = r"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*|<!DOCTYPE[^>]*>\s*)*+"
 OPENINGS = {
     "a TMX translation memory": PROLOGUE + r"<tmx\b",
@@ -41,7 +44,7 @@ OPENINGS = {
     "a bracketed (Penn) treebank": r"\(\s*(?-i:[A-Z]*\s*\([A-Z][A-Z\d=-]*\s*\([A-Z]|[A-Z]+ \([A-Z]+ [^\s()]+\) \()",
     "a Git LFS pointer, left where the data should be": r"version https://git-lfs",
 }
-# These are known by what most of their lines hold.
+# These are recognized by a pattern that most of their lines match.
 LINE_PATTERNS = {
     "parallel text with ||| between the languages": r"\S \|\|\| \S",
     "labelled text for fastText": r"^__label__\S",
@@ -51,9 +54,21 @@ LINE_PATTERNS = {
 ENTITY_TAG = re.compile(r"O|[BIESLUM]-\S+")
 TAG = re.compile(rf"{ENTITY_TAG.pattern}|[A-Z][A-Z$]{{1,6}}|[^\w\s]{{1,2}}")  # a named-entity or part-of-speech tag
 
+MAX_JSON = 2**28  # characters. One JSON value is held in memory, which JSON Lines need not be
+SAMPLE_RECORDS = 1000  # The names of the fields are collected from this many records.
+STRING = r'"(?:[^"\\\n]|\\.)*+"'
+OBJECT_START = rf"(?:\[\s*)*\{{\s*{STRING}\s*:"
+# A line of prose may start with a bracket and a quotation too, so what follows the first string must be JSON as well.
+LIST_START = rf"""(?:\[\s*)+(?:\d+\s*,\s*)?{STRING}\s*(?:,\s*["\d\[]|\]\s*(?:$|[,\[\]]))"""
+# What may stand between JSON values: comments, Markdown's fences, commas, and the byte-order marks of joined files.
+FILLER = re.compile(r"(?:[\s,\ufeff\x1a]|(?:#|//|```)[^\n]*)*+")
+TOKEN_FIELDS = ("tokens", "words")
+
 
 class Line(NamedTuple):
-    document: str  # its name within the file
+    """One sentence of a corpus, as any format gives it."""
+
+    document: str  # the name of its document within the file
     text: str
     tree: Tree | None = None  # only a treebank has one
 
@@ -65,14 +80,14 @@ def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]
     content = [line.strip() for line in first if line.strip() and not line.startswith("#")]
     if is_treebank(first):
         return starmap(Line, read_treebank(everything))
-    # Lines that are bare JSON strings look like quotations, so only the file's name tells them from prose.
+    # Lines that are bare JSON strings look like quotations, so only the file's name distinguishes them from prose.
     named_as_json = not JSON_SUFFIXES.isdisjoint(suffixes)
     if is_json(first) or (named_as_json and (column or all(line.startswith('"') for line in content))):
         return json_lines(everything, column)
     if name := _foreign_format("".join(first).lstrip(), content):
         raise InputError(f"the file is {name}, and not running text. {AS_TEXT}")
     if content and content[0].startswith(("<?xml", "<document")):
-        return opus_xml(everything)
+        return opus_xml_lines(everything)
     if _is_token_a_line(first):
         raise InputError(
             "the file has a token a line, as CoNLL's named-entity and tagging files do. "
@@ -80,19 +95,19 @@ def read_lines(lines: Iterator[str], column: str | None, suffixes: Sequence[str]
         )
     if table := find_table(first, column, suffixes):
         return (Line("", text) for text in table.lines(everything, column))
-    return plain(everything)
+    return plain_lines(everything)
 
 
-def plain(lines: Iterable[str]) -> Iterator[Line]:
-    """A sentence a line. In statmt's tagged Europarl files, each chapter is a document."""
+def plain_lines(lines: Iterable[str]) -> Iterator[Line]:
+    """Read one sentence from each line. In statmt's tagged Europarl files, each chapter is a document."""
     chapters = 0
     for _, line in numbered(lines):
         chapters += line.startswith("<CHAPTER")
         yield Line(str(chapters), line)
 
 
-def opus_xml(lines: Iterable[str]) -> Iterator[Line]:
-    """A sentence an `s` element. The whole file may be one line, so the limit is on what lies between sentences."""
+def opus_xml_lines(lines: Iterable[str]) -> Iterator[Line]:
+    """Read one sentence from each `s` element. The file may be one line, so `MAX_LINE` applies to each sentence."""
     parser: XMLPullParser[Element] = XMLPullParser(["end"])
     sentences, since_sentence, tag = 0, 0, ""
     fix = "Put each sentence in an `s` element"
@@ -117,6 +132,7 @@ def opus_xml(lines: Iterable[str]) -> Iterator[Line]:
 
 
 def _foreign_format(start: str, content: Sequence[str]) -> str:
+    """The name of the file's format if it is one that is refused, or else an empty string."""
     for name, pattern in OPENINGS.items():
         if re.match(pattern, start, re.IGNORECASE | re.DOTALL):
             return name
@@ -128,7 +144,7 @@ def _foreign_format(start: str, content: Sequence[str]) -> str:
 
 
 def _is_token_a_line(lines: Sequence[str]) -> bool:
-    """Whether each line is a token, perhaps with tags in further columns, and blank lines or markup part sentences."""
+    """Whether each line is a token, perhaps with columns of tags, and blank lines or markup separate sentences."""
     rows = [line.split() for line in lines if not line.startswith(("#", "<", "-DOCSTART-"))]
     widths = Counter(len(row) for row in rows if row)
     if widths.total() < 2 or max(widths.values()) < MOST * widths.total():
@@ -138,12 +154,12 @@ def _is_token_a_line(lines: Sequence[str]) -> bool:
     words, *tags = columns
     if any(all(map(ENTITY_TAG.fullmatch, column)) for column in tags):
         return True
-    # A column that never changes is a template's, as in the stimuli of an experiment.
+    # A constant column holds no tags. It is a word of a template, as in the stimuli of an experiment.
     varied = [set(column) for column in tags if len(set(column)) > 1]
     has_tags = any(all(map(TAG.fullmatch, values)) and any(map(str.isupper, values)) for values in varied)
     if has_tags and count > 2 and not "".join(words).isupper():
         return True
-    # Without tags of a known kind, it takes groups of several lines, which double-spaced text does not have.
+    # Without known tags, require groups of several lines, so that double-spaced text is not refused.
     groups = sum(is_filled for is_filled, _ in groupby(rows, key=bool))
     if not 1 < groups < count / 2:
         return False
@@ -153,19 +169,8 @@ def _is_token_a_line(lines: Sequence[str]) -> bool:
     return has_full_stops or has_few_values or is_bare_words
 
 
-MAX_JSON = 2**28  # characters. One JSON value is held in memory, which JSON Lines need not be
-SAMPLE_RECORDS = 1000  # in which the fields are looked for
-STRING = r'"(?:[^"\\\n]|\\.)*+"'
-OBJECT_START = rf"(?:\[\s*)*\{{\s*{STRING}\s*:"
-# A line of prose may start with a bracket and a quotation too, so what follows the first string must be JSON as well.
-LIST_START = rf"""(?:\[\s*)+(?:\d+\s*,\s*)?{STRING}\s*(?:,\s*["\d\[]|\]\s*(?:$|[,\[\]]))"""
-# What people leave between values: comments, Markdown's fences, commas, and the marks of files that were joined.
-FILLER = re.compile(r"(?:[\s,\ufeff\x1a]|(?:#|//|```)[^\n]*)*+")
-TOKEN_FIELDS = ("tokens", "words")
-
-
 def is_json(first_lines: Sequence[str]) -> bool:
-    """By how the file starts, or by most of its lines, since a title may stand above the records."""
+    """Whether the file starts as JSON, or most of its lines do, since a title may stand above the records."""
     records = sum(bool(re.match(OBJECT_START, line)) for line in first_lines)
     start = re.match(f"{FILLER.pattern}(?:{OBJECT_START}|{LIST_START})", "".join(first_lines))
     return bool(start) or records > len(first_lines) / 2
@@ -179,7 +184,7 @@ def json_lines(lines: Iterable[str], column: str | None) -> Iterator[Line]:
 
 
 def parquet_lines(stream: IO[bytes], column: str | None) -> Iterator[Line]:
-    import pyarrow  # a fifth of a second, which other formats are spared
+    import pyarrow  # This takes a fifth of a second, so only Parquet files import it.
     import pyarrow.parquet
 
     try:
@@ -190,7 +195,7 @@ def parquet_lines(stream: IO[bytes], column: str | None) -> Iterator[Line]:
 
 
 def _json_values(pieces: Iterable[str]) -> Iterator[object]:
-    """A value a line for as long as that works. The rest of the file is then read at once, as values of any layout."""
+    """Parse one value from each line. If that fails, read the rest of the file at once, as values of any layout."""
     pieces = iter(pieces)
     for lines_before, line in enumerate(_whole_lines(pieces)):
         try:
@@ -202,7 +207,7 @@ def _json_values(pieces: Iterable[str]) -> Iterator[object]:
 
 
 def _whole_lines(pieces: Iterator[str]) -> Iterator[str]:
-    """A record may be longer than a line of text may, and then arrives in pieces."""
+    """Join the pieces of lines that are longer than `MAX_LINE`, which a JSON record may be."""
     for piece in pieces:
         yield piece if piece.endswith("\n") else _joined(chain([piece], pieces), until="\n")
 
@@ -244,12 +249,12 @@ def _record_lines(values: Iterable[object], column: str | None, kind: str) -> It
         raise ColumnNeeded(kind, names, column)
     for record in chain(first, records):
         for text in [text for name, text in _fields(record) if name == matches[0]] or [""]:
-            # JSON can spell half of a surrogate pair, as in a tweet that was cut inside an emoji.
+            # JSON can encode half of a surrogate pair, as in a tweet that was cut inside an emoji.
             yield Line("", text.encode(errors="ignore").decode())
 
 
 def _records(value: object) -> Iterable[object]:
-    """A list at the top holds records, unless it is the words of one sentence."""
+    """A top-level list holds records, unless it is the words of one sentence."""
     if not isinstance(value, list) or _is_token_list("", value):
         return [value]
     if any(isinstance(item, list) and not _is_token_list("", item) for item in value[:SAMPLE_RECORDS]):

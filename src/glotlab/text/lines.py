@@ -1,4 +1,4 @@
-"""Decode a user's file into lines of text, and the limits and errors that the readers of all formats share."""
+"""Decode a user's file into lines of text. The limits and errors that all readers share are here too."""
 
 import codecs
 import io
@@ -9,7 +9,9 @@ from typing import IO
 from glotlab.errors import InputError
 from glotlab.messages import Option
 
-# What stands for bytes that do not decode. It is a noncharacter, which Unicode sets aside for a program's own use.
+COLUMN = Option("--column", "column", "corpus.column")
+MAX_LINE = 1_000_000  # characters. A longer line is read in pieces, so that it never fills the memory
+# This replaces bytes that do not decode. It is a noncharacter, which Unicode sets aside for a program's own use.
 # U+FFFD would not do, since real text contains it.
 UNDECODABLE = "\ufdd0"
 codecs.register_error("undecodable", lambda error: (UNDECODABLE, error.end))
@@ -17,15 +19,15 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # The readers
 
 
 def open_text(stream: IO[bytes], *encodings: str, sample_bytes: int = -1) -> io.TextIOWrapper:
-    """Read the stream by its byte-order mark, or else in the first of `encodings` that fits its first bytes.
+    """Decode the stream by its byte-order mark, or else by the first of `encodings` that fits its first bytes.
 
-    The last encoding is used even if it does not fit. Line ends are left as they are.
+    If none fits, the last is used, and bad bytes become `UNDECODABLE`. Line ends are left as they are.
     """
-    from bs4.dammit import UnicodeDammit  # 50 ms, which the stages that read no user's file are spared
+    from bs4.dammit import UnicodeDammit  # Importing it takes 50 ms, and most stages never need it.
 
     sample = stream.read(sample_bytes)
     found = UnicodeDammit(sample, user_encodings=encodings)
-    # The library stops at the first encoding that fits. Its own guesses come after ours, and are never taken.
+    # The library stops at the first encoding that fits. Its own guesses come after `encodings`, and are ignored.
     encoding, _ = found.tried_encodings[: len(encodings)][-1]
     stream.seek(len(sample) - len(found.detector.markup))  # past the byte-order mark
     return io.TextIOWrapper(stream, encoding, errors="undecodable", newline="\n")
@@ -37,10 +39,6 @@ def is_text_encoding(name: str) -> bool:
     except (LookupError, ValueError):
         return False
     return True
-
-
-COLUMN = Option("--column", "column", "corpus.column")
-MAX_LINE = 1_000_000  # characters. A longer line arrives in pieces, so that it never fills the memory
 
 
 class ColumnNeeded(InputError):

@@ -33,30 +33,87 @@ TEXT_SUFFIXES = r"(\.(txt|conllu|xml|zip))?(\.gz)?"
 TABLE_SUFFIXES = "csv|tsv|json|jsonl|ndjson|parquet"
 SUFFIXES = rf"(\.(txt|conllup?|xml|zip|{TABLE_SUFFIXES}))?(\.(gz|bz2|xz))?"
 
+MAX_UNPACKED_BYTES = 16 * 2**30
+MAX_RATIO = 100  # The unpacked size over the packed size. It is about 3 for text, and 10 for XML
+ANY_RATIO_BYTES = 4 * 2**20  # `MAX_RATIO` does not apply to files that unpack to less than this
+MAX_PIPE_BYTES = 2**30  # a pipe is held in memory
+MAX_DAMAGED_SHARE = 0.25  # of a zip's documents. One damaged document is always allowed, unless it is the only one
+MAX_SKIPPABLE_BYTES = 2**27  # Skipping a damaged document needs it in memory, so damage in a larger one is an error.
+HEAD_BYTES = 2**16
+BOM_BYTES = 12  # more than any byte-order mark has
+
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+UNPACK, EXPORT = "Unpack it, and name the file or folder of one language", "Save its text as plain text or CSV"
+# Keyed by the extension that `filetype` gives. Its other types apply only to binary files, as text can start like them.
+REFUSED = {
+    **{kind: (f"a {kind} archive", UNPACK) for kind in ("7z", "rar", "lz4")},
+    **{kind: (f"a Word document ({kind})", EXPORT) for kind in ("doc", "docx")},
+    **{kind: (f"an Excel workbook ({kind})", EXPORT) for kind in ("xls", "xlsx")},
+    **{kind: (f"a PowerPoint file ({kind})", EXPORT) for kind in ("ppt", "pptx")},
+    **{kind: (f"an OpenDocument file ({kind})", EXPORT) for kind in ("odt", "ods", "odp")},
+    "zst": ("compressed with Zstandard", UNPACK),
+    "pdf": ("a PDF document", EXPORT),
+    "epub": ("an EPUB book", EXPORT),
+    "sqlite": ("an SQLite database", EXPORT),
+    "arrow": ("an Arrow table", "Save it as Parquet or JSON Lines"),
+}
+# Formats that `filetype` lacks. The `datasets` library saves Arrow streams, which start with the last of these.
+SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0": "arrow", b"\xff\xff\xff\xff": "arrow"}
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
+
+# A file of the eBible corpus has a line for each verse that its `vref.txt` lists.
+LINES = 41_899
+NEW_TESTAMENT = range(23_213, 31_170)  # From Matthew 1:1 to Revelation 22:21, counting lines from 0.
+MERGED = "<range>"  # This stands for a verse that was translated together with the verse before it.
+TRANSLATION_ID = re.compile(r"[A-Za-z]{3}[A-Za-z0-9_-]*")  # It starts with its language's ISO 639-3 code.
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Sentences that a program gives in place of a file."""
+
+    name: str
+    sentences: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | InMemory
+
 
 @dataclass(frozen=True)
 class Source:
-    """Either one body of text under the key `all`, or the user's own splits under their names."""
+    """A language's files. `parts` has the single key `all`, or a key for each of the user's own splits."""
 
     path: Path
     parts: dict[str, list[Path]]
 
 
 def find_source(folder: Path, language: str) -> Source:
-    """`<language>.txt` and the like, a folder `<language>`, or `<language>.train.txt` and the other splits."""
+    """Find `<language>.txt` or the like, a folder `<language>`, or `<language>.train.txt` and the other splits."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     entries = sorted(folder.iterdir())
-    # Text comes first, since the table or the archive that it was taken from often lies beside it.
+    # Text files are preferred, since the table or archive that they were taken from is often in the same folder.
     for suffixes in TEXT_SUFFIXES, SUFFIXES:
         whole = [path for path in entries if re.fullmatch(re.escape(language) + suffixes, path.name)]
         split = rf"{re.escape(language)}[._-]({'|'.join(SPLIT_NAMES)}){suffixes}"
         splits = [path for path in entries if re.fullmatch(split, path.name)]
         if whole or splits:
             break
-    if len(rivals := whole + splits[:1]) > 1:
-        raise InputError(f"{folder} has both {rivals[0].name} and {rivals[1].name}: keep one")
-    if not rivals:
+    if len(found := whole + splits[:1]) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}: keep one")
+    if not found:
         raise InputError(
             f"{folder} has no text for {language!r}. Expected {language}.txt, .conllu, .csv, .jsonl or the like, "
             f"compressed or not, or a folder {language}; or name its file in corpus.files"
@@ -84,7 +141,7 @@ def source_at(path: Path) -> Source:
 
 
 def _split_of(file: Path) -> str | None:
-    """By the last such word in the file's name. The shards of a table may instead lie in a folder of that name."""
+    """The last split that the file's name mentions. The shards of a table may instead be in a split's folder."""
     names = [word for word in re.findall("[a-z]+", file.name.lower()) if word in SPLIT_NAMES]
     if not names and re.search(rf"\.({TABLE_SUFFIXES})\b", file.name):
         return SPLIT_NAMES.get(file.parent.name.lower())
@@ -102,58 +159,6 @@ def _own_splits(path: Path, files: list[Path]) -> Source:
     return Source(path, parts)
 
 
-MAX_UNPACKED_BYTES = 16 * 2**30
-MAX_RATIO = 100  # text packs to a third or so, and XML to a tenth
-ANY_RATIO_BYTES = 4 * 2**20  # up to here a file may repeat itself as it likes
-MAX_PIPE_BYTES = 2**30  # a pipe is held in memory
-MAX_DAMAGED_SHARE = 0.25  # of a zip's documents. One may always be damaged, if it is not the only one
-MAX_SKIPPABLE_BYTES = 2**27  # A document is held in memory until it is known to be whole, so a larger one must be.
-HEAD_BYTES = 2**16
-MARK_BYTES = 12  # more than any byte-order mark has
-
-DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
-UNPACK, EXPORT = "Unpack it, and name the file or folder of one language", "Save its text as plain text or CSV"
-# By the extension that `filetype` gives. Its other types count only for binary files, since text can start like them.
-REFUSED = {
-    **{kind: (f"a {kind} archive", UNPACK) for kind in ("7z", "rar", "lz4")},
-    **{kind: (f"a Word document ({kind})", EXPORT) for kind in ("doc", "docx")},
-    **{kind: (f"an Excel workbook ({kind})", EXPORT) for kind in ("xls", "xlsx")},
-    **{kind: (f"a PowerPoint file ({kind})", EXPORT) for kind in ("ppt", "pptx")},
-    **{kind: (f"an OpenDocument file ({kind})", EXPORT) for kind in ("odt", "ods", "odp")},
-    "zst": ("compressed with Zstandard", UNPACK),
-    "pdf": ("a PDF document", EXPORT),
-    "epub": ("an EPUB book", EXPORT),
-    "sqlite": ("an SQLite database", EXPORT),
-    "arrow": ("an Arrow table", "Save it as Parquet or JSON Lines"),
-}
-# What `filetype` does not know. The `datasets` library saves Arrow streams, which start with the last of these.
-SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0": "arrow", b"\xff\xff\xff\xff": "arrow"}
-READ_ERRORS = (
-    OSError,
-    EOFError,
-    UnicodeError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
-
-
-@dataclass(frozen=True, eq=False)
-class InMemory:
-    """Sentences that a program gives in place of a file."""
-
-    name: str
-    sentences: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-File = Path | InMemory
-
-
 def read_corpus(
     path: File, encoding: str, column: str | None = None, skipped: list[str] | None = None
 ) -> Iterator[Line]:
@@ -167,14 +172,14 @@ def read_corpus(
     if path.is_dir():
         raise InputError("is a folder. Name one of its files")
     with _explaining_errors(), path.open("rb") as file:
-        stream = file if file.seekable() else _drain(file)
+        stream = file if file.seekable() else _read_pipe(file)
         packed = stream.seek(0, io.SEEK_END)
         stream.seek(0)
         if _kind(stream) == "zip":
-            yield from _archive(stream, packed, encoding, skipped)
+            yield from _read_zip(stream, packed, encoding, skipped)
         else:
             _check_size(packed, _unpacked_size(stream, packed))
-            yield from _file(stream, encoding, column, [suffix.lower() for suffix in path.suffixes])
+            yield from _read_stream(stream, encoding, column, [suffix.lower() for suffix in path.suffixes])
 
 
 @contextmanager
@@ -185,7 +190,7 @@ def _explaining_errors() -> Iterator[None]:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _drain(pipe: IO[bytes]) -> IO[bytes]:
+def _read_pipe(pipe: IO[bytes]) -> IO[bytes]:
     content = io.BytesIO()
     while chunk := pipe.read(2**20):
         if content.tell() + content.write(chunk) > MAX_PIPE_BYTES:
@@ -194,7 +199,7 @@ def _drain(pipe: IO[bytes]) -> IO[bytes]:
 
 
 def _unpacked_size(stream: IO[bytes], packed: int) -> int:
-    """What a compressed stream unpacks to, counted until it is over the limits. Any other stream gives 0.
+    """The unpacked size of a compressed stream, counted until it is over the limits. Any other stream gives 0.
 
     gzip states no size that can be trusted, but counting is many times as fast as reading the text.
     """
@@ -215,8 +220,8 @@ def _check_size(packed: int, unpacked: int) -> None:
         raise InputError(f"unpacks to over the limit of {MAX_RATIO} times its size, as no real text does. {fix}")
 
 
-def _archive(stream: IO[bytes], packed: int, encoding: str, skipped: list[str] | None) -> Iterator[Line]:
-    """OPUS's zip: an XML file a document, beside a README and a licence."""
+def _read_zip(stream: IO[bytes], packed: int, encoding: str, skipped: list[str] | None) -> Iterator[Line]:
+    """Read a zip from OPUS, which has an XML file for each document, a README and a licence."""
     with zipfile.ZipFile(stream) as archive:
         names = _documents(archive)
         unpacked = sum(archive.getinfo(name).file_size for name in names)  # zipfile reads no further than these
@@ -224,7 +229,7 @@ def _archive(stream: IO[bytes], packed: int, encoding: str, skipped: list[str] |
         faults: list[str] = []
         allowed = 0 if skipped is None else min(len(names) - 1, max(1, int(MAX_DAMAGED_SHARE * len(names))))
         for name in names:
-            size, lines = archive.getinfo(name).file_size, _member(archive, name, encoding)
+            size, lines = archive.getinfo(name).file_size, _read_member(archive, name, encoding)
             try:
                 with naming(name), _explaining_errors(), archive.open(name) as member:
                     size += (inner := _unpacked_size(member, packed))
@@ -243,6 +248,7 @@ def _archive(stream: IO[bytes], packed: int, encoding: str, skipped: list[str] |
 
 
 def _documents(archive: zipfile.ZipFile) -> list[str]:
+    """The names of the XML documents. Any zip that is not an OPUS corpus of one language is refused."""
     members = sorted(name for name in archive.namelist() if not PurePosixPath(name).name.startswith("."))
     names = [name for name in members if name.endswith((".xml", ".xml.gz"))]
     if "[Content_Types].xml" in names:
@@ -257,12 +263,12 @@ def _documents(archive: zipfile.ZipFile) -> list[str]:
     return names
 
 
-def _member(archive: zipfile.ZipFile, name: str, encoding: str) -> Iterator[Line]:
+def _read_member(archive: zipfile.ZipFile, name: str, encoding: str) -> Iterator[Line]:
     with naming(name), _explaining_errors(), archive.open(name) as member:
-        yield from (line._replace(document=name) for line in _file(member, encoding, None, []))
+        yield from (line._replace(document=name) for line in _read_stream(member, encoding, None, []))
 
 
-def _file(stream: IO[bytes], encoding: str, column: str | None, suffixes: Sequence[str]) -> Iterator[Line]:
+def _read_stream(stream: IO[bytes], encoding: str, column: str | None, suffixes: Sequence[str]) -> Iterator[Line]:
     if decompress := DECOMPRESSORS.get(kind := _kind(stream)):
         stream = decompress(stream)
         kind = _kind(stream)
@@ -276,7 +282,7 @@ def _file(stream: IO[bytes], encoding: str, column: str | None, suffixes: Sequen
         raise InputError("the file is {}. {}".format(*REFUSED[kind]))
     elif head := _peek(stream):
         _check_text(head, encoding, kind)
-        with open_text(stream, encoding, sample_bytes=MARK_BYTES) as text:
+        with open_text(stream, encoding, sample_bytes=BOM_BYTES) as text:
             # U+2028, U+0085 and stray carriage returns occur inside corpus lines, so only a line feed ends a line,
             # unless the file has none, as when Excel for Mac saved it.
             if b"\r" in head and b"\n" not in head.rstrip():
@@ -286,9 +292,9 @@ def _file(stream: IO[bytes], encoding: str, column: str | None, suffixes: Sequen
 
 def _check_text(head: bytes, encoding: str, kind: str) -> None:
     """Refuse a file that would decode without an error, but into nonsense."""
-    with open_text(io.BytesIO(head), encoding, sample_bytes=MARK_BYTES) as text:
+    with open_text(io.BytesIO(head), encoding, sample_bytes=BOM_BYTES) as text:
         start, is_legacy = text.read(), not codecs.lookup(text.encoding).name.startswith("utf")
-    # Text in a legacy encoding all but never spells several valid UTF-8 sequences and next to no invalid one.
+    # Text in a legacy encoding almost never has several valid UTF-8 sequences and hardly any invalid ones.
     as_utf8 = codecs.getincrementaldecoder("utf-8")("replace").decode(head) if is_legacy else ""
     if len(re.findall("[^\0-\x7f\ufffd]", as_utf8)) > 2 + 10 * as_utf8.count("\ufffd"):
         raise InputError(f"the file is UTF-8, which {encoding} would garble. Set `encoding` only for files in it")
@@ -299,7 +305,7 @@ def _check_text(head: bytes, encoding: str, kind: str) -> None:
 
 
 def _kind(stream: IO[bytes]) -> str:
-    """The usual extension of the file's type, told by its first bytes. Text has none."""
+    """The usual extension of the file's type, detected from its first bytes. It is empty for text."""
     head = _peek(stream)
     known = (kind for signature, kind in SIGNATURES.items() if head.startswith(signature))
     return next(known, "") or (head and filetype.guess_extension(head)) or ""
@@ -315,14 +321,8 @@ def _listing(names: Sequence[str]) -> str:
     return ", ".join(names[:6]) + (", …" if len(names) > 6 else "") or "nothing"
 
 
-LINES = 41_899
-NEW_TESTAMENT = range(23_213, 31_170)  # From Matthew 1:1 to Revelation 22:21, counting lines from 0.
-MERGED = "<range>"  # This stands for a verse that was translated together with the verse before it.
-TRANSLATION_ID = re.compile(r"[A-Za-z]{3}[A-Za-z0-9_-]*")  # It starts with its language's ISO 639-3 code.
-
-
 def new_testament(path: Path, encoding: str) -> InMemory:
-    """A line for each verse. It is blank if the verse is missing, is merged into another, or holds another too."""
+    """The New Testament of an eBible file, a line a verse. Missing verses and merged verses are blank."""
     with naming(path):
         lines = [line.text.strip() for line in read_corpus(path, encoding)]
         if len(lines) < LINES or any(lines[LINES:]):
@@ -340,6 +340,6 @@ def language_of_translation(name: str) -> str:
     """The code in a translation's id, such as `spa` in `spablm`. A language's own code or name stays as it is."""
     if len(name) <= 3 or not TRANSLATION_ID.fullmatch(name):
         return name
-    from glotlab.languages.names import lookup  # This takes half a second, which the usual codes are spared.
+    from glotlab.languages.names import lookup  # This takes half a second, so plain codes avoid it.
 
     return name if lookup(name) else name[:3].lower()

@@ -44,7 +44,7 @@ class Draw:
 def split_corpus(texts: Hashes, documents: Hashes, config: SplitConfig, last: Sequence[int] = ()) -> Draw:
     """Hold out whole documents where there are enough, and those in `last` after all others.
 
-    Training is drawn by sentence, repeats and all.
+    Training is drawn by sentence, and repeated sentences stay repeated.
     """
     by_document = config.by_document and has_documents(documents)
     order = np.lexsort((documents, texts))
@@ -69,15 +69,15 @@ def has_documents(documents: Hashes) -> bool:
 
 
 def sample_given(size: int, wanted: int) -> Ints:
-    """The places of a random sample from a corpus's own training split. A larger sample includes each smaller one.
+    """The indices of a random sample from a corpus's own training split. A larger sample includes each smaller one.
 
-    The scale ladder takes its rungs from the same draw, so a rung shares its models with a study of its size.
+    The scale ladder takes its rungs from the same draw, so a rung reuses the models of a study of its size.
     """
     return np.sort(stream("ladder").permutation(size)[:wanted])
 
 
 def random_keys(hashes: Hashes, seed: int) -> Hashes:
-    """A random-looking number for each hash: SplitMix64's finaliser, which never maps two to one."""
+    """A random-looking number for each hash: SplitMix64's finaliser, which has no collisions."""
     x: Hashes = hashes + stream("split", seed).integers(2**64, dtype=np.uint64)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -85,7 +85,7 @@ def random_keys(hashes: Hashes, seed: int) -> Hashes:
 
 
 def _draw(unit: str, texts: Hashes, groups: Hashes, line_keys: Hashes, config: SplitConfig) -> Draw:
-    """The held-out splits take whole groups in the order of their keys, and training takes lines in that of theirs."""
+    """The held-out splits take whole groups, ordered by `groups`. Training takes lines, ordered by `line_keys`."""
     queue = np.lexsort((line_keys, groups))
     queue = queue[np.all([_first_occurrences(language[queue]) for language in texts], axis=0)]
     test = queue[: config.test]

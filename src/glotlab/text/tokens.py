@@ -19,6 +19,11 @@ from glotlab.errors import InputError
 from glotlab.settings import require
 
 BOS, EOS = 0, 1
+# The brackets lie outside the byte alphabet, so no merge of users' text can spell a special token.
+BOS_TOKEN, EOS_TOKEN = "⟨s⟩", "⟨/s⟩"
+SMALLEST_VOCABULARY = 258
+WORD_START = "Ġ"  # The byte-level tokenizer writes the space before each word like this.
+WORDS_AT_ONCE = 200  # The tokenizer takes twice as long over words that it is given one by one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +36,14 @@ class Sentences:
 
 @dataclass(frozen=True, eq=False)
 class Tokens(Sentences):
+    """Sentences together with their word boundaries."""
+
     word_sizes: Ints  # [words], in tokens
     sentence_words: Ints  # [sentences], in words
 
     def sha256(self) -> str:
         parts = self.ids, self.word_sizes, self.sentence_words
         return hashlib.sha256(b"".join(hashlib.sha256(part.astype("<i4").data).digest() for part in parts)).hexdigest()
-
-
-# The brackets lie outside the byte alphabet, so no merge of users' text can spell a special token.
-BOS_TOKEN, EOS_TOKEN = "⟨s⟩", "⟨/s⟩"
-SMALLEST_VOCABULARY = 258
-WORD_START = "Ġ"  # The byte-level tokenizer writes the space before each word like this.
-WORDS_AT_ONCE = 200  # The tokenizer takes twice as long over words that it is given one by one.
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def train_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokeni
 
 
 def shrink(tokenizer: Tokenizer, vocab_size: int) -> Tokenizer:
-    """The tokenizer that training would have given at a smaller size: BPE is greedy, so that is its first merges."""
+    """The tokenizer that training would give at a smaller size. BPE is greedy, so it has just the first merges."""
     content = json.loads(tokenizer.to_str())
     model = content["model"]
     model["vocab"] = {token: number for token, number in model["vocab"].items() if number < vocab_size}

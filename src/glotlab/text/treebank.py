@@ -16,7 +16,12 @@ from glotlab.errors import InputError
 from glotlab.text.lines import MAX_LINE, numbered, too_long
 from glotlab.text.words import INNER_SPACE, is_unspaced, with_spaces
 
-# Relations that make a poor root, when the root was punctuation and one of its dependents must take its place.
+COMMENT = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b")
+# A word's line, with a head in its seventh field. Spaces in place of its tabs are recognized, so as to be refused.
+WORD_LINE = re.compile(r"\d+(\t[^\t]*){5}\t(-?\d*|_)(\t[^\t]*){3}|\d+( +\S+){8} +_\s*$")
+NO_VALUE = "_"
+SOURCE_ID = "SourceId="  # in the MISC field of a cleaned tree
+# If the root is removed as punctuation, one of its dependents replaces it. Words with these relations are chosen last.
 FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "det", "mark", "punct"}
 
 
@@ -30,7 +35,7 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Tree:
-    """The fields of `Word`, a tuple each, which takes far less memory than an object for each word would."""
+    """A sentence, with a tuple for each field of `Word`. An object for each word would take far more memory."""
 
     sentence_id: str
     forms: tuple[str, ...]  # once cleaned, these are the sentence's `split()`
@@ -86,13 +91,6 @@ def has_cycle(heads: Sequence[int | None]) -> bool:
     return False
 
 
-COMMENT = re.compile(r"# ?(sent_id|text|global\.columns) ?=|# ?newdoc\b")
-# A word's line, with a head in its seventh field. Spaces in place of its tabs are recognized, so as to be refused.
-WORD_LINE = re.compile(r"\d+(\t[^\t]*){5}\t(-?\d*|_)(\t[^\t]*){3}|\d+( +\S+){8} +_\s*$")
-NO_VALUE = "_"
-SOURCE_ID = "SourceId="  # in the MISC field of a cleaned tree
-
-
 class Token(NamedTuple):
     """The fields of a line that are used here, as text."""
 
@@ -120,7 +118,7 @@ def is_treebank(first_lines: Sequence[str]) -> bool:
 
 
 def read_treebank(lines: Iterable[str]) -> Iterator[tuple[str, str, Tree]]:
-    """Each sentence both as it was written and as a tree. The cleaning rules decide which of the two is used."""
+    """Each sentence's document, running text and tree. The cleaning rules decide which of the last two is used."""
     words = withheld = 0
     for sentence in _sentences(lines):
         tree = _tree(sentence)
@@ -155,7 +153,7 @@ def parse_trees(lines: Iterable[str]) -> Iterator[Tree]:
 
 
 def _sentences(lines: Iterable[str]) -> Iterator[Sentence]:
-    """The fields are split here: the library would also split them at two spaces, and accept a line cut short."""
+    """Fields are split here, since `conllu` would also split them at two spaces, and accept a truncated line."""
     width, pick = _layout(DEFAULT_FIELDS)
     sentence, count, documents, last_word, last_written = Sentence(), 0, 0, 0, 0
     for number, line in numbered(chain(lines, [""])):
@@ -189,7 +187,7 @@ def _sentences(lines: Iterable[str]) -> Iterator[Sentence]:
             else:
                 sentence.words.append(token)
                 last_word = first
-            if first > last_written:  # so it is no part of a multiword token
+            if first > last_written:  # The word is not inside a multiword token.
                 last_written = last
                 sentence.written += _as_written(token.form, "SpaceAfter=No" in token.misc)
                 if len(sentence.written) > MAX_LINE:
@@ -197,7 +195,7 @@ def _sentences(lines: Iterable[str]) -> Iterator[Sentence]:
 
 
 def _layout(columns: Sequence[str]) -> tuple[int, "itemgetter[tuple[int, ...]]"]:
-    """The number of fields, and what picks a Token's from them. One that is absent is taken from past the end."""
+    """The number of columns, and a getter of a Token's fields. A missing one gets the `_` that callers append."""
     if "id" not in columns or "form" not in columns:
         raise InputError("the file is CoNLL-U Plus, but its global.columns lack ID or FORM")
     return len(columns), itemgetter(*(columns.index(name) if name in columns else -1 for name in Token._fields))
@@ -205,7 +203,7 @@ def _layout(columns: Sequence[str]) -> tuple[int, "itemgetter[tuple[int, ...]]"]
 
 @lru_cache(maxsize=4096)
 def _parse_id(text: str) -> tuple[int, str, int] | None:
-    """Two numbers and the sign between them. A word's ID gives its number twice."""
+    """An ID such as `3-4` or `4.1` as two numbers and their separator. The ID `3` gives `(3, "", 3)`."""
     try:
         parsed = parse_id_value(text.lstrip("0") if text.isdecimal() and text.strip("0") else text)
     except (ParseException, ValueError):
@@ -215,7 +213,7 @@ def _parse_id(text: str) -> tuple[int, str, int] | None:
 
 @lru_cache(maxsize=2**16)
 def _as_written(form: str, no_space_after: bool) -> str:
-    """In a script with no spaces, the treebank's tokens are the words, so they get spaces whatever it says."""
+    """The form and its spacing. In a script with no spaces, tokens get spaces even with `SpaceAfter=No`."""
     joined = no_space_after and not any(map(is_unspaced, form))
     return (" " if any(map(is_unspaced, form[:1])) else "") + form + ("" if joined else " ")
 

@@ -19,6 +19,14 @@ from glotlab.text.cleaning import Cleaner, CleaningConfig
 from glotlab.text.tokens import SMALLEST_VOCABULARY, TokenizerConfig, Tokens, train_tokenizer
 from glotlab.text.words import is_unspaced
 
+# Two vocabularies' overlap is the Jaccard index of their subwords, character n-grams or words.
+MEASURES = ("subwords", "characters", "words")
+# Punctuation is kept here, because `_letters_only` splits words at every mark, even the apostrophe in l'eau.
+CLEANING = CleaningConfig(
+    "NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode", allow_loss=False
+)
+JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
+
 
 @dataclass(frozen=True)
 class VocabularyConfig:
@@ -43,6 +51,7 @@ def coverage(counts: Ints, ranks: Ints) -> NDArray[np.float64]:
 
 
 def measure_vocabulary(sentences: Sequence[str], tokens: Tokens, config: VocabularyConfig) -> Vocabulary:
+    """The nine vocabulary measures of a training split, and its coverage curves."""
     types = Counter(chain.from_iterable(map(str.split, sentences)))
     words, subwords = np.array(list(types.values())), np.bincount(tokens.ids)
     top = np.array([config.top])
@@ -64,14 +73,6 @@ def measure_vocabulary(sentences: Sequence[str], tokens: Tokens, config: Vocabul
     return Vocabulary(measures, curves)
 
 
-MEASURES = ("subwords", "characters", "words")
-# Punctuation is kept here, because `_letters_only` parts words at all of it, French articles from their nouns too.
-CLEANING = CleaningConfig(
-    "NFKC", lowercase=True, strip_punctuation=False, max_words=sys.maxsize, rules="unicode", allow_loss=False
-)
-JOINERS = "\u200c\u200d"  # part of the spelling in Persian and the Indic scripts
-
-
 @dataclass(frozen=True)
 class OverlapConfig:
     subwords: int  # the size of the BPE vocabulary
@@ -89,7 +90,7 @@ class Lexicon:
 
 
 def lexicons(texts: Mapping[str, Iterable[str]], config: OverlapConfig) -> dict[str, Lexicon]:
-    """One language's lines are in memory at a time, if they come from generators."""
+    """Each language's lexicon. If the lines come from generators, only one language is in memory at a time."""
     found = {}
     for language, lines in texts.items():
         with naming(f"the text of {language}"):
@@ -98,7 +99,7 @@ def lexicons(texts: Mapping[str, Iterable[str]], config: OverlapConfig) -> dict[
 
 
 def overlaps(languages: Mapping[str, Lexicon]) -> dict[str, NDArray[np.float64]]:
-    """For each measure, [languages, languages] in their order."""
+    """For each measure, the Jaccard indices as [languages, languages]."""
     sets = [lexicon.sets for lexicon in languages.values()]
     return {name: np.array([[_jaccard(a[name], b[name]) for b in sets] for a in sets]) for name in MEASURES}
 
@@ -113,10 +114,10 @@ def _lexicon(lines: list[str], config: OverlapConfig) -> Lexicon:
     for run, count in Counter(run for line in lines for run in line.split()).items():
         for word in _words(run):
             words[word] += count
-    # The cut falls among words seen once. Alphabetical order would favour the Latin script there, and a hash does not.
+    # The cut-off falls among words seen once. Ties are broken by a hash, as the alphabet would favour the Latin script.
     ranked = sorted(words, key=lambda word: (-words[word], zlib.crc32(word.encode()), word))
-    spelled, top = ranked[: config.characters], ranked[: config.words]
-    grams = (word[i : i + n] for word in spelled for n in (1, 2, 3) for i in range(len(word) - n + 1))
+    for_grams, top = ranked[: config.characters], ranked[: config.words]
+    grams = (word[i : i + n] for word in for_grams for n in (1, 2, 3) for i in range(len(word) - n + 1))
     vocabulary = train_tokenizer(lines, TokenizerConfig(config.subwords)).get_vocab()
     # Every vocabulary starts with the same bytes and special tokens, which would make small ones look alike.
     learned = (token for token, number in vocabulary.items() if number >= SMALLEST_VOCABULARY)
@@ -126,14 +127,14 @@ def _lexicon(lines: list[str], config: OverlapConfig) -> Lexicon:
             "lines": len(lines),
             "words": words.total(),
             "subwords_reached": len(vocabulary),
-            "characters_reached": len(spelled),
+            "characters_reached": len(for_grams),
             "words_reached": len(top),
         },
     )
 
 
 def _letters_only(lines: Iterable[str], language: str) -> list[str]:
-    """Each line as its runs of letters and their marks. Numbers go too, since all languages share them."""
+    """Each line as its runs of letters and their marks. Numbers are removed too, since all languages share them."""
     cleaner, kept = Cleaner(CLEANING, language), []
     for line in lines:
         runs = (run.strip(JOINERS) for run in "".join(map(_letter_or_space, cleaner(line))).split())
@@ -141,7 +142,7 @@ def _letters_only(lines: Iterable[str], language: str) -> list[str]:
             kept.append(text)
     try:
         cleaner.check_encoding()
-    except InputError as error:  # its advice is an option that only the corpus has
+    except InputError as error:  # Its message suggests `encoding`, which these texts do not have.
         raise InputError(f"{cleaner.dropped['undecodable']:,} lines are not UTF-8. Save it as UTF-8") from error
     if not kept:
         raise InputError("it has no words. Add some, or take it away to leave the language out")
@@ -149,14 +150,14 @@ def _letters_only(lines: Iterable[str], language: str) -> list[str]:
 
 
 def _words(run: str) -> list[str]:
-    """In a script without spaces, each character with its marks stands for a word. BPE finds longer units itself."""
+    """Split a run of letters into words. In a script without spaces, each character with its marks is a word."""
     words: list[str] = []
-    closed = True
+    word_ended = True
     for char in run:
         if char.isalpha():
-            if closed or is_unspaced(char):
+            if word_ended or is_unspaced(char):
                 words.append("")
-            closed = is_unspaced(char)
+            word_ended = is_unspaced(char)
         if words:
             words[-1] += char
     return words

@@ -1,7 +1,7 @@
 """Find the words of a line by Unicode's properties. These are the `unicode` cleaning rules.
 
-The file has three parts: scripts that have no spaces between words, languages whose spelling changes the cleaning, and
-the `WordFinder` itself.
+The file covers scripts that have no spaces between words, then languages whose spelling changes the cleaning (the
+dotless I, and apostrophes that are letters), and then the `WordFinder` itself.
 """
 
 import html
@@ -19,7 +19,7 @@ import regex
 
 from glotlab.errors import InputError
 
-# By the first word of a character's name in Unicode: what the language is called, and what segments it.
+# A language and its word segmenters for each script without spaces. The key starts its characters' Unicode names.
 JAPANESE = "Japanese", "fugashi or SudachiPy"
 SEGMENTERS = {
     "CJK": ("Chinese", "jieba or pkuseg"),
@@ -31,8 +31,8 @@ SEGMENTERS = {
     "MYANMAR": ("Burmese", "Pyidaungsu or ICU's word breaker"),
     "TIBETAN": ("Tibetan", "botok"),
 }
-# Segmented Chinese has about 2 characters a word, and segmented Thai about 5. Lines as short as subtitles stay under
-# the first limit though nobody segmented them, so the second holds where most lines have no space at all.
+# Segmented Chinese has about 2 characters a word, and segmented Thai about 5. Unsegmented lines as short as subtitles
+# stay under the first limit, so the second one applies where most lines have no space at all.
 LONGEST_MEAN_WORD, LONGEST_MEAN_LINE = 7, 4
 FEWEST_WORDS_A_LINE = 1.5
 
@@ -49,7 +49,10 @@ def is_unspaced(char: str) -> bool:
 
 
 def check_segmentation(sentences: Sequence[str], words: int) -> None:
-    """`words` counts what spaces part in these sentences. Punctuation parts only the clauses of unsegmented text."""
+    """Refuse text that is in a script without spaces and has not been segmented into words.
+
+    `words` counts only the words that spaces separated before cleaning, since punctuation separates only clauses there.
+    """
     scripts = Counter[str]()
     for char, count in Counter("".join(sentences)).items():
         if char not in " \u0f0b":  # the tsheg ends every Tibetan syllable
@@ -73,7 +76,7 @@ BETWEEN_LETTERS = AFTER_LETTER + r"(?=\p{L})"
 
 @dataclass(frozen=True)
 class Spelling:
-    """The default suits most languages, and is used when the language is not known."""
+    """How a language's spelling changes its cleaning. The default suits most languages, and unknown ones."""
 
     dotless_i: bool = False  # I is the capital of ı, and not of i
     # Pairs of a pattern that finds an apostrophe where it is a letter, and that letter. At the edge of a word, an
@@ -94,7 +97,7 @@ NG = Spelling(apostrophes=((f"{BETWEEN_LETTERS}|(?<=[nN][gG])'", "ʼ"),))
 MEDIAL = Spelling(apostrophes=((BETWEEN_LETTERS, "ʼ"),))
 MEDIAL_OR_FINAL = Spelling(apostrophes=((AFTER_LETTER, "ʼ"),))
 
-# By ISO 639-1 code, or by ISO 639-3 code where there is none. A two-letter code is never looked up in a family.
+# By ISO 639-1 code, or by ISO 639-3 code where there is none. `FAMILIES` is not used for two-letter codes.
 CODES = {
     TURKISH: "tr az azj azb crh gag tt zza diq kiu",
     UZBEK: "uz uzn",
@@ -118,10 +121,10 @@ BY_FAMILY = {family: spelling for spelling, families in FAMILIES.items() for fam
 
 @cache
 def spelling_of(language: str) -> Spelling:
-    """The spelling of the language that a code, a tag or a name stands for. Any other name gets the default."""
+    """The spelling of the language with this code, tag or name. Any other name gets the default."""
     if re.fullmatch("([a-z]{2})?", language):
         return BY_CODE.get(language, Spelling())
-    from glotlab.languages.names import lookup  # half a second, which the usual two-letter codes are spared
+    from glotlab.languages.names import lookup  # This takes half a second, so two-letter codes avoid it.
 
     if not (found := lookup(language)):
         return Spelling()
@@ -148,6 +151,9 @@ def language_of_file(name: str, lines: Iterable[str]) -> tuple[str, str]:
     return code, f"{code} is taken for a language in which {spelling}"
 
 
+# Between two letters, a punctuation mark does one of three things. It is part of the spelling and is kept, like the
+# Tibetan tsheg. It is inside a word and is dropped, like a hyphen. Or it separates two words, as any other mark does.
+
 # A cleaned sentence has one space between words, so a space inside a treebank's word is stored as this sign.
 INNER_SPACE = "␣"
 CACHED_WORDS = 2**18
@@ -158,40 +164,41 @@ TAG = regex.compile(r"</?(?!(?i:unk)>)[A-Za-z][\w:-]*+(?:\s+[\w:-]+\s*=[^<>]*+)?
 TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Tokenizers put spaces into the commonest entities. Without its semicolon, an entity is ordinary text: `cut&copy`.
 ENTITY = regex.compile(r"&(#\d{1,7}|#[xX]\p{AHex}{1,6}|[A-Za-z]\w{1,31});|& (amp|quot|apos|lt|gt|nbsp|# ?\d{1,7}) ;")
-# The simple rules use the next pattern and the colour codes too, so neither may change.
+# The `simple` rules also use LANGUAGE_TAG and TERMINAL_COLOUR, so neither may change.
 # Europarl marks the language a speech was given in: "on behalf of the group. - (FR) Madam President".
 # Only that position counts, since "(ES)" and "(EL)" also abbreviate the Community in Czech and Estonian.
 LANGUAGE_TAG = re.compile(
     r"(^|[.\-–—])\s*\((?:BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|SK|SL|SV)\)"
 )
 
-# All that people type for an apostrophe. U+0091 and U+0092 are Windows's quotation marks, once read as Latin-1.
+# Characters that are typed for an apostrophe. U+0091 and U+0092 are Windows's quotation marks, misread as Latin-1.
 APOSTROPHES = "’‘‛ʼʻ`´′＇՚׳\u1fbd\u1fbf\x91\x92"
 SALTILLOS = "ꞌꞋ"  # These are never punctuation, so they count as apostrophes only where those are letters too.
 # Format characters that show nothing, such as the soft hyphen and direction marks. The joiners and the Mongolian
-# vowel separator spell, so they stay. After a virama in a script with spaces, U+200B is a mistyped non-joiner.
+# vowel separator are part of the spelling, so they stay. After a virama in a script with spaces, U+200B is a mistyped
+# non-joiner.
 INVISIBLE = regex.compile(
     r"[[\p{Default_Ignorable_Code_Point}&&\p{Cf}]--[\p{Join_Control}\u180e\u200b]]"
     r"|(?<=[\p{ccc=Virama}--\p{Line_Break=SA}--\p{Tibetan}])\u200b",
     regex.V1,
 )
-# Control characters, the zero-width space and the Ethiopic wordspace part words even when punctuation is kept.
+# Control characters, the zero-width space and the Ethiopic wordspace separate words even when punctuation is kept.
 SPACES = regex.compile(r"[\p{Cc}\u200b\u1361]")
 
-# Unicode calls the Hebrew geresh and four Burmese grammatical words punctuation, but they spell wherever they stand.
+# Unicode calls the Hebrew geresh and four Burmese grammatical words punctuation, but they are always kept.
 MARK = r"[\p{P}--[\u05f3\u104c-\u104f]]"
 IN_WORD = r"[\p{L}\p{M}\p{N}\p{Join_Control}\u05f3]"
 LETTER = r"(?:\p{L}\p{M}*+)"
 NEXT = r"(?=[\p{L}\p{N}])"
 HYPHEN = r"[\p{Hyphen}&&\p{Dash_Punctuation}]"
 INDIC = r"[\p{Devanagari}\p{Bengali}\p{Gujarati}]"
-SPELLS = [
+KEPT_IN_WORD = [
     r"(?<=\d)[.,:．،٫٬](?=\d)",  # 3.5 is not 35
     r"(?<=\p{Latin}\p{M}*)[·‧](?=\p{Latin})",  # Catalan col·legi
     rf"(?<={IN_WORD})[\u0f0b\u0f0c]{NEXT}",  # the tsheg, between Tibetan syllables
     rf"(?<={IN_WORD})\p{{Connector_Punctuation}}{NEXT}",  # học_sinh, as a segmenter writes one word
 ]
-STANDS_INSIDE = [
+DROPPED_IN_WORD = [
     rf"(?<={IN_WORD})(?<!\d){HYPHEN}{NEXT}|(?<=\d){HYPHEN}(?=\p{{L}})",  # well-known and 3-fold, but not 1990-95
     rf"(?<={IN_WORD})'{NEXT}",
     rf"(?<={IN_WORD})[\p{{Word_Break=ALetter}}\u055f\u180a]{NEXT}",  # Armenian ինչո՞ւ, and Mongolian's stem extender
@@ -203,9 +210,10 @@ STANDS_INSIDE = [
     rf"(?<=(?<!{IN_WORD}){LETTER})\.(?={LETTER}{{1,3}}(?!{IN_WORD}))",  # U.S., and Danish f.eks.
     rf"(?<=(?<!{IN_WORD}){LETTER}{{2}})\.(?!\p{{Lu}})(?={LETTER}(?!{IN_WORD}))",  # Swedish bl.a.
 ]
-PARTS = rf"(?:{MARK}[\p{{M}}\p{{Join_Control}}]*)+"
+BETWEEN_WORDS = rf"(?:{MARK}[\p{{M}}\p{{Join_Control}}]*)+"
 PUNCTUATION = regex.compile(
-    f"(?={MARK})(?:(?P<spells>{'|'.join(SPELLS)})|(?P<inside>{'|'.join(STANDS_INSIDE)})|{PARTS})", regex.V1
+    f"(?={MARK})(?:(?P<kept>{'|'.join(KEPT_IN_WORD)})|(?P<dropped>{'|'.join(DROPPED_IN_WORD)})|{BETWEEN_WORDS})",
+    regex.V1,
 )
 WORD_CHARACTER = regex.compile(IN_WORD)
 VISIBLE = regex.compile(r"\P{Default_Ignorable_Code_Point}")
@@ -227,18 +235,18 @@ class WordFinder:
         self.letters = [(regex.compile(pattern), letter) for pattern, letter in spelling.apostrophes]
         self.small_i = "ı" if spelling.dotless_i else "i"
         # No rule looks past a space, and most words of a corpus are repeats.
-        self._clean_once_each = lru_cache(CACHED_WORDS)(self._clean)
+        self._clean_cached = lru_cache(CACHED_WORDS)(self._clean)
 
     def __call__(self, line: str) -> str:
         line = _without_markup(unicodedata.normalize("NFC", line))
         while True:
-            sentence = " ".join(filter(None, map(self._clean_once_each, line.split())))
+            sentence = " ".join(filter(None, map(self._clean_cached, line.split())))
             # Cleaning can uncover markup, as when NFKC turns full-width brackets into those of a tag.
             if (line := _without_markup(sentence)) == sentence:
                 return sentence
 
     def _clean(self, text: str) -> str:
-        """The words of a stretch between spaces. One step can make work for an earlier one, so they are repeated."""
+        """Clean the text between two spaces. The steps repeat until nothing changes, as one can enable another."""
         if text.isascii() and text.isalnum() and text.islower():  # by far the commonest case
             return text
         while (cleaned := self._steps(text)) != text:
@@ -265,21 +273,21 @@ class WordFinder:
 
 
 def _stripped(marks: regex.Match[str]) -> str:
-    return marks["spells"] or ("" if marks["inside"] else " ")
+    return marks["kept"] or ("" if marks["dropped"] else " ")
 
 
 def _spaced(marks: regex.Match[str]) -> str:
-    """Keep the marks, and add a space if they part two words. An opening bracket goes with the second word."""
+    """Keep the marks, and add a space if they separate two words. An opening bracket goes with the second word."""
     text, start, end = marks.string, marks.start(), marks.end()
     between_words = start > 0 and WORD_CHARACTER.match(text[start - 1]) and WORD_CHARACTER.match(text[end : end + 1])
-    # The colon and ampersand of an abbreviation are known by its capitals, which lowercasing takes away.
+    # The colon and ampersand of an abbreviation are known by its capitals, which lowercasing removes.
     if marks.lastgroup or marks[0] in (":", "&") or not between_words:
         return marks[0]
     return f" {marks[0]}" if unicodedata.category(text[start]) in ("Ps", "Pi") else f"{marks[0]} "
 
 
 def _without_markup(line: str) -> str:
-    """Text that was scraped may have been escaped several times over, and its tags with it."""
+    """Unescape entities, and remove tags and colour codes. Scraped text may have been escaped several times."""
     while "&" in line and (unescaped := ENTITY.sub(_unescaped, line)) != line:
         line = unescaped
     if "\x1b" in line:
