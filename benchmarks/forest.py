@@ -27,7 +27,7 @@ from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.experiments.controls import shuffled_scores
 from glotlab.transfer.features import feature_table, select_languages
 from glotlab.transfer.measures import accuracy
-from glotlab.transfer.study import TransferStudy
+from glotlab.transfer.transfer_study import TransferStudy
 
 
 def paper_study(data: str | None) -> TransferStudy:

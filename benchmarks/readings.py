@@ -39,10 +39,10 @@ from glotlab.transfer.config import PAPERS_FOREST
 from glotlab.transfer.estimators import standardised_ridge
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.experiments.controls import with_noise
-from glotlab.transfer.experiments.selection import places
+from glotlab.transfer.experiments.selection import feature_ranks
 from glotlab.transfer.features import ends, feature_of_column
 from glotlab.transfer.protocols import LeaveGroupsOut
-from glotlab.transfer.study import TransferStudy
+from glotlab.transfer.transfer_study import TransferStudy
 
 PARTS = {"syntactic": "S_", "phonological": "P_", "inventory": "INV_"}
 
@@ -74,7 +74,7 @@ def top_100_by_one_shuffle(study: TransferStudy, draw: int) -> Evaluation:
         np.add.at(parts, feature_of, (design[test] * ridge.coef_).T)
         errors = scores[test] - ridge.predict(design[test])
         importance += ((errors + parts - random.permuted(parts, axis=1)) ** 2).mean(axis=1)
-    return replace(tuned, design=np.asarray(tuned.design)[:, (places(importance) < 100)[feature_of]])
+    return replace(tuned, design=np.asarray(tuned.design)[:, (feature_ranks(importance) < 100)[feature_of]])
 
 
 def readings(study: TransferStudy) -> Iterator[tuple[str, list[Evaluation]]]:

@@ -25,7 +25,7 @@ from glotlab.scores.matrix import atlas_table, study_languages, study_scores
 from glotlab.text.cleaning import Cleaner
 from glotlab.text.tokens import Sentences, train_tokenizers
 from glotlab.transfer.features import feature_table, select_languages
-from glotlab.transfer.study import TransferStudy
+from glotlab.transfer.transfer_study import TransferStudy
 
 ROOT = Path(__file__).resolve().parents[1]
 EUROPARL = ROOT / "src/glotlab/resources/europarl-sample"

@@ -1,4 +1,4 @@
-"""What a part of the study found, and what it could not answer."""
+"""The results of a part of a study: its metrics, its tables, and what it had to skip."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ import pandas as pd
 
 
 class NotEnoughData(Exception):
-    """This run cannot answer a question. The message says why, and the rest of the analysis goes on."""
+    """The run has too little data for one analysis. The message says why, and the other analyses go on."""
 
 
 class Skip(NamedTuple):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glotlab.languages import catalogue
-from glotlab.languages.catalogue import Fields, load_catalogue
+from glotlab.languages.catalogue import LanguageRecord, load_catalogue
 from glotlab.languages.conventions import STANDARD_VARIETY
 from glotlab.languages.names import UnknownLanguage, has_script, lookup, resolve
 from glotlab.scores.matrix import atlas_languages
@@ -164,7 +164,11 @@ def test_an_alternate_name_says_so():
 
 
 def test_a_code_for_no_script_is_no_script():
-    assert not {Fields(*fields).script for fields in load_catalogue()["languages"].values()} & {"Zxxx", "Zyyy", "Zzzz"}
+    assert not {LanguageRecord(*fields).script for fields in load_catalogue()["languages"].values()} & {
+        "Zxxx",
+        "Zyyy",
+        "Zzzz",
+    }
     assert resolve("bfi_Zxxx").language.script == ""
 
 

@@ -53,17 +53,17 @@ def test_bad_folders_name_the_cause(tmp_path, changes, message):
 
 
 def test_wals_keeps_its_own_families_and_genera(tmp_path):
-    places = read_cldf(cldf(tmp_path), "wals").places
-    assert places[["family", "genus"]].to_numpy().tolist() == [["Uralic", "Finnic"], ["Basque", "Basque"]]
+    languages = read_cldf(cldf(tmp_path), "wals").languages
+    assert languages[["family", "genus"]].to_numpy().tolist() == [["Uralic", "Finnic"], ["Basque", "Basque"]]
 
 
 def test_glottologs_groups_for_deep_shallow_and_no_lineages():
-    places = with_glottolog_groups(pd.DataFrame({"lineage": ["a|b|c|d|e", "a|f", ""]}, ["deep", "shallow", "alone"]))
-    assert places[["family", "genus"]].to_numpy().tolist() == [["a", "d"], ["a", "f"], ["alone", "alone"]]
+    languages = with_glottolog_groups(pd.DataFrame({"lineage": ["a|b|c|d|e", "a|f", ""]}, ["deep", "shallow", "alone"]))
+    assert languages[["family", "genus"]].to_numpy().tolist() == [["a", "d"], ["a", "f"], ["alone", "alone"]]
 
 
 def test_glottologs_genera_group_the_studys_languages_as_wals_does(packaged, reference_data):
-    wals = read_cldf(reference_data / "wals", "wals").places
+    wals = read_cldf(reference_data / "wals", "wals").languages
     included = select_languages(
         atlas_languages(), atlas_table().pairs, {"grambank": packaged}, FeaturesConfig(0.7)
     ).query("included")["glottocode"]
@@ -71,7 +71,7 @@ def test_glottologs_genera_group_the_studys_languages_as_wals_does(packaged, ref
     assert len(shared) == 22
     for grambank in packaged, read_cldf(reference_data / "grambank", "grambank"):
         for level in "family", "genus":
-            assert adjusted_rand_score(wals.loc[shared, level], grambank.places.loc[shared, level]) == 1
+            assert adjusted_rand_score(wals.loc[shared, level], grambank.languages.loc[shared, level]) == 1
 
 
 def test_the_package_decodes_to_grambanks_codes(packaged):

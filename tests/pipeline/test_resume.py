@@ -17,7 +17,7 @@ from glotlab.pipeline.store import WorkStore
 from glotlab.transfer import forest_kernels
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.protocols import LeaveKLanguagesOut
-from glotlab.transfer.study import with_settings
+from glotlab.transfer.transfer_study import with_settings
 from support import INLINE, packaged_study
 
 OWN_CODE = {

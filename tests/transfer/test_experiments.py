@@ -128,7 +128,7 @@ def test_results_do_not_depend_on_the_workers():
 NEW_EXPERIMENT = """
 from glotlab.findings import Findings
 from glotlab.transfer.evaluation import predict_held_out
-from glotlab.transfer.study import TransferExperiment
+from glotlab.transfer.transfer_study import TransferExperiment
 
 
 def run(study, config, executor):

@@ -20,7 +20,7 @@ from glotlab.transfer.experiments.controls import controls
 from glotlab.transfer.experiments.holdout import groupings
 from glotlab.transfer.experiments.lolo import metadata_models, tiers
 from glotlab.transfer.experiments.nested import choose_in_folds, searches_for
-from glotlab.transfer.experiments.selection import importances, places
+from glotlab.transfer.experiments.selection import feature_ranks, importances
 from glotlab.transfer.features import feature_of_column
 from glotlab.transfer.measures import accuracy, views
 from glotlab.transfer.protocols import (
@@ -32,7 +32,7 @@ from glotlab.transfer.protocols import (
     LeaveOneTargetOut,
     number_languages,
 )
-from glotlab.transfer.study import Search, with_settings
+from glotlab.transfer.transfer_study import GridSearch, with_settings
 from support import INLINE, packaged_study
 
 GRID = ForestGrid((0.5, "log2"), (None, 2), (1,), (1.0,))
@@ -49,7 +49,7 @@ def nested(study):
 
 def top_features(study, ranking):
     forest, feature_of = study.forest(study.features), feature_of_column(study.features)
-    return replace(forest, columns=(places(importances(forest, feature_of)[ranking]) < 10)[:, feature_of])
+    return replace(forest, columns=(feature_ranks(importances(forest, feature_of)[ranking]) < 10)[:, feature_of])
 
 
 def protocols(study):
@@ -161,7 +161,7 @@ def test_shared_inner_folds_choose_as_a_search_without_the_language_does():
     predictions, choices = nested(study)
     assert len(choices.drop_duplicates(["max_features", "max_depth"])) > 1
     for fold, language in enumerate(study.languages.index):
-        search = Search(study.forest(study.features), GRID, INLINE)
+        search = GridSearch(study.forest(study.features), GRID, INLINE)
         kept = ~(search.evaluation.groups == language).any(axis=1)
         inside = replace(search.evaluation, pairs=study.pairs[kept], design=search.evaluation.design[kept])
         tables = [predicted(with_settings(inside, **settings)) for settings in search.settings]
@@ -176,7 +176,7 @@ def test_a_search_on_scikit_learns_engine_is_its_own_cross_validation():
     study = packaged_study(4)
     study = replace(study, config=replace(study.config, engine="sklearn"))
     forest = replace(study.forest(study.features), protocol=LeaveGroupsOut((tuple(study.languages.index[:1]),)))
-    search, (train, test) = Search(forest, GRID, INLINE), next(forest.folds())
+    search, (train, test) = GridSearch(forest, GRID, INLINE), next(forest.folds())
     for settings, ours in zip(search.settings, search.predictions().T, strict=True):
         model, folds = with_settings(forest, **settings).model, [(train, test), (test, train)]
         assert ours.tolist() == cross_val_predict(model, forest.design, study.pairs["score"], cv=folds)[test].tolist()

@@ -18,7 +18,7 @@ from glotlab.scores.matrix import atlas_table
 from glotlab.transfer.estimators import NoFeatures
 from glotlab.transfer.evaluation import predict_held_out
 from glotlab.transfer.experiments.bias import bias, mantel_tests
-from glotlab.transfer.experiments.lolo import metadata_models, single_sources, tiers
+from glotlab.transfer.experiments.lolo import metadata_models, single_databases, tiers
 from glotlab.transfer.experiments.selection import permutation_importance
 from glotlab.transfer.features import feature_of_column, pair_measures, typology_design
 from glotlab.transfer.measures import (
@@ -220,7 +220,7 @@ def test_the_ridges_and_the_bias_layer_give_the_papers_figures(paper):
 
 def papers_forests(study, engine):
     study = replace(study, config=replace(study.config, engine=engine))
-    return {"tuned_forest": study.forest(study.features), **single_sources(study, SAMPLE.lolo)}
+    return {"tuned_forest": study.forest(study.features), **single_databases(study, SAMPLE.lolo)}
 
 
 @pytest.mark.slow

@@ -1,1 +1,1 @@
-"""What is known of any language beforehand: its names, codes, lineage, place and typology."""
+"""Facts about languages: their names, codes, lineage, location and typology."""

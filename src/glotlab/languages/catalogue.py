@@ -1,4 +1,7 @@
-"""Every language with its codes and names, gathered from the files of `qwanqwa`, `urielplus` and ATLAS."""
+"""The catalogue of every language with its codes and names, built from `qwanqwa`, `urielplus` and ATLAS.
+
+It takes seconds to build and 0.1 s to load, so it is kept in the user's cache folder.
+"""
 
 import csv
 import gzip
@@ -32,11 +35,12 @@ from glotlab.languages.conventions import (
 )
 
 ATLAS_LANGUAGES = Path(__file__).parents[1] / "resources" / "atlas" / "languages.csv"
+URIELPLUS_TABLES = "urielplus/database/urielplus_csvs"
 READ_AS = STANDARD_VARIETY | SAME_WRITTEN_LANGUAGE  # ISO 639-3 codes that are read as another language's
 Languoid = dict[str, Any]  # qwanqwa's record of a family, a language or a dialect
 
 
-class Fields(NamedTuple):
+class LanguageRecord(NamedTuple):
     """A language as the catalogue stores it. `names.Language` explains the fields."""
 
     name: str
@@ -52,17 +56,28 @@ class Fields(NamedTuple):
 
 
 class Catalogue(TypedDict):
-    """Plain JSON. An entry is a language's code, which a tab and a note may follow. Names are keyed by `fold`."""
+    """The catalogue, as plain JSON. Names are keyed by `fold`.
 
-    languages: dict[str, list[Any]]  # The `Fields` of each language, by its code.
-    merged: dict[str, list[Any]]  # The `Fields` of each Glottocode that is usually read as another language.
+    An *entry* is a language's code. If the user should be told why it was chosen, a tab and a note follow.
+    """
+
+    languages: dict[str, list[Any]]  # The `LanguageRecord` of each language, by its code.
+    merged: dict[str, list[Any]]  # The same for each Glottocode that is usually read as another language.
     lineages: list[str]  # Each is the names of some ancestors, joined by ", ".
     codes: dict[str, str]  # The entry of each code that is in force.
     retired: dict[str, list[str]]  # The entries of the successors of each code that is no longer in force.
-    names: dict[str, list[str]]  # The entries of the languages with the best claim to each name.
+    names: dict[str, list[str]]  # The entries of the languages that each name most likely means.
     aliases: list[str]  # The names that are only alternate ones, sorted.
     families: list[str]  # The folded names and codes of families.
     scripts: list[str]
+
+
+def package_file(package: str, path: str) -> Path:
+    """The path of another package's data file, found without importing the package.
+
+    Those imports are slow, and lang2vec's fails under current setuptools.
+    """
+    return Path(str(distribution(package).locate_file(path)))
 
 
 def fold(name: str) -> str:
@@ -73,8 +88,34 @@ def fold(name: str) -> str:
     return " ".join(re.sub(r"[-‐–_.,()\s]", " ", name.casefold().replace("'", "")).split())
 
 
+@cache
+def load_catalogue() -> Catalogue:
+    """The catalogue from the cache folder. If it is absent or damaged, it is built and saved."""
+    path = cache_file()
+    with suppress(OSError, EOFError, ValueError, zlib.error):  # The file is absent, or fails gzip's checksum.
+        found: Catalogue = json.loads(gzip.decompress(path.read_bytes()))
+        if isinstance(found, dict) and found.keys() == Catalogue.__annotations__.keys():
+            return found
+    built = build_catalogue()
+    with suppress(OSError):  # Where the folder cannot be written, each run builds the catalogue again.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent) as scratch:
+            partial = Path(scratch, path.name)
+            partial.write_bytes(gzip.compress(json.dumps(built).encode(), compresslevel=1))
+            partial.replace(path)
+    return built
+
+
+def cache_file() -> Path:
+    """The cached catalogue's path. Its name has a hash of all that it is built from, so a stale file is not used."""
+    digest = hashlib.sha256(f"{version('qwanqwa')} {version('urielplus')}".encode())
+    for source in __file__, conventions.__file__, ATLAS_LANGUAGES:
+        digest.update(Path(source).read_bytes())
+    return user_cache_path("glotlab") / f"languages-{digest.hexdigest()[:16]}.json.gz"
+
+
 def build_catalogue() -> Catalogue:
-    """This takes seconds. The files are read directly, since importing `qq` and loading its graph takes longer."""
+    """Build the catalogue from the packages' files, which is faster than loading qwanqwa's graph."""
     entities = json.loads(gzip.decompress(package_file("qwanqwa", "qq/data/db.json.gz").read_bytes()))["entities"]
     # Scope S is for codes such as `und`, which stand for no language.
     languoids = [one for one in entities.values() if one["__class__"] == "Languoid" and one["scope"] != "S"]
@@ -84,13 +125,13 @@ def build_catalogue() -> Catalogue:
     atlas = _rows(ATLAS_LANGUAGES, "iso639_3")
     editions = _editions(languoids)
     macrolanguages = {variety: by_iso[macro] for macro, variety in STANDARD_VARIETY.items()}
-    spoken = [one for one in languoids if one["iso_639_3"] or one["level"] in ("language", "dialect")]
+    varieties = [one for one in languoids if one["iso_639_3"] or one["level"] in ("language", "dialect")]
     lineages: dict[str, int] = {}
 
     def usual_name(one: Languoid) -> str:
         return english.get(one["id"], [one["name"]])[0]
 
-    def describe(one: Languoid, macro: Languoid) -> Fields:
+    def describe(one: Languoid, macro: Languoid) -> LanguageRecord:
         """`macro` is the macrolanguage whose standard variety the language is, or else the language itself."""
         iso, glottocode = one["iso_639_3"] or "", one["glottocode"] or ""
         name = SHOWN_NAMES.get(iso) or usual_name(macro if macro["iso_639_1"] else one)
@@ -101,11 +142,11 @@ def build_catalogue() -> Catalogue:
         # Kanuri has two editions, and that of the macrolanguage is closed and empty.
         own = [editions[key] for key in (macro["iso_639_3"], iso) if key in editions]
         edition, articles = max(own, key=lambda found: found[1] or 0, default=("", None))
-        return Fields(name, iso, glottocode, script, index, *_location(one, ancestors), edition, articles)
+        return LanguageRecord(name, iso, glottocode, script, index, *_location(one, ancestors), edition, articles)
 
-    languages: dict[str, Fields] = {}
+    languages: dict[str, LanguageRecord] = {}
     entries: dict[str, str] = {}  # by qwanqwa's id
-    for one in spoken:
+    for one in varieties:
         if (iso := one["iso_639_3"]) in READ_AS:
             continue
         macro = macrolanguages.get(iso, one)
@@ -127,24 +168,24 @@ def build_catalogue() -> Catalogue:
             note = f"{name} ({iso}) is taken as {taken} ({code}), since corpora seldom tell them apart."
         entries[one["id"]] = f"{code}\t{note}"
         if one["glottocode"]:
-            # What the sources know of the usual reading is also the best guess for this one.
+            # Apart from its name and Glottocode, it copies the record of the language that it is read as.
             merged[one["glottocode"]] = languages[code]._replace(name=usual_name(one), glottocode=one["glottocode"])
 
     codes = {
         code: entries[one["id"]]
-        for one in spoken
+        for one in varieties
         for code in (one["iso_639_1"], one["iso_639_2b"], one["iso_639_3"], one["glottocode"], _wikipedia_tag(one))
         if code
     }
     # Glottolog has no language Croatian, only a dialect, so ATLAS gives it the Glottocode of Serbo-Croatian.
     codes |= {row["glottocode"]: row["code"] for row in atlas.values()}
     retired: dict[str, list[str]] = defaultdict(list)
-    for one in spoken:
+    for one in varieties:
         for code in {old["code"] for old in one["deprecated_codes"] or () if old["code"] not in codes}:
             retired[code].append(entries[one["id"]])
-    names, main = _names(spoken, entries, english)
-    settled = {fold(name): [codes[iso]] for iso, name in SHOWN_NAMES.items() if iso not in macrolanguages}
-    settled |= {fold(name): [codes[iso] for iso in meant.split()] for name, meant in COMMON_NAMES.items()}
+    names, main = _index_names(varieties, entries, english)
+    overrides = {fold(name): [codes[iso]] for iso, name in SHOWN_NAMES.items() if iso not in macrolanguages}
+    overrides |= {fold(name): [codes[iso] for iso in meant.split()] for name, meant in COMMON_NAMES.items()}
     families = {
         fold(label)
         for one in languoids
@@ -158,8 +199,8 @@ def build_catalogue() -> Catalogue:
         lineages=list(lineages),
         codes=codes,
         retired=dict(sorted(retired.items())),
-        names=names | settled,
-        aliases=sorted(names.keys() - main - settled.keys()),
+        names=names | overrides,
+        aliases=sorted(names.keys() - main - overrides.keys()),
         families=sorted(families),
         scripts=sorted(one["iso_15924"] for one in entities.values() if one["__class__"] == "Script"),
     )
@@ -169,28 +210,29 @@ def _editions(languoids: Iterable[Languoid]) -> dict[str, tuple[str, int | None]
     """The code and the number of articles of each Wikipedia, by the ISO 639-3 code of the language that it is in."""
     editions: dict[str, tuple[str, int | None]] = {}
     for one in languoids:
-        if edition := one["wikipedia"]:  # qwanqwa takes an edition's code for an ISO 639 code, which not all are.
+        if edition := one["wikipedia"]:  # qwanqwa assumes that an edition's code is ISO 639's, but a few are not.
             iso = EDITION_LANGUAGES.get(edition["code"]) or one["iso_639_3"]
             editions[iso] = edition["code"], edition["article_count"]
     return editions
 
 
-def _names(
-    spoken: list[Languoid], entries: dict[str, str], english: dict[str, list[str]]
+def _index_names(
+    varieties: list[Languoid], entries: dict[str, str], english: dict[str, list[str]]
 ) -> tuple[dict[str, list[str]], set[str]]:
-    """The entries that each name stands for, and the names that are usual enough to be read without a note.
+    """The entries that each name stands for, and the names that are usual enough to be resolved without a note.
 
-    A name such as German is also that of some dialect, or an alternate name of another language. The claims are
-    ranked, 0 first: a language with an ISO 639-1 code comes before others, and a usual name before an alternate one.
+    A name such as German is also that of some dialect, or an alternate name of another language. So each match has a
+    rank, and the lowest wins: a language with an ISO 639-1 code comes before others, and a usual name before an
+    alternate one.
     """
-    plain: set[tuple[str, str]] = set()
-    claims: dict[str, dict[str, int]] = defaultdict(dict)
-    for one in spoken:
+    usual_names: set[tuple[str, str]] = set()
+    matches: dict[str, dict[str, int]] = defaultdict(dict)
+    for one in varieties:
         usual, *others = english.get(one["id"], [one["name"]])
         own = [usual, one["name"]]
         bare = [re.sub(r" \(.*\)", "", name) for name in own]
         expected = [*own, *bare, one["endonym"]] if one["iso_639_1"] else [usual, bare[0]]
-        plain |= {(fold(name), entries[one["id"]]) for name in expected if name}
+        usual_names |= {(fold(name), entries[one["id"]]) for name in expected if name}
         if one["iso_639_1"]:
             ranks = [(0, own), (1, bare), (2, [*others, one["endonym"]])]
         elif one["iso_639_3"] or one["level"] == "language":
@@ -199,20 +241,20 @@ def _names(
             ranks = [(4, own)]
         for rank, names in ranks:
             for name in filter(None, names):
-                claims[fold(name)].setdefault(entries[one["id"]], rank)
+                matches[fold(name)].setdefault(entries[one["id"]], rank)
     best = {}
-    for name, claim in claims.items():
+    for name, priorities in matches.items():
         by_code: dict[str, str] = {}
-        for entry in sorted(entry for entry, rank in claim.items() if rank == min(claim.values())):
+        for entry in sorted(entry for entry, rank in priorities.items() if rank == min(priorities.values())):
             by_code.setdefault(entry.partition("\t")[0], entry)  # An entry without a note sorts first, and is kept.
         best[name] = list(by_code.values())
-    return best, {name for name, entry in plain if entry in best.get(name, ())}
+    return best, {name for name, entry in usual_names if entry in best.get(name, ())}
 
 
 def _location(languoid: Languoid, ancestors: list[Languoid]) -> tuple[float | None, float | None, str]:
     """The latitude, the longitude, and the name of the ancestor that they are inherited from, if any.
 
-    qwanqwa copies a language's location to its dialects, so an ancestor at the very same place is its owner.
+    qwanqwa copies a language's location to its dialects, so a location that equals an ancestor's counts as inherited.
     """
     located = next((near for near in (languoid, *ancestors) if near["latitude"] is not None), None)
     if located is None:
@@ -239,7 +281,7 @@ def _script(languoid: Languoid, entities: dict[str, Languoid]) -> str:
     """The usual script, which is Latin if that is one of several. A dialect with none has its language's."""
     for one in languoid, *(up for up in _ancestors(languoid, entities) if up["level"] != "family"):
         uses = one["relations"].get("uses_script", ())
-        if len(uses) > 1:  # among them are historical ones, and romanizations
+        if len(uses) > 1:  # Drop historical scripts and romanizations.
             uses = [use for use in uses if use["metadata"].get("is_canonical")]
         if scripts := [code for use in uses if (code := entities[use["target_id"]]["iso_15924"]) not in NO_SCRIPTS]:
             script: str = "Latn" if "Latn" in scripts else scripts[0]
@@ -248,7 +290,7 @@ def _script(languoid: Languoid, entities: dict[str, Languoid]) -> str:
 
 
 def _ancestors(languoid: Languoid, entities: dict[str, Languoid]) -> Iterator[Languoid]:
-    """From the parent up to the root."""
+    """The languoid's ancestors, from its parent up to the root."""
     while parents := languoid["relations"].get("parent"):
         yield (languoid := entities[parents[0]["target_id"]])
 
@@ -262,35 +304,3 @@ def _wikipedia_tag(languoid: Languoid) -> str:
 def _rows(path: Path, key: str) -> dict[str, dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return {row[key]: row for row in csv.DictReader(file)}
-
-
-def cache_file() -> Path:
-    """The name holds a hash of all that the catalogue is built from, so that a stale file is never found."""
-    digest = hashlib.sha256(f"{version('qwanqwa')} {version('urielplus')}".encode())
-    for source in __file__, conventions.__file__, ATLAS_LANGUAGES:
-        digest.update(Path(source).read_bytes())
-    return user_cache_path("glotlab") / f"languages-{digest.hexdigest()[:16]}.json.gz"
-
-
-@cache
-def load_catalogue() -> Catalogue:
-    path = cache_file()
-    with suppress(OSError, EOFError, ValueError, zlib.error):  # The file is absent, or fails gzip's checksum.
-        found: Catalogue = json.loads(gzip.decompress(path.read_bytes()))
-        if isinstance(found, dict) and found.keys() == Catalogue.__annotations__.keys():
-            return found
-    built = build_catalogue()
-    with suppress(OSError):  # Where the folder cannot be written, each run builds the catalogue again.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent) as scratch:
-            partial = Path(scratch, path.name)
-            partial.write_bytes(gzip.compress(json.dumps(built).encode(), compresslevel=1))
-            partial.replace(path)
-    return built
-
-
-URIELPLUS_TABLES = "urielplus/database/urielplus_csvs"
-
-
-def package_file(package: str, path: str) -> Path:
-    return Path(str(distribution(package).locate_file(path)))

@@ -16,16 +16,16 @@ from glotlab.languages.catalogue import package_file
 
 EARTH_RADIUS_KM = 6371.0
 ATTESTED, IMPUTED, FAMILIES = "feature_averages", "feature_predictions", "family_features"  # lang2vec's tables
-URIEL_PARTS = {"syntax": "S_", "phonology": "P_", "inventory": "INV_"}  # how the names of their features begin
+URIEL_PARTS = {"syntax": "S_", "phonology": "P_", "inventory": "INV_"}  # the prefixes of their features' names
 
 
 def language_frame(languages: Iterable[object]) -> pd.DataFrame:
-    """The table that the functions here take, from `Language` objects."""
+    """The `languages` table that this module takes, from `Language` objects."""
     return pd.DataFrame([vars(language) for language in languages])
 
 
 def great_circle_km(languages: pd.DataFrame) -> Floats:
-    """This reads only the coordinates, which may be numbers or text."""
+    """Great-circle distances. Only the coordinates are read, and they may be numbers or text."""
     lat, lon = (
         np.radians(pd.to_numeric(languages[column], errors="coerce").to_numpy(float, na_value=np.nan))
         for column in ("latitude", "longitude")
@@ -38,7 +38,7 @@ def great_circle_km(languages: pd.DataFrame) -> Floats:
 
 
 def uriel_distances(languages: pd.DataFrame) -> dict[str, Floats]:
-    """URIEL's six distances, from 0 to 1: five cosine distances, and the share of the way to the antipode.
+    """URIEL's six distances, from 0 to 1: five cosine distances, and the great-circle distance over its maximum.
 
     The vectors are the imputed ones, since the raw ones have no phonology for half of ATLAS's languages.
     """
@@ -54,8 +54,16 @@ def uriel_distances(languages: pd.DataFrame) -> dict[str, Floats]:
 
 
 def lang2vec_similarities(languages: pd.DataFrame) -> dict[str, Floats]:
-    """One cosine, of imputed syntax, phonology and inventory end to end. `uriel_distances` has the three apart."""
+    """The cosine of the concatenated vectors of imputed syntax, phonology and inventory."""
     return {"cosine": uriel_cosines(list(languages["iso639_3"]), IMPUTED)}
+
+
+@cache
+def lang2vec_table(table: str) -> tuple[pd.Index, NDArray[np.str_], NDArray[np.int8]]:
+    """ISO 639-3 codes, feature names and [codes, features]: 1 for present, 0 for absent and -1 for unknown."""
+    with np.load(package_file("lang2vec", f"lang2vec/data/{table}.npz"), allow_pickle=False) as arrays:
+        values = arrays["data"][:, :, 0]
+        return pd.Index(arrays["langs"], dtype=object), arrays["feats"], (values > 0).astype(np.int8) - (values < 0)
 
 
 def uriel_vectors(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
@@ -69,7 +77,7 @@ def uriel_vectors(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
 
 
 def uriel_cosines(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
-    """The cosines of `uriel_vectors`. An isolate's vector of families is all zeros, and it is like itself alone."""
+    """The cosines of `uriel_vectors`. An isolate's family vector is all zeros: it gets 1 with itself, and else 0."""
     vectors, names = uriel_vectors(codes, table, prefix), np.array(codes, object)
     found = np.where(names[:, None] == names, 1.0, np.nan_to_num(cosines(vectors)))
     known = ~np.isnan(vectors[:, 0])
@@ -77,15 +85,7 @@ def uriel_cosines(codes: Sequence[str], table: str, prefix: str = "") -> Floats:
 
 
 def cosines(vectors: Floats) -> Floats:
-    """[rows, rows]. A row of zeros has no direction, and so its cosines are NaN."""
+    """[rows, rows]: the cosine of each two rows. A row of zeros has no direction, so its cosines are NaN."""
     squares = (vectors**2).sum(axis=1)
     squares[squares == 0] = np.nan
     return np.asarray(vectors @ vectors.T / np.sqrt(np.outer(squares, squares)))
-
-
-@cache
-def lang2vec_table(table: str) -> tuple[pd.Index, NDArray[np.str_], NDArray[np.int8]]:
-    """ISO 639-3 codes, feature names and [codes, features]: 1 for present, 0 for absent and -1 for unknown."""
-    with np.load(package_file("lang2vec", f"lang2vec/data/{table}.npz"), allow_pickle=False) as arrays:
-        values = arrays["data"][:, :, 0]
-        return pd.Index(arrays["langs"], dtype=object), arrays["feats"], (values > 0).astype(np.int8) - (values < 0)

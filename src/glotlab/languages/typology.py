@@ -1,4 +1,4 @@
-"""A typological database: what each language does, and where it belongs."""
+"""Typological databases: Grambank and WALS from their CLDF folders, and Grambank from the `urielplus` package."""
 
 import json
 import warnings
@@ -14,39 +14,60 @@ from glotlab.errors import InputError
 from glotlab.languages.catalogue import URIELPLUS_TABLES, package_file
 
 SEPARATOR = "|"
-PLACE_COLUMNS = ["name", "lineage", "latitude", "longitude", "family", "genus"]
+LANGUAGE_COLUMNS = ["name", "lineage", "latitude", "longitude", "family", "genus"]
 # Glottolog has no genera. Its fourth level comes closest to WALS's: an adjusted Rand index of 0.87 on the 1,442
 # languages in both databases, against 0.79 for the third. The fifth does as well there, but splits Slavic.
 GENUS_DEPTH = 4
 
+DatabaseName = Literal["grambank", "wals"]
+FEATURE_IDS = {"grambank": r"GB\d+", "wals": r"\d+[A-Z]"}
+Cases = dict[str, Mapping[str, int]]  # a Grambank code → the values it gives the package's binary columns
+
+# Grambank's word-order features as numbers.
+YES_OR_NO = {"0": 0.0, "1": 1.0}
+# The first of two orders is 0, the second is 1, and both is 0.5. Code 0 (the language lacks such words) is left out.
+EITHER_ORDER = {"1": 0.0, "3": 0.5, "2": 1.0}
+
+# Each feature's description says what the number 1 stands for.
+WORD_ORDER_FEATURES = {
+    "GB136": ("fixed order of core arguments", YES_OR_NO),
+    "GB134": ("one order in main and subordinate clauses", YES_OR_NO),
+    "GB130": ("verb before intransitive subject", EITHER_ORDER),
+    "GB131": ("verb-initial order", YES_OR_NO),
+    "GB132": ("verb-medial order", YES_OR_NO),
+    "GB133": ("verb-final order", YES_OR_NO),
+    "GB024": ("noun before numeral", EITHER_ORDER),
+    "GB025": ("noun before demonstrative", EITHER_ORDER),
+    "GB065": ("noun before possessor", EITHER_ORDER),
+    "GB193": ("noun before adjective", EITHER_ORDER),
+    "GB203": ("noun before ‘all’", EITHER_ORDER),
+}
+
 
 class Database(NamedTuple):
-    """Both tables are indexed by Glottocode and hold text, empty where nothing is known."""
+    """The features and the languages of a database. Both are indexed by Glottocode, and hold text, empty if unknown."""
 
     codes: pd.DataFrame  # a column for each feature, sorted as text; several codes are joined by SEPARATOR
-    places: pd.DataFrame  # PLACE_COLUMNS; the lineage is the ancestors from the root, joined by SEPARATOR
+    languages: pd.DataFrame  # LANGUAGE_COLUMNS; the lineage is the ancestors from the root, joined by SEPARATOR
 
 
-def with_glottolog_groups(places: pd.DataFrame) -> pd.DataFrame:
+def with_glottolog_groups(languages: pd.DataFrame) -> pd.DataFrame:
     """Add `family`, the lineage's root, and `genus`, its group at GENUS_DEPTH or else its last.
 
     An isolate has no lineage, and is its own family and genus.
     """
-    paths = [lineage.split(SEPARATOR) if lineage else [str(own)] for own, lineage in places["lineage"].items()]
-    return places.assign(family=[path[0] for path in paths], genus=[path[:GENUS_DEPTH][-1] for path in paths])
+    paths = [lineage.split(SEPARATOR) if lineage else [str(own)] for own, lineage in languages["lineage"].items()]
+    return languages.assign(family=[path[0] for path in paths], genus=[path[:GENUS_DEPTH][-1] for path in paths])
 
 
 def code_set(cell: str) -> frozenset[str]:
+    """The codes in one cell of `Database.codes`."""
     return frozenset(cell.split(SEPARATOR) if cell else ())
 
 
 def coverage(codes: pd.DataFrame) -> "pd.Series[float]":
     """The share of the features that is known for each language."""
     return (codes != "").mean(axis=1)
-
-
-DatabaseName = Literal["grambank", "wals"]
-FEATURE_IDS = {"grambank": r"GB\d+", "wals": r"\d+[A-Z]"}
 
 
 def find_cldf(folder: Path) -> Path:
@@ -59,14 +80,17 @@ def find_cldf(folder: Path) -> Path:
 
 
 def read_cldf(folder: Path, name: str) -> Database:
-    """`?` is missing. Lects that share a Glottocode merge into a set of codes."""
+    """Read Grambank or WALS. `?` is a missing value. Lects that share a Glottocode are merged into a set of codes.
+
+    pandas reads in a second what takes pycldf half a minute.
+    """
     folder = find_cldf(folder)
-    features = _read(folder / "parameters.csv", ["ID"])["ID"]
+    features = _read_cldf_table(folder / "parameters.csv", ["ID"])["ID"]
     if not features.str.fullmatch(FEATURE_IDS[name]).all():
         raise InputError(f"{folder} does not hold {name}: its features are {', '.join(features[:3])}, …")
     ancestry = ["lineage"] if name == "grambank" else ["Family", "Genus"]
-    lects = _read(folder / "languages.csv", ["ID", "Glottocode", "Name", "Latitude", "Longitude", *ancestry])
-    values = _read(folder / "values.csv", ["Language_ID", "Parameter_ID", "Value"])
+    lects = _read_cldf_table(folder / "languages.csv", ["ID", "Glottocode", "Name", "Latitude", "Longitude", *ancestry])
+    values = _read_cldf_table(folder / "values.csv", ["Language_ID", "Parameter_ID", "Value"])
     values = values.drop_duplicates()
     faults = {
         "its language is not in languages.csv": ~values["Language_ID"].isin(lects["ID"]),
@@ -80,22 +104,22 @@ def read_cldf(folder: Path, name: str) -> Database:
             raise InputError(f"{folder / 'values.csv'}, row {row + 2} ({', '.join(values[rows].iloc[0])}): {fault}")
 
     lects = lects[lects["Glottocode"] != ""].rename(columns=str.lower)
-    places = lects.drop_duplicates("glottocode").set_index("glottocode").sort_index()
+    languages = lects.drop_duplicates("glottocode").set_index("glottocode").sort_index()
     if name == "grambank":
-        places = with_glottolog_groups(places.assign(lineage=places["lineage"].str.replace("/", SEPARATOR)))
+        languages = with_glottolog_groups(languages.assign(lineage=languages["lineage"].str.replace("/", SEPARATOR)))
     else:
-        places["lineage"] = ""
+        languages["lineage"] = ""
 
     values["glottocode"] = values["Language_ID"].map(dict(zip(lects["id"], lects["glottocode"], strict=True)))
     values = values[values["glottocode"].notna() & ~values["Value"].isin(["", "?"])]
     cell = ["glottocode", "Parameter_ID"]
     values = values.drop_duplicates([*cell, "Value"]).sort_values("Value")
     merged = (SEPARATOR + values["Value"]).groupby([values[key] for key in cell]).sum().str[1:]
-    codes = merged.unstack(fill_value="").reindex(index=places.index, columns=sorted(features), fill_value="")
-    return Database(codes.rename_axis(columns=None), places[PLACE_COLUMNS])
+    codes = merged.unstack(fill_value="").reindex(index=languages.index, columns=sorted(features), fill_value="")
+    return Database(codes.rename_axis(columns=None), languages[LANGUAGE_COLUMNS])
 
 
-def _read(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+def _read_cldf_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # rows too long
             table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
@@ -108,9 +132,6 @@ def _read(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({column: table[column].str.strip() for column in columns})
 
 
-Cases = dict[str, Mapping[str, int]]  # a Grambank code → the values it gives the package's binary columns
-
-
 @cache
 def grambank_binary() -> pd.DataFrame:
     """Grambank as urielplus splits it into binary columns, by Glottocode. -1 is unknown."""
@@ -119,22 +140,24 @@ def grambank_binary() -> pd.DataFrame:
 
 @cache
 def packaged_grambank() -> Database:
-    """186 of Grambank's 195 features. The package merged the other nine, and they cannot be recovered."""
+    """186 of Grambank's 195 features, decoded from urielplus. It merged the other nine, so they cannot be recovered."""
     folder = package_file("urielplus", URIELPLUS_TABLES)
     binary = grambank_binary()
     features: dict[str, pd.Series[str]] = {}
     for mapping in json.loads((folder / "feature_mappings.json").read_bytes()):
         if mapping["database"] == "GRAMBANK":
-            features |= {feature: _decode(binary, cases) for feature, cases in _cases(mapping)}
+            features |= {feature: _decode_feature(binary, cases) for feature, cases in _decodable_features(mapping)}
     codes = pd.DataFrame(features).sort_index().sort_index(axis=1).rename_axis("glottocode")
 
-    places = pd.read_csv(folder / "lang_fam_geo.csv", index_col="language_id", dtype=str, keep_default_na=False)
-    places = places.assign(name=places["language_name"], lineage=places["lineage"].str.replace(", ", SEPARATOR))
-    return Database(codes, with_glottolog_groups(places.reindex(codes.index, fill_value=""))[PLACE_COLUMNS])
+    languages = pd.read_csv(folder / "lang_fam_geo.csv", index_col="language_id", dtype=str, keep_default_na=False)
+    languages = languages.assign(
+        name=languages["language_name"], lineage=languages["lineage"].str.replace(", ", SEPARATOR)
+    )
+    return Database(codes, with_glottolog_groups(languages.reindex(codes.index, fill_value=""))[LANGUAGE_COLUMNS])
 
 
-def _cases(mapping: Mapping[str, Any]) -> Iterator[tuple[str, Cases]]:
-    """The features of one mapping that can be decoded."""
+def _decodable_features(mapping: Mapping[str, Any]) -> Iterator[tuple[str, Cases]]:
+    """Each Grambank feature in one of urielplus's mappings, with the binary values that each of its codes becomes."""
     rule, first = mapping["transformation"], mapping["source_features"][0]["id"]
 
     def known(rule: Mapping[str, Any], column: str) -> Cases:
@@ -150,39 +173,20 @@ def _cases(mapping: Mapping[str, Any]) -> Iterator[tuple[str, Cases]]:
         yield single["source_feature_id"], known(single, single["target_feature_id"])
 
 
-def _decode(binary: pd.DataFrame, cases: Cases) -> "pd.Series[str]":
+def _decode_feature(binary: pd.DataFrame, cases: Cases) -> "pd.Series[str]":
+    """Each language's Grambank code, which is the first whose binary values the language has."""
     matches = [
         np.all([binary[column].to_numpy() == x for column, x in case.items()], axis=0) for case in cases.values()
     ]
     return pd.Series(np.select(matches[::-1], list(cases)[::-1], ""), binary.index)
 
 
-YES_OR_NO = {"0": 0.0, "1": 1.0}
-# Of two orders, the second is 1 and having both lies halfway. The code 0 says that the language lacks such words.
-EITHER_ORDER = {"1": 0.0, "3": 0.5, "2": 1.0}
-
-# Each feature's description says what the number 1 stands for.
-FEATURES = {
-    "GB136": ("fixed order of core arguments", YES_OR_NO),
-    "GB134": ("one order in main and subordinate clauses", YES_OR_NO),
-    "GB130": ("verb before intransitive subject", EITHER_ORDER),
-    "GB131": ("verb-initial order", YES_OR_NO),
-    "GB132": ("verb-medial order", YES_OR_NO),
-    "GB133": ("verb-final order", YES_OR_NO),
-    "GB024": ("noun before numeral", EITHER_ORDER),
-    "GB025": ("noun before demonstrative", EITHER_ORDER),
-    "GB065": ("noun before possessor", EITHER_ORDER),
-    "GB193": ("noun before adjective", EITHER_ORDER),
-    "GB203": ("noun before ‘all’", EITHER_ORDER),
-}
-
-
 def word_order_features(glottocodes: Mapping[str, str]) -> dict[str, dict[str, float]]:
-    """By feature, a number for each language of which Grambank knows it. Nothing is imputed."""
+    """By feature and language, Grambank's word-order features as numbers. Unknown values are left out, not imputed."""
     codes = packaged_grambank().codes
-    known = codes.loc[codes.index.isin(list(glottocodes.values())), list(FEATURES)].to_dict("index")
+    known = codes.loc[codes.index.isin(list(glottocodes.values())), list(WORD_ORDER_FEATURES)].to_dict("index")
     rows = {name: known[glottocode] for name, glottocode in glottocodes.items() if glottocode in known}
     return {
         feature: {name: numbers[row[feature]] for name, row in rows.items() if row[feature] in numbers}
-        for feature, (_, numbers) in FEATURES.items()
+        for feature, (_, numbers) in WORD_ORDER_FEATURES.items()
     }

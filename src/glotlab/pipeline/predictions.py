@@ -32,7 +32,7 @@ from glotlab.pipeline.params import section
 from glotlab.pipeline.results import TRANSFER, write_findings
 from glotlab.pipeline.store import WorkStore, project_root, work_key
 from glotlab.transfer.config import ExperimentsConfig, ForestConfig
-from glotlab.transfer.study import TransferExperiment, TransferStudy
+from glotlab.transfer.transfer_study import TransferExperiment, TransferStudy
 
 
 def read_study() -> TransferStudy:

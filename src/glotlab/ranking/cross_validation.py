@@ -28,7 +28,7 @@ from glotlab.transfer.evidence import Evidence, blank_notes
 from glotlab.transfer.forest_kernels import MOST_ROWS
 from glotlab.transfer.measures import QUALITIES, Bootstrap, percentile_interval, target_quality
 from glotlab.transfer.protocols import LeaveOneTargetOut, without_script
-from glotlab.transfer.study import forest_evaluation
+from glotlab.transfer.transfer_study import forest_evaluation
 
 DEFAULT_NAME = "kernel_ranker"
 MODELS = (DEFAULT_NAME, "paper_forest", "no_features", "langrank_uriel", "langrank_features", "fusion")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glotlab.arrays import Floats
-from glotlab.languages.catalogue import Fields, load_catalogue
+from glotlab.languages.catalogue import LanguageRecord, load_catalogue
 from glotlab.languages.names import Language, written_languages
 from glotlab.ranking.relative_model import RelativeScoreModel
 from glotlab.ranking.uncertainty import FEW_TARGETS, Calibration
@@ -177,7 +177,9 @@ def _shared_path(one: Language, other: Language) -> list[str]:
 def _group_sizes() -> Counter[str]:
     """How many languages with an ISO code each group has, by its path as the catalogue writes it."""
     catalogue, sizes = load_catalogue(), Counter[str]()
-    members = Counter(one.lineage for fields in catalogue["languages"].values() if (one := Fields(*fields)).iso639_3)
+    members = Counter(
+        one.lineage for fields in catalogue["languages"].values() if (one := LanguageRecord(*fields)).iso639_3
+    )
     for lineage, count in members.items():
         path = catalogue["lineages"][lineage].split(", ")
         sizes.update({", ".join(path[:depth]): count for depth in range(1, len(path) + 1)})

@@ -1,11 +1,14 @@
-"""Tables of transfer scores: ATLAS's, and the user's own as people save them.
+"""Tables of transfer scores: ATLAS's, and the user's own in whatever form they were saved.
 
-A text file may be UTF-8, UTF-16 with a byte order mark, or Windows-1252, and may have title rows. Of a workbook, the
-first visible sheet with languages is read, by its stored values, so a cell that is formatted as 45% is 0.45. In text,
-`45%` is 45. `1,234` and `1.234` follow the other cells. If none shows the decimal mark, `1,234` is a decimal in a file
-with semicolons, and `1.234` in any other.
+Start with `score_table.py`. It reads the `cells` of a file, finds the pairs in either of two `shapes` with the help of
+the user's `layout`, and resolves the `language_labels`. `matrix.py` has ATLAS's table, and the one that a study uses.
 
-Unknown languages, margins such as `avg`, a language paired with itself, and repeats with the same values are reported
-and left out. A value that is not a finite number, a pair with two different values, a row of the wrong length, decimal
-marks that disagree, and a second table below the first are errors that name the row.
+A text file may be UTF-8, UTF-16 with a byte order mark, or Windows-1252, and may have title rows. In a workbook, the
+first visible sheet with languages is read. Its stored values are used, so a cell that is formatted as 45% is 0.45,
+whereas the text `45%` is 45. The other cells decide whether `1,234` and `1.234` are decimals or thousands. If no cell
+shows the decimal mark, it is the comma in a file with semicolons, and the point in any other.
+
+These are reported and left out: unknown languages, summaries such as `avg`, a language paired with itself, and repeats
+with the same values. These are errors that name the row: a value that is not a finite number, a pair with two
+different values, a row of the wrong length, decimal marks that disagree, and a second table below the first.
 """

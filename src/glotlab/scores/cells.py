@@ -1,6 +1,9 @@
-"""The cells of a DataFrame, or of a CSV, TSV or xlsx file. A file's content decides its format, not its name."""
+"""The cells of a score table, and the numbers that they hold.
 
-import csv
+A table is a DataFrame, or a CSV, TSV or xlsx file, whose content decides its format, and not its name. Numbers are read
+as people and programs write them. `1,234` is accepted only where the table's style shows what it means.
+"""
+
 import io
 import math
 import re
@@ -18,20 +21,46 @@ import pandas as pd
 from glotlab.errors import InputError
 from glotlab.languages.names import lookup
 from glotlab.messages import Routine
+from glotlab.text.delimited import split_rows
 from glotlab.text.lines import open_text
 
 MAX_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 128 * 2**20
 MAX_CELLS = 5_000_000
-HEAD = 100  # rows that are looked at to tell the separator and the layout
-SEPARATORS = "\t;,|"
+HEAD_ROWS = 100  # The separator and the shape are decided from this many rows.
+SEPARATORS = "\t;,|"  # in order of preference
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
-FORMATS = "Save it as CSV, TSV or xlsx"
+FORMAT_ADVICE = "Save it as CSV, TSV or xlsx"
+
+# How NumPy, pandas, R, databases, people and spreadsheets in several languages mark a missing value, in lower case.
+MISSING = {"", "nan", "-nan", "+nan", "np.nan", "<na>", "pd.na", "none", "na", "na_real_", "null", "\\n", "missing"}
+MISSING |= {"n/a", "n.a.", "-", "--", "---", "–", "—", "−", ".", "?"}
+MISSING |= {"#n/a", "#na", "#nv", "#n/d", "#n/b", "#i/t", "#н/д"}
+
+# Minus signs and dashes become a hyphen, and the marks that can only group digits become a space.
+TO_ASCII: dict[int, str | int] = {
+    **str.maketrans(dict.fromkeys("−–‐‑‒－", "-") | dict.fromkeys("\u00a0\u202f\u2009'’", " "))
+}
+# Full-width digits are listed here because Unicode's NFKC would also turn the footnoted 0.5² into 0.52.
+TO_ASCII |= str.maketrans("０１２３４５６７８９．＋", "0123456789.+")
+OTHER_MARK = {".": ",", ",": "."}
+MARK_NAMES = {".": "point", ",": "comma"}
+NUMBER = {  # A number with this decimal mark, whose digits the other mark or a space may group in threes.
+    mark: re.compile(
+        rf"[-+]?((\d+|[1-9]\d{{0,2}}(?P<group>[ {other}])\d{{3}}((?P=group)\d{{3}})*)([{mark}]\d*)?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in OTHER_MARK.items()
+}
+NUMBER_START = re.compile(r"[-+]?[.,]?\d|=")
+DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{2,4}|\d\d?[-. ]+[^\W\d]{3}")
 
 Cell = str | float  # A text file has only text. Workbooks and DataFrames also have numbers.
+Readings = dict[str, float]  # A cell's value under each decimal mark that makes it a number.
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     number: int  # as an editor or a spreadsheet shows it
     cells: list[Cell]
 
@@ -48,53 +77,38 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    rows: list[Row]  # without the blank ones
+    """All the cells of a file, a worksheet or a DataFrame, before the table is found among them."""
+
+    rows: list[SheetRow]  # without the blank ones
     separator: str  # empty for a workbook or a DataFrame
     notes: list[str]
-    name: str = ""  # that of the file, and of the sheet in a workbook
+    name: str = ""  # the file's name, followed by the sheet's in a workbook
 
 
-def read_sheet(path: Path) -> Sheet:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"is over the limit of {MAX_BYTES >> 20} MiB. Keep only the rows and columns in use")
-    sheet = _workbook(content) if content.startswith(b"PK\x03\x04") else _delimited(_decode(content))
-    if not sheet.rows:
-        raise InputError("is empty")
-    return sheet._replace(name=f"{path.name} {sheet.name}".strip())
+class Column(NamedTuple):
+    """Cells that are on one scale, with the row and the header of each. All the scores of a matrix are one Column."""
+
+    cells: list[Cell]
+    rows: list[int]
+    headers: list[str]
+
+    def place(self, index: int) -> str:
+        return f"row {self.rows[index]}, column {self.headers[index]!r}"
+
+    def quote(self, cell: Cell) -> str:
+        """The cell's text and the first place that has it, for a message."""
+        return f"{cell!r} ({self.place(self.cells.index(cell))})"
+
+    def error(self, cell: Cell, fault: str) -> InputError:
+        """An error that names the first place that has this cell."""
+        return InputError(f"{self.place(self.cells.index(cell))}: {fault}")
+
+    def take(self, indices: Iterable[int]) -> "Column":
+        taken = list(indices)
+        return Column([self.cells[i] for i in taken], [self.rows[i] for i in taken], [self.headers[i] for i in taken])
 
 
-def frame_sheet(frame: pd.DataFrame) -> Sheet:
-    """The cells that the frame would have in a file. Its index comes first, unless that only numbers the rows."""
-    if frame.empty:
-        raise InputError("is empty")
-    _check_cells(frame.size)
-    if any(frame.columns.get_level_values(level).nunique() > 1 for level in range(frame.columns.nlevels - 1)):
-        raise InputError("has several levels of columns. Select the part with one kind of score")
-    headers = frame.columns.get_level_values(-1)
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    levels = [level for level in levels if not pd.api.types.is_numeric_dtype(level) or level.name is not None]
-    levels = [level for level in levels if level.name not in list(headers)]
-    corner = ["" if level.name is None else str(level.name) for level in levels]
-    if len(levels) == 1 and headers.name is not None:  # `pivot` names both axes, which says what the rows are.
-        corner = [f"{corner[0]}\\{headers.name}"]
-    columns = [*levels, *(column for _, column in frame.items())]
-    body = zip(*(map(_frame_value, column.tolist()) for column in columns), strict=True)
-    rows = [[*corner, *map(_frame_value, headers)], *map(list, body)]
-    name = " ".join(map(str, frame.columns[0][:-1])) if frame.columns.nlevels > 1 else ""
-    return Sheet(_collect(Row(number, cells) for number, cells in enumerate(rows, 1)), "", [], name)
-
-
-def _frame_value(value: Any) -> Cell:
-    if isinstance(value, str):
-        return _tidy(value)
-    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
-        return "" if math.isnan(value) else float(value)
-    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+# What a cell holds
 
 
 def cell_text(cell: Cell) -> str:
@@ -110,72 +124,134 @@ def _is_known(label: str) -> bool:
     return lookup(label) is not None
 
 
+def is_missing(cell: Cell) -> bool:
+    """Whether the cell marks a missing value."""
+    return isinstance(cell, str) and cell.lower() in MISSING
+
+
+def is_surely_language(cell: Cell) -> bool:
+    """Like `is_language`, but false for `nan` and `NA`, which may be Min Nan and Nauru or missing scores."""
+    return is_language(cell) and not is_missing(cell)
+
+
+def looks_numeric(cell: Cell) -> bool:
+    """Whether the cell starts like a number. `0.5 ± 0.1` does, so that it is later refused with its row number."""
+    if isinstance(cell, float) or cell[:1].isdecimal():
+        return True
+    return cell != "" and NUMBER_START.match(cell.translate(TO_ASCII)) is not None
+
+
+def has_number(row: SheetRow) -> bool:
+    return any(map(looks_numeric, row.cells))
+
+
+# Reading the cells of a file or a DataFrame
+
+
+def read_sheet(path: Path) -> Sheet:
+    """Read a text file or a workbook."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"is over the limit of {MAX_BYTES >> 20} MiB. Keep only the rows and columns in use")
+    sheet = _workbook_sheet(content) if content.startswith(b"PK\x03\x04") else _text_sheet(_decode(content))
+    if not sheet.rows:
+        raise InputError("is empty")
+    return sheet._replace(name=f"{path.name} {sheet.name}".strip())
+
+
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    """The cells that the frame would have in a file. Its index comes first, unless it only numbers the rows."""
+    if frame.empty:
+        raise InputError("is empty")
+    _check_cell_count(frame.size)
+    if any(frame.columns.get_level_values(level).nunique() > 1 for level in range(frame.columns.nlevels - 1)):
+        raise InputError("has several levels of columns. Select the part with one kind of score")
+    headers = frame.columns.get_level_values(-1)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    levels = [level for level in levels if not pd.api.types.is_numeric_dtype(level) or level.name is not None]
+    levels = [level for level in levels if level.name not in list(headers)]
+    corner = ["" if level.name is None else str(level.name) for level in levels]
+    if len(levels) == 1 and headers.name is not None:  # `pivot` names both axes, which says what the rows are.
+        corner = [f"{corner[0]}\\{headers.name}"]
+    columns = [*levels, *(column for _, column in frame.items())]
+    body = zip(*(map(_frame_value, column.tolist()) for column in columns), strict=True)
+    rows = [[*corner, *map(_frame_value, headers)], *map(list, body)]
+    name = " ".join(map(str, frame.columns[0][:-1])) if frame.columns.nlevels > 1 else ""
+    return Sheet(_nonblank_rows(SheetRow(number, cells) for number, cells in enumerate(rows, 1)), "", [], name)
+
+
+def _frame_value(value: Any) -> Cell:
+    if isinstance(value, str):
+        return _tidy(value)
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
+        return "" if math.isnan(value) else float(value)
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
 def _decode(content: bytes) -> str:
     """Excel saves UTF-8, UTF-16 or cp1252. A wrong guess can garble a name, but not a code or a digit."""
     text = open_text(io.BytesIO(content), "utf-8", "cp1252").read()
     if "\0" in text:
-        raise InputError(f"is not text in UTF-8, nor an xlsx workbook without a password. {FORMATS}")
+        raise InputError(f"is not text in UTF-8, nor an xlsx workbook without a password. {FORMAT_ADVICE}")
     return text
 
 
-def _delimited(text: str) -> Sheet:
-    if declared := re.match(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # a line for Excel
+def _text_sheet(text: str) -> Sheet:
+    if declared := re.match(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # Excel's `sep=;`
         separator, text = declared[1], text[declared.end() :]
     else:
-        separator = _separator(text[: 2**20])
+        separator = _find_separator(text[: 2**20])
     if text.count(separator) + text.count("\n") > MAX_CELLS:  # Counting is far quicker than splitting.
         unquoted = re.sub('"[^"]*"', "", text)
-        _check_cells(unquoted.count(separator) + unquoted.count("\n"))
-    return Sheet(_collect(_split(text, separator, strict=True)), separator, [])
+        _check_cell_count(unquoted.count(separator) + unquoted.count("\n"))
+    return Sheet(_nonblank_rows(_split(text, separator, strict=True)), separator, [])
 
 
-def _separator(start: str) -> str:
-    """The separator under which most rows have a language as a cell. Decimal commas would mislead a mere count."""
-    fits = {mark: _table_likeness(islice(_split(start, mark, strict=False), HEAD)) for mark in SEPARATORS}
+def _find_separator(start: str) -> str:
+    """The separator under which most rows have a cell that is a language. Decimal commas would mislead a count."""
+    fits = {mark: _table_likeness(islice(_split(start, mark, strict=False), HEAD_ROWS)) for mark in SEPARATORS}
     best = max(fits, key=lambda mark: fits[mark])
     return best if any(fits[best]) else " "  # R's write.table and NumPy's savetxt put spaces between the cells.
 
 
-def _table_likeness(rows: Iterable[Row]) -> tuple[int, int]:
+def _table_likeness(rows: Iterable[SheetRow]) -> tuple[int, int]:
     """How many rows have several cells of which one is a language, and how many have several cells at all."""
     several = [row for row in rows if len(row.cells) > 1]
     return sum(any(map(is_language, row.cells[:50])) for row in several), len(several)
 
 
-def _split(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for cells in reader:
-            yield Row(line, [_tidy(cell) for cell in cells])
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise InputError(f"row {line} cannot be split into cells ({error}). Check its quotation marks") from error
+def _split(text: str, separator: str, *, strict: bool) -> Iterator[SheetRow]:
+    for number, cells in split_rows(io.StringIO(text, newline=""), separator, strict=strict, unit="row"):
+        yield SheetRow(number, [_tidy(cell) for cell in cells])
 
 
 def _tidy(text: str) -> str:
+    """The text without invisible characters, and without spaces around it."""
     return (text if text.isascii() and text.isprintable() else text.translate(INVISIBLE)).strip()
 
 
-def _collect(rows: Iterable[Row]) -> list[Row]:
+def _nonblank_rows(rows: Iterable[SheetRow]) -> list[SheetRow]:
     kept, cells = [], 0
     for row in rows:
         cells += len(row.cells) or 1
-        _check_cells(cells)
+        _check_cell_count(cells)
         if row.cells.count("") < len(row.cells):
             kept.append(row)
     return kept
 
 
-def _check_cells(count: int) -> None:
+def _check_cell_count(count: int) -> None:
     if count > MAX_CELLS:
         raise InputError(f"is over the limit of {MAX_CELLS:,} cells. Keep only the rows and columns in use")
 
 
-def _workbook(content: bytes) -> Sheet:
+def _workbook_sheet(content: bytes) -> Sheet:
     """The first visible sheet that holds languages."""
-    import openpyxl  # Importing it takes a fifth of a second, which text files are spared.
+    import openpyxl  # It takes 0.2 s to import, and text files do not need it.
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -186,99 +262,32 @@ def _workbook(content: bytes) -> Sheet:
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (True, False)
             )
             titles = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
-            heads = {name: islice(_rows(values[name], formulas[name]), HEAD) for name in titles}
+            heads = {name: islice(_workbook_rows(values[name], formulas[name]), HEAD_ROWS) for name in titles}
             tables = [name for name, head in heads.items() if _table_likeness(head)[0] > 1]
             title = (tables or titles)[0]
-            rows = _collect(_rows(values[title], formulas[title]))
+            rows = _nonblank_rows(_workbook_rows(values[title], formulas[title]))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"is not an xlsx workbook, or is damaged ({error}). {FORMATS}") from error
+        raise InputError(f"is not an xlsx workbook, or is damaged ({error}). {FORMAT_ADVICE}") from error
     notes = [f"Only the sheet {title!r} is read, of {len(titles)}. To read another, move it to the front."]
     return Sheet(rows, "", notes if len(titles) > 1 else [], title)
 
 
-def _rows(values: Any, formulas: Any) -> Iterator[Row]:
+def _workbook_rows(values: Any, formulas: Any) -> Iterator[SheetRow]:
     for sheet in values, formulas:
-        sheet.reset_dimensions()  # some programs state a wrong size, at which openpyxl would stop
+        sheet.reset_dimensions()  # Some programs record a wrong size, and openpyxl would read no further.
     for number, (cells, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
-        yield Row(number, list(map(_value, cells, written)))
+        yield SheetRow(number, list(map(_workbook_value, cells, written)))
 
 
-def _value(cell: Any, written: Any) -> Cell:
-    if cell.value is None:  # a formula that was never calculated is not an empty cell
+def _workbook_value(cell: Any, written: Any) -> Cell:
+    if cell.value is None:  # A formula that was never calculated has no value, but must not pass as an empty cell.
         return "=…" if written.data_type == "f" and cell.data_type == "n" else ""
     return float(cell.value) if cell.data_type == "n" else _tidy(str(cell.value))
 
 
-# How NumPy, pandas, R, databases, people and spreadsheets in several languages mark a missing value, in lower case.
-MISSING = {"", "nan", "-nan", "+nan", "np.nan", "<na>", "pd.na", "none", "na", "na_real_", "null", "\\n", "missing"}
-MISSING |= {"n/a", "n.a.", "-", "--", "---", "–", "—", "−", ".", "?"}
-MISSING |= {"#n/a", "#na", "#nv", "#n/d", "#n/b", "#i/t", "#н/д"}
-
-# Minus signs and dashes become a hyphen, and the marks that can only group digits become a space.
-PLAIN: dict[int, str | int] = {
-    **str.maketrans(dict.fromkeys("−–‐‑‒－", "-") | dict.fromkeys("\u00a0\u202f\u2009'’", " "))
-}
-# Full-width digits are listed here because Unicode's NFKC would also turn the footnoted 0.5² into 0.52.
-PLAIN |= str.maketrans("０１２３４５６７８９．＋", "0123456789.+")
-OTHER = {".": ",", ",": "."}
-MARK_NAMES = {".": "point", ",": "comma"}
-NUMBER = {  # A number with this decimal mark, whose digits the other mark or a space may group in threes.
-    mark: re.compile(
-        rf"[-+]?((\d+|[1-9]\d{{0,2}}(?P<group>[ {other}])\d{{3}}((?P=group)\d{{3}})*)([{mark}]\d*)?|[{mark}]\d+)"
-        r"([eE][-+]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in OTHER.items()
-}
-NUMBER_START = re.compile(r"[-+]?[.,]?\d|=")
-DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{2,4}|\d\d?[-. ]+[^\W\d]{3}")
-
-Readings = dict[str, float]  # A cell's value under each decimal mark that makes it a number.
-
-
-class Column(NamedTuple):
-    """Cells that are on one scale, with the row and the header of each. All the scores of a matrix are one Column."""
-
-    cells: list[Cell]
-    rows: list[int]
-    headers: list[str]
-
-    def place(self, index: int) -> str:
-        return f"row {self.rows[index]}, column {self.headers[index]!r}"
-
-    def quote(self, cell: Cell) -> str:
-        """The cell's text, and the first place that has it."""
-        return f"{cell!r} ({self.place(self.cells.index(cell))})"
-
-    def error(self, cell: Cell, fault: str) -> InputError:
-        return InputError(f"{self.place(self.cells.index(cell))}: {fault}")
-
-    def take(self, indices: Iterable[int]) -> "Column":
-        taken = list(indices)
-        return Column([self.cells[i] for i in taken], [self.rows[i] for i in taken], [self.headers[i] for i in taken])
-
-
-def is_missing(cell: Cell) -> bool:
-    """Whether a cell in a number's place says that there is none."""
-    return isinstance(cell, str) and cell.lower() in MISSING
-
-
-def is_surely_language(cell: Cell) -> bool:
-    """`nan` and `NA` are the codes of Min Nan and Nauru, but only their place tells them from missing scores."""
-    return is_language(cell) and not is_missing(cell)
-
-
-def looks_numeric(cell: Cell) -> bool:
-    """Whether the cell starts as a number does. `0.5 ± 0.1` does, so that it is later refused by its row."""
-    if isinstance(cell, float) or cell[:1].isdecimal():
-        return True
-    return cell != "" and NUMBER_START.match(cell.translate(PLAIN)) is not None
-
-
-def has_number(row: Row) -> bool:
-    return any(map(looks_numeric, row.cells))
+# Reading cells as numbers
 
 
 def read_numbers(columns: Mapping[str, Column], separator: str) -> tuple[dict[str, list[float]], list[str]]:
@@ -293,27 +302,27 @@ def read_numbers(columns: Mapping[str, Column], separator: str) -> tuple[dict[st
             if (mark, separator) != (".", ",") or "," in str(unclear):
                 notes.append(f"{column.quote(unclear)} is read as {by_cell[unclear][mark]:.12g}.")
         numbers[name] = [by_cell[cell][mark] if cell in by_cell else math.nan for cell in column.cells]
-        notes += _percentages(column, by_cell)
+        notes += _check_percentages(column, by_cell)
     return numbers, notes
 
 
 def _read_column(column: Column) -> dict[Cell, Readings]:
-    """The readings of each distinct cell that is not missing."""
+    """The possible values of each distinct cell that is not missing. A cell that is no number is an error."""
     by_cell = {cell: _readings(cell) for cell in dict.fromkeys(column.cells) if not is_missing(cell)}
     for cell, readings in by_cell.items():
         if not readings:
-            raise column.error(cell, _fault(str(cell)))
+            raise column.error(cell, _why_not_a_number(str(cell)))
     return by_cell
 
 
 def _readings(cell: Cell) -> Readings:
     if isinstance(cell, float):
         return {".": cell, ",": cell} if math.isfinite(cell) else {}
-    text = (cell if cell.isascii() and "'" not in cell else cell.translate(PLAIN)).removesuffix("%").rstrip()
+    text = (cell if cell.isascii() and "'" not in cell else cell.translate(TO_ASCII)).removesuffix("%").rstrip()
     readings = {}
     for mark, pattern in NUMBER.items():
         if pattern.fullmatch(text):
-            readings[mark] = value = float(text.replace(" ", "").replace(OTHER[mark], "").replace(",", "."))
+            readings[mark] = value = float(text.replace(" ", "").replace(OTHER_MARK[mark], "").replace(",", "."))
             if not math.isfinite(value):
                 return {}
     return readings
@@ -323,7 +332,7 @@ def _is_ambiguous(readings: Readings) -> bool:
     return len(readings) > 1 and readings["."] != readings[","]
 
 
-def _fault(text: str) -> str:
+def _why_not_a_number(text: str) -> str:
     if text.startswith("="):
         return "the formula has no saved result. Open the file in a spreadsheet program and save it"
     if DATE.fullmatch(text):
@@ -332,27 +341,32 @@ def _fault(text: str) -> str:
 
 
 def _decimal_mark(column: Column, by_cell: Mapping[Cell, Readings]) -> str | None:
-    """The decimal mark, if some cell is a number under only one of the two, as `0,5` is."""
-    proofs = {mark: [cell for cell, readings in by_cell.items() if OTHER[mark] not in readings] for mark in NUMBER}
-    mark = max(proofs, key=lambda mark: len(proofs[mark]))
-    if not proofs[mark]:
+    """The column's decimal mark, if some cell is a number under only one of the two marks, as `0,5` is."""
+    evidence = {
+        mark: [cell for cell, readings in by_cell.items() if OTHER_MARK[mark] not in readings] for mark in NUMBER
+    }
+    mark = max(evidence, key=lambda mark: len(evidence[mark]))
+    if not evidence[mark]:
         return None
-    other = OTHER[mark]
-    odd = proofs[other]
-    # Among 0.5 and 1.25, `1,234` is likelier a slip than a thousand, unless a cell such as 1,234.5 groups its digits.
-    if not odd and not any(other in str(cell) for cell in proofs[mark]):
+    other = OTHER_MARK[mark]
+    odd = evidence[other]
+    # Among 0.5 and 1.25, `1,234` is more likely a typo than a thousand, unless a cell such as 1,234.5 groups digits.
+    if not odd and not any(other in str(cell) for cell in evidence[mark]):
         odd = [cell for cell, readings in by_cell.items() if _is_ambiguous(readings) and other in str(cell)]
     if odd:
         raise column.error(
             odd[0],
-            f"{odd[0]!r} does not go with the decimal {MARK_NAMES[mark]} of {column.quote(proofs[mark][0])}. "
+            f"{odd[0]!r} does not go with the decimal {MARK_NAMES[mark]} of {column.quote(evidence[mark][0])}. "
             "Use one decimal mark, and no thousands separator",
         )
     return mark
 
 
 def _assumed_mark(column: Column, unclear: Cell, other_columns: set[str], separator: str) -> str:
-    """The decimal mark of a column that shows none, because each of its points or commas has three digits after it."""
+    """The decimal mark of a column in which every point or comma is followed by three digits.
+
+    It is the mark of the other columns if they agree on one, or else the usual mark for the file's separator.
+    """
     if len(other_columns) == 1:
         return min(other_columns)
     usual = "," if separator == ";" else "."
@@ -366,7 +380,7 @@ def _assumed_mark(column: Column, unclear: Cell, other_columns: set[str], separa
     )
 
 
-def _percentages(column: Column, cells: Iterable[Cell]) -> list[str]:
+def _check_percentages(column: Column, cells: Iterable[Cell]) -> list[str]:
     """Refuse a column in which only some numbers have a percent sign, since their scales may differ."""
     # The first cell with the sign is under True, and the first without it under False.
     first = {isinstance(cell, str) and cell.endswith("%"): cell for cell in reversed(list(cells))}

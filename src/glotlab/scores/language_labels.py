@@ -1,4 +1,4 @@
-"""The languages that a table's labels stand for. The labels are read together, as one alone is often ambiguous."""
+"""Resolve a score table's labels to languages. They are resolved together, since one alone is often ambiguous."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,8 +10,8 @@ from glotlab.languages.names import Language, Resolved, UnknownLanguage, lookup,
 from glotlab.messages import Routine
 
 MAX_LANGUAGES = 1200
-LISTED = 50  # labels in one note
-EXPLAINED = 5  # unknown labels that get suggestions, which are slow to find
+LISTED = 50  # the most labels that one note lists
+EXPLAINED = 5  # Only this many unknown labels get suggestions, which are slow to find.
 GLOTTOCODE = re.compile(r"[a-z\d]{4}\d{4}")
 
 # Nearly any three letters are some language's code. In a table, these head a row or a column of summary statistics.
@@ -22,26 +22,26 @@ SUMMARIES_AMONG_OTHERS = {"min": {"max"}, "sd": {"mean", "avg", "average"}}
 SPLITS = {"dev", "trn", "tst", "val"}
 JARGON = SPLITS | {"acc", "auc", "bpc", "cer", "err", "gap", "gold", "len", "low", "map", "mix", "mse", "ner", "num"}
 JARGON |= {"old", "pos", "ppl", "raw", "rec", "ref", "rnd", "run", "src", "ter", "tgt", "tok", "top", "trg", "wer"}
-MANY_LANGUAGES = 200
-BLANKS = {"NA", "NaN"}  # R and pandas write a missing label so, whereas `na` and `nan` are Nauru and Min Nan.
+MANY_LANGUAGES = 200  # In a table with this many, even the name of a split is taken for a language's code.
+BLANKS = {"NA", "NaN"}  # R's and pandas's missing labels, whereas `na` and `nan` are Nauru and Min Nan.
 
 
 def read_labels(sources: Sequence[str], targets: Sequence[str]) -> tuple[dict[str, Language], list[str]]:
     """The language of each known label, and notes. `sources` and `targets` have an item for each pair."""
     in_order = dict.fromkeys(label for pair in zip(sources, targets, strict=True) for label in pair)
     labels = [label for label in in_order if label]
-    summaries = _summaries(labels)
+    summaries = _summary_labels(labels)
     found = _look_up([label for label in labels if label not in summaries])
-    jargon = _jargon(found)
+    jargon = _jargon_labels(found)
     found = {label: one for label, one in found.items() if label not in jargon}
-    known = _tell_glottocodes_apart({label: one for label, one in found.items() if one})
-    languages = _tell_scripts_apart({label: one.language for label, one in known.items()})
-    languages = _tell_varieties_apart(languages, [set(sources), set(targets)])
+    known = _separate_glottocodes({label: one for label, one in found.items() if one})
+    languages = _separate_scripts({label: one.language for label, one in known.items()})
+    languages = _separate_varieties(languages, [set(sources), set(targets)])
     if (count := len(set(languages.values()))) > MAX_LANGUAGES:
         raise InputError(f"has {count:,} languages, over the limit of {MAX_LANGUAGES:,}. Keep those that you need")
 
     notes = list(dict.fromkeys(one.note for one in known.values() if one.note))
-    notes += _odd_ones(known)
+    notes += _notes_on_unusual_labels(known)
     spellings = defaultdict(list)
     for label, language in languages.items():
         spellings[language].append(label)
@@ -64,20 +64,20 @@ def read_labels(sources: Sequence[str], targets: Sequence[str]) -> tuple[dict[st
     return languages, notes
 
 
-def _summaries(labels: Sequence[str]) -> list[str]:
+def _summary_labels(labels: Sequence[str]) -> list[str]:
     """The labels that stand for a summary statistic or for a blank, and not for a language."""
     words = {label: label.lower().rstrip(".") for label in labels}
     present = set(words.values())
-    summaries = SUMMARIES | {word for word, company in SUMMARIES_AMONG_OTHERS.items() if company & present}
+    summaries = SUMMARIES | {word for word, cues in SUMMARIES_AMONG_OTHERS.items() if cues & present}
     blanks = set() if all(label.isupper() for label in labels) else BLANKS
     return [label for label in labels if words[label] in summaries or label in blanks]
 
 
-def _jargon(found: Mapping[str, Resolved | None]) -> dict[str, Language]:
-    """The labels such as `dev` that are taken for no language, each with the language whose code it is.
+def _jargon_labels(found: Mapping[str, Resolved | None]) -> dict[str, Language]:
+    """The labels such as `dev` that are left out as NLP jargon, each with the language whose code it also is.
 
-    Such a label does count in a table of three-letter codes, if its language has a Wikipedia, as Rundi (`run`) has, or
-    if most of the table's languages have none either. The name of a split counts only among hundreds of languages.
+    In a table of three-letter codes, such a label is kept as a language if that language has a Wikipedia, as Rundi
+    (`run`) has, or if most of the table's languages have none either. The name of a split needs `MANY_LANGUAGES`.
     """
     known = {label: one.language for label, one in found.items() if one}
     words = {label: word for label in known if (word := label.lower().rstrip(".")) in JARGON}
@@ -85,17 +85,17 @@ def _jargon(found: Mapping[str, Resolved | None]) -> dict[str, Language]:
     in_three_letters = 2 * sum(len(label) == 3 for label in others) > len(others)
     mostly_small = 2 * sum(not language.wikipedia for language in others.values()) > len(others)
 
-    def counts(label: str) -> bool:
+    def is_language(label: str) -> bool:
         fits = len(others) >= MANY_LANGUAGES if words[label] in SPLITS else mostly_small or known[label].wikipedia
         return in_three_letters and bool(fits)
 
-    return {label: known[label] for label in words if not counts(label)}
+    return {label: known[label] for label in words if not is_language(label)}
 
 
 def _look_up(labels: Sequence[str]) -> dict[str, Resolved | None]:
-    """Read each label in the way that most of the table is written: in names, in Wikipedia's codes or in ISO 639-3."""
+    """Resolve each label by the convention that most labels follow: names, Wikipedia's codes or ISO 639-3."""
     names = sum(len(label) > 3 and label.istitle() and "_" not in label for label in labels)
-    # Wikipedia uses a language's two-letter code wherever there is one, so `de` speaks for its codes and `deu` against.
+    # Wikipedia uses a language's two-letter code wherever there is one, so `de` suggests its codes and `deu` does not.
     lengths = Counter(
         len(label) for label in labels if len(label) <= 3 and (one := lookup(label)) and len(one.language.code) == 2
     )
@@ -105,7 +105,7 @@ def _look_up(labels: Sequence[str]) -> dict[str, Resolved | None]:
     }
 
 
-def _tell_glottocodes_apart(found: dict[str, Resolved]) -> dict[str, Resolved]:
+def _separate_glottocodes(found: dict[str, Resolved]) -> dict[str, Resolved]:
     """A macrolanguage's Glottocode is read as its standard variety, unless the table has that variety's own too."""
     glottocodes = {label: label.lower() for label in found if GLOTTOCODE.fullmatch(label.lower())}
     readings = defaultdict(set)
@@ -119,8 +119,8 @@ def _tell_glottocodes_apart(found: dict[str, Resolved]) -> dict[str, Resolved]:
     return found | apart
 
 
-def _tell_scripts_apart(languages: dict[str, Language]) -> dict[str, Language]:
-    """FLORES has both zho_Hans and zho_Hant. The usual script keeps the language's code."""
+def _separate_scripts(languages: dict[str, Language]) -> dict[str, Language]:
+    """Give each script of a language its own code, as for FLORES's zho_Hans and zho_Hant. The usual one keeps `zh`."""
     scripts = defaultdict(set)
     for language in languages.values():
         scripts[language.code].add(language.script)
@@ -132,8 +132,8 @@ def _tell_scripts_apart(languages: dict[str, Language]) -> dict[str, Language]:
     return languages | apart
 
 
-def _tell_varieties_apart(languages: dict[str, Language], sides: Sequence[set[str]]) -> dict[str, Language]:
-    """`pt-BR` and `pt-PT`, or `be` and `be-tarask`, stay apart if both are sources or both are targets.
+def _separate_varieties(languages: dict[str, Language], sides: Sequence[set[str]]) -> dict[str, Language]:
+    """Keep `pt-BR` and `pt-PT`, or `be` and `be-tarask`, apart if both are sources or both are targets.
 
     A table with the source `en` and the target `en-US` only spells one language in two ways.
     """
@@ -158,7 +158,7 @@ def _variety(label: str, language: Language) -> str:
     return tag.variety if tag else ""
 
 
-def _odd_ones(found: Mapping[str, Resolved]) -> list[str]:
+def _notes_on_unusual_labels(found: Mapping[str, Resolved]) -> list[str]:
     """Warn of short words that are written unlike most labels, such as `foo` among `en` and `de`."""
     forms = {label: (min(len(label), 4), label.isalpha(), label.islower()) for label in found}
     counts = Counter(forms.values())

@@ -1,4 +1,4 @@
-"""What long and wide tables share: what the user says of a table, the words of its headers, and the pairs found."""
+"""The layout of a score table: the options that describe it, and the rules for headers and rows in either shape."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from glotlab.errors import InputError
 from glotlab.messages import Option
-from glotlab.scores.cells import Cell, Column, Row, cell_text
+from glotlab.scores.cells import Cell, Column, SheetRow, cell_text
 
 Role = Literal["source", "target"]
 OPPOSITE: dict[Role, Role] = {"source": "target", "target": "source"}
@@ -17,23 +17,8 @@ ROLE_HEADERS = {
     for role, words in ROLE_WORDS.items()
 }
 # Headers of columns that number the rows or the runs. Many are also codes of languages, as `id` is Indonesian's.
-COUNTER_HEADERS = {
-    "id",
-    "idx",
-    "ind",
-    "index",
-    "no",
-    "nr",
-    "nro",
-    "num",
-    "pos",
-    "ref",
-    "row",
-    "run",
-    "seed",
-    "seq",
-    "sn",
-}
+COUNTER_HEADERS = {"id", "idx", "ind", "index", "no", "nr", "nro", "num", "pos", "ref", "row", "sn"}
+COUNTER_HEADERS |= {"run", "seed", "seq"}
 
 SOURCE = Option("--source", "source_column", "matrix.layout.source")
 TARGET = Option("--target", "target_column", "matrix.layout.target")
@@ -46,15 +31,15 @@ HIGHER_IS_BETTER = Option("--higher-is-better", "higher_is_better", "matrix.layo
 
 @dataclass(frozen=True)
 class TableLayout:
-    """What the user says about the table. Where a field is None, the headers decide."""
+    """The options that describe a table. A field that is None is inferred from the headers."""
 
     source: str | None  # the columns of a long table
     target: str | None
     score: str | None
-    rows: Literal["source", "target"] | None  # what the rows of a wide table are
+    rows: Role | None  # what the rows of a wide table are
     pair_features: tuple[str, ...]
     lower_is_better: bool
-    higher_is_better: bool  # This is assumed too, unless the scores are named like a loss.
+    higher_is_better: bool  # With neither flag, higher is better, but scores named like a loss are refused.
 
     def __post_init__(self) -> None:
         if self.lower_is_better and self.higher_is_better:
@@ -62,6 +47,7 @@ class TableLayout:
 
     @property
     def states_direction(self) -> bool:
+        """Whether the user said that lower scores, or higher ones, are better."""
         return self.lower_is_better or self.higher_is_better
 
 
@@ -73,20 +59,21 @@ class UnclearDirection(InputError):
     """The scores are named like a loss, and the user has not said whether they are one."""
 
 
-class Found(NamedTuple):
-    """The pairs as the table has them. The labels and the columns have one item for each pair."""
+class RawPairs(NamedTuple):
+    """A table's pairs, before labels are resolved and numbers are parsed. Each column has one item per pair."""
 
     sources: list[str]
     targets: list[str]
     scores: Column
     features: dict[str, Column]  # by header
-    faults: dict[int, str]  # What is wrong with a row, by its number. It matters only if a pair in the row is used.
+    faults: dict[int, str]  # Error messages by row number. One is raised only if a pair in its row is used.
     captions: list[str]  # Text that may say what the scores measure: first their header or the corner, then titles.
-    has_score_header: bool  # A matrix has none, since its corner names the axes.
+    has_score_header: bool  # Whether a header names the measure. A matrix's corner only names its axes.
     notes: list[str]
 
 
 def role_of(header: Cell) -> Role | None:
+    """Whether a header, such as `Transfer lang` or `tgt`, names the sources or the targets."""
     key = header_key(header)
     return next((role for role, pattern in ROLE_HEADERS.items() if pattern.fullmatch(key)), None)
 
@@ -96,16 +83,20 @@ def header_key(header: Cell) -> str:
     return " ".join(re.sub(r"[-_.#]", " ", cell_text(header).casefold()).split())
 
 
-def titles(rows: Sequence[Row]) -> list[str]:
+def titles(rows: Sequence[SheetRow]) -> list[str]:
+    """Each row as one line of text."""
     return [" ".join(cell_text(cell) for cell in row.cells if cell != "") for row in rows]
 
 
 def single_table(
-    header: Row, body: Sequence[Row], is_header: Callable[[Row], bool], is_data: Callable[[Row], bool]
-) -> list[Row]:
-    """The body without repeats of the header, which files have that were joined end to end.
+    header: SheetRow,
+    body: Sequence[SheetRow],
+    is_header: Callable[[SheetRow], bool],
+    is_data: Callable[[SheetRow], bool],
+) -> list[SheetRow]:
+    """The body without repeats of the header, which occur where files were concatenated.
 
-    Any other header, or a repeat with a title above it, starts a table of other scores, and is refused.
+    A different header, or a repeat with a title above it, starts a second table, and is refused.
     """
     kept = []
     for above, row in zip([header, *body], body, strict=False):
@@ -118,8 +109,10 @@ def single_table(
     return kept
 
 
-def row_faults(header: Row, body: Sequence[Row], separator: str, *, trailing_commas: bool = False) -> dict[int, str]:
-    """The rows with a cell too many or too few, which may have moved other cells under the wrong headers.
+def row_faults(
+    header: SheetRow, body: Sequence[SheetRow], separator: str, *, trailing_commas: bool = False
+) -> dict[int, str]:
+    """An error message for each row with too many or too few cells, since its cells may be under the wrong headers.
 
     `trailing_commas` says that empty cells at the end of a row are known to be harmless.
     """
@@ -128,10 +121,12 @@ def row_faults(header: Row, body: Sequence[Row], separator: str, *, trailing_com
         count = len(row.cells)
         if count == width:
             continue
-        # In `no,en,0,93,` a decimal comma has pushed out only the last cell, which is empty.
-        pushed_out = separator == "," and not trailing_commas and count > len(header.cells) and _has_split_number(row)
-        if pushed_out or len(row.filled) > width:
-            count = count - (len(header.cells) - width) if pushed_out else len(row.filled)
+        # In `no,en,0,93,` an unquoted decimal comma adds a cell, but the extra cell at the end is empty.
+        shifted_by_comma = (
+            separator == "," and not trailing_commas and count > len(header.cells) and _has_split_number(row)
+        )
+        if shifted_by_comma or len(row.filled) > width:
+            count = count - (len(header.cells) - width) if shifted_by_comma else len(row.filled)
             fix = "Put numbers with decimal commas in quotes, and give" if separator == "," else "Give"
             faults[row.number] = f"row {row.number} has {count} cells under {width} headers. {fix} each column a header"
         elif separator and count < width:
@@ -145,5 +140,5 @@ def is_split_number(left: Cell, right: Cell) -> bool:
     return re.fullmatch(r"[-+−]?\d+,\d+(\.\d+)?([eE][-+]?\d+)? ?%?", f"{left},{right}") is not None
 
 
-def _has_split_number(row: Row) -> bool:
+def _has_split_number(row: SheetRow) -> bool:
     return any(map(is_split_number, row.cells, row.cells[1:]))

@@ -1,4 +1,7 @@
-"""ATLAS's Bilingual Transfer Scores, as digitized from its Figure C.2."""
+"""The score matrix that a study runs on: ATLAS's or the user's own.
+
+ATLAS's Bilingual Transfer Scores are digitized from its Figure C.2.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,11 +19,15 @@ from glotlab.scores.score_table import ScoreTable, read_scores
 from glotlab.settings import require
 
 ATLAS = files("glotlab") / "resources" / "atlas"
+ATLAS_PATH = Path("src/glotlab/resources/atlas")  # `matrix.path` for ATLAS, since the stage must depend on some path
+NO_LAYOUT = TableLayout(None, None, None, None, (), False, False)
 PAPERS_COVERAGE = 0.7  # Harmsen et al. keep the languages that have this share of Grambank's features known
-Orientation = Literal["figure", "paper"]  # rows are targets, as printed, or sources, as Harmsen et al. read them
+# The rows of ATLAS's matrix are targets as its figure prints them, and sources as Harmsen et al. read them.
+Orientation = Literal["figure", "paper"]
 
 
 def atlas_languages() -> pd.DataFrame:
+    """ATLAS's 38 languages, indexed by code."""
     with (ATLAS / "languages.csv").open("rb") as file:
         return pd.read_csv(file, index_col="code", keep_default_na=False)
 
@@ -37,7 +44,7 @@ def atlas_table(codes: Collection[str] | None = None, orientation: Orientation =
         printed = pd.read_csv(file, index_col=0, keep_default_na=False, na_values=[""])
     by_source = printed.T if orientation == "figure" else printed
     rows = [
-        (source, target, score + 0.0, source in trained and target in trained)  # the sum turns -0.0 into 0.0
+        (source, target, score + 0.0, source in trained and target in trained)  # Adding 0.0 turns -0.0 into 0.0.
         for source, scores in by_source.iterrows()
         for target, score in scores.items()
         if source != target and source in codes and target in codes
@@ -47,7 +54,7 @@ def atlas_table(codes: Collection[str] | None = None, orientation: Orientation =
 
 
 def atlas_24(orientation: Orientation = "figure") -> ScoreTable:
-    """The scores among the paper's languages, which have at least 70% of Grambank's features known."""
+    """The scores among the 24 languages of Harmsen et al., which have at least 70% of Grambank's features known."""
     shares = atlas_languages()["glottocode"].map(coverage(packaged_grambank().codes))
     return atlas_table(shares.index[shares >= PAPERS_COVERAGE], orientation)
 
@@ -59,12 +66,10 @@ def estimates_note(table: ScoreTable) -> str:
     )
 
 
-ATLAS_PATH = Path("src/glotlab/resources/atlas")  # DVC depends on `path`, so ATLAS needs one too
-NO_LAYOUT = TableLayout(None, None, None, None, (), False, False)
-
-
 @dataclass(frozen=True)
 class MatrixConfig:
+    """The section `matrix` of params.yaml."""
+
     path: str
     orientation: Orientation  # applies only to ATLAS
     layout: TableLayout  # applies only to the user's own table
@@ -76,6 +81,7 @@ class MatrixConfig:
 
     @property
     def file(self) -> Path | None:
+        """The user's own table, or None for ATLAS."""
         return None if Path(self.path) == ATLAS_PATH else Path(self.path)
 
 
@@ -97,7 +103,7 @@ def study_scores(table: ScoreTable, orientation: Orientation | None) -> pd.DataF
 
 
 def study_languages(table: ScoreTable) -> pd.DataFrame:
-    """By code: glottocode, iso639_3, script, the code of the Wikipedia edition, and its number of articles."""
+    """The table's languages, indexed by code, with their other codes, their scripts and their Wikipedias."""
     languages = [
         {
             "code": code,

@@ -1,4 +1,8 @@
-"""Find the table among a sheet's cells, and tell whether it is long (a row for each pair) or wide (a matrix)."""
+"""Find the pairs among a sheet's cells, in a table of either shape.
+
+A long table has a row for each pair, and columns for the source, the target, the score and any pair features. A wide
+table is a matrix of scores, whose rows are the sources or the targets.
+"""
 
 import math
 import re
@@ -8,11 +12,11 @@ from glotlab.errors import InputError
 from glotlab.languages.names import lookup, resolve
 from glotlab.messages import Option, Routine
 from glotlab.scores.cells import (
-    HEAD,
+    HEAD_ROWS,
     Cell,
     Column,
-    Row,
     Sheet,
+    SheetRow,
     cell_text,
     has_number,
     is_language,
@@ -28,7 +32,7 @@ from glotlab.scores.layout import (
     SCORE,
     SOURCE,
     TARGET,
-    Found,
+    RawPairs,
     Role,
     TableLayout,
     UnclearHeaders,
@@ -40,9 +44,12 @@ from glotlab.scores.layout import (
     titles,
 )
 
+LISTED = 40  # the most headers that one message lists
 
-def find_table(sheet: Sheet, layout: TableLayout) -> Found:
-    head = sheet.rows[:HEAD]
+
+def find_pairs(sheet: Sheet, layout: TableLayout) -> RawPairs:
+    """Find the header row, decide whether the table is long or wide, and read it."""
+    head = sheet.rows[:HEAD_ROWS]
     named = {header_key(name) for name in (layout.source, layout.target) if name is not None}
     for index, row in enumerate(head):
         roles = [cell for cell in row.cells if isinstance(cell, str) and cell[:1].isalpha() and role_of(cell)]
@@ -50,14 +57,14 @@ def find_table(sheet: Sheet, layout: TableLayout) -> Found:
         if is_header and any(is_language(cell) for below in sheet.rows[index + 1 : index + 3] for cell in below.cells):
             return read_long(sheet, index, layout)
 
-    # No header names the two roles, so the shape shows in the first rows that have a language and a number.
+    # No header names both roles, so infer the shape from the first rows that have a language and a number.
     scored = (index for index, row in enumerate(head) if has_number(row) and any(map(is_language, row.cells)))
     if (first := next(scored, None)) is None:
         raise InputError(
-            f"none of the first {HEAD} rows has a language and a number. Give a row for each pair (source, target, "
-            "score) or a matrix, with commas, semicolons or tabs between the cells"
+            f"none of the first {HEAD_ROWS} rows has a language and a number. Give a row for each pair (source, "
+            "target, score) or a matrix, with commas, semicolons or tabs between the cells"
         )
-    body = [row for row in sheet.rows[first : first + HEAD] if has_number(row)]
+    body = [row for row in sheet.rows[first : first + HEAD_ROWS] if has_number(row)]
     columns = _label_columns(body)
     above = [index for index in range(first) if not _has_only_missing_scores(head[index], columns)]
     if not above:
@@ -70,8 +77,8 @@ def find_table(sheet: Sheet, layout: TableLayout) -> Found:
     return read_wide(sheet, header, columns, layout)
 
 
-def _label_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns in which at least a third of the cells are languages, since a table may have many unknown ones.
+def _label_columns(rows: Sequence[SheetRow]) -> list[int]:
+    """The columns that label the rows. A third of the cells must be languages, since many labels may be unknown.
 
     Nearly any three letters are a language's code, so a column of scores with `tbd` in some cells must not count.
     """
@@ -83,20 +90,20 @@ def _label_columns(rows: Sequence[Row]) -> list[int]:
     return columns or [next(column for column, cell in enumerate(rows[0].cells) if is_language(cell))]
 
 
-def _has_only_missing_scores(row: Row, label_columns: list[int]) -> bool:
-    """`en,nan,nan` is a row of the table, although it reads like a header with three languages."""
+def _has_only_missing_scores(row: SheetRow, label_columns: list[int]) -> bool:
+    """Whether the row is like `en,nan,nan`, which is data but looks like a header of three languages."""
     label, rest = row.at(label_columns[-1]), row.cells[label_columns[-1] + 1 :]
     return is_language(label) and any(rest) and all(map(is_missing, rest))
 
 
-def _header_likeness(row: Row, label_column: int, first_scored: Row) -> tuple[int, bool]:
+def _header_likeness(row: SheetRow, label_column: int, first_scored: SheetRow) -> tuple[int, bool]:
     """How many different languages the row has above the scores, and whether its corner is free of a language."""
     lacks_corner = len(row.filled) < len(first_scored.filled)
     languages = set(filter(is_language, row.cells if lacks_corner else row.cells[label_column + 1 :]))
     return len(languages), not is_language(row.at(label_column))
 
 
-def _holds_pairs(rows: Sequence[Row], columns: list[int]) -> bool:
+def _holds_pairs(rows: Sequence[SheetRow], columns: list[int]) -> bool:
     """Whether most rows name two languages. A matrix too may have two label columns, but they name the same one."""
     pairs = 0
     for row in rows:
@@ -105,28 +112,28 @@ def _holds_pairs(rows: Sequence[Row], columns: list[int]) -> bool:
     return 2 * pairs >= len(rows)
 
 
-LISTED = 40  # headers in one message
+# Long tables, with a row for each pair
 
 
-def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
-    """`index` is the place of the header among the sheet's rows."""
+def read_long(sheet: Sheet, index: int, layout: TableLayout) -> RawPairs:
+    """Read a long table whose header is `sheet.rows[index]`."""
     header, body = sheet.rows[index], sheet.rows[index + 1 :]
-    if role_of(header.at(0)) and all(_has_row_name(row, header) for row in body[:HEAD]):
-        header = Row(header.number, ["", *header.cells])
+    if role_of(header.at(0)) and all(_has_row_name(row, header) for row in body[:HEAD_ROWS]):
+        header = SheetRow(header.number, ["", *header.cells])
     names = [cell_text(cell) for cell in header.cells]
     if layout.rows:
         raise InputError(f"has a row for each pair, and {ROWS} is for a matrix. Use {SOURCE} and {TARGET}, or neither")
-    source, target = _direction(names, _language_columns(body[:HEAD], len(names)), layout)
-    features = list(dict.fromkeys(_column(names, name, PAIR_FEATURE) for name in layout.pair_features))
+    source, target = _source_and_target_columns(names, _language_columns(body[:HEAD_ROWS], len(names)), layout)
+    features = list(dict.fromkeys(_named_column(names, name, PAIR_FEATURE) for name in layout.pair_features))
     if layout.score is not None:
-        score = _column(names, layout.score, SCORE)
+        score = _named_column(names, layout.score, SCORE)
     else:
         score = _score_column(names, body, {source, target, *features})
     if len({source, target, score}) < 3:
         raise InputError(f"{SOURCE.name}, {TARGET.name} and {SCORE.name} must be three different columns")
     for column in features:
         _check_feature(names, column, score)
-    body = _long_body(header, body, source, target, score)
+    body = _long_table_body(header, body, source, target, score)
     numbers = [row.number for row in body]
 
     def read(column: int) -> Column:
@@ -140,8 +147,8 @@ def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
         _check_split_scores(body, score)
     # A column that says `loss` in every row describes the scores as a title would.
     others = (column for column in range(len(names)) if column not in (source, target))
-    constants = [body[0].at(column) for column in others if len({row.at(column) for row in body[:HEAD]}) == 1]
-    return Found(
+    constants = [body[0].at(column) for column in others if len({row.at(column) for row in body[:HEAD_ROWS]}) == 1]
+    return RawPairs(
         sources=[cell_text(row.at(source)) for row in body],
         targets=[cell_text(row.at(target)) for row in body],
         scores=read(score),
@@ -153,16 +160,18 @@ def read_long(sheet: Sheet, index: int, layout: TableLayout) -> Found:
     )
 
 
-def _has_row_name(row: Row, header: Row) -> bool:
-    """R's write.table starts each row with its number, and gives that column no header."""
+def _has_row_name(row: SheetRow, header: SheetRow) -> bool:
+    """Whether the row starts with its number in a column with no header, as R's write.table writes it."""
     return len(row.cells) == len(header.cells) + 1 and looks_numeric(row.at(0))
 
 
-def _long_body(header: Row, body: Sequence[Row], source: int, target: int, score: int) -> list[Row]:
+def _long_table_body(
+    header: SheetRow, body: Sequence[SheetRow], source: int, target: int, score: int
+) -> list[SheetRow]:
     label_headers = {header_key(header.at(source)), header_key(header.at(target))}
     header_cells = set(header.cells)
 
-    def is_header(row: Row) -> bool:
+    def is_header(row: SheetRow) -> bool:
         if looks_numeric(cell := row.at(score)) and cell not in header_cells:
             return False
         if row.at(source) not in header_cells and is_language(row.at(source)) and is_language(row.at(target)):
@@ -170,14 +179,14 @@ def _long_body(header: Row, body: Sequence[Row], source: int, target: int, score
         keys = set(map(header_key, row.cells))
         return label_headers <= keys or {"source", "target"} <= set(map(role_of, keys))
 
-    def is_data(row: Row) -> bool:
+    def is_data(row: SheetRow) -> bool:
         labels = row.at(source), row.at(target)
         return "" not in labels and (has_number(row) or any(map(is_language, labels)))
 
     return single_table(header, body, is_header, is_data)
 
 
-def _language_columns(rows: Sequence[Row], width: int) -> list[int]:
+def _language_columns(rows: Sequence[SheetRow], width: int) -> list[int]:
     """The columns in which at least a third of the cells are languages, and more cells are than are numbers."""
     columns = []
     for column in range(width):
@@ -188,16 +197,17 @@ def _language_columns(rows: Sequence[Row], width: int) -> list[int]:
     return columns
 
 
-def _direction(names: list[str], languages: list[int], layout: TableLayout) -> tuple[int, int]:
-    """The columns of the sources and of the targets. Headers decide only if exactly one claims each role."""
+def _source_and_target_columns(names: list[str], languages: list[int], layout: TableLayout) -> tuple[int, int]:
+    """The user's options come first. Headers are used only if exactly one names each role."""
     given = {"source": (layout.source, SOURCE), "target": (layout.target, TARGET)}
-    chosen = {role: _column(names, name, option) for role, (name, option) in given.items() if name is not None}
+    chosen = {role: _named_column(names, name, option) for role, (name, option) in given.items() if name is not None}
     unchosen = [column for column in languages if column not in chosen.values()]
-    if len(chosen) == 1 and len(languages) == 2 and len(unchosen) == 1:  # One option settles both columns.
+    # If the user named one of the only two columns of languages, the other has the other role.
+    if len(chosen) == 1 and len(languages) == 2 and len(unchosen) == 1:
         chosen = dict.fromkeys(given, unchosen[0]) | chosen
-    claims = {role: [column for column, name in enumerate(names) if role_of(name) == role] for role in given}
-    if all(len(columns) == 1 for columns in claims.values()):
-        chosen = {role: columns[0] for role, columns in claims.items()} | chosen
+    headed_as = {role: [column for column, name in enumerate(names) if role_of(name) == role] for role in given}
+    if all(len(columns) == 1 for columns in headed_as.values()):
+        chosen = {role: columns[0] for role, columns in headed_as.items()} | chosen
     if len(chosen) < 2:
         raise UnclearHeaders(
             f"the headers do not settle the direction. Of {quoted([names[column] for column in languages] or names)}, "
@@ -206,7 +216,7 @@ def _direction(names: list[str], languages: list[int], layout: TableLayout) -> t
     return chosen["source"], chosen["target"]
 
 
-def _score_column(names: list[str], body: Sequence[Row], taken: set[int]) -> int:
+def _score_column(names: list[str], body: Sequence[SheetRow], taken: set[int]) -> int:
     """The column headed `score`, or else the only one with numbers that is not a row number or a seed."""
     keys = {column: header_key(name) for column, name in enumerate(names) if name and column not in taken}
     free = [column for column, key in keys.items() if key not in COUNTER_HEADERS and not key.startswith("unnamed:")]
@@ -221,7 +231,7 @@ def _score_column(names: list[str], body: Sequence[Row], taken: set[int]) -> int
     return candidates[0]
 
 
-def _column(names: list[str], name: str, option: Option) -> int:
+def _named_column(names: list[str], name: str, option: Option) -> int:
     """The column that the user named. Case and punctuation are ignored unless some header matches exactly."""
     exact = [column for column, header in enumerate(names) if header == name.strip()]
     columns = exact or [column for column, header in enumerate(names) if header_key(header) == header_key(name)]
@@ -233,6 +243,7 @@ def _column(names: list[str], name: str, option: Option) -> int:
 
 
 def _check_feature(names: list[str], column: int, score: int) -> None:
+    """Refuse a pair feature whose header shows that it is derived from the score, or is reserved."""
     key, subject = header_key(names[column]), f"{PAIR_FEATURE.name} {names[column]!r}"
     derived = {"rank", *(f"{header_key(name)} {suffix}" for name in names for suffix in ("rank", "level"))}
     if column == score or key in derived:
@@ -241,7 +252,7 @@ def _check_feature(names: list[str], column: int, score: int) -> None:
         raise InputError(f"{subject} has a header that is reserved. Rename the column")
 
 
-def _check_split_scores(body: Sequence[Row], score: int) -> None:
+def _check_split_scores(body: Sequence[SheetRow], score: int) -> None:
     """Refuse `no,en,0,93` among rows like `de,en,0.71,`, where the decimals have slipped into a column of notes."""
     beside_numbers = [row for row in body if looks_numeric(row.at(score + 1))]
     if (
@@ -259,8 +270,11 @@ def quoted(names: Sequence[str]) -> str:
     return ", ".join(repr(name) for name in names[:LISTED] if name) + (", …" if len(names) > LISTED else "")
 
 
-def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableLayout) -> Found:
-    """`index` is the place of the header among the sheet's rows. The scores follow the last of the label columns."""
+# Wide tables, or matrices
+
+
+def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableLayout) -> RawPairs:
+    """Read a matrix whose header is `sheet.rows[index]`. The scores are to the right of the label columns."""
     header, body, labels = sheet.rows[index], sheet.rows[index + 1 :], label_columns[-1]
     for column in range(labels):
         name = header.at(column)
@@ -275,9 +289,9 @@ def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableL
         )
     if layout.pair_features or (layout.source, layout.target, layout.score) != (None, None, None):
         raise InputError(f"is a matrix, so it takes {ROWS}, and not {SOURCE}, {TARGET}, {SCORE} or {PAIR_FEATURE}")
-    body = _wide_body(header, body, labels)
+    body = _wide_table_body(header, body, labels)
     header = _with_corner(header, body, labels)
-    # With `target` on a line of its own below `source`, as pandas prints a matrix, the corner is about the columns.
+    # pandas may print `source` in the corner and `target` below it. The corner then names the columns, not the rows.
     corner = "" if any(role_of(row.at(labels)) for row in body[:1]) else cell_text(header.at(labels))
     rows, notes = _rows_role(corner, layout.rows)
     columns, column_notes = _score_columns(header, body, labels)
@@ -286,9 +300,9 @@ def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableL
     row_labels = [label for row in body for label in [cell_text(row.at(labels))] * len(columns)]
     column_labels = names * len(body)
     cells = [row.at(column) for row in body for column in columns]
-    # If all rows are equally long, that is how the file ends its lines, and no one row has a comma too many.
+    # If all rows are equally long, any trailing commas are the file's style, and not a sign of a decimal comma.
     equally_long = len(body) > 1 and len({len(row.cells) for row in body}) == 1
-    return Found(
+    return RawPairs(
         sources=row_labels if rows == "source" else column_labels,
         targets=column_labels if rows == "source" else row_labels,
         scores=Column(cells, [row.number for row in body for _ in columns], column_labels),
@@ -300,35 +314,39 @@ def read_wide(sheet: Sheet, index: int, label_columns: list[int], layout: TableL
     )
 
 
-def _wide_body(header: Row, body: Sequence[Row], labels: int) -> list[Row]:
+def _wide_table_body(header: SheetRow, body: Sequence[SheetRow], labels: int) -> list[SheetRow]:
     column_labels = header.filled[labels + 1 :]
 
-    def is_header(row: Row) -> bool:
+    def is_header(row: SheetRow) -> bool:
         cells = row.filled[labels + 1 :]
         if row.filled == header.filled or (any(map(is_surely_language, cells)) and cells == column_labels):
             return True
         return not has_number(row) and len(set(filter(is_surely_language, cells))) > 1
 
-    def is_data(row: Row) -> bool:
+    def is_data(row: SheetRow) -> bool:
         return is_language(row.at(labels)) or any(map(looks_numeric, row.cells[labels + 1 :]))
 
     return single_table(header, body, is_header, is_data)
 
 
-def _with_corner(header: Row, body: Sequence[Row], labels: int) -> Row:
-    """R and people leave out the corner, which puts every header one column too far left."""
+def _with_corner(header: SheetRow, body: Sequence[SheetRow], labels: int) -> SheetRow:
+    """The header with an empty corner cell added if it has none. R omits it, which shifts the headers left."""
     corner = header.at(labels)
     if not is_language(corner) or role_of(corner):
         return header
     if max(len(row.filled) for row in body) > len(header.filled):
-        return Row(header.number, ["", *header.cells])
+        return SheetRow(header.number, ["", *header.cells])
     if corner not in header.cells[labels + 1 :] and any(row.at(labels) == corner for row in body):
         raise InputError(f"row {header.number} has the language {corner!r} in the corner. Put an empty cell before it")
     return header
 
 
 def _rows_role(corner: str, given: Role | None) -> tuple[Role, list[str]]:
-    """What the rows are. The corner says so as `target\\source` or `target`; arrows and slashes are used both ways."""
+    """Whether the rows are sources or targets, and notes.
+
+    The corner cell can say so, as `target\\source` or `target`. Arrows and slashes do not count, since people use them
+    in both directions.
+    """
     left, backslash, right = corner.partition("\\")
     stated, of_columns = role_of(left), role_of(right.lstrip("\\"))
     if of_columns and not left.strip():
@@ -348,7 +366,7 @@ def _rows_role(corner: str, given: Role | None) -> tuple[Role, list[str]]:
     return stated, [Routine(note)]
 
 
-def _score_columns(header: Row, body: Sequence[Row], labels: int) -> tuple[list[int], list[str]]:
+def _score_columns(header: SheetRow, body: Sequence[SheetRow], labels: int) -> tuple[list[int], list[str]]:
     """The columns of scores, and warnings of those that are headed like a language but may hold ids or counts."""
     columns, notes = list(range(labels + 1, len(header.filled))), []
     names = {column: cell_text(header.at(column)) for column in columns if is_language(header.at(column))}
@@ -369,8 +387,8 @@ def _score_columns(header: Row, body: Sequence[Row], labels: int) -> tuple[list[
     return columns, notes
 
 
-def _unlike_scores(rows: Sequence[Row], names: dict[int, str]) -> list[int]:
-    """The columns of whole numbers that stand out from the rest, as ids and counts do and rounded scores do not."""
+def _unlike_scores(rows: Sequence[SheetRow], names: dict[int, str]) -> list[int]:
+    """The columns of whole numbers that differ so much from the other columns that they may be ids or counts."""
     whole = {column: numbers for column in names if (numbers := _whole_numbers(rows, column))}
     if not whole:
         return []
@@ -390,7 +408,7 @@ def _unlike_scores(rows: Sequence[Row], names: dict[int, str]) -> list[int]:
     return unlike
 
 
-def _numbers_the_rows(name: Cell, rows: Sequence[Row], column: int) -> bool:
+def _numbers_the_rows(name: Cell, rows: Sequence[SheetRow], column: int) -> bool:
     """Whether the column has a header such as `id`, and consecutive whole numbers in any order."""
     if header_key(name) not in COUNTER_HEADERS:
         return False
@@ -398,7 +416,7 @@ def _numbers_the_rows(name: Cell, rows: Sequence[Row], column: int) -> bool:
     return len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
-def _whole_numbers(rows: Sequence[Row], column: int) -> list[int]:
+def _whole_numbers(rows: Sequence[SheetRow], column: int) -> list[int]:
     """The column's numbers if all are whole and not negative, and otherwise none."""
     numbers = []
     for row in rows:
@@ -410,7 +428,7 @@ def _whole_numbers(rows: Sequence[Row], column: int) -> list[int]:
     return numbers
 
 
-def _largest_whole_part(rows: Sequence[Row], column: int) -> int:
-    """Roughly the size of the column's largest number, which can be told before the decimal mark is known."""
+def _largest_whole_part(rows: Sequence[SheetRow], column: int) -> int:
+    """The column's largest number without its decimals, which can be read before the decimal mark is known."""
     starts = (re.match(r"[-+−]?(\d{1,15})", str(row.at(column))) for row in rows)
     return max((int(start[1]) for start in starts if start), default=0)

@@ -1,36 +1,24 @@
 """Read the text column of a CSV or TSV file, and tell such a file from prose."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple
 
 from glotlab.errors import InputError
-from glotlab.text.lines import MAX_LINE, ColumnNeeded, numbered
+from glotlab.text.delimited import TextRow, guess_tsv_width, split_rows, split_tsv_rows
+from glotlab.text.lines import ColumnNeeded, numbered
 from glotlab.text.words import ENTITY
 
-SEPARATORS = "\t,;|"
+SEPARATORS = "\t,;|"  # in order of preference
 TABLE_SUFFIXES = {".csv", ".tsv"}
 TOP_ROWS = 20  # The header is among these. Titles and notes may stand above it.
-MAX_CELL_LINES = 1000  # in a TSV. A quotation mark that is open for longer was never meant to close
 MOST = 0.8  # the share of a file's first rows that must agree
 MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"}  # as R, pandas, Excel and databases write it
 TEXT_HEADERS = {"text", "texts", "sentence", "sentences", "content", "utterance"}
 NAME = re.compile(r"#? ?[^\W\d][\w.:/-]*(?<![.:])")
 PHRASE = re.compile(r"[^\W\d][\w/-]*(?: [\w()/-]+){0,2}")  # such as "Gold label"
 NUMBER = re.compile(r"[-+]?\d[\d.,]*")
-OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"]|"")*+\Z')
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-
-
-class Row(NamedTuple):
-    number: int  # of the line on which it starts
-    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,13 +34,17 @@ class Table:
         data = (line for number, line in numbered(lines) if number >= self.first_line)
         if self.width == 1:
             data = (line.replace(self.separator, " ") for line in data)
-        for number, cells in _rows(data, self.separator, self.width, self.first_line):
+        if self.separator == "\t":
+            rows = split_tsv_rows(data, self.width, self.first_line)
+        else:
+            rows = split_rows(data, self.separator, strict=True, first_line=self.first_line)
+        for number, cells in rows:
             if any(cells[self.width :]):
                 raise InputError(
                     f"line {number:,} has {len(cells)} cells, and the table has {self.width} columns. "
                     f"Put quotation marks around text that contains {self.separator!r}"
                 )
-            if cells != self.names:  # which recur where files were joined
+            if cells and cells != self.names:  # The header recurs where files were concatenated.
                 text = cells[place] if place < len(cells) else ""
                 yield "" if text in MISSING else text
 
@@ -96,7 +88,7 @@ def _places(names: Sequence[str], column: str | None) -> list[int]:
     return exact or [place for place, name in enumerate(names) if name.casefold() == column.casefold()]
 
 
-def _is_table(rows: Sequence[Row], lines: Sequence[str], separator: str, named_as_table: bool) -> bool:
+def _is_table(rows: Sequence[TextRow], lines: Sequence[str], separator: str, named_as_table: bool) -> bool:
     # A row that fills only the first of its cells shows nothing: it may be a note, or a line with a tab at its end.
     body = _below_titles(rows)
     split = [row for row in body if sum(map(bool, row.cells)) > 1]
@@ -120,7 +112,7 @@ def _is_table(rows: Sequence[Row], lines: Sequence[str], separator: str, named_a
     return len(split) > 2 and is_regular and has_header and (has_ids or has_labels)
 
 
-def _is_header(top: Row, below: Sequence[Row]) -> bool:
+def _is_header(top: TextRow, below: Sequence[TextRow]) -> bool:
     """Whether the row has names where the rows below have numbers or sentences, or single words throughout."""
     filled = [cell for cell in top.cells if cell]
     if all(map(NAME.fullmatch, filled)) or filled == list(map(str, range(len(filled)))):  # pandas numbers its columns
@@ -134,17 +126,17 @@ def _is_header(top: Row, below: Sequence[Row]) -> bool:
     return over_numbers or (over_sentences and all(map(PHRASE.fullmatch, filled)))
 
 
-def _layout(rows: Sequence[Row], separator: str) -> Table:
+def _layout(rows: Sequence[TextRow], separator: str) -> Table:
     top, *below = _below_titles(rows)
     return _with_header(separator, top) if _is_header(top, below) else Table(separator, _width(rows), [], top.number)
 
 
-def _with_header(separator: str, header: Row) -> Table:
+def _with_header(separator: str, header: TextRow) -> Table:
     lines = 1 + sum(cell.count("\n") for cell in header.cells)
     return Table(separator, len(header.cells), header.cells, header.number + lines)
 
 
-def _below_titles(rows: Sequence[Row]) -> Sequence[Row]:
+def _below_titles(rows: Sequence[TextRow]) -> Sequence[TextRow]:
     """A title or a note above a table fills one cell, or is a comment, or splits into fewer cells than the rows do."""
     width = _width(rows)
     for place, (_, cells) in enumerate(rows[:TOP_ROWS]):
@@ -154,67 +146,23 @@ def _below_titles(rows: Sequence[Row]) -> Sequence[Row]:
     return rows
 
 
-def _width(rows: Sequence[Row]) -> int:
+def _width(rows: Sequence[TextRow]) -> int:
     """The commonest number of cells among the rows that have several, if as many as a third do."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return widths.most_common(1)[0][0] if widths and widths.total() >= len(rows) / 3 else 1
 
 
-def _agreement(rows: Sequence[Row]) -> float:
+def _agreement(rows: Sequence[TextRow]) -> float:
     width = _width(rows)
     return sum(len(row.cells) == width for row in rows) / len(rows)
 
 
-def _sample(lines: Sequence[str], separator: str) -> list[Row]:
-    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose.
-
-    The semicolon that ends an entity parts no cells.
-    """
-    lines = [ENTITY.sub("&", line) for line in lines] if separator == ";" else lines
-    closed = (line for line in lines if separator in line and not OPEN_QUOTE.search(line))
-    width = next(closed, "").count(separator) + 1
-    return [row for row in _rows(lines, separator, width, strict=False) if any(row.cells)]
-
-
-def _rows(lines: Iterable[str], separator: str, width: int, first_line: int = 1, strict: bool = True) -> Iterator[Row]:
+def _sample(lines: Sequence[str], separator: str) -> list[TextRow]:
+    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose."""
+    if separator == ";":  # The semicolon that ends an HTML entity is not a separator.
+        lines = [ENTITY.sub("&", line) for line in lines]
     if separator == "\t":
-        yield from _tab_rows(lines, width, first_line)
-        return
-    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), first_line
-    try:
-        for cells in reader:
-            if cells:
-                yield Row(number, [cell.strip() for cell in cells])
-            number = first_line + reader.line_num
-    except csv.Error as error:
-        if strict:
-            raise InputError(
-                f"line {number:,} cannot be split into cells ({error}). Check its quotation marks"
-            ) from error
-
-
-def _tab_rows(lines: Iterable[str], width: int, first_line: int) -> Iterator[Row]:
-    """Spreadsheets and pandas quote a TSV's cells, but most corpora do not, and their text may open with a `"`.
-
-    So a quoted cell goes on into the next line only as long as that leaves the row with no more cells than it should
-    have, and quotation marks count only if they give the row its width.
-    """
-    row, number = "", first_line
-    for next_number, line in enumerate(chain(lines, ["\t" * width]), start=first_line):
-        is_open = '"' in row and next_number - number < MAX_CELL_LINES and OPEN_QUOTE.search(row)
-        if is_open and (row + line).count("\t") < width:
-            row += line
-            continue
-        if row.strip("\r\n"):
-            yield from _split_at_tabs(row.rstrip("\r\n"), width, number)
-        row, number = line, next_number
-
-
-def _split_at_tabs(row: str, width: int, number: int) -> Iterator[Row]:
-    if '"' in row:
-        with suppress(csv.Error):
-            if len(cells := next(csv.reader([row], delimiter="\t", strict=True))) == width:
-                yield Row(number, [cell.strip() for cell in cells])
-                return
-    for offset, line in enumerate(row.split("\n")):
-        yield Row(number + offset, [cell.strip() for cell in line.split("\t")])
+        rows = split_tsv_rows(lines, guess_tsv_width(lines))
+    else:
+        rows = split_rows(lines, separator, strict=False)
+    return [row for row in rows if any(row.cells)]

@@ -1,1 +1,5 @@
-"""The transfer study: which source language helps a target, and how well that can be predicted."""
+"""The transfer study: how well the benefit of a source language to a target can be predicted.
+
+Start with `evaluation.py`, the loop that every experiment uses. A pair's *ends* are its source and its target. LOLO is
+cross-validation that leaves one language out at a time. "The paper" is Harmsen et al., whose study this repeats.
+"""

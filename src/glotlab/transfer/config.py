@@ -1,4 +1,4 @@
-"""The parameters of the transfer experiments, apart from the code that is slow to import."""
+"""The transfer study's sections of params.yaml. They are kept apart from the code, which is slow to import."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from glotlab.settings import require, require_at_least
 
 MaxFeatures = float | Literal["sqrt", "log2"]
 SHARE = "a share above 0 and up to 1"
-ATLAS_ROUNDING = 0.05  # ATLAS's figure prints one decimal
+ATLAS_ROUNDING = 0.05  # the largest rounding error in ATLAS's figure, which prints one decimal
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class LoloConfig:
 
 @dataclass(frozen=True)
 class ForestGrid:
+    """The values of the forest's hyperparameters that a search tries."""
+
     max_features: tuple[MaxFeatures, ...]
     max_depth: tuple[int | None, ...]
     min_samples_leaf: tuple[int, ...]

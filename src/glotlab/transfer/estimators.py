@@ -1,4 +1,4 @@
-"""The models of the transfer study, as scikit-learn estimators."""
+"""The transfer study's scikit-learn estimators, other than the forest."""
 
 import hashlib
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def standardised_ridge() -> BaseEstimator:
 
 
 class NoFeatures(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """The grand mean, plus the mean offset of each end that was seen in training.
+    """The baseline: the grand mean, plus the mean offsets of the source and of the target if they were trained on.
 
     `X` has two columns, which identify the source and the target.
     """
@@ -39,7 +39,7 @@ class NoFeatures(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class OnShuffledScores(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A model that is trained on its scores in a random order: another order for each training set and draw."""
+    """A model that is trained on shuffled scores. Each training set and each `draw` gets its own shuffle."""
 
     def __init__(self, model: BaseEstimator, draw: Sequence[int]) -> None:
         self.model, self.draw = model, draw
@@ -54,7 +54,7 @@ class OnShuffledScores(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class AtDepths(BaseEstimator):  # type: ignore[misc]
-    """A forest that predicts [rows, depths]. `PairForest` grows its trees once for all the depths."""
+    """A forest that predicts [rows, depths], for several values of `max_depth`. `PairForest` is fitted only once."""
 
     def __init__(self, model: BaseEstimator, depths: Sequence[int | None]) -> None:
         self.model, self.depths = model, depths

@@ -1,4 +1,4 @@
-"""The one evaluation loop: a design, a model and a protocol give held-out predictions."""
+"""The evaluation loop of every transfer experiment: a design, a model and a protocol give held-out predictions."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Executor, Future
@@ -21,7 +21,10 @@ Name = TypeVar("Name", bound=Hashable)
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A model predicts a number for each pair, or a record with the field `predicted` and any others."""
+    """A model to cross-validate on some pairs.
+
+    The model predicts a number for each pair, or a structured record with the field `predicted` and any others.
+    """
 
     pairs: pd.DataFrame  # source, target, score
     design: NDArray[Any] | pd.DataFrame  # [pairs, columns]: what the model sees of each pair
@@ -31,6 +34,7 @@ class Evaluation:
 
     @cached_property
     def groups(self) -> NDArray[np.str_]:
+        """[pairs, 2]: the source and the target, which is what a protocol splits by."""
         return np.asarray(self.pairs[["source", "target"]].to_numpy(), str)
 
     @property
@@ -41,24 +45,24 @@ class Evaluation:
         return self.protocol.split(None, None, self.groups)
 
     def submit(self, executor: Executor) -> Future[Floats]:
-        """One task, which returns the predictions for the test pairs of one fold after another."""
+        """Submit all folds as one task. It returns the folds' test predictions, concatenated in order."""
         arguments = self.design, self.groups, self.scores, self.columns
         return executor.submit(predict_folds, self.model, self.protocol, *arguments)
 
     def submit_each_fold(self, executor: Executor) -> Iterator[Future[Floats]]:
-        """The same predictions from a task for each fold, so that a single slow model keeps all workers busy."""
+        """Submit a task for each fold, so that a single slow model keeps all workers busy."""
         scores = self.scores
         for fold, (train, test) in enumerate(self.folds()):
-            # A waiting task holds the few pairs that it hides, since all the folds' training pairs would fill memory.
+            # Pass the few hidden pairs, since the training indices of all the queued folds would fill the memory.
             hidden = np.delete(np.arange(len(scores)), train)
             columns = None if self.columns is None else self.columns[fold]
             yield executor.submit(_predict_fold, self.model, self.design, scores, hidden, test, columns)
 
     def tests(self) -> pd.DataFrame:
-        """The pairs that the predictions are for, in the same order.
+        """A row for each prediction, in the same order, with its pair and its fold.
 
-        `new_source` and `new_target` say which ends the fold never saw, and `no_features` is what the baseline
-        predicts in that fold. Of a pair's predictions the paper keeps the last, which is marked `pooled`.
+        `new_source` and `new_target` say whether that language is absent from the fold's training pairs. `no_features`
+        is the baseline's prediction. If several folds test a pair, the paper keeps the last, which is marked `pooled`.
         """
         ends, languages = number_languages(self.groups)
         folds = [(test, ~np.isin(ends[test], ends[train])) for train, test in self.folds()]
@@ -81,15 +85,15 @@ class Evaluation:
 def predict_held_out(
     evaluations: Mapping[Name, Evaluation], executor: Executor, *, task_per_fold: bool = False
 ) -> dict[Name, pd.DataFrame]:
-    """Each evaluation's `tests`, with the column `predicted`, and with any other field that its model predicts."""
+    """Run the evaluations. Returns each one's `tests`, with the column `predicted` and any other predicted fields."""
     submitting = [
         evaluation.submit_each_fold(executor) if task_per_fold else [evaluation.submit(executor)]
         for evaluation in evaluations.values()
     ]
-    # The evaluations take turns, so that the share of the tasks that is done is also the share of the time.
-    turns = list(zip_longest(*submitting))
+    # Interleave the tasks of fast and slow evaluations, so that the progress shown is proportional to the time.
+    rounds = list(zip_longest(*submitting))
     tables = {}
-    for (name, evaluation), tasks in zip(evaluations.items(), zip(*turns, strict=True), strict=True):
+    for (name, evaluation), tasks in zip(evaluations.items(), zip(*rounds, strict=True), strict=True):
         tests = evaluation.tests()
         predicted = _joined([task.result() for task in tasks if task is not None])
         tables[name] = tests.join(pd.DataFrame(predicted, columns=predicted.dtype.names or ["predicted"]))
@@ -131,5 +135,5 @@ def _predict_fold(
 
 
 def _joined(predictions: list[Floats]) -> Floats:
-    """A fold with nothing to test is passed over, since its empty array lacks the fields of the others."""
+    """Concatenate the folds' predictions. Empty folds are skipped, since their arrays lack the others' fields."""
     return np.concatenate([part for part in predictions if len(part)] or [np.zeros(0)])

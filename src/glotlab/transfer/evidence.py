@@ -1,4 +1,8 @@
-"""The interface of a source of evidence about languages."""
+"""Evidence about how alike two languages are, which needs no transfer score: typology, lineage, script and location.
+
+Each database or kind of fact is an `EvidenceSource`. `Evidence` gathers them for the ranker, and `similarity_table`
+for `glotlab compare`.
+"""
 
 import itertools
 import math
@@ -28,20 +32,25 @@ from glotlab.languages.names import Language, written_languages
 from glotlab.languages.typology import grambank_binary, packaged_grambank
 from glotlab.transfer.measures import DECIMALS
 
+FEWEST_GRAMBANK_VALUES = 20  # A cosine over fewer features is mostly noise.
+NEIGHBOURHOOD_KM = 3000  # Geographic similarity falls to 1/e at this distance.
+HAN_SCRIPTS = {"Hani", "Hant", "Jpan"}
+SIMILARITY_COLUMNS = ["first", "second", "measure", "database", "similarity", "closer_than", "median", "evidence"]
+
 
 class Explanation(NamedTuple):
     """The evidence behind one similarity of two languages."""
 
     text: str
     figures: Mapping[str, float] = {}  # the numbers in the text, under the names of `EvidenceSource.figures`
-    is_known: bool = True  # False if the similarity, though it can be computed, rests on nothing
+    is_known: bool = True  # False if the similarity can be computed, but has no data behind it
 
 
 class EvidenceSource(ABC):
-    """A database, or a kind of fact, that says something about a language before any score is seen.
+    """A database, or a kind of fact, that describes languages.
 
-    To add one, write a subclass in a file of its own, and list it in `SOURCES`. The ranker then learns from
-    its similarities, gives them as reasons, and shows its description of the target. `glotlab compare` lists them too.
+    To add one, write a subclass in this file and list it in `SOURCES`. The ranker then learns from its similarities,
+    gives them as reasons, and shows its description of the target. `glotlab compare` lists them too.
     """
 
     name: ClassVar[str]  # as the output shows it
@@ -56,17 +65,17 @@ class EvidenceSource(ABC):
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         """[languages, languages] for one of `measures`: higher for more alike, and NaN where either is unknown.
 
-        A value must concern two languages alone, whatever others are listed. The ranker uses the matrix as a kernel,
-        so it must be positive semidefinite with a diagonal of 1, as `languages.distances.cosines` is.
+        A value must depend only on its two languages, and not on the others listed. The ranker uses the matrix as a
+        kernel, so it must be positive semidefinite with a diagonal of 1, as `languages.distances.cosines` is.
         """
         raise NotImplementedError(f"{self.name} lists the measure {measure!r}, and must compute it")
 
     def reason(self, measure: str, source: Language, target: Language) -> str:
-        """In words, that this source is more like the target than most are. An empty text gives no reason."""
+        """A phrase that says why `source` is more like `target` than most languages are, or an empty text for none."""
         return f"closer {measure} ({self.name})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
-        """What the similarity of two languages rests on. This is asked only where the similarity is not NaN."""
+        """The data behind the similarity of two languages. This is called only where the similarity is not NaN."""
         return Explanation("; ".join(f"{language.code}: {self.describe(language)}" for language in (first, second)))
 
     def relates(self, language: Language) -> bool:
@@ -74,7 +83,7 @@ class EvidenceSource(ABC):
         return bool(self.measures and self.describe(language))
 
 
-FEWEST_GRAMBANK_VALUES = 20  # a cosine over fewer is noise
+# Typological evidence
 
 
 class Grambank(EvidenceSource):
@@ -94,7 +103,7 @@ class Grambank(EvidenceSource):
         return cosines(np.nan_to_num(_centred_grambank().reindex(glottocodes).to_numpy()))
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
-        """The counts are of Grambank's own features, some of which make two of the cosine's binary columns."""
+        """Count Grambank's own features. The cosine uses binary columns, of which some features have two."""
         own, other = packaged_grambank().codes.loc[[first.glottocode, second.glottocode]].to_numpy()
         both = (own != "") & (other != "")
         known, agreeing = int(both.sum()), int((own == other)[both].sum())
@@ -120,15 +129,15 @@ class Uriel(EvidenceSource):
         return uriel_cosines([language.iso639_3 for language in languages], IMPUTED, URIEL_PARTS[measure])
 
     def reason(self, measure: str, source: Language, target: Language) -> str:
-        on_record = all(_attested(language, URIEL_PARTS[measure]) for language in (source, target))
+        attested = all(_attested(language, URIEL_PARTS[measure]) for language in (source, target))
         shown = "sound inventory" if measure == "inventory" else measure
-        return f"closer {shown} ({'URIEL' if on_record else 'URIEL, imputed'})"
+        return f"closer {shown} ({'URIEL' if attested else 'URIEL, imputed'})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
-        on_record = uriel_vectors([first.iso639_3, second.iso639_3], ATTESTED, URIEL_PARTS[measure])
-        is_attested = on_record >= 0
-        both, total = is_attested.all(axis=0), on_record.shape[1]
-        known, agreeing = int(both.sum()), int((on_record[0] == on_record[1])[both].sum())
+        attested = uriel_vectors([first.iso639_3, second.iso639_3], ATTESTED, URIEL_PARTS[measure])
+        is_attested = attested >= 0
+        both, total = is_attested.all(axis=0), attested.shape[1]
+        known, agreeing = int(both.sum()), int((attested[0] == attested[1])[both].sum())
         figures = {"known_for_both": known, "agreeing": agreeing, "imputed": total - known}
         blank = [language for language, own in zip((first, second), is_attested, strict=True) if not own.any()]
         if measure != "syntax" and any(language.lineage[:1] == ("Sign Language",) for language in blank):
@@ -147,7 +156,7 @@ class Uriel(EvidenceSource):
 
 
 def _attested(language: Language, prefix: str = "") -> int:
-    """How many of URIEL's features are on record for the language, among those whose names have this prefix."""
+    """How many of URIEL's features with this prefix are attested for the language, rather than imputed."""
     return int((uriel_vectors([language.iso639_3], ATTESTED, prefix) >= 0).sum())
 
 
@@ -163,8 +172,7 @@ def _centred_grambank() -> pd.DataFrame:
     return pd.DataFrame(values - np.nanmean(values, axis=0), binary.index)
 
 
-NEIGHBOURHOOD_KM = 3000  # nearness falls to 1/e at this distance
-HAN_SCRIPTS = {"Hani", "Hant", "Jpan"}
+# Evidence that needs no description of the grammar
 
 
 class Lineage(EvidenceSource):
@@ -194,8 +202,8 @@ class Lineage(EvidenceSource):
                 return Explanation(f"{dialect.code} is classified under {language.name}")
         shared = _shared_ancestors(first, second)
         if kinds := [one for one in (first, second) if in_pseudo_family(one)]:
-            # Glottolog files these by their kind, and so says nothing of their descent. Esperanto is not unrelated to
-            # French, and two pidgins are not relatives.
+            # Glottolog groups these by kind, which says nothing of their descent: it would be wrong to call
+            # Esperanto unrelated to French, or two pidgins relatives.
             filed = f"both are filed under {shared[-1]}, but " if shared else ""
             return Explanation(f"{filed}{kinds[0].lineage[0]} is a kind, not a family", is_known=False)
         if not shared:
@@ -263,12 +271,12 @@ class Wikipedia(EvidenceSource):
 
 
 def resources(languages: Sequence[Language]) -> Floats:
-    """A stand-in for how much text there is. The offset keeps a Wikipedia of stubs close to none at all."""
+    """log10 of each language's Wikipedia size, a proxy for its text. Adding 1,000 keeps a tiny one close to none."""
     return np.log10([1000.0 + (language.wikipedia_articles or 0) for language in languages])
 
 
 def in_pseudo_family(language: Language) -> bool:
-    """Two sign languages or two pidgins are of a kind, which the model may use, but they need not be related."""
+    """Whether Glottolog groups the language by its kind, as with sign languages and pidgins, and not by descent."""
     return not PSEUDO_FAMILIES.isdisjoint(language.lineage[:1])
 
 
@@ -281,35 +289,31 @@ def _ancestry(language: Language) -> set[str]:
 
 
 def _shared_ancestors(first: Language, second: Language) -> list[str]:
-    """From the root down. Two families may each have a branch of the same name, which is not shared."""
+    """The common ancestors, from the root down. A branch of the same name in another family does not count."""
     levels = zip(first.lineage, second.lineage, strict=False)
     return [own for own, _ in takewhile(lambda names: names[0] == names[1], levels)]
 
 
 def _overlaps(sets: list[set[str]]) -> Floats:
+    """[sets, sets]: the cosines of the sets' indicator vectors."""
     members = sorted(set().union(*sets))
     return cosines(np.array([[member in own for member in members] for own in sets], float))
 
 
-SOURCES: list[EvidenceSource] = [
-    Grambank(),
-    Uriel(),
-    Lineage(),
-    Script(),
-    Location(),
-    Wikipedia(),
-]
+# All the sources together
+
+SOURCES: list[EvidenceSource] = [Grambank(), Uriel(), Lineage(), Script(), Location(), Wikipedia()]
 # The similarities that are cosines of typological features.
 TYPOLOGY = tuple(measure for source in SOURCES if source.is_typology for measure in source.measures)
 
 
 class Evidence:
-    """How alike some languages are. Each measure concerns two languages alone, whatever others are listed."""
+    """Every source's similarities among some languages. Each value depends only on its two languages."""
 
     def __init__(self, languages: Mapping[str, Language]) -> None:
         self.languages = dict(sorted(languages.items()))  # so that no result depends on a file's order
         self.codes = pd.Index(list(self.languages), dtype=object)
-        self._place_of = {code: place for place, code in enumerate(self.languages)}
+        self._index_of = {code: index for index, code in enumerate(self.languages)}
         self._source_of = {measure: source for source in SOURCES for measure in source.measures}
         listed = list(self.languages.values())
         # Each is [languages, languages], higher for more alike, and NaN where either language is unknown.
@@ -321,20 +325,20 @@ class Evidence:
         return self
 
     def ends(self, pairs: pd.DataFrame) -> tuple[Numbers, Numbers]:
-        """The places in `codes` of each pair's source and target."""
-        return self._places(pairs["source"]), self._places(pairs["target"])
+        """The indices in `codes` of each pair's source and target."""
+        return self._indices(pairs["source"]), self._indices(pairs["target"])
 
-    def _places(self, codes: "pd.Series[str]") -> Numbers:
+    def _indices(self, codes: "pd.Series[str]") -> Numbers:
         """Each distinct code is looked up once, since every fit of the ranker asks about all its pairs many times."""
         numbers, distinct = codes.array.factorize(use_na_sentinel=False)
-        return np.take(np.array([self._place_of[code] for code in np.asarray(distinct)], np.intp), numbers)
+        return np.take(np.array([self._index_of[code] for code in np.asarray(distinct)], np.intp), numbers)
 
     def target_of(self, pairs: pd.DataFrame) -> int:
-        """The place of the one target that these pairs share."""
+        """The index in `codes` of the one target that these pairs share."""
         return int(self.ends(pairs[:1])[1][0])
 
     def reason(self, measure: str, source: int, target: int) -> str:
-        """In words, that the languages at these two places in `codes` are alike by the measure."""
+        """A phrase that says how the languages at these two indices in `codes` are alike by the measure."""
         return self._source_of[measure].reason(measure, *(self.languages[self.codes[one]] for one in (source, target)))
 
 
@@ -348,7 +352,7 @@ def has_typology(language: Language) -> bool:
 
 
 def is_blank(language: Language) -> bool:
-    """Whether nothing relates the language to any other."""
+    """Whether no source knows enough to relate the language to any other."""
     return not any(source.relates(language) for source in SOURCES)
 
 
@@ -359,7 +363,7 @@ def blank_notes(evidence: Evidence) -> list[str]:
     ]
 
 
-COLUMNS = ["first", "second", "measure", "database", "similarity", "closer_than", "median", "evidence"]
+# The table of `glotlab compare`
 
 
 def reference_languages() -> list[Language]:
@@ -368,7 +372,7 @@ def reference_languages() -> list[Language]:
 
 
 def similarity_table(languages: Sequence[Language], reference: Sequence[Language]) -> pd.DataFrame:
-    """A row for each pair of `languages` and each measure of the registry. What is unknown is NaN.
+    """A row for each pair of `languages` and each measure of `SOURCES`. What is unknown is NaN.
 
     `closer_than` is the share of the pairs of `reference` languages that are less alike, and `median` is their median.
     Both leave out the pairs for which the measure is unknown.
@@ -384,7 +388,7 @@ def similarity_table(languages: Sequence[Language], reference: Sequence[Language
                 explanation = _why_unknown(source, first, second)
             else:
                 explanation = source.explain(measure, first, second)
-            has_place = explanation.is_known and len(usual[measure])
+            has_percentile = explanation.is_known and len(usual[measure])
             rows.append(
                 {
                     "first": first.code,
@@ -392,14 +396,14 @@ def similarity_table(languages: Sequence[Language], reference: Sequence[Language
                     "measure": measure,
                     "database": source.name,
                     "similarity": similarity if explanation.is_known else math.nan,
-                    "closer_than": np.mean(usual[measure] < similarity) if has_place else math.nan,
+                    "closer_than": np.mean(usual[measure] < similarity) if has_percentile else math.nan,
                     "median": medians[measure],
                     "evidence": explanation.text,
                     **explanation.figures,
                 }
             )
     figures = dict.fromkeys((name for source in SOURCES for name in source.figures), float)
-    return pd.DataFrame(rows, columns=[*COLUMNS, *figures]).astype(figures)
+    return pd.DataFrame(rows, columns=[*SIMILARITY_COLUMNS, *figures]).astype(figures)
 
 
 def _known_pairs(similarities: Floats) -> Floats:

@@ -1,4 +1,8 @@
-"""Choose the languages that Grambank describes well enough, and gather their features."""
+"""Choose the languages that Grambank describes well enough, and turn their features into designs.
+
+A design is the matrix [pairs, columns] that describes each directed pair of languages to a model. `features` and
+`languages` have a row for each language, indexed by code. `pairs` has the columns source and target.
+"""
 
 from collections.abc import Mapping
 
@@ -13,6 +17,23 @@ from glotlab.languages.typology import SEPARATOR, Database, code_set, coverage
 from glotlab.transfer.config import FeaturesConfig
 
 
+def pairs_among(scores: pd.DataFrame, languages: pd.Index) -> pd.DataFrame:
+    """The scores between these languages, sorted by source and then by target, in the order of `languages`."""
+    kept = scores[scores["source"].isin(languages) & scores["target"].isin(languages)]
+    source, target = ends(kept, languages)
+    return kept.iloc[np.lexsort((target, source))].reset_index(drop=True)
+
+
+def ends(pairs: pd.DataFrame, languages: pd.Index) -> tuple[Numbers, Numbers]:
+    """The indices in `languages` of each pair's source and target."""
+    index = {language: i for i, language in enumerate(languages.tolist())}
+    source, target = (np.array([index[code] for code in pairs[end].tolist()], np.intp) for end in ("source", "target"))
+    return source, target
+
+
+# Choosing the languages
+
+
 def above_floor(languages: pd.DataFrame, scores: pd.DataFrame, floor: float) -> pd.DataFrame:
     """The languages whose coverage reaches the floor, and that have a score with another such language."""
     covered = languages[languages["coverage"] >= floor]
@@ -21,7 +42,7 @@ def above_floor(languages: pd.DataFrame, scores: pd.DataFrame, floor: float) -> 
 
 
 def can_leave_one_out(pairs: pd.DataFrame) -> bool:
-    """Whether every fold has a pair to train on."""
+    """Whether every LOLO fold has a pair to train on, which fails if one language is in every pair."""
     return len(pairs) > 0 and pd.concat([pairs["source"], pairs["target"]]).value_counts().max() < len(pairs)
 
 
@@ -34,10 +55,12 @@ def select_languages(
     is given, and empty for the languages that it lacks.
     """
     grambank = databases["grambank"]
-    places = grambank.places.assign(coverage=coverage(grambank.codes))
+    known = grambank.languages.assign(coverage=coverage(grambank.codes))
     if "wals" in databases:
-        places[["family", "genus"]] = databases["wals"].places[["family", "genus"]].reindex(places.index, fill_value="")
-    languages = candidates.sort_values("glottocode", kind="stable").join(places, on="glottocode")
+        known[["family", "genus"]] = (
+            databases["wals"].languages[["family", "genus"]].reindex(known.index, fill_value="")
+        )
+    languages = candidates.sort_values("glottocode", kind="stable").join(known, on="glottocode")
     included = above_floor(languages, scores, config.coverage_floor).index
     languages["included"] = languages.index.isin(included)
     if not can_leave_one_out(pairs_among(scores, included)):
@@ -69,11 +92,7 @@ def database_blocks(features: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {name: features.loc[:, names == name] for name in names.unique()}
 
 
-def pairs_among(scores: pd.DataFrame, languages: pd.Index) -> pd.DataFrame:
-    """The scores between these languages, source-major in their order."""
-    kept = scores[scores["source"].isin(languages) & scores["target"].isin(languages)]
-    source, target = ends(kept, languages)
-    return kept.iloc[np.lexsort((target, source))].reset_index(drop=True)
+# Designs
 
 
 def language_numbers(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
@@ -82,10 +101,10 @@ def language_numbers(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
 
 
 def typology_design(features: pd.DataFrame, pairs: pd.DataFrame) -> NDArray[np.uint8]:
-    """[M_source, M_target, Δ].
+    """The paper's design of 0s and 1s: [M_source, M_target, Δ].
 
-    M has a column for each code seen in these languages, and a missing value is all zeros. Δ has a column for
-    each feature, which is 1 where the code sets differ; missing differs from present.
+    M is a language's one-hot features, with a column for each code seen in these languages. A missing value is all
+    zeros. Δ has a column for each feature, which is 1 where the code sets differ. Missing differs from present.
     """
     source, target = ends(pairs, features.index)
     blocks = _one_hot(features)
@@ -124,30 +143,8 @@ def pair_measures(features: pd.DataFrame, languages: pd.DataFrame, pairs: pd.Dat
     return np.column_stack([similarity(features, pairs), genealogy, kilometres, scripts[source] != scripts[target]])
 
 
-def ends(pairs: pd.DataFrame, languages: pd.Index) -> tuple[Numbers, Numbers]:
-    """The places among `languages` of each pair's source and target."""
-    place = {language: i for i, language in enumerate(languages.tolist())}
-    source, target = (np.array([place[code] for code in pairs[end].tolist()], np.intp) for end in ("source", "target"))
-    return source, target
-
-
-def _one_hot(features: pd.DataFrame) -> list[Flags]:
-    """For each feature, [languages, codes], with the codes sorted as text."""
-    blocks = []
-    for cells in features.to_numpy().T:
-        sets = [code_set(cell) for cell in cells]
-        codes = sorted(frozenset().union(*sets))
-        blocks.append(np.array([[code in own for code in codes] for own in sets], dtype=bool))
-    return blocks
-
-
-def _path_distance(a: list[str], b: list[str]) -> float:
-    shared = sum(a[:depth] == b[:depth] for depth in range(1, min(len(a), len(b)) + 1))
-    return 1 - 2 * shared / (len(a) + len(b))
-
-
 def metadata_designs(languages: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, Floats]:
-    """The designs of the ridge regressions. Two unknown families or genera do not count as the same."""
+    """Designs of script, family and Wikipedia size, and of all three. Two unknown families or genera do not match."""
     source, target = ends(pairs, languages.index)
 
     def same(column: str) -> Flags:
@@ -166,3 +163,19 @@ def log_articles(languages: pd.DataFrame, pairs: pd.DataFrame) -> Floats:
     """[pairs, 2]: the logarithm of the number of articles in the source's Wikipedia, and in the target's."""
     articles = languages["wikipedia_articles"].to_numpy(float)
     return np.asarray(np.log1p(articles[np.column_stack(ends(pairs, languages.index))]))
+
+
+def _one_hot(features: pd.DataFrame) -> list[Flags]:
+    """For each feature, [languages, codes], with the codes sorted as text."""
+    blocks = []
+    for cells in features.to_numpy().T:
+        sets = [code_set(cell) for cell in cells]
+        codes = sorted(frozenset().union(*sets))
+        blocks.append(np.array([[code in own for code in codes] for own in sets], dtype=bool))
+    return blocks
+
+
+def _path_distance(a: list[str], b: list[str]) -> float:
+    """1 minus the share of two paths from the root of Glottolog's tree that they have in common."""
+    shared = sum(a[:depth] == b[:depth] for depth in range(1, min(len(a), len(b)) + 1))
+    return 1 - 2 * shared / (len(a) + len(b))

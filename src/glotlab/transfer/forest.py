@@ -9,6 +9,8 @@ part in a million may count as tied. It is faster for four reasons:
   sums by language. Columns that repeat or complement each other are scored once.
 - The columns to try are not drawn one by one. Only the best of the draw matters, and its rank has a known distribution.
 - One deep forest serves every `max_depth`.
+
+The compiled loops are in `forest_kernels.py`.
 """
 
 import math
@@ -27,6 +29,8 @@ from glotlab.arrays import Floats
 from glotlab.errors import InputError
 from glotlab.settings import require
 from glotlab.transfer.forest_kernels import LANES, MOST_ROWS, Columns, Rules, predict_with_trees
+
+NARROWEST_BLOCK = 16  # A run of fewer columns than this does not get a block of its own.
 
 
 class PairForest(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -83,13 +87,13 @@ class PairForest(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.max_features in ("sqrt", "log2"):
             tried = max(1, int(getattr(math, str(self.max_features))(columns)))
         else:
-            tried = self._part("max_features", columns)
-        draws = self._part("max_samples", rows) if self.bootstrap else 0
+            tried = self._as_count("max_features", columns)
+        draws = self._as_count("max_samples", rows) if self.bootstrap else 0
         seed = check_random_state(self.random_state).randint(2**31)
         return Rules(int(self.n_estimators), draws, tried, int(self.min_samples_leaf), int(seed))
 
-    def _part(self, key: str, whole: int) -> int:
-        """A whole number is a count, a float is a share, and None is all."""
+    def _as_count(self, key: str, whole: int) -> int:
+        """A parameter as a count out of `whole`. An integer is a count already, a float is a share, and None is all."""
         value = whole if getattr(self, key) is None else getattr(self, key)
         most = whole if isinstance(value, Integral) else 1
         require(self, key, isinstance(value, Real) and 0 < float(value) <= most, f"a share, or a count up to {whole}")
@@ -103,10 +107,13 @@ def _bits(design: Floats) -> NDArray[np.uint8]:
     return bits.view(np.uint8)
 
 
-NARROWEST_BLOCK = 16
-
-
 def arrange(design: NDArray[np.uint8]) -> Columns:
+    """Rearrange a 0/1 design so that a tree can score all its columns at once.
+
+    Two things make a pair design cheap. Many columns repeat or complement one another, and so split the rows alike.
+    And a run of source columns has one pattern for each language, not for each pair: such a run is a *block*, and the
+    rows that agree on it are a *class*. Both are found from the design itself, and affect nothing but speed.
+    """
     values = _transposed(design)
     splits = values ^ values[:, :1]  # a column and its complement become the same
     first, split_of = _distinct_rows(splits)

@@ -1,4 +1,7 @@
-"""Score held-out predictions, always with the no-features baseline's figures beside them."""
+"""Measure held-out predictions: their accuracy, their ranking quality, and bootstrap intervals of both.
+
+A table of predictions is what `predict_held_out` returns. The no-features baseline is always measured beside a model.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,10 +21,20 @@ BASELINE = "no_features"
 MEASURES = ["rho", "r2", "no_features_rho", "no_features_r2"]
 WITH_SPREAD = [*MEASURES, "rho_sd"]
 MAIN_VIEWS = ["pooled", "new_target", "new_source"]
+TOP = 3  # the k of NDCG@k
+RELEVANT = 10  # Only this many of the best sources have a gain in NDCG.
+DECIMALS = 12  # Values are rounded before they are ranked, so that floating-point error does not break a tie.
+QUALITIES = ["ndcg3", "spearman", "regret"]
+AXES = ["source", "target", "both"]  # which language of a pair the bootstrap resamples
+
+Contrasts = Sequence[tuple[str, str]]  # pairs of models, of which the second is subtracted from the first
+
+
+# Accuracy
 
 
 def views(predictions: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
-    """The questions that one set of predictions answers, and the rows that answer each."""
+    """The subsets of a table's rows that are scored separately, such as the predictions for an unseen target."""
     pooled, source, target = predictions["pooled"], predictions["new_source"], predictions["new_target"]
     return {
         "pooled": pooled,
@@ -43,6 +56,7 @@ def rho_and_r2(score: Floats, predicted: Floats) -> tuple[float, float]:
 
 
 def accuracy(predictions: pd.DataFrame, rows: "pd.Series[bool]") -> dict[str, float]:
+    """The number of these rows, and ρ and R² on them for the model and for the baseline."""
     score, own, baseline = (
         predictions[name].to_numpy()[rows.to_numpy()] for name in ("score", "predicted", "no_features")
     )
@@ -78,7 +92,7 @@ def over_replicates(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 
 def as_metrics(table: pd.DataFrame, keys: Sequence[str], measures: Sequence[str] = MEASURES) -> dict[str, float]:
-    """A table's figures under flat names, such as `tuned_forest_new_target_rho`. The pooled view goes unnamed."""
+    """A table's figures under flat names, such as `tuned_forest_new_target_rho`. Names omit the view `pooled`."""
     return {
         "_".join([*(str(row[key]) for key in keys if row[key] not in ("", "pooled")), measure]): row[measure]
         for row in table.to_dict("records")
@@ -87,13 +101,11 @@ def as_metrics(table: pd.DataFrame, keys: Sequence[str], measures: Sequence[str]
 
 
 def p_value(observed: float, null: Floats) -> float:
-    """A one-sided p-value. The observed value counts among the draws, and an undefined draw counts against it."""
+    """A one-sided permutation p-value. The observed value counts as a draw, and a NaN draw counts as larger."""
     return math.nan if math.isnan(observed) else float((1 + np.sum(~(null < observed))) / (1 + len(null)))
 
 
-TOP, RELEVANT = 3, 10
-DECIMALS = 12  # Values are rounded to these before they are ranked, since rounding error must not break a tie.
-QUALITIES = ["ndcg3", "spearman", "regret"]
+# Ranking quality: how well predictions choose a source for one target
 
 
 def target_quality(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +121,8 @@ def target_quality(predictions: pd.DataFrame) -> pd.DataFrame:
 def quality(score: Floats, predicted: Floats) -> tuple[float, float, float]:
     """NDCG@3, Spearman's correlation, and regret: the best score minus that of the source chosen.
 
-    Predictions that are all equal have a correlation of 0. Scores that are all equal offer no choice, and give NaN.
+    Tied predictions count as the mean over their orders. Predictions that are all equal have a correlation of 0. Scores
+    that are all equal give NaN.
     """
     if np.ptp(score) == 0:
         return np.nan, np.nan, np.nan
@@ -129,12 +142,12 @@ def ndcg(score: Floats, predicted: Floats) -> Floats:
 
 
 def relevance(score: Floats) -> Numbers:
-    """LangRank's: 10 for the best source, down to 1 for the tenth, and 0 after. Tied scores share the better."""
+    """LangRank's relevance: 10 for the best source, down to 1 for the tenth, and 0 after. Ties get the higher value."""
     return np.maximum(RELEVANT - _ahead_and_tied(score)[0], 0)
 
 
 def ranks(values: Floats) -> Floats:
-    """1 for the greatest. Ties share the mean."""
+    """Ranks, with 1 for the greatest value. Tied values get their mean rank."""
     ahead, tied = _ahead_and_tied(values)
     return ahead + (tied + 1) / 2
 
@@ -144,20 +157,22 @@ def _ahead_and_tied(values: Floats) -> tuple[Numbers, Numbers]:
     return (values[:, None] < values).sum(axis=1), (values[:, None] == values).sum(axis=1)
 
 
-AXES = ["source", "target", "both"]
+# Bootstrap intervals
 
 
 class Fit(NamedTuple):
+    """How well predictions fit the scores, in the sample and in each resample."""
+
     rho: Floats  # Pearson's correlation
     r2: Floats
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Every figure comes as an array: the sample's own value, followed by the value in each resample.
+    """Resamples languages rather than pairs, because pairs that share a language are far from independent.
 
-    The draws depend only on the seed and on the number of languages. So two models that are measured on the same
-    pairs share every draw, and the difference of their values is paired.
+    Every figure comes as an array: its value in the sample, followed by its value in each resample. The draws depend
+    only on the seed and the number of languages, so the difference of two models on the same pairs is paired.
     """
 
     resamples: int
@@ -168,15 +183,15 @@ class Bootstrap:
 
         A pair counts as often as its source was drawn, or its target, or on `both` axes the product of the two.
         """
-        counts = _counts(len(languages), self)
+        counts = _resample_counts(len(languages), self)
         terms = [moments(rows["score"].to_numpy(float), rows[column].to_numpy(float)) for column in columns]
         if axis == "both":
             source, target = ends(rows, languages)
             weights = counts[:, source] * counts[:, target]
             return [weighted_fit(own, weights) for own in terms]
-        # A language's pairs are drawn together, so their terms are summed first. That spares memory on large tables.
-        places = languages.get_indexer(pd.Index(rows[axis]))
-        sums = (np.column_stack([np.bincount(places, term, len(languages)) for term in own.T]) for own in terms)
+        # A language's pairs are drawn together, so their terms are summed first. That saves memory on large tables.
+        indices = languages.get_indexer(pd.Index(rows[axis]))
+        sums = (np.column_stack([np.bincount(indices, term, len(languages)) for term in own.T]) for own in terms)
         return [weighted_fit(own.astype(float), counts) for own in sums]
 
     def mean(self, values: "pd.Series[float]") -> Floats:
@@ -184,7 +199,7 @@ class Bootstrap:
         defined = values.dropna().to_numpy()
         if not len(defined):
             return np.full(1 + self.resamples, np.nan)
-        return np.asarray(_counts(len(defined), self) @ defined / len(defined))
+        return np.asarray(_resample_counts(len(defined), self) @ defined / len(defined))
 
 
 def percentile_interval(values: Floats) -> tuple[float, float, float]:
@@ -212,20 +227,20 @@ def weighted_fit(terms: Floats, weights: Floats) -> Fit:
 
 
 @lru_cache(maxsize=4)
-def _counts(languages: int, bootstrap: Bootstrap) -> Floats:
+def _resample_counts(languages: int, bootstrap: Bootstrap) -> Floats:
     """[1 + resamples, languages]: how often each language is drawn. The first row is the sample itself."""
     chances = np.full(languages, 1 / languages)
     draws = stream("bootstrap", bootstrap.seed).multinomial(languages, chances, bootstrap.resamples)
     return np.vstack([np.ones(languages), draws])
 
 
-Contrasts = Sequence[tuple[str, str]]  # pairs of models, of which the second is subtracted from the first
+# Comparing models
 
 
 def add_comparison(
     found: Findings, predictions: Mapping[str, pd.DataFrame], contrasts: Contrasts, resamples: int, seed: int
 ) -> None:
-    """Compare every model with the baseline, and the two models of each contrast with one another."""
+    """Add tables and metrics to `found` that compare each model with the baseline, and each contrast's two models."""
     rows = pd.concat([table.assign(model=model) for model, table in predictions.items()], ignore_index=True)
     columns = ["model", "hidden", "source", "target", "measured", "same_script", "pooled", "score", "predicted"]
     accuracy = accuracy_table(predictions, ["model"], shown=None)
@@ -233,7 +248,7 @@ def add_comparison(
     found.tables.update(predictions=rows[columns], accuracy=accuracy, intervals=intervals)
     found.tables.update(quality_intervals(predictions, resamples, seed))
 
-    # The tables have every figure. The metrics have all views and the intervals only for the models of a contrast.
+    # The tables have every figure. In the metrics, only the first model of a contrast has all views and intervals.
     main = {model for model, _ in contrasts}
     shown = accuracy[(accuracy["view"] == "pooled") | accuracy["model"].isin(main)]
     found.metrics.update(as_metrics(shown, ["model", "view"]))

@@ -45,7 +45,7 @@ def number_languages(groups: NDArray[Any]) -> tuple[Numbers, list[Any]]:
 
 
 def without_script(codes: "pd.Series[str]") -> "pd.Series[str]":
-    """The language of each code. A language's second script in one table has a code such as zh-Hant."""
+    """Each code without its script or variety, such as `zh` for `zh-Hant`."""
     return codes.str.replace(r"-.*", "", regex=True)
 
 
@@ -113,7 +113,8 @@ class BothUnseen(Splitter):
 class InnerFolds(Splitter):
     """The inner folds of nested tuning. The fold that hides a and b tests b inside a's LOLO fold, and a inside b's.
 
-    A fold tests the pairs whose later language alone is hidden, since pooling keeps no other prediction.
+    Pooling keeps only a pair's prediction from the fold of its later language. So a fold tests only the pairs whose
+    later language is hidden and whose earlier one is not.
     """
 
     def hidden(self, languages: list[Any]) -> Sequence[Sequence[Any]]:

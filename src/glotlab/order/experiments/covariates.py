@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtr
 
 from glotlab.arrays import Floats
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.languages.typology import FEATURES
+from glotlab.languages.typology import WORD_ORDER_FEATURES
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
 
@@ -31,7 +31,8 @@ class Covariates(Experiment):
             free = labels["word_order"].map({"free": 1.0, "fixed": 0.0})
             covariates = points.covariates.assign(free_order=free).dropna(axis=1, how="all")
             usable = [name for name in covariates if covariates[name].count() >= MIN_LANGUAGES]
-            if uniform := [name for name in usable if name in FEATURES and _is_nearly_uniform(covariates[name])]:
+            uniform = [name for name in usable if name in WORD_ORDER_FEATURES and _is_nearly_uniform(covariates[name])]
+            if uniform:
                 reason = f"fewer than {MIN_EXCEPTIONS} languages differ from the usual value"
                 found.skip("uniform_features", f"Grambank's {', '.join(uniform)}", reason)
             if not (usable := [name for name in usable if name not in uniform]):

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
-from glotlab.languages.typology import FEATURES
+from glotlab.languages.typology import WORD_ORDER_FEATURES
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.analysis import free_fixed_p
 from glotlab.report.order_plots import MANY, legend_keys, name_lines, rows_height, scatter_languages
@@ -238,7 +238,7 @@ COVARIATE_NAMES = {
     "subject_object_entropy": "subject-object entropy",
     "head_direction_entropy": "head-direction entropy",
     "dependency_length": "dependency length",
-} | {feature: f"{description} ({feature})" for feature, (description, _) in FEATURES.items()}
+} | {feature: f"{description} ({feature})" for feature, (description, _) in WORD_ORDER_FEATURES.items()}
 MOST_LISTED = 4  # With more covariates than this, a claim names only the significant ones, or that with the lowest p.
 
 
@@ -264,7 +264,7 @@ def covariates(run: OrderRun) -> Answer:
         "itself. The tests are two-sided. A yes needs p below 0.05 divided by the number of covariates. "
         f"{RELATIVES} Entropies depend on a treebank's size and genre."
     )
-    if table["covariate"].isin(FEATURES).any():
+    if table["covariate"].isin(WORD_ORDER_FEATURES).any():
         uncertainty += (
             " Features named GB are from Grambank (Skirgård et al. 2023, CC BY 4.0): 1 is the order named, 0 the "
             "other, and 0.5 both. A language that it lacks is left out of that feature. With two values, r compares "
@@ -315,13 +315,17 @@ def covariates_figures(run: OrderRun) -> Figures:
         for ax, name in zip(axes, [*names, "fertility"], strict=True):
             languages = tables["languages"].set_index("language")[str(name)]
             points = pd.DataFrame({"x": languages, "y": delta}).dropna().reset_index(names="language")
-            if name in FEATURES:  # Languages with the same value and a similar ΔS would hide each other.
+            if name in WORD_ORDER_FEATURES:  # Languages with the same value and a similar ΔS would hide each other.
                 points = points.sort_values(["x", "y"], kind="stable")
                 points["x"] += 0.7 * jitter(len(points))
                 ax.set_xticks([0, 0.5, 1], ["no", "both" if 0.5 in languages.to_numpy() else "", "yes"])
             scatter_languages(ax, points, "x", "y", run.looks)
         title = f"ΔS against covariates: {in_sentence(title_of(found))}"
-        spread = "Points with one value of a Grambank feature are spread sideways." if FEATURES.keys() & names else ""
+        spread = (
+            "Points with one value of a Grambank feature are spread sideways."
+            if WORD_ORDER_FEATURES.keys() & names
+            else ""
+        )
         yield f"{learner}_covariates", Drawing(figure, title, run.note(curves, run.marker_note, spread))
 
 

@@ -8,7 +8,7 @@ This one, saved as `larger_groups.py`, is run by the next `dvc repro`, and write
     from glotlab.transfer.evaluation import predict_held_out
     from glotlab.transfer.measures import accuracy_table, as_metrics
     from glotlab.transfer.protocols import LeaveKLanguagesOut
-    from glotlab.transfer.study import TransferExperiment
+    from glotlab.transfer.transfer_study import TransferExperiment
 
     def larger_groups(study, config, executor):
         study.need(8)  # With fewer languages, the experiment is recorded as skipped.

@@ -1,6 +1,7 @@
-"""Which source leads once script, lineage, distance and resources are taken out of the scores.
+"""Which source is best once the effects of script, lineage, distance and Wikipedia size are regressed out.
 
-This is a diagnostic and never a recommendation: a source is not better for being expected to be worse.
+The paper calls that ridge regression the bias layer. The result is a diagnostic and not a recommendation: a source
+that beats a low expectation may still be a poor one.
 """
 
 from collections.abc import Mapping
@@ -19,10 +20,11 @@ from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.features import ends, log_articles, pair_measures, similarity
 from glotlab.transfer.measures import p_value, rho_and_r2
 from glotlab.transfer.protocols import NothingHidden
-from glotlab.transfer.study import TransferExperiment, TransferStudy
+from glotlab.transfer.transfer_study import TransferExperiment, TransferStudy
 
 
 def bias(study: TransferStudy, config: BiasConfig, executor: Executor) -> Findings:
+    """Fit the forest to the bias layer's residuals, rank the sources by it, and compare with shuffled scores."""
     pairs, scores, seed = study.pairs, study.pairs["score"].to_numpy(), study.config.seed
     measures = pair_measures(study.features, study.languages, pairs)
     layer = np.hstack([measures[:, 1:], log_articles(study.languages, pairs)])

@@ -1,4 +1,4 @@
-"""What the tuned forest scores when its inputs are shuffled or blurred."""
+"""Controls: the tuned forest's accuracy with shuffled scores, with shuffled features, and with noise on the scores."""
 
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -12,21 +12,22 @@ from glotlab.transfer.config import ATLAS_ROUNDING, ControlsConfig, ForestGrid
 from glotlab.transfer.estimators import OnShuffledScores
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.measures import accuracy_table, as_metrics, over_replicates, p_value
-from glotlab.transfer.study import TransferExperiment, TransferStudy, sweep
+from glotlab.transfer.transfer_study import TransferExperiment, TransferStudy, sweep_max_features
 
 
 def shuffled_scores(study: TransferStudy, forest: Evaluation, draw: int) -> Evaluation:
-    """The paper's null, which shuffles the training scores. Any model that tells languages apart beats it."""
+    """The paper's null, which shuffles the training scores. A model beats it merely by identifying languages."""
     return replace(forest, model=OnShuffledScores(forest.model, (study.config.seed, draw)))
 
 
 def shuffled_profiles(study: TransferStudy, features: pd.DataFrame, draw: int) -> pd.DataFrame:
-    """Each language takes another's whole profile, which still identifies it. Only typology itself beats this."""
+    """Give each language all the features of another. They still identify it, so beating this null takes typology."""
     order = stream("shuffled profiles", study.config.seed, draw).permutation(len(features))
     return features.iloc[order].set_axis(features.index)
 
 
 def with_noise(study: TransferStudy, forest: Evaluation, draw: int) -> Evaluation:
+    """The same evaluation with uniform noise on the scores, as large as the rounding error of ATLAS's figure."""
     noise = stream("rounding", study.config.seed, draw).uniform(-ATLAS_ROUNDING, ATLAS_ROUNDING, len(forest.pairs))
     return replace(forest, pairs=forest.pairs.assign(score=forest.pairs["score"] + noise))
 
@@ -69,7 +70,7 @@ def shuffled_wals(study: TransferStudy, draws: int, grid: ForestGrid, executor: 
     grambank = study.feature_sets["grambank"]
     wals = study.features.drop(columns=grambank.columns)
     unions = (grambank.join(shuffled_profiles(study, wals, draw)) for draw in range(draws))
-    searches = [sweep(study.forest(union), grid, executor) for union in unions]
+    searches = [sweep_max_features(study.forest(union), grid, executor) for union in unions]
     return [search.held_out(search.table().index[0]) for search in searches]
 
 

@@ -1,4 +1,4 @@
-"""The tuned forest under harder protocols, and on more languages."""
+"""The tuned forest under harder protocols than LOLO, and at other floors of Grambank coverage."""
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -14,7 +14,7 @@ from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.experiments.lolo import tiers
 from glotlab.transfer.measures import MEASURES, WITH_SPREAD, accuracy, accuracy_table, as_metrics, over_replicates
 from glotlab.transfer.protocols import BothUnseen, LeaveGroupsOut, LeaveKLanguagesOut, Splitter
-from glotlab.transfer.study import TransferExperiment, TransferStudy
+from glotlab.transfer.transfer_study import TransferExperiment, TransferStudy
 
 
 def holdout(study: TransferStudy, config: HoldoutConfig, executor: Executor) -> Findings:
@@ -41,7 +41,7 @@ def holdout(study: TransferStudy, config: HoldoutConfig, executor: Executor) -> 
     floors = []
     for floor in sorted({study.floor, *config.coverage_floors}, reverse=True):
         with found.part(f"floor_{floor:g}", f"floor {floor:g}"):
-            floors.append(table := tiers_and_unseen(study.at_floor(floor), config, found, executor))
+            floors.append(table := tiers_and_unseen(replace(study, floor=floor), config, found, executor))
             shown = table.query("view == 'pooled' and model in ('tuned_forest', 'both_unseen')")
             found.metrics.update(as_metrics(shown.assign(name=f"floor_{floor:g}"), ["name", "model"]))
     found.tables["floors"] = pd.concat(floors)
@@ -81,10 +81,11 @@ def groupings(study: TransferStudy) -> dict[str, "pd.Series[str]"]:
 
 
 def groups_out(forest: Evaluation, groupings: Mapping[str, "pd.Series[str]"], executor: Executor) -> pd.DataFrame:
-    """Each group hidden whole, beside LOLO on the same pairs. A group that leaves no pair has no row.
+    """The accuracy with each whole group hidden, beside LOLO's on the same pairs.
 
-    `lolo` is the paper's pooled figure, for which a fold may have hidden the pair's other language and trained on
-    the member. `own_folds` has only folds that hid a member, and so differs by nothing but the relatives.
+    `lolo` is the paper's pooled figure, whose fold may have hidden the pair's other language and trained on the group's
+    member. `own_folds` uses only the folds that hid a member, so it differs from hiding the group only in training on
+    the other members. A group that leaves no pair to train on has no row.
     """
     members = {
         (grouping, str(group)): tuple(own.index)
@@ -111,7 +112,10 @@ def groups_out(forest: Evaluation, groupings: Mapping[str, "pd.Series[str]"], ex
 
 
 def group_means(groups: pd.DataFrame) -> pd.DataFrame:
-    """A group of one language is just its LOLO fold, so `several` is the macro mean without those."""
+    """Means over the groups: `macro`, `weighted` by their pairs, and the macro mean of those with `several` languages.
+
+    Hiding a group of one language is the same as its LOLO fold.
+    """
     rows = []
     for grouping, own in groups.groupby("grouping", sort=False):
         values = own[[*MEASURES, "lolo_rho", "lolo_r2", "own_folds_rho"]]

@@ -1,4 +1,7 @@
-"""Every model with fixed settings, compared with one language left out at a time. It has a stage of its own."""
+"""Compare all the models, with fixed settings, leaving one language out at a time.
+
+This defines no `EXPERIMENT`, because the stage `lolo` runs it.
+"""
 
 from concurrent.futures import Executor
 
@@ -18,7 +21,7 @@ from glotlab.transfer.features import (
     similarity,
 )
 from glotlab.transfer.measures import BASELINE, add_comparison, target_quality
-from glotlab.transfer.study import TransferStudy
+from glotlab.transfer.transfer_study import TransferStudy
 
 # The paper chose these forests' settings by their score on ATLAS's LOLO folds.
 TUNED = ["tuned_forest", "grambank_forest", "wals_forest"]
@@ -37,7 +40,8 @@ def tiers(study: TransferStudy) -> dict[str, Evaluation]:
     }
 
 
-def single_sources(study: TransferStudy, config: LoloConfig) -> dict[str, Evaluation]:
+def single_databases(study: TransferStudy, config: LoloConfig) -> dict[str, Evaluation]:
+    """The forest on Grambank alone, and on WALS alone."""
     study.need_wals()
     return {
         "grambank_forest": study.forest(study.feature_sets["grambank"]),
@@ -46,7 +50,7 @@ def single_sources(study: TransferStudy, config: LoloConfig) -> dict[str, Evalua
 
 
 def metadata_models(study: TransferStudy) -> dict[str, Evaluation]:
-    """Ridge regressions on metadata, and the same forest as for typology on five descriptors of a language."""
+    """Ridge regressions on metadata, and the tuned forest on five metadata features in place of typology."""
     designs = metadata_designs(study.languages, study.pairs)
     return {
         **{f"{name}_ridge": Evaluation(study.pairs, design, standardised_ridge()) for name, design in designs.items()},
@@ -55,7 +59,7 @@ def metadata_models(study: TransferStudy) -> dict[str, Evaluation]:
 
 
 def distance_ridge(study: TransferStudy, distances: pd.DataFrame) -> Evaluation:
-    """`distances` has the columns source, target, measure and value, for the languages that it knows."""
+    """A ridge regression on `distances` (source, target, measure, value), among the languages that it has."""
     known = study.languages.index[study.languages.index.isin(distances["source"])]
     if not can_leave_one_out(pairs := pairs_among(study.pairs, known)):
         raise NotEnoughData(f"{len(known)} languages have the text or vectors that it needs, which is too few")
@@ -67,7 +71,7 @@ def distance_ridge(study: TransferStudy, distances: pd.DataFrame) -> Evaluation:
 def lolo(study: TransferStudy, distances: pd.DataFrame, config: LoloConfig, executor: Executor) -> Findings:
     found, evaluations = Findings({}), tiers(study)
     with found.part("single_databases", "each database alone"):
-        evaluations |= single_sources(study, config)
+        evaluations |= single_databases(study, config)
     evaluations |= metadata_models(study)
     for baseline in DISTANCES:
         with found.part(f"{baseline}_ridge"):

@@ -1,4 +1,4 @@
-"""Tuning inside each fold, which no score of the hidden language can influence."""
+"""Nested tuning: each LOLO fold picks its own settings, without any score of its hidden language."""
 
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -11,7 +11,7 @@ from glotlab.transfer.config import ExperimentsConfig, ForestGrid
 from glotlab.transfer.evaluation import Evaluation
 from glotlab.transfer.measures import add_comparison
 from glotlab.transfer.protocols import InnerFolds, number_languages
-from glotlab.transfer.study import Search, TransferExperiment, TransferStudy, as_text
+from glotlab.transfer.transfer_study import GridSearch, TransferExperiment, TransferStudy, as_text
 
 
 def nested(study: TransferStudy, grid: ForestGrid, resamples: int, executor: Executor) -> Findings:
@@ -32,11 +32,14 @@ def nested(study: TransferStudy, grid: ForestGrid, resamples: int, executor: Exe
     return found
 
 
-def searches_for(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> tuple[Search, Search]:
-    return Search(evaluation, grid, executor), Search(replace(evaluation, protocol=InnerFolds()), grid, executor)
+def searches_for(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> tuple[GridSearch, GridSearch]:
+    """The grid search on the outer LOLO folds, and that on the inner folds."""
+    return GridSearch(evaluation, grid, executor), GridSearch(
+        replace(evaluation, protocol=InnerFolds()), grid, executor
+    )
 
 
-def choose_in_folds(outer: Search, inner: Search) -> tuple[pd.DataFrame, pd.DataFrame]:
+def choose_in_folds(outer: GridSearch, inner: GridSearch) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Predict each outer fold with the setting whose pooled R² inside it is best. Also returns those settings."""
     languages = number_languages(outer.evaluation.groups)[1]
     if (tests := inner.evaluation.tests()).empty:
@@ -48,16 +51,16 @@ def choose_in_folds(outer: Search, inner: Search) -> tuple[pd.DataFrame, pd.Data
     scores = tests["score"].to_numpy()
     errors = (inner.predictions() - scores[:, None]) ** 2
 
-    places, choices = [], []
+    best_settings, choices = [], []
     for language in languages:
         if not (inside := outer_language == language).any():
             raise NotEnoughData(f"without {language}, too few pairs are left to tune on")
         error = errors[inside].mean(axis=0)
-        places.append(int(error.argmin()))
-        r2 = 1 - error.min() / spread if (spread := scores[inside].var()) else np.nan
-        choices.append({"hidden": language, **as_text(outer.settings[places[-1]]), "inner_r2": r2})
+        best_settings.append(int(error.argmin()))
+        r2 = 1 - error.min() / variance if (variance := scores[inside].var()) else np.nan
+        choices.append({"hidden": language, **as_text(outer.settings[best_settings[-1]]), "inner_r2": r2})
     held_out = outer.evaluation.tests()
-    predicted = outer.predictions()[np.arange(len(held_out)), np.take(places, held_out["fold"])]
+    predicted = outer.predictions()[np.arange(len(held_out)), np.take(best_settings, held_out["fold"])]
     return held_out.assign(predicted=predicted), pd.DataFrame(choices)
 
 

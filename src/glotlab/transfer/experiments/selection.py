@@ -1,4 +1,4 @@
-"""How few features the forest needs, and how much a ranking of features gains from seeing the hidden language."""
+"""Feature selection: how few features the forest needs, and how much a ranking gains by seeing the test scores."""
 
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -14,9 +14,10 @@ from glotlab.transfer.config import SelectionConfig
 from glotlab.transfer.evaluation import Evaluation, predict_held_out
 from glotlab.transfer.features import feature_of_column
 from glotlab.transfer.measures import WITH_SPREAD, accuracy_table, as_metrics, over_replicates
-from glotlab.transfer.study import TransferExperiment, TransferStudy
+from glotlab.transfer.transfer_study import TransferExperiment, TransferStudy
 
-BUDGET, BUDGET_POOL = 5, 15  # a set has as many features as the metadata, drawn from this many of the best
+BUDGET = 5  # the features in a random set, which are as many as the metadata has
+BUDGET_POOL = 15  # They are drawn from this many of the best.
 
 
 def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature_of: Numbers) -> Floats:
@@ -32,7 +33,7 @@ def permutation_importance(ridge: Ridge, design: Floats, scores: Floats, feature
 
 
 def importances(forest: Evaluation, feature_of: Numbers) -> dict[str, Floats]:
-    """[folds, features] for each way to rank, as shares of the variance. Only `strict` is blind to the hidden scores.
+    """[folds, features] for each way to rank features, as shares of the variance. Only `strict` has no leakage.
 
     `global` is the mean over the folds of the importance on their test pairs. `other_folds` leaves the fold's own
     out of that mean, but the others still train on its language. `strict` uses the fold's training pairs alone.
@@ -52,7 +53,7 @@ def importances(forest: Evaluation, feature_of: Numbers) -> dict[str, Floats]:
     return {name: values.round(10) for name, values in rankings.items()}  # so that equal features tie on any machine
 
 
-def places(importance: Floats) -> Numbers:
+def feature_ranks(importance: Floats) -> Numbers:
     """The rank of each feature, from 0 for the most important. Of two equal features, the earlier ranks first."""
     return np.argsort(np.argsort(-importance, kind="stable"))
 
@@ -64,13 +65,13 @@ def selection(study: TransferStudy, config: SelectionConfig, executor: Executor)
     evaluations = {("all", count): forest}
     for name, importance in rankings.items():
         for k in sorted(k for k in config.top if k < count):
-            evaluations[name, k] = replace(forest, columns=(places(importance) < k)[:, feature_of])
+            evaluations[name, k] = replace(forest, columns=(feature_ranks(importance) < k)[:, feature_of])
     found.tables["top"] = table = accuracy_table(predict_held_out(evaluations, executor), ["ranking", "k"])
     table["tuned_on_these_folds"] = table["ranking"].isin(["global", "other_folds"]) | study.is_atlas
     found.metrics.update(as_metrics(table.query("view == 'pooled'"), ["ranking", "k"], ["rho", "no_features_rho"]))
 
     ranked = pd.DataFrame({"feature": study.features.columns, "importance": rankings["global"][0]})
-    ranked["strict_median_place"] = np.median(places(rankings["strict"]), axis=0) + 1
+    ranked["strict_median_place"] = np.median(feature_ranks(rankings["strict"]), axis=0) + 1
     found.tables["importance"] = ranked = ranked.sort_values("importance", ascending=False, kind="stable")
     with found.part("budget", "matched budget"):
         found.tables["budget"] = table = matched_budget(study, list(ranked["feature"]), config.budget_sets, executor)
@@ -80,7 +81,7 @@ def selection(study: TransferStudy, config: SelectionConfig, executor: Executor)
 
 
 def matched_budget(study: TransferStudy, ranked: list[str], sets: int, executor: Executor) -> pd.DataFrame:
-    """Random sets of a few top features. Their ranking is the global one, which has seen every language."""
+    """The forest's accuracy on random sets of `BUDGET` top features. `ranked` is the global ranking, which leaks."""
     if not sets:
         raise NotEnoughData("selection.budget_sets is 0")
     pool, evaluations = ranked[:BUDGET_POOL], {}

@@ -1,4 +1,4 @@
-"""The paper's searches. Each picks its winner on the folds that then score it, so every figure is optimistic."""
+"""The paper's grid searches. Each picks its settings on the folds that then score them, so all are optimistic."""
 
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -18,15 +18,22 @@ from glotlab.transfer.measures import (
     rho_intervals,
 )
 from glotlab.transfer.protocols import LeaveKLanguagesOut
-from glotlab.transfer.study import Search, TransferExperiment, TransferStudy, as_text, sweep, with_settings
+from glotlab.transfer.transfer_study import (
+    GridSearch,
+    TransferExperiment,
+    TransferStudy,
+    as_text,
+    sweep_max_features,
+    with_settings,
+)
 
 
 def tuning(study: TransferStudy, config: TuningConfig, resamples: int, executor: Executor) -> Findings:
     found = Findings({})
     tuned = {name: table for name, table in study.feature_sets.items() if name not in ("grambank", "wals")}
-    searches = {name: Search(study.forest(table), config.grid, executor) for name, table in tuned.items()}
+    searches = {name: GridSearch(study.forest(table), config.grid, executor) for name, table in tuned.items()}
     with found.part("database_sweeps", "each database's sweep"):
-        found.tables["sources"] = table = sources(study, config.grid, executor)
+        found.tables["sources"] = table = database_sweeps(study, config.grid, executor)
         found.metrics.update(as_metrics(table.drop_duplicates("features").assign(step="sweep"), ["features", "step"]))
 
     grids, finals, seed = {}, {}, study.config.seed
@@ -52,21 +59,23 @@ def tuning(study: TransferStudy, config: TuningConfig, resamples: int, executor:
     return found
 
 
-def finalists(study: TransferStudy, search: Search, places: list[int], seeds: int, executor: Executor) -> pd.DataFrame:
-    """The accuracy of the settings at these places over consecutive seeds, with the best mean R² first."""
+def finalists(
+    study: TransferStudy, search: GridSearch, indices: list[int], seeds: int, executor: Executor
+) -> pd.DataFrame:
+    """The accuracy of the search's settings at these indices over consecutive seeds, with the best mean R² first."""
     evaluations = {
-        (place, seed): with_settings(search.evaluation, **search.settings[place], random_state=seed)
-        for place in places
+        (index, seed): with_settings(search.evaluation, **search.settings[index], random_state=seed)
+        for index in indices
         for seed in range(study.config.seed, study.config.seed + seeds)
     }
     table = accuracy_table(predict_held_out(evaluations, executor), ["setting", "seed"], ["pooled"])
     means = over_replicates(table, ["setting"]).drop(columns="view")
-    described = pd.DataFrame([as_text(search.settings[place]) for place in places]).join(means)
+    described = pd.DataFrame([as_text(search.settings[index]) for index in indices]).join(means)
     return described.sort_values("r2", ascending=False, kind="stable")
 
 
 def winners_compared(
-    searches: dict[str, Search], grids: dict[str, pd.DataFrame], resamples: int, seed: int
+    searches: dict[str, GridSearch], grids: dict[str, pd.DataFrame], resamples: int, seed: int
 ) -> pd.DataFrame:
     """Typology against metadata, each at its best point of the grid."""
     best = {name: search.held_out(grids[name].index[0]) for name, search in searches.items()}
@@ -74,12 +83,12 @@ def winners_compared(
     return rho_intervals(best, contrasts, resamples, seed).assign(tuned_on_these_folds=True)
 
 
-def sources(study: TransferStudy, grid: ForestGrid, executor: Executor) -> pd.DataFrame:
+def database_sweeps(study: TransferStudy, grid: ForestGrid, executor: Executor) -> pd.DataFrame:
     """Sweep each database and their union. The `shared` sets have only the languages that WALS describes."""
     study.need_wals()
     sets = {name: study.feature_sets[name] for name in ("typology", "grambank", "wals")}
     sets |= {f"shared_{name}": sets[name].loc[sets["wals"].index] for name in ("typology", "grambank")}
-    searches = {name: sweep(study.forest(table), grid, executor) for name, table in sets.items()}
+    searches = {name: sweep_max_features(study.forest(table), grid, executor) for name, table in sets.items()}
     return _stacked({name: search.table() for name, search in searches.items()})
 
 

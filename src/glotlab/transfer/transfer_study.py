@@ -1,4 +1,4 @@
-"""What every transfer experiment starts from."""
+"""What every transfer experiment is built from: the study's data, the paper's forest on it, and grid search."""
 
 import itertools
 from collections.abc import Callable
@@ -24,46 +24,24 @@ from glotlab.transfer.forest import PairForest
 from glotlab.transfer.measures import accuracy
 
 NO_WALS = "it needs WALS. Set typology.source to releases, or name a folder in cldf.wals"
-REGIONS = 6
+REGIONS = 6  # clusters of languages by their coordinates
 
-
-def descriptors(languages: pd.DataFrame) -> pd.DataFrame:
-    """Five features, to be treated as typological ones are. An unknown family or genus is empty."""
-    places = languages[["latitude", "longitude"]].to_numpy(float)
-    clusters = KMeans(min(REGIONS, len(np.unique(places, axis=0))), n_init=50, random_state=0).fit_predict(places)
-    return (
-        languages[["script", "family", "genus"]]
-        .assign(
-            region=pd.factorize(clusters)[0],  # numbered as they appear, not as k-means happened to find them
-            articles=pd.qcut(languages["wikipedia_articles"], 4, labels=False, duplicates="drop").fillna(0),
-        )
-        .astype(str)
-    )
-
-
-def forest_evaluation(pairs: pd.DataFrame, features: pd.DataFrame, config: ForestConfig, **settings: Any) -> Evaluation:
-    """The paper's forest under LOLO, with any of scikit-learn's settings changed.
-
-    It runs on the pairs among the languages of `features`. Their order decides the forest's random draws.
-    """
-    pairs = pairs_among(pairs, features.index)
-    engine = PairForest if config.engine == "pairs" else RandomForestRegressor
-    model = engine(config.trees, max_features=config.max_features, random_state=config.seed).set_params(**settings)
-    return Evaluation(pairs, typology_design(features, pairs), model)
+Settings = dict[str, Any]  # a forest's hyperparameters, under scikit-learn's names
 
 
 @dataclass(frozen=True)
 class TransferStudy:
-    """The first two tables have a row for each language that Grambank describes, in Glottocode order."""
+    """The languages, features and scores that an experiment runs on.
+
+    `all_languages` and `all_features` have a row for each language that Grambank describes, in Glottocode order.
+    `languages`, `features` and `pairs` keep those whose coverage reaches `floor`.
+    """
 
     all_languages: pd.DataFrame
     all_features: pd.DataFrame
     scores: pd.DataFrame
     floor: float
     config: ForestConfig
-
-    def at_floor(self, floor: float) -> "TransferStudy":
-        return replace(self, floor=floor)
 
     @property
     def is_atlas(self) -> bool:
@@ -85,13 +63,13 @@ class TransferStudy:
 
     @cached_property
     def feature_sets(self) -> dict[str, pd.DataFrame]:
-        """The feature tables that forests are compared on. `typology` has all features. With WALS, each database
-        is also a set of its own.
+        """The feature tables that forests are compared on, by name.
 
-        WALS's set has only the languages that it describes: the others would be predicted from nothing.
-        `blank_metadata` codes an unknown family or genus as the paper's code does, as all zeros.
+        `typology` has all features, and `metadata` has `metadata_features`. `blank_metadata` codes an unknown family
+        or genus as all zeros, as the paper's code does. With WALS, `grambank` and `wals` have one database each, and
+        `wals` has only the languages that it describes, since the others would have no features.
         """
-        metadata = descriptors(self.languages)
+        metadata = metadata_features(self.languages)
         sets = {"typology": self.features, "metadata": metadata.replace("", "unknown")}
         if (metadata == "").any(axis=None):
             sets["blank_metadata"] = metadata
@@ -107,7 +85,7 @@ class TransferStudy:
         return forest_evaluation(self.pairs, features, self.config, **settings)
 
     def need(self, count: int) -> None:
-        """Skip the part of an experiment that calls this, unless the study has this many languages."""
+        """Raise `NotEnoughData`, which skips a part of an experiment, unless the study has this many languages."""
         if (left := len(self.languages)) < count:
             raise NotEnoughData(f"it needs {count} languages, and a floor of {self.floor:g} leaves {left}")
         if not can_leave_one_out(self.pairs):
@@ -125,10 +103,41 @@ class TransferExperiment(NamedTuple):
     run: Callable[[TransferStudy, ExperimentsConfig, Executor], Findings]
 
 
-Settings = dict[str, Any]
+def forest_evaluation(pairs: pd.DataFrame, features: pd.DataFrame, config: ForestConfig, **settings: Any) -> Evaluation:
+    """The paper's forest under LOLO, with any of scikit-learn's settings changed.
+
+    It runs on the pairs among the languages of `features`. Their order decides the forest's random draws.
+    """
+    pairs = pairs_among(pairs, features.index)
+    engine = PairForest if config.engine == "pairs" else RandomForestRegressor
+    model = engine(config.trees, max_features=config.max_features, random_state=config.seed).set_params(**settings)
+    return Evaluation(pairs, typology_design(features, pairs), model)
+
+
+def metadata_features(languages: pd.DataFrame) -> pd.DataFrame:
+    """Five categorical features that need no typology: script, family, genus, region and quartile of Wikipedia size.
+
+    An unknown family or genus is empty.
+    """
+    coordinates = languages[["latitude", "longitude"]].to_numpy(float)
+    clusters = KMeans(min(REGIONS, len(np.unique(coordinates, axis=0))), n_init=50, random_state=0).fit_predict(
+        coordinates
+    )
+    return (
+        languages[["script", "family", "genus"]]
+        .assign(
+            region=pd.factorize(clusters)[0],  # renumbered in order of appearance, as k-means's order is arbitrary
+            articles=pd.qcut(languages["wikipedia_articles"], 4, labels=False, duplicates="drop").fillna(0),
+        )
+        .astype(str)
+    )
+
+
+# Searching over the forest's settings
 
 
 def with_settings(evaluation: Evaluation, **settings: Any) -> Evaluation:
+    """A copy of the evaluation whose model has these hyperparameters."""
     return replace(evaluation, model=clone(evaluation.model).set_params(**settings))
 
 
@@ -137,8 +146,11 @@ def as_text(settings: Settings) -> dict[str, str]:
     return {key: str(value).lower() for key, value in settings.items()}
 
 
-class Search:
-    """A forest at every point of a grid. The work starts at once, so that several searches share the workers."""
+class GridSearch:
+    """A forest's evaluation at every point of a grid.
+
+    The constructor submits the tasks and does not wait for them, so that several searches run in parallel.
+    """
 
     def __init__(self, evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> None:
         others = {key: values for key, values in vars(grid).items() if key != "max_depth"}
@@ -152,12 +164,12 @@ class Search:
         """A row for each test pair of the evaluation, and a column for each of `settings`."""
         return np.hstack([task.result() for task in self.tasks])
 
-    def held_out(self, place: int) -> pd.DataFrame:
-        """What `predict_held_out` would give for one setting."""
-        return self.evaluation.tests().assign(predicted=self.predictions()[:, place])
+    def held_out(self, index: int) -> pd.DataFrame:
+        """What `predict_held_out` would give for `settings[index]`."""
+        return self.evaluation.tests().assign(predicted=self.predictions()[:, index])
 
     def table(self) -> pd.DataFrame:
-        """The pooled accuracy of each setting, best R² first, and indexed by its place in `settings`."""
+        """The pooled accuracy of each setting, best R² first. The table's index is the index in `settings`."""
         tests = self.evaluation.tests()
         rows = [
             as_text(settings) | accuracy(tests.assign(predicted=predicted), tests["pooled"])
@@ -166,6 +178,6 @@ class Search:
         return pd.DataFrame(rows).sort_values("r2", ascending=False, kind="stable")
 
 
-def sweep(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> Search:
+def sweep_max_features(evaluation: Evaluation, grid: ForestGrid, executor: Executor) -> GridSearch:
     """A search over the grid's `max_features` alone, with scikit-learn's defaults for the rest."""
-    return Search(evaluation, ForestGrid(grid.max_features, (None,), (1,), (1.0,)), executor)
+    return GridSearch(evaluation, ForestGrid(grid.max_features, (None,), (1,), (1.0,)), executor)
