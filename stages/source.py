@@ -1,4 +1,4 @@
-"""Record the hashes of one entry of `corpus.files`, which is how a change to it reaches the corpus stage."""
+"""Record the hashes of one entry of `corpus.files`, so that a change to it reruns the stage `corpus`."""
 
 from pathlib import Path
 

@@ -23,7 +23,7 @@ REFERENCE = re.compile(r"(?P<file>.+\.py):(?P<name>[^\W\d]\w*)")
 
 @dataclass(frozen=True)
 class UserCode:
-    """It holds the file's content, so that it also runs on a worker that cannot see the file."""
+    """A named function or class with its file's content, so that it also runs on a worker that cannot see the file."""
 
     path: Path
     source: bytes

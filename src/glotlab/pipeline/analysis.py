@@ -1,4 +1,4 @@
-"""Gather all languages' scores and vocabulary measures for the analysis, and run the further experiments on them."""
+"""The stage `analysis`: gather all languages' scores, measures and labels, and run the experiments on them."""
 
 import sys
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ from glotlab.text.corpus import CorpusConfig
 def read_points(
     languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels
 ) -> tuple[Points, Findings]:
-    """The points, and the neural learners' gap to the n-gram, which comes from the same large tables."""
+    """Read the per-sentence tables once, and return the curves' points and the neural learners' gap to the n-gram."""
     sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
     if max(sizes) > 1.1 * min(sizes):
         spread = f"training splits have from {min(sizes):,} to {max(sizes):,} sentences"
@@ -60,7 +60,7 @@ def read_coverage(languages: Sequence[str]) -> pd.DataFrame:
 
 
 def write_experiments(points: Points) -> None:
-    """The experiments see the points as they are published, so that anyone can repeat them from that file."""
+    """Run each experiment on the points as points.csv rounds them, so that anyone can repeat it from that file."""
     published, folders = replace(points, table=read_table(paths.POINTS)), {}
     for name, experiment in experiment_sections(experiments).items():
         folders[name] = ORDER.folder(name).as_posix()
@@ -83,7 +83,7 @@ def read_labels() -> Labels:
 
 
 def write_texts(labels: Labels) -> None:
-    """Each language's labels, its name in the catalogue and any translation's credit; and whether texts are aligned."""
+    """Write a table of each language's labels, catalogue name and translation credit, and say if texts are aligned."""
     corpus = section("corpus", CorpusConfig)
     found = [lookup(corpus.language_of(name)) if labels.catalogue else None for name in languages()]
     table = labels.table(languages()).assign(name=[one.language.name if one else "" for one in found])

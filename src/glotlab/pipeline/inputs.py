@@ -70,7 +70,7 @@ def read_learner(name: str) -> Learner[Any]:
 
 
 def rung_learners(ladder: LadderConfig, learner: Learner[Any]) -> list[Learner[Any]]:
-    """The learner with each rung's settings."""
+    """A copy of the learner for each rung of the ladder, with that rung's settings."""
     own, learners = asdict(learner), []  # type: ignore[call-overload]
     for number, rung in enumerate(ladder.rungs):
         values = with_changes(own, rung.settings, f"{PARAMS}: ladder.rungs[{number}].settings")

@@ -27,8 +27,8 @@ CLONE_PATTERNS = (
     *("pyproject.toml", "setup.py", "constraints.txt", "Makefile", "src/glotlab_mlflow.py"),
     *("README.md", "CITATION.cff"),
 )
-# The clone that glotlab is installed from may be someone's study, with a remote here and a contact in params.yaml.
-# So neither file is copied from it.
+# The clone that glotlab is installed from may be someone's study, with their remote in .dvc/config and their contact in
+# params.yaml. So a new study gets this configuration, and its params.yaml from the defaults.
 DVC_CONFIG = '[core]\n    analytics = false\n    check_update = false\n[cache]\n    type = "hardlink,copy"\n'
 STUDY_DEFAULTS = Path("src/glotlab/resources/defaults.yaml")
 ONLY_IN_FORMAT_1 = Path("src/glotlab/resources/presets/sample.yaml")  # A study that has it has the code of format 1.
@@ -40,14 +40,14 @@ def template_files(root: Path, patterns: Sequence[str] = STUDY_PATTERNS + CLONE_
     found = {pattern: sorted(root.glob(pattern)) for pattern in patterns}
     if missing := [pattern for pattern, paths in found.items() if not paths]:
         raise FileNotFoundError(f"{root} lacks {missing[0]}. Install glotlab again")
-    # The manual is the pages that the README leads to. Any other is a note of the clone's owner.
+    # Only the pages that the README links to are copied, since any other may be a private note.
     readme = (root / "README.md").read_text("utf-8")
     names = (path.relative_to(root) for paths in found.values() for path in paths)
     return [name for name in names if not name.match("docs/*.md") or f"({name.as_posix()})" in readme]
 
 
 def release_files(*, clone: bool = False) -> dict[Path, bytes]:
-    """The content of each file of this release that a study, or a clone, has no reason to edit."""
+    """The content of each file that this release puts into a study or a clone, apart from params.yaml."""
     root = PACKAGE / TEMPLATE if (PACKAGE / TEMPLATE).is_dir() else PACKAGE.parents[1]
     files = {name: (root / name).read_bytes() for name in template_files(root, STUDY_PATTERNS + CLONE_PATTERNS * clone)}
     if not clone:

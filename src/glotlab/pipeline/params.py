@@ -58,7 +58,10 @@ defaults = cache(read_defaults)
 
 
 def filled(values: Mapping[str, Any], fallback: Mapping[str, Any], own: Sequence[str] = (), at: str = "") -> Any:
-    """A copy of the values, in which each key that they lack comes from `fallback`, except in the mappings `own`."""
+    """A copy of the values with each missing key taken from `fallback`.
+
+    `own` names the mappings to which nothing is added, and `at` is the dotted key of `values` itself.
+    """
     merged = dict(values)
     for key, value in fallback.items():
         if key not in values and at not in own:
@@ -69,7 +72,7 @@ def filled(values: Mapping[str, Any], fallback: Mapping[str, Any], own: Sequence
 
 
 def with_defaults(values: Mapping[str, Any]) -> Any:
-    """A learner that is not in the default `grid`, such as a new one, gets the entry of the user's own network."""
+    """Fill in the keys that the values lack. A new learner in `grid` gets the defaults of `grid.module`."""
     fallback, grid = defaults(), values.get("grid")
     if isinstance(grid, Mapping):
         fallback = fallback | {"grid": dict.fromkeys(grid, fallback["grid"]["module"]) | fallback["grid"]}
@@ -140,7 +143,7 @@ def with_changes(values: Any, changes: Mapping[str, object], place: str) -> Any:
 
 
 def _describe_syntax(error: Exception) -> str:
-    """What the parser found wrong, on one line, with its place in the file where that is known."""
+    """The parser's error on one line, with its line number if that is known."""
     mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
     text = " ".join(str(problem).split())
     if isinstance(error, ScannerError):
@@ -167,7 +170,10 @@ def read_params() -> Any:
 
 
 def _describe(error: Mapping[str, Any], where: tuple[str | int, ...]) -> tuple[str, str]:
-    """One of pydantic's errors, as the start of a sentence and what the value must be, if that is to follow."""
+    """Turn one of pydantic's errors into two pieces, such as `train.epochs is "x", but must be ` and `an integer`.
+
+    The second is separate so that the errors for the members of a union can be joined with "or". It may be empty.
+    """
     # pydantic's location also names the member of a union that failed, which is no part of the key.
     steps = [step for step in (*where, *error["loc"]) if step not in ("float", "int", "str") and "[" not in str(step)]
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
@@ -183,7 +189,7 @@ def _describe(error: Mapping[str, Any], where: tuple[str | int, ...]) -> tuple[s
 
 
 def _suggestion(key: str) -> str:
-    """A question that names the key or section that is spelt most nearly alike, or nothing."""
+    """A "Did you mean …?" with the most similar parameter, or nothing if none is close."""
     paths = [name.split(".") for lines in read_yaml(MEANINGS).values() for names in lines for name in names.split()]
     *section, last = key.split(".")
     below = [path[len(section) :] for path in paths if path[: len(section)] == section and path != section]

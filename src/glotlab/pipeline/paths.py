@@ -131,4 +131,4 @@ FEATURES = DATA / "features" / "features.csv"
 FEATURE_LANGUAGES = DATA / "features" / "languages.csv"
 DISTANCES = DATA / "distances" / "pairs.csv"
 DISTANCE_TEXTS = DATA / "distances" / "texts.csv"
-EXPERIMENTS = DATA / "experiments"  # holds a folder for each transfer experiment that has none directly under data/
+EXPERIMENTS = DATA / "experiments"  # For the transfer experiments that have no folder directly under data/.

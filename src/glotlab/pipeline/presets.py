@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ruamel.yaml import YAML
 
 PRESETS = Path(__file__).parents[1] / "resources" / "presets"
+# No preset changes these keys.
 LEFT_TO_THE_USER = (
     *("labels.covariates", "corpus.files", "matrix.path", "matrix.layout", "cldf", "distances.wikipedia.contact"),
     *("report", "run"),
@@ -47,9 +48,10 @@ class Change(NamedTuple):
 
 
 def preset_values(preset: Preset, study: StudyName | None = None) -> dict[str, Any]:
-    """`sample` is the default params.yaml without the user's own keys. The other presets have what differs from it.
+    """The values that a preset sets, for both studies or for one.
 
-    An empty section takes out the sample's entries. Which studies run is left alone if only one study is asked for.
+    `sample` is the default params.yaml without `LEFT_TO_THE_USER`. Each other preset's file has what differs from it,
+    and an empty section there removes the sample's entries. With one `study`, the key `studies` is not set.
     """
     from glotlab.pipeline.params import DEFAULTS, read_yaml
 
@@ -76,7 +78,7 @@ def apply_preset(path: Path, preset: Preset, study: StudyName | None = None) -> 
 
 
 def yaml_editor() -> "YAML":
-    """It reads and writes params.yaml with its comments and its layout."""
+    """A YAML reader and writer that keeps the comments and the layout of params.yaml."""
     from ruamel.yaml import YAML
 
     yaml = YAML()
@@ -94,6 +96,7 @@ def write_params(path: Path, params: Mapping[str, Any]) -> None:
 def _merge(
     into: MutableMapping[str, Any], values: Mapping[str, Any], sample: Mapping[str, Any], prefix: str = ""
 ) -> list[Change]:
+    """Write the values into `into`, and list what changed. An empty mapping removes the entries that `sample` has."""
     changes = []
     for key, new in values.items():
         old = into.get(key)

@@ -13,10 +13,12 @@ from glotlab.pipeline.files import read_json, read_table, write_json, write_metr
 
 
 class StudyFolders(NamedTuple):
+    """Where the word-order study or the transfer study keeps its results."""
+
     name: str
-    figures: str  # the name of its folders in plots/ and plots/pdf/
-    fixed: tuple[str, ...]  # the experiments whose results are directly under data/
-    further: Path  # Every other experiment has its folder in this one, and is listed nowhere.
+    figures: str  # The name of its folders in plots/ and plots/pdf/.
+    fixed: tuple[str, ...]  # The experiments whose results are directly under data/.
+    further: Path  # The folder for the results of all other experiments, which need not be listed.
     optional: tuple[str, ...] = ()  # These are directly under data/ too, but have results only if they are turned on.
 
     def folder(self, experiment: str) -> Path:

@@ -47,7 +47,7 @@ from glotlab.transfer.config import (
 )
 from glotlab.usercode import UserCode
 
-# What a file name, DVC's `stage@name` and dotted keys, and a shell's double quotes all leave as it is.
+# The punctuation that is safe in a file name, in DVC's `stage@name` and dotted keys, and between a shell's double quotes.
 PUNCTUATION = "_-'’!(),&+="
 NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
 LONGEST_NAME = 100
@@ -123,11 +123,11 @@ class Params(RegisteredSections):  # type: ignore[misc]
 
     def __post_init__(self) -> None:
         require(self, "studies", 0 < len(self.studies) == len(set(self.studies)), "order, transfer or both")
-        # These names become file names, on systems that ignore case and the spelling of accents too.
+        # These become file names, and some file systems ignore case and Unicode normalisation.
         distinct = len({unicodedata.normalize("NFC", language).casefold() for language in self.languages})
         require(self, "languages", 0 < distinct == len(self.languages), "one or more names, none repeated")
         for language in self.languages:
-            fault = _fault_of(language)
+            fault = _name_error(language)
             require(self, "languages", not fault, f"{NAME_RULE}: {language!r} {fault}")
         if strays := [name for name in self.corpus.files if name not in self.languages]:
             raise InputError(f"corpus.files.{strays[0]} is not among the languages. Add it there, or take it out")
@@ -178,14 +178,18 @@ class Params(RegisteredSections):  # type: ignore[misc]
         return of_rules + [path for one in learners if isinstance(one, FromOwnFiles) for path in one.own_files()]
 
     def _registered(self, name: str) -> Any:
+        """The section of a learner or an experiment. One that params.yaml lacks has its dataclass's defaults."""
         try:
             return getattr(self, name, None) or REGISTERED[name]()
         except TypeError:
             raise InputError(f"{name} is missing") from None
 
 
-def _fault_of(name: str) -> str:
-    """Letters may be of any script, with their marks and the joiners that some of them need."""
+def _name_error(name: str) -> str:
+    """What is wrong with a language's name, or nothing.
+
+    Letters may be of any script, with their marks and the joiners that some of them need.
+    """
     signs = (sign for sign in name if unicodedata.category(sign)[0] not in "LMN")
     if refused := [sign for sign in signs if sign not in f"{PUNCTUATION} \u200c\u200d"]:
         return f"has {refused[0]!r}"
@@ -214,7 +218,7 @@ def check_inputs(params: Params) -> None:
 
 
 def _check_own_files(files: list[Path], params: Params) -> None:
-    """DVC cannot depend on a path that only some `params.yaml` have, so it watches one folder for all such files."""
+    """Refuse a file whose edits DVC would miss. DVC has no optional dependencies, so it watches only `custom`."""
     for path in files:
         if not path.exists():
             raise InputError(f"{path} does not exist")

@@ -135,7 +135,7 @@ class WorkStore:
     def complete(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
         """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran.
 
-        It is for tasks so quick that waiting for the disk would slow them down.
+        The files are not flushed to disk, since these tasks are so quick that flushing would slow them down.
         """
         running = {executor.submit(task): key for key, task in tasks.items() if not self.has(key)}
         count = len(running)

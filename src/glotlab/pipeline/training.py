@@ -71,7 +71,7 @@ def train_and_link(
 
 @dataclass
 class StateFile:
-    """The saved state of a model in training. A worker that cannot see the project's folder saves nothing."""
+    """Where a model in training saves its state. A remote worker that cannot see this folder saves nothing."""
 
     path: Path
     minutes: float

@@ -38,7 +38,7 @@ class CodeChanges:
 
 
 def plan_code(*, replace_edited: bool) -> CodeChanges | None:
-    """None if the study is the clone from which glotlab is installed. Nothing is changed yet."""
+    """Work out the changes, without making any. Returns None in the clone from which glotlab is installed."""
     if PACKAGE.samefile("src/glotlab"):
         return None
     is_clone = not Path("src/LICENSE").exists() and Path("setup.py").exists()
@@ -77,7 +77,7 @@ def plan_code(*, replace_edited: bool) -> CodeChanges | None:
 
 
 def apply_code(changes: CodeChanges) -> None:
-    """The list of files names the old release until the end, so that an interrupted upgrade plans the rest alike."""
+    """Write the changes. src/files.json is updated last, so that an interrupted upgrade can work out what is left."""
     if not _own_list():
         write(FILE_LIST, json.dumps({"files": changes.base}, indent=1) + "\n")
     for path in changes.conflicts:
@@ -98,6 +98,7 @@ def apply_code(changes: CodeChanges) -> None:
 
 
 def _own_list() -> dict[str, str]:
+    """The blob ids in the study's src/files.json, or none if it has no such list that can be trusted."""
     if not FILE_LIST.exists():
         return {}
     listed, installed = read_json(FILE_LIST), version("glotlab")

@@ -76,7 +76,7 @@ class Migration:
                         self._carry_language(language, older)
 
     def _older_checkpoints(self) -> dict[str, dict[str, Any]]:
-        """After a finished upgrade, those whose weights are stored under a current key too are left out."""
+        """The records of the stored checkpoints of format 1, by key, except those that an earlier upgrade carried."""
         older, current = {}, set()
         for unit in self.store.folder.glob(f"[!.]*/{CONFIG}"):
             with suppress(InputError):
@@ -217,11 +217,13 @@ def older_keys(task: TrainingTask, numpy_versions: Collection[str]) -> Iterator[
 
 
 def _stated(settings: object) -> dict[str, Any]:
+    """The settings as a key of format 1 had them."""
     return {key: value for key, value in key_fields(settings).items() if key not in UNSTATED or value != UNSTATED[key]}
 
 
 @cache
 def _draws(rule: str) -> str:
+    """A hash of the orders that a perturbation draws today, for a fixed set of sentence lengths."""
     sizes = np.array([*range(1, 25), 40, 80, 150])
     thetas = [-1, 0, 0.05, 0.3, 2.5] if rule == "mallows" else [None]
     orders = [Permuter(Variant(rule, theta, 1), "xx").order(sizes, "train") for theta in thetas]

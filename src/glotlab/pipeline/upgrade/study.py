@@ -147,7 +147,7 @@ def _earlier_params(implied: Mapping[str, Any]) -> Iterator[Params]:
 
 
 def _params_at(commit: str) -> Mapping[str, Any]:
-    """It is empty if the file cannot be read."""
+    """The values of params.yaml in a commit, or none if the file cannot be read."""
     with suppress(YAMLError):
         values = YAML(typ="safe", pure=True).load(git(Path(), "show", f"{commit}:./{PARAMS}").stdout)
         if isinstance(values, Mapping):
