@@ -307,3 +307,11 @@ def test_a_table_that_is_too_large_for_the_forest_is_refused_with_the_fix(monkey
     monkeypatch.setattr(cross_validation, "MOST_ROWS", 100)
     with pytest.raises(InputError, match=r"182 pairs.* choose among kernel_ranker, fusion with models="):
         compared(related_table(), DEFAULT_NAME, "paper_forest", "fusion")
+
+
+def test_the_regret_of_small_scores_gets_enough_decimals(tmp_path, capsys):
+    pairs = related_table().pairs.eval("score = score / 1000")
+    pairs.to_csv(file := tmp_path / "scores.csv", index=False)
+    app(["evaluate", str(file), "--model", "no_features"], standalone_mode=False)
+    row = next(line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("no_features"))
+    assert len(row[3].lstrip("0.")) >= 2

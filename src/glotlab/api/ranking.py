@@ -116,12 +116,9 @@ def rank(
 
     sources = advice.sources.iloc[:top].copy()
     published = sources.pop("published")  # A frame with a column of dictionaries could not be saved or compared.
-    sources.attrs = {
-        **advice.summary(),
-        **training.summary(),
-        "guidance": guidance(advice, training),
-        "published": dict(zip(sources["code"], published, strict=True)),
-    }
+    sources.attrs.update(**advice.summary(), **training.summary())
+    sources.attrs["guidance"] = guidance(advice, training)
+    sources.attrs["published"] = dict(zip(sources["code"], published, strict=True))
     return with_notes(sources, advice.notes, routine_warns=True)
 
 
@@ -205,7 +202,8 @@ def choose(
         advice = [adviser.advise(target, scores_only=True) for target in adviser.targets]
 
     choice = choose_sources(advice, count, layout.lower_is_better)
-    choice.sources.attrs = {**choice.summary(), **training.summary(), "guidance": task_hint(training)}
+    choice.sources.attrs.update(**choice.summary(), **training.summary())
+    choice.sources.attrs["guidance"] = task_hint(training)
     return with_notes(choice.sources, choice.notes, routine_warns=True)
 
 

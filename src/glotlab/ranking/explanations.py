@@ -18,7 +18,7 @@ from glotlab.transfer.evidence import describe_evidence, has_typology, in_pseudo
 
 MAX_REASONS, MAX_EXAMPLES = 3, 2
 MIN_CONTRIBUTION = 0.05  # for a reason to be given, in standard deviations of a target's scores
-FAR_SHARE = 0.25  # an unrelated target is far if it would be among this most isolated share of the training targets
+FAR_SHARE = 0.25  # an unrelated target is far if it is as isolated as the most isolated quarter of training targets
 MAX_RELATIVES = 3
 AMPLE_ARTICLES = 100_000  # a relative needs this many Wikipedia articles, or as many as the target
 MAX_GROUP_SIZE = 300  # languages. Sharing only a larger group, such as Indo-European, is not a close relation
@@ -55,11 +55,8 @@ def reasons(model: RelativeScoreModel, pairs: pd.DataFrame) -> list[str]:
     above = design.inputs(pairs) > _mean_inputs(model, pairs)
     # Examples come only from the most similar quarter of the targets, since any other would look like a mistake.
     similarity = design.target_kernels(pairs).mean(axis=0)
-    similar = (
-        (_excess_similarity(model, pairs) > 0)
-        & (similarity >= np.quantile(similarity, 0.75))
-        & (design.targets != target)
-    )
+    in_top_quarter = similarity >= np.quantile(similarity, 0.75)
+    similar = in_top_quarter & (_excess_similarity(model, pairs) > 0) & (design.targets != target)
     names = [language.name for language in evidence.languages.values()]
 
     def reason(row: int, part: int) -> str:
