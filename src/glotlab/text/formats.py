@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from glotlab.errors import InputError
 from glotlab.text.lines import MAX_LINE, ColumnNeeded, numbered, too_long
-from glotlab.text.tables import MOST, find_table
+from glotlab.text.tables import MAJORITY, find_table
 from glotlab.text.treebank import Tree, is_treebank, read_treebank
 from glotlab.text.words import INNER_SPACE, is_unspaced
 
@@ -147,7 +147,7 @@ def _is_token_a_line(lines: Sequence[str]) -> bool:
     """Whether each line is a token, perhaps with columns of tags, and blank lines or markup separate sentences."""
     rows = [line.split() for line in lines if not line.startswith(("#", "<", "-DOCSTART-"))]
     widths = Counter(len(row) for row in rows if row)
-    if widths.total() < 2 or max(widths.values()) < MOST * widths.total():
+    if widths.total() < 2 or max(widths.values()) < MAJORITY * widths.total():
         return False
     [(width, count)] = widths.most_common(1)
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))

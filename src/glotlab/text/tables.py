@@ -1,4 +1,4 @@
-"""Read the text column of a CSV or TSV file, and tell such a file from prose."""
+"""Read the text column of a CSV or TSV file, and distinguish such a file from prose."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from glotlab.text.words import ENTITY
 SEPARATORS = "\t,;|"  # in order of preference
 TABLE_SUFFIXES = {".csv", ".tsv"}
 TOP_ROWS = 20  # The header is among these. Titles and notes may stand above it.
-MOST = 0.8  # the share of a file's first rows that must agree
+MAJORITY = 0.8  # the share of a file's first rows that must agree
 MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"}  # as R, pandas, Excel and databases write it
 TEXT_HEADERS = {"text", "texts", "sentence", "sentences", "content", "utterance"}
 NAME = re.compile(r"#? ?[^\W\d][\w.:/-]*(?<![.:])")
@@ -22,15 +22,17 @@ NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 
 
 @dataclass(frozen=True)
-class Table:
+class ColumnLayout:
+    """How a delimited file is laid out."""
+
     separator: str
     width: int
     names: list[str]  # empty if there is no header
     first_line: int  # the number of the first line that holds data
 
     def lines(self, lines: Iterable[str], column: str | None) -> Iterator[str]:
-        """A row is a sentence, even if its cell has several lines. An empty cell gives a blank line."""
-        place = self._place(column)
+        """The text of the column in each row. A cell of several lines is one sentence, and an empty cell is blank."""
+        place = self._column_index(column)
         data = (line for number, line in numbered(lines) if number >= self.first_line)
         if self.width == 1:
             data = (line.replace(self.separator, " ") for line in data)
@@ -48,24 +50,24 @@ class Table:
                 text = cells[place] if place < len(cells) else ""
                 yield "" if text in MISSING else text
 
-    def _place(self, column: str | None) -> int:
+    def _column_index(self, column: str | None) -> int:
         if column and column.isdecimal():
             places = [place for place in range(self.width) if str(place + 1) == column]
         else:
-            places = _places(self.names, column)
+            places = _column_indices(self.names, column)
         if len(places) == 1:
             return places[0]
         names = (name or str(place + 1) for place, name in enumerate(self.names or [""] * self.width))
         raise ColumnNeeded("a table" if self.names else "a table with numbered columns and no header", names, column)
 
 
-def find_table(first_lines: Sequence[str], column: str | None, suffixes: Sequence[str]) -> Table | None:
-    """The table's layout, or None if these are lines of prose. A file that is named as a table needs less proof."""
+def find_table(first_lines: Sequence[str], column: str | None, suffixes: Sequence[str]) -> ColumnLayout | None:
+    """The table's layout, or None if the lines are prose. The test is looser for a file named .csv or .tsv."""
     named_as_table = not TABLE_SUFFIXES.isdisjoint(suffixes)
     samples = {separator: _sample(first_lines, separator) for separator in SEPARATORS}
     for separator, rows in samples.items():
         for row in rows[:TOP_ROWS]:
-            if len(row.cells) > 1 and _places(row.cells, column) and _width(rows) > 1:
+            if len(row.cells) > 1 and _column_indices(row.cells, column) and _width(rows) > 1:
                 return _with_header(separator, row)
     tables = [mark for mark, rows in samples.items() if _is_table(rows, first_lines, mark, named_as_table)]
     if tables:
@@ -75,13 +77,13 @@ def find_table(first_lines: Sequence[str], column: str | None, suffixes: Sequenc
     if not (rows := samples["\t"]):
         return None
     top = rows[0]
-    if _places(top.cells, column) or (named_as_table and top.cells[0].lower() in TEXT_HEADERS):
-        return _with_header("\t", top)  # of a single column, in which commas may well be unquoted
-    return Table("\t", 1, [], top.number) if column and named_as_table else None
+    if _column_indices(top.cells, column) or (named_as_table and top.cells[0].lower() in TEXT_HEADERS):
+        return _with_header("\t", top)  # There is a single column, whose commas may be unquoted.
+    return ColumnLayout("\t", 1, [], top.number) if column and named_as_table else None
 
 
-def _places(names: Sequence[str], column: str | None) -> list[int]:
-    """Where the header has the column's name. Case matters only if the name is there as it was given."""
+def _column_indices(names: Sequence[str], column: str | None) -> list[int]:
+    """The indices of the columns with this name. Case is ignored unless there is an exact match."""
     if not column or column.isdecimal():
         return []
     exact = [place for place, name in enumerate(names) if name == column]
@@ -89,18 +91,19 @@ def _places(names: Sequence[str], column: str | None) -> list[int]:
 
 
 def _is_table(rows: Sequence[TextRow], lines: Sequence[str], separator: str, named_as_table: bool) -> bool:
-    # A row that fills only the first of its cells shows nothing: it may be a note, or a line with a tab at its end.
+    """Whether this separator splits the lines into a table, and not just sentences into clauses."""
     body = _below_titles(rows)
     split = [row for row in body if sum(map(bool, row.cells)) > 1]
+    # A row that fills only the first of several cells is not counted: it may be a note, or prose with a trailing tab.
     judged = [row for row in body if any(row.cells[1:]) or len(row.cells) == 1]
-    if not split or len(split) < MOST * len(judged):
+    if not split or len(split) < MAJORITY * len(judged):
         return False
     if separator == "\t":
         return len(split) > 1 or named_as_table
-    # Prose has a space after its commas, so a table that has one needs a header, and ids or labels too.
+    # Prose has a space after its commas, so lines with such spaces are a table only with a header, and ids or labels.
     unspaced = re.compile(rf"{re.escape(separator)}\S")
-    is_unspaced = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MOST * len(split)
-    is_regular, has_header = _agreement(body) >= MOST, _is_header(body[0], body[1:])
+    is_unspaced = sum(bool(unspaced.search(lines[row.number - 1])) for row in split) >= MAJORITY * len(split)
+    is_regular, has_header = _agreement(body) >= MAJORITY, _is_header(body[0], body[1:])
     has_ids = all(NUMBER.fullmatch(row.cells[0]) for row in split[1:])
     if named_as_table:
         return is_unspaced or has_header or has_ids
@@ -113,7 +116,7 @@ def _is_table(rows: Sequence[TextRow], lines: Sequence[str], separator: str, nam
 
 
 def _is_header(top: TextRow, below: Sequence[TextRow]) -> bool:
-    """Whether the row has names where the rows below have numbers or sentences, or single words throughout."""
+    """Whether the row holds only single words, or has names where the rows below have numbers or sentences."""
     filled = [cell for cell in top.cells if cell]
     if all(map(NAME.fullmatch, filled)) or filled == list(map(str, range(len(filled)))):  # pandas numbers its columns
         return True
@@ -122,22 +125,28 @@ def _is_header(top: TextRow, below: Sequence[TextRow]) -> bool:
         column and all(map(NUMBER.fullmatch, column)) and not NUMBER.fullmatch(cell)
         for cell, column in zip(top.cells, columns, strict=True)
     )
-    over_sentences = any(sum(not PHRASE.fullmatch(cell) for cell in column) > MOST * len(column) for column in columns)
+    over_sentences = any(
+        sum(not PHRASE.fullmatch(cell) for cell in column) > MAJORITY * len(column) for column in columns
+    )
     return over_numbers or (over_sentences and all(map(PHRASE.fullmatch, filled)))
 
 
-def _layout(rows: Sequence[TextRow], separator: str) -> Table:
+def _layout(rows: Sequence[TextRow], separator: str) -> ColumnLayout:
     top, *below = _below_titles(rows)
-    return _with_header(separator, top) if _is_header(top, below) else Table(separator, _width(rows), [], top.number)
+    return (
+        _with_header(separator, top)
+        if _is_header(top, below)
+        else ColumnLayout(separator, _width(rows), [], top.number)
+    )
 
 
-def _with_header(separator: str, header: TextRow) -> Table:
+def _with_header(separator: str, header: TextRow) -> ColumnLayout:
     lines = 1 + sum(cell.count("\n") for cell in header.cells)
-    return Table(separator, len(header.cells), header.cells, header.number + lines)
+    return ColumnLayout(separator, len(header.cells), header.cells, header.number + lines)
 
 
 def _below_titles(rows: Sequence[TextRow]) -> Sequence[TextRow]:
-    """A title or a note above a table fills one cell, or is a comment, or splits into fewer cells than the rows do."""
+    """Skip the titles and notes above a table: comments, and rows with one cell or with too few."""
     width = _width(rows)
     for place, (_, cells) in enumerate(rows[:TOP_ROWS]):
         is_note = cells[0].startswith("#") and len(cells) != width
@@ -147,18 +156,19 @@ def _below_titles(rows: Sequence[TextRow]) -> Sequence[TextRow]:
 
 
 def _width(rows: Sequence[TextRow]) -> int:
-    """The commonest number of cells among the rows that have several, if as many as a third do."""
+    """The commonest number of cells among the rows that have several, or 1 if under a third of the rows do."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return widths.most_common(1)[0][0] if widths and widths.total() >= len(rows) / 3 else 1
 
 
 def _agreement(rows: Sequence[TextRow]) -> float:
+    """The share of the rows that have the commonest width."""
     width = _width(rows)
     return sum(len(row.cells) == width for row in rows) / len(rows)
 
 
 def _sample(lines: Sequence[str], separator: str) -> list[TextRow]:
-    """The rows that are not blank. Bad quotation marks are no error yet, since the file may be prose."""
+    """The rows that are not blank. Bad quotation marks are not an error yet, since the file may be prose."""
     if separator == ";":  # The semicolon that ends an HTML entity is not a separator.
         lines = [ENTITY.sub("&", line) for line in lines]
     if separator == "\t":
