@@ -104,7 +104,7 @@ def preset(
         StudyName | None, option(f"--study {'|'.join(StudyName)}", "Change only this study's values.")
     ] = None,
 ) -> None:
-    """Write a preset's values into params.yaml, and list what changed.
+    """Write the preset smoke, sample, paper or bible into params.yaml, and list what changed.
 
     Run it in a study's folder. It keeps your comments, and the keys that no preset has, such as corpus.files and run.
     """

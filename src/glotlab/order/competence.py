@@ -66,8 +66,8 @@ def gap_rows(
 def losing_note(gaps: pd.DataFrame, learner: Learner[Any]) -> str:
     """A warning if the trigram is significantly better than the learner in any language, or else an empty string.
 
-    It says whether the losses show overfitting or too little training.
-    `gaps` has the learner's `gap_rows`, each with the `train_loss` at the end of training on the original order.
+    It says whether the losses show overfitting or too little training. `gaps` has the learner's `gap_rows`, each with
+    the `train_loss` at the end of training on the original order.
     """
     if (lost := gaps[gaps["gap_low"] > 0]).empty:
         return ""

@@ -1,4 +1,4 @@
-"""A repeat's own split: the study's way of splitting, with another seed, and a tokenizer that is trained anew."""
+"""Repeats of a study. Each splits the corpus again with another seed, and trains its own tokenizers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +10,13 @@ from glotlab.text.splitting import SplitConfig
 from glotlab.text.treebank import Tree
 
 KEEPS_ITS_SPLITS = "keeps its own splits in every repeat, so its intervals leave out the split"
-UNUSED = ("surplus", "held_out_document")  # The lines that one split leaves out, and another may draw.
+UNUSED = ("surplus", "held_out_document")  # Reasons for dropping a line that another split could use.
 
 Splitter = Callable[[SplitConfig], Corpus]  # It splits one language's text.
 
 
 class SplitText(NamedTuple):
-    """What a repeat has of its own. The fields are those of `LanguageData`."""
+    """The fields of `LanguageData` that differ between repeats."""
 
     splits: Mapping[str, Sequence[str]]
     tokenizers: Mapping[int, str]
@@ -25,7 +25,7 @@ class SplitText(NamedTuple):
 
 @dataclass(frozen=True)
 class Repeats:
-    """The further splits of a corpus, each made or read only when it is asked for."""
+    """The other splits of a corpus. `draw` makes or reads one by its number, only when it is needed."""
 
     draw: Callable[[int], SplitText]
     corpus_size: int
