@@ -43,6 +43,9 @@ from glotlab.report.wording import (
 
 # The main curve
 
+DISORDER_QUESTION = "Does a disturbed word order make a language harder to learn?"
+DISORDER_PAPER = "In every language ΔS peaks at a θ near 0, where the order is random."
+
 
 def disorder(run: OrderRun) -> Answer:
     claims = [_disorder_claim(found) for found in run.learners.values()]
@@ -159,6 +162,7 @@ def _learning_figure(losses: pd.DataFrame, scale: str) -> Drawing:
 
 # The cost per sentence, which on aligned text compares the languages on the same content
 
+PER_SENTENCE_QUESTION = "What does a random order cost a whole sentence?"
 COST, LOW, HIGH = "delta_irregular_sentence", "delta_irregular_sentence_low", "delta_irregular_sentence_high"
 NOT_ALIGNED = "The texts are not aligned, so the languages cannot be compared on this."
 
@@ -232,6 +236,7 @@ def _unit(run: OrderRun) -> str:
 
 # ΔS broken down by part of speech, relation, position and frequency
 
+BREAKDOWN_QUESTION = "Which words bear the cost of a disturbed order?"
 GROUPINGS = {"upos": "part of speech", "deprel": "relation", "position": "position", "frequency": "training count"}
 BREAKDOWN_METHOD = (
     "Each test word is compared with itself in the original order. A part is its words' extra nats over all tokens, so "
@@ -318,28 +323,7 @@ def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
 
 
 TOPICS = [
-    Topic(
-        "disorder",
-        "Does a disturbed word order make a language harder to learn?",
-        "In every language ΔS peaks at a θ near 0, where the order is random.",
-        disorder,
-        disorder_figures,
-        place=10,
-    ),
-    Topic(
-        "per-sentence",
-        "What does a random order cost a whole sentence?",
-        NOT_IN_PAPER,
-        per_sentence,
-        per_sentence_figure,
-        place=15,
-    ),
-    Topic(
-        "breakdown",
-        "Which words bear the cost of a disturbed order?",
-        NOT_IN_PAPER,
-        breakdown,
-        breakdown_figures,
-        place=92,
-    ),
+    Topic("disorder", DISORDER_QUESTION, DISORDER_PAPER, disorder, disorder_figures, place=10),
+    Topic("per-sentence", PER_SENTENCE_QUESTION, NOT_IN_PAPER, per_sentence, per_sentence_figure, place=15),
+    Topic("breakdown", BREAKDOWN_QUESTION, NOT_IN_PAPER, breakdown, breakdown_figures, place=92),
 ]

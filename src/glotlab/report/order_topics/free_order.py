@@ -65,6 +65,8 @@ def _free_above_fixed(languages: pd.DataFrame, measure: str) -> float:
 
 # Languages labelled free against those labelled fixed
 
+FREE_FIXED_QUESTION = "Do free-order and fixed-order languages differ in what disorder costs?"
+FREE_FIXED_PAPER = f"No difference was shown ({PAPER_FREE_FIXED_P})."
 CONFOUNDS = {"fertility": "fertility", "words_per_sentence": "sentence length"}
 MOST_NAMED = 5  # With more unlabelled languages than this, the claim gives only their number.
 
@@ -146,6 +148,8 @@ def free_fixed_figure(run: OrderRun) -> Figures:
 # The vocabulary sizes at which surprisal separates free from fixed order
 
 PAPER_SIZE = "above a vocabulary size of 8,000"
+SWEEP_QUESTION = "With a large vocabulary, does surprisal differ between free and fixed order?"
+SWEEP_PAPER = f"S(original) separates them {PAPER_SIZE}."
 SWEEP_MEASURES = {"surprisal_original": "S(original)", "delta_irregular": "ΔS at θ = 0"}
 
 
@@ -233,6 +237,7 @@ def sweep_figure(run: OrderRun) -> Figures:
 
 # Freedom of order as a number, Grambank's features, and the user's own covariates
 
+COVARIATES_QUESTION = "Does ΔS go with freedom of order, or another covariate, once fertility is held constant?"
 COVARIATE_NAMES = {
     LABEL: "the free-order label",
     "subject_object_entropy": "subject-object entropy",
@@ -350,28 +355,7 @@ def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
 
 
 TOPICS = [
-    Topic(
-        "free-fixed",
-        "Do free-order and fixed-order languages differ in what disorder costs?",
-        f"No difference was shown ({PAPER_FREE_FIXED_P}).",
-        free_fixed,
-        free_fixed_figure,
-        place=30,
-    ),
-    Topic(
-        "sweep",
-        "With a large vocabulary, does surprisal differ between free and fixed order?",
-        f"S(original) separates them {PAPER_SIZE}.",
-        sweep,
-        sweep_figure,
-        place=80,
-    ),
-    Topic(
-        "covariates",
-        "Does ΔS go with freedom of order, or another covariate, once fertility is held constant?",
-        NOT_IN_PAPER,
-        covariates,
-        covariates_figures,
-        place=94,
-    ),
+    Topic("free-fixed", FREE_FIXED_QUESTION, FREE_FIXED_PAPER, free_fixed, free_fixed_figure, place=30),
+    Topic("sweep", SWEEP_QUESTION, SWEEP_PAPER, sweep, sweep_figure, place=80),
+    Topic("covariates", COVARIATES_QUESTION, NOT_IN_PAPER, covariates, covariates_figures, place=94),
 ]

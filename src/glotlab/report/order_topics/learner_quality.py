@@ -43,6 +43,8 @@ from glotlab.report.wording import LEVEL, count, extent, in_sentence, interval, 
 
 # Each neural learner's surprisal beside the trigram's, on the same tokens in the original order
 
+COMPETENCE_QUESTION = "Is the neural learner better than a simple n-gram model?"
+
 
 def competence(run: OrderRun) -> Answer:
     if not run.gaps:
@@ -65,8 +67,8 @@ def _competence_claim(run: OrderRun, learner: str) -> Claim:
     title, total, mean = LEARNERS[learner].title, count(len(gaps), "language"), gaps["gap"].mean()
     wins, losses = (gaps["gap_high"] < 0).sum(), (gaps["gap_low"] > 0).sum()
     verdict = by_count(-gaps["gap_high"], -gaps["gap_low"])
-    if verdict == Verdict.OPEN and by_count(gaps["gap_low"], gaps["gap_high"]) == Verdict.PARTLY:
-        verdict = Verdict.OPPOSITE if mean > 0 else verdict  # It loses in more languages than chance explains.
+    if verdict == Verdict.OPEN and mean > 0 and by_count(gaps["gap_low"], gaps["gap_high"]) == Verdict.PARTLY:
+        verdict = Verdict.OPPOSITE  # It loses in more languages than chance explains.
     finding = (
         f"Its surprisal is {number(gaps['surprisal'].mean(), 3)} nats per token on average, and the trigram's "
         f"{number(gaps['ngram_surprisal'].mean(), 3)}. It is better in {wins} of {total}, and worse in {losses}."
@@ -78,7 +80,7 @@ def _competence_claim(run: OrderRun, learner: str) -> Claim:
         f"On average its surprisal is {number(abs(mean))} nats per token {'higher' if mean > 0 else 'lower'}.",
         "So its results may not hold for a better model." if losses else "",
     )
-    # Where the trigram wins, the last training loss helps to explain why.
+    # `losing_note` explains a loss to the trigram from the final training loss.
     own = run.losses[(run.losses["learner"] == learner) & (run.losses["perturbation"] == "original")]
     last = own.sort_values("step").groupby(["language", "seed"]).tail(1)
     with_loss = gaps.join(last.groupby("language")["train_loss"].mean(), on="language")
@@ -106,6 +108,8 @@ def competence_figure(run: OrderRun) -> Figures:
 
 
 # The n-gram learner's ΔS against the transformer's
+
+LEARNERS_QUESTION = "Does the n-gram learner predict the transformer?"
 
 
 def agreement(run: OrderRun) -> Answer:
@@ -145,6 +149,13 @@ def agreement_figure(run: OrderRun) -> Figures:
 
 # The scale ladder: whether the paper's findings appear as text and model grow
 
+LADDER_QUESTION = (
+    "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?"
+)
+LADDER_PAPER = (
+    f"At its one scale, reversed orders cost more ({PAPER_ASYMMETRY_P}), and free and fixed order do not differ "
+    f"({PAPER_FREE_FIXED_P})."
+)
 LADDER_MEASURES = {
     "gap": "Surprisal minus the trigram's",
     "delta_irregular": "ΔS at θ = 0",
@@ -171,9 +182,8 @@ def ladder(run: OrderRun) -> Answer:
     claims[0] = replace(claims[0], plain=both)  # The main findings quote only one claim of a topic.
 
     named = rungs.replace({"measure": LADDER_MEASURES})
-    frame = pick(
-        named, sentences="Sentences", model="Model", measure="Measure", estimate="Mean", low="Low", high="High", p="p"
-    )
+    headers = {"sentences": "Sentences", "model": "Model", "measure": "Measure", "estimate": "Mean"}
+    frame = pick(named, **headers, low="Low", high="High", p="p")
     table = Table("ladder", "The scale ladder", frame, "In nats per token, but for the ratio.")
     scale = f"{count(rungs['rung'].max(), 'rung')} of {span(rungs['sentences'])} sentences; at the top a "
     uncertainty = (
@@ -194,9 +204,8 @@ def _gap_at_top(top: pd.DataFrame) -> str:
 
 def _ladder_asymmetry_claim(languages: pd.DataFrame, top: Estimates, change: Estimates) -> Claim:
     values, p = languages["asymmetry"], top["asymmetry"]["p"]
-    verdict, finding, caveat = signed_rank_claim(
-        values, p, 2, ASYMMETRY_WORDING, ("top rung's median", values.median())
-    )
+    median = "top rung's median", values.median()
+    verdict, finding, caveat = signed_rank_claim(values, p, 2, ASYMMETRY_WORDING, median)
     detail = f"The mean is {_estimate(top['asymmetry'])}."
     if change:
         detail += f" From the lowest rung it changes by {_estimate(change['asymmetry'])}."
@@ -245,9 +254,7 @@ def ladder_figure(run: OrderRun) -> Figures:
     axes = list(figure.subplots(2, 2, sharex=True).flat)
     for ax, measure in zip(axes, measures, strict=False):
         if measure in languages:
-            each = languages[languages["learner"] == main_learner].pivot(
-                index="rung", columns="language", values=measure
-            )
+            each = languages.query("learner == @main_learner").pivot(index="rung", columns="language", values=measure)
             ax.plot(each.index, each.to_numpy(), color=FAINT, linewidth=1)
         _draw_means(ax, rungs[rungs["measure"] == measure], main_learner)
         ax.axhline(0, color=GREY, linewidth=0.6)
@@ -279,29 +286,7 @@ def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
 
 
 TOPICS = [
-    Topic(
-        "competence",
-        "Is the neural learner better than a simple n-gram model?",
-        NOT_IN_PAPER,
-        competence,
-        competence_figure,
-        place=12,
-    ),
-    Topic(
-        "ladder",
-        "As the learner improves, does the asymmetry appear, and does the gap between free and fixed order close?",
-        f"At its one scale, reversed orders cost more ({PAPER_ASYMMETRY_P}), and free and fixed order do not differ "
-        f"({PAPER_FREE_FIXED_P}).",
-        ladder,
-        ladder_figure,
-        place=35,
-    ),
-    Topic(
-        "learners",
-        "Does the n-gram learner predict the transformer?",
-        NOT_IN_PAPER,
-        agreement,
-        agreement_figure,
-        place=100,
-    ),
+    Topic("competence", COMPETENCE_QUESTION, NOT_IN_PAPER, competence, competence_figure, place=12),
+    Topic("ladder", LADDER_QUESTION, LADDER_PAPER, ladder, ladder_figure, place=35),
+    Topic("learners", LEARNERS_QUESTION, NOT_IN_PAPER, agreement, agreement_figure, place=100),
 ]

@@ -36,6 +36,8 @@ def _positive_in(values: "pd.Series[float]") -> str:
 # The asymmetry between reversed and forward orders, S(−θ) − S(θ)
 
 PAPER_ASYMMETRY = f"0.096 ({PAPER_ASYMMETRY_P})"
+ASYMMETRY_QUESTION = "Is a reversed order harder than a forward one, at equal disorder?"
+ASYMMETRY_PAPER = f"Yes: the median is {PAPER_ASYMMETRY}, about 6% of ΔS at θ = 0."
 ASYMMETRY_WORDING = {
     Verdict.YES: "Reversed orders cost more than forward ones",
     Verdict.OPPOSITE: "Reversed orders cost less than forward ones",
@@ -79,6 +81,8 @@ def asymmetry_figure(run: OrderRun) -> Figures:
 # Shuffling subwords against shuffling whole words
 
 PAPER_SUBWORD_COST = "positive; most in Balto-Slavic and Uralic"
+SUBWORDS_QUESTION = "Does shuffling subwords cost more than shuffling words?"
+SUBWORDS_PAPER = f"The extra cost is {PAPER_SUBWORD_COST}."
 SUBWORD_WORDING = {
     Verdict.YES: "Shuffling subwords costs more than shuffling words",
     Verdict.OPPOSITE: "Shuffling subwords costs less than shuffling words",
@@ -125,6 +129,8 @@ def subwords_figure(run: OrderRun) -> Figures:
 
 # "Impossible" languages
 
+IMPOSSIBLE_QUESTION = "Are “impossible” languages harder to learn?"
+IMPOSSIBLE_PAPER = f"{NOT_IN_PAPER} The perturbations follow Kallini et al. (2024)."
 MOST_PANELS_ACROSS = 7
 
 
@@ -188,28 +194,7 @@ def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
 
 
 TOPICS = [
-    Topic(
-        "asymmetry",
-        "Is a reversed order harder than a forward one, at equal disorder?",
-        f"Yes: the median is {PAPER_ASYMMETRY}, about 6% of ΔS at θ = 0.",
-        asymmetry,
-        asymmetry_figure,
-        place=20,
-    ),
-    Topic(
-        "subwords",
-        "Does shuffling subwords cost more than shuffling words?",
-        f"The extra cost is {PAPER_SUBWORD_COST}.",
-        subwords,
-        subwords_figure,
-        place=50,
-    ),
-    Topic(
-        "impossible",
-        "Are “impossible” languages harder to learn?",
-        f"{NOT_IN_PAPER} The perturbations follow Kallini et al. (2024).",
-        impossible,
-        impossible_figure,
-        place=90,
-    ),
+    Topic("asymmetry", ASYMMETRY_QUESTION, ASYMMETRY_PAPER, asymmetry, asymmetry_figure, place=20),
+    Topic("subwords", SUBWORDS_QUESTION, SUBWORDS_PAPER, subwords, subwords_figure, place=50),
+    Topic("impossible", IMPOSSIBLE_QUESTION, IMPOSSIBLE_PAPER, impossible, impossible_figure, place=90),
 ]

@@ -61,6 +61,11 @@ PREDICTORS = {
 
 # One language held out
 
+PREDICTION_QUESTION = "Does a language's vocabulary predict its surprisal curve?"
+PREDICTION_PAPER = (
+    f"Yes: R² is {PAPER_R2}, and {PAPER_HELD_OUT} for a language held out. We do not know how it defines a held-out R²."
+)
+
 
 def prediction(run: OrderRun) -> Answer:
     tables = []
@@ -132,6 +137,8 @@ def prediction_figures(run: OrderRun) -> Figures:
 
 
 # A whole family held out
+
+FAMILIES_QUESTION = "Does vocabulary predict the curves of a whole family that is held out?"
 
 
 def families(run: OrderRun) -> Answer:
@@ -207,6 +214,12 @@ def families_figure(run: OrderRun) -> Figures:
 
 # The components of the model, and the measures of vocabulary that load on them
 
+COMPONENTS_QUESTION = "Which measures of vocabulary carry the prediction?"
+COMPONENTS_PAPER = (
+    "The first component is coverage, and explains the original and reversed ends. The second is word types, word "
+    f"length and fertility, and explains θ near 0. R² per θ averages {PAPER_FIRST} with one and {PAPER_BOTH} with "
+    "both."
+)
 NEAR_LARGEST = 0.8  # A loading is named if it is at least this share of the component's largest.
 SHADES = INK, "#999999"
 
@@ -332,31 +345,7 @@ def comparison(run: OrderRun) -> Iterator[ComparisonRow]:
 
 
 TOPICS = [
-    Topic(
-        "prediction",
-        "Does a language's vocabulary predict its surprisal curve?",
-        f"Yes: R² is {PAPER_R2}, and {PAPER_HELD_OUT} for a language held out. We do not know how it defines a "
-        "held-out R².",
-        prediction,
-        prediction_figures,
-        place=60,
-    ),
-    Topic(
-        "families",
-        "Does vocabulary predict the curves of a whole family that is held out?",
-        NOT_IN_PAPER,
-        families,
-        families_figure,
-        place=61,
-    ),
-    Topic(
-        "components",
-        "Which measures of vocabulary carry the prediction?",
-        "The first component is coverage, and explains the original and reversed ends. The second is word types, word "
-        f"length and fertility, and explains θ near 0. R² per θ averages {PAPER_FIRST} with one and {PAPER_BOTH} with "
-        "both.",
-        components,
-        components_figures,
-        place=70,
-    ),
+    Topic("prediction", PREDICTION_QUESTION, PREDICTION_PAPER, prediction, prediction_figures, place=60),
+    Topic("families", FAMILIES_QUESTION, NOT_IN_PAPER, families, families_figure, place=61),
+    Topic("components", COMPONENTS_QUESTION, COMPONENTS_PAPER, components, components_figures, place=70),
 ]

@@ -15,6 +15,8 @@ from glotlab.report.wording import count, isolated, joined, listed, listed_names
 
 # The list of languages and texts
 
+TEXTS_QUESTION = "Which languages and texts are these answers about?"
+TEXTS_PAPER = "Ten European languages, in Europarl."
 CREDIT = "The translations are from eBible.org, by way of the eBible corpus. Keep these terms with any text you share."
 UNKNOWN_TERMS = "not known: see eBible.org"
 
@@ -49,6 +51,9 @@ def texts(run: OrderRun) -> Answer:
 
 # Whether the languages of a family form a cluster, in S(original) and in ΔS at θ = 0
 
+CLUSTERS_QUESTION = "Do related languages behave alike?"
+CLUSTERS_PAPER = "Only Romance and Finnic separate."
+
 
 def clusters(run: OrderRun) -> Answer:
     uncertainty = (
@@ -69,19 +74,19 @@ def _clusters_claim(found: Findings) -> Claim:
     scaled = (places / places.std()).fillna(0).to_numpy()
     distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
 
-    def stand_apart(own: Sequence[int]) -> bool:
+    def is_cluster(own: Sequence[int]) -> bool:
         rows = distances[list(own)]
         return bool(rows[:, list(own)].max() < np.delete(rows, own, axis=1).min())
 
     members = {name: np.flatnonzero(languages["family"] == name).tolist() for name in families}
-    apart = [name for name, own in members.items() if stand_apart(own)]
+    apart = [name for name, own in members.items() if is_cluster(own)]
     which = f"{listed_names(apart)} {'forms' if len(apart) == 1 else 'each form'}" if apart else "none forms"
     finding = f"Of {count(len(families), 'family', 'families')} with several languages, {which} a cluster."
     pairs = [  # The paper's Finnic is such a pair, inside Uralic.
         f"{listed_names(languages['language'].iloc[list(pair)])} ({isolated(name)})"
         for name, own in members.items()
         for pair in itertools.combinations(own, 2)
-        if name not in apart and stand_apart(pair)
+        if name not in apart and is_cluster(pair)
     ]
     if pairs:
         finding += f" Within a family, {'this pair does' if len(pairs) == 1 else 'these pairs do'}: {'; '.join(pairs)}."
@@ -107,19 +112,6 @@ def clusters_figures(run: OrderRun) -> Figures:
 
 
 TOPICS = [
-    Topic(
-        "clusters",
-        "Do related languages behave alike?",
-        "Only Romance and Finnic separate.",
-        clusters,
-        clusters_figures,
-        place=40,
-    ),
-    Topic(
-        "texts",
-        "Which languages and texts are these answers about?",
-        "Ten European languages, in Europarl.",
-        texts,
-        place=99,
-    ),
+    Topic("clusters", CLUSTERS_QUESTION, CLUSTERS_PAPER, clusters, clusters_figures, place=40),
+    Topic("texts", TEXTS_QUESTION, TEXTS_PAPER, texts, place=99),
 ]

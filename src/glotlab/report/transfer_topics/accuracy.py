@@ -30,6 +30,16 @@ MODELS_TITLE = "Every model, with one language left out"
 
 # Against the baseline with no features, in each of the three views
 
+POOLED_QUESTION = "Does typology predict transfer better than knowing no features?"
+POOLED_PAPER = (
+    "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
+    "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ "
+    "is {tuning/grambank_sweep_rho}. It has no such baseline."
+)
+NOT_ASKED = "Not asked: it pools new targets with new sources."
+NEW_TARGET_QUESTION = "Does typology predict the scores of a new target better than knowing no features?"
+NEW_SOURCE_QUESTION = "Does typology predict the scores of a new source better than knowing no features?"
+
 
 def against_no_features(run: TransferRun, view: str) -> Answer:
     see = {"pooled": [], "new_target": ["models"], "new_source": ["models", "matrix"]}[view]
@@ -227,6 +237,13 @@ def matrix_figure(run: TransferRun) -> Figures:
 
 # Against a forest on simple metadata, and ridge regressions on metadata and distances
 
+METADATA_QUESTION = "Does typology beat simple metadata?"
+METADATA_PAPER = (
+    "The difference is {tuning/typology_minus_blank_metadata_rho} (interval "
+    "{tuning/typology_minus_blank_metadata_source_low} to {tuning/typology_minus_blank_metadata_source_high}), "
+    "so none is shown. Its ridges reach {lolo/characters_ridge_rho} at best."
+)
+
 
 def against_metadata(run: TransferRun) -> Answer:
     claims, languages = [], run.languages_in("pooled")
@@ -260,42 +277,20 @@ def against_metadata(run: TransferRun) -> Answer:
     return Answer(claims, uncertainty, see=["models"])
 
 
-NOT_ASKED = "Not asked: it pools new targets with new sources."
 TOPICS = [
     Topic(
-        "transfer",
-        "Does typology predict transfer better than knowing no features?",
-        "With Grambank and WALS, ρ is {lolo/tuned_forest_rho} (interval {lolo/tuned_forest_source_low} to "
-        "{lolo/tuned_forest_source_high}, over sources alone), and R² {lolo/tuned_forest_r2}. With Grambank alone, ρ "
-        "is {tuning/grambank_sweep_rho}. It has no such baseline.",
-        partial(against_no_features, view="pooled"),
-        models_figure,
-        place=10,
+        "transfer", POOLED_QUESTION, POOLED_PAPER, partial(against_no_features, view="pooled"), models_figure, place=10
     ),
     Topic(
         "new-target",
-        "Does typology predict the scores of a new target better than knowing no features?",
+        NEW_TARGET_QUESTION,
         NOT_ASKED,
         partial(against_no_features, view="new_target"),
         matrix_figure,
         place=20,
     ),
-    Topic(
-        "new-source",
-        "Does typology predict the scores of a new source better than knowing no features?",
-        NOT_ASKED,
-        partial(against_no_features, view="new_source"),
-        place=30,
-    ),
-    Topic(
-        "metadata",
-        "Does typology beat simple metadata?",
-        "The difference is {tuning/typology_minus_blank_metadata_rho} (interval "
-        "{tuning/typology_minus_blank_metadata_source_low} to {tuning/typology_minus_blank_metadata_source_high}), "
-        "so none is shown. Its ridges reach {lolo/characters_ridge_rho} at best.",
-        against_metadata,
-        place=50,
-    ),
+    Topic("new-source", NEW_SOURCE_QUESTION, NOT_ASKED, partial(against_no_features, view="new_source"), place=30),
+    Topic("metadata", METADATA_QUESTION, METADATA_PAPER, against_metadata, place=50),
 ]
 
 # The paper's value of each metric
@@ -311,7 +306,7 @@ TIERS = {
     "lolo/tuned_forest_new_source_rho": None,
     "lolo/tuned_forest_measured_rho": None,
 }
-BASELINE_CLUSTER_BOOTSTRAP = {
+FOREST_INTERVAL = {
     "lolo/tuned_forest_source_low": 0.51,
     "lolo/tuned_forest_source_high": 0.82,
     "lolo/tuned_forest_both_low": None,
@@ -332,7 +327,7 @@ MATCHED_CAPACITY = {
     "tuning/blank_metadata_finalists_rho": 0.602,
     "tuning/blank_metadata_leave_2_rho": 0.621,
 }
-METADATA_CLUSTER_BOOTSTRAP = {
+LEAD_OVER_METADATA = {
     "tuning/typology_minus_blank_metadata_rho": 0.085,
     "tuning/typology_minus_blank_metadata_source_low": -0.11,
     "tuning/typology_minus_blank_metadata_source_high": 0.41,
@@ -346,9 +341,9 @@ DISTANCE_BASELINES = {
 }
 COMPARED = [
     Compared("tiers", TIERS, place=10),
-    Compared("cluster bootstrap", BASELINE_CLUSTER_BOOTSTRAP, place=100),
+    Compared("cluster bootstrap", FOREST_INTERVAL, place=100),
     Compared("metadata ridges", METADATA_RIDGES, place=40),
     Compared("matched capacity", MATCHED_CAPACITY, place=50),
-    Compared("cluster bootstrap", METADATA_CLUSTER_BOOTSTRAP, place=101),
+    Compared("cluster bootstrap", LEAD_OVER_METADATA, place=101),
     Compared("distance baselines", DISTANCE_BASELINES, place=190),
 ]

@@ -10,6 +10,7 @@ from glotlab.report.topic import COMPARATIVE, Answer, Claim, Topic, Verdict, com
 from glotlab.report.transfer_run import Compared, TransferRun, as_good_without_typology, by_lead, rival_name, row_of
 from glotlab.report.wording import count, joined, listed, number, words
 
+CHOOSING_QUESTION = "Can a model choose good sources for a new target?"
 RANKER = "The ranker of glotlab rank"
 MEASURES = {"ndcg3": "NDCG@3", "regret": "regret", "spearman": "Spearman's correlation"}
 IN_PLAIN_WORDS = {"ndcg3": "its top three", "regret": "its first choice", "spearman": "its full ranking"}
@@ -114,6 +115,6 @@ def _judge(measure: str, lead: PairedLead, rival: str, targets: int, skill: floa
     return verdict, f"On {MEASURES[measure]}, {text[0].lower()}{text[1:]}"
 
 
-TOPICS = [Topic("choosing", "Can a model choose good sources for a new target?", "Not asked.", answer, place=120)]
+TOPICS = [Topic("choosing", CHOOSING_QUESTION, "Not asked.", answer, place=120)]
 RANKING_QUALITY = dict.fromkeys(f"lolo/tuned_forest_{name}" for name in ("ndcg3", "spearman", "regret"))
 COMPARED = [Compared("ranking quality", RANKING_QUALITY, place=20)]

@@ -12,6 +12,17 @@ from glotlab.report.wording import count, extent, joined, number, words
 
 # The searches over the forest's settings: for each database, and with nested tuning
 
+DATABASES_QUESTION = "Which database carries the signal?"
+DATABASES_PAPER = (
+    "On the languages that both describe, ρ is {tuning/shared_grambank_sweep_rho} from Grambank, "
+    "{tuning/wals_sweep_rho} from WALS and {tuning/shared_typology_sweep_rho} from both."
+)
+TUNING_QUESTION = "How much does tuning on the test folds flatter the forest?"
+TUNING_PAPER = (
+    "Nested tuning, a later addition, takes ρ from {lolo/tuned_forest_rho} to {nested/typology_rho}, "
+    "and with Grambank alone from {tuning/grambank_sweep_rho} to {nested/grambank_rho}."
+)
+
 
 def databases(run: TransferRun) -> Answer:
     tuning = run.found["tuning"]
@@ -83,6 +94,12 @@ def tuning_figure(run: TransferRun) -> Figures:
 
 # The forest on only the most important features
 
+SELECTION_QUESTION = "How few features are enough?"
+SELECTION_PAPER = (
+    "One feature gives {selection/global_1_rho} and 200 give {selection/global_200_rho}, "
+    "ranked with the hidden language seen; 200 give {selection/strict_200_rho} without."
+)
+
 
 def few_features(run: TransferRun) -> Answer:
     selection = run.found["selection"]
@@ -134,32 +151,9 @@ def selection_figure(run: TransferRun) -> Figures:
 
 
 TOPICS = [
-    Topic(
-        "databases",
-        "Which database carries the signal?",
-        "On the languages that both describe, ρ is {tuning/shared_grambank_sweep_rho} from Grambank, "
-        "{tuning/wals_sweep_rho} from WALS and {tuning/shared_typology_sweep_rho} from both.",
-        databases,
-        place=60,
-    ),
-    Topic(
-        "tuning",
-        "How much does tuning on the test folds flatter the forest?",
-        "Nested tuning, a later addition, takes ρ from {lolo/tuned_forest_rho} to {nested/typology_rho}, "
-        "and with Grambank alone from {tuning/grambank_sweep_rho} to {nested/grambank_rho}.",
-        optimism,
-        tuning_figure,
-        place=70,
-    ),
-    Topic(
-        "selection",
-        "How few features are enough?",
-        "One feature gives {selection/global_1_rho} and 200 give {selection/global_200_rho}, "
-        "ranked with the hidden language seen; 200 give {selection/strict_200_rho} without.",
-        few_features,
-        selection_figure,
-        place=90,
-    ),
+    Topic("databases", DATABASES_QUESTION, DATABASES_PAPER, databases, place=60),
+    Topic("tuning", TUNING_QUESTION, TUNING_PAPER, optimism, tuning_figure, place=70),
+    Topic("selection", SELECTION_QUESTION, SELECTION_PAPER, few_features, selection_figure, place=90),
 ]
 
 # The paper's value of each metric

@@ -9,6 +9,16 @@ from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test
 from glotlab.report.transfer_run import Compared, TransferRun, shuffles_caveat
 from glotlab.report.wording import LEVEL, count, extent, joined, listed, listed_names, number, p_is, words
 
+SOURCES_QUESTION = "Does a source stand out, beyond its script, kinship, distance and resources?"
+SOURCES_PAPER = (
+    "English has the highest mean score ({bias/best_raw_mean}). Marathi and Filipino lead the residual "
+    "({bias/best_residual_mean}); the margin has p = {bias/margin_p}."
+)
+CLOSENESS_QUESTION = "Do closer languages help each other more?"
+CLOSENESS_PAPER = (
+    "r is {bias/mantel_script} for script, {bias/mantel_grambank} for typology, "
+    "{bias/mantel_genealogy} for genealogy and {bias/mantel_geography} for geography."
+)
 DIAGNOSTIC = "The residual is a diagnostic and never a recommendation."
 ADJUSTED = "An adjusted mean takes out how hard each target is, by that target's own mean score."
 
@@ -115,23 +125,8 @@ def _highest(means: "pd.Series[float]") -> str:
 
 
 TOPICS = [
-    Topic(
-        "sources",
-        "Does a source stand out, beyond its script, kinship, distance and resources?",
-        "English has the highest mean score ({bias/best_raw_mean}). Marathi and Filipino lead the residual "
-        "({bias/best_residual_mean}); the margin has p = {bias/margin_p}.",
-        leaders,
-        bias_figure,
-        place=100,
-    ),
-    Topic(
-        "closeness",
-        "Do closer languages help each other more?",
-        "r is {bias/mantel_script} for script, {bias/mantel_grambank} for typology, "
-        "{bias/mantel_genealogy} for genealogy and {bias/mantel_geography} for geography.",
-        closeness,
-        place=110,
-    ),
+    Topic("sources", SOURCES_QUESTION, SOURCES_PAPER, leaders, bias_figure, place=100),
+    Topic("closeness", CLOSENESS_QUESTION, CLOSENESS_PAPER, closeness, place=110),
 ]
 
 # The paper's value of each metric

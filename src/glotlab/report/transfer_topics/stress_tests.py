@@ -14,6 +14,11 @@ from glotlab.report.wording import LEVEL, count, extent, joined, listed, number,
 
 # The controls: shuffled profiles, shuffled scores, and scores with noise added
 
+NULLS_QUESTION = "Is it typology that predicts, rather than just the identity of the languages?"
+NULLS_PAPER = (
+    "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
+    "which any model that can identify the languages will beat."
+)
 NULLS_TITLE = "The forest on shuffled and blurred inputs"
 
 
@@ -91,6 +96,13 @@ def nulls_figure(run: TransferRun) -> Figures:
 
 # Harder protocols: several languages, both languages of a pair, or a whole script or family hidden
 
+HOLDOUT_QUESTION = "How does the forest fare when more is hidden?"
+HOLDOUT_PAPER = (
+    "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
+    "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
+    "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
+    "script have {lolo/tuned_forest_same_script_rho} and the others {lolo/tuned_forest_cross_script_rho}."
+)
 BOTH_UNSEEN = "With both unseen the baseline has only each fold's training mean, which pushes its ρ down"
 
 
@@ -173,26 +185,8 @@ def protocols_figure(run: TransferRun) -> Figures:
 
 
 TOPICS = [
-    Topic(
-        "nulls",
-        "Is it typology that predicts, rather than just the identity of the languages?",
-        "It shuffles only the scores (p = {controls/shuffled_scores_typology_p}), "
-        "which any model that can identify the languages will beat.",
-        nulls,
-        nulls_figure,
-        place=40,
-    ),
-    Topic(
-        "holdout",
-        "How does the forest fare when more is hidden?",
-        "ρ is {holdout/leave_2_rho} with two languages hidden, {holdout/leave_3_rho} with three and "
-        "{holdout/both_unseen_rho} with both unseen. Hiding a script gives {holdout/script_macro_rho} and a family "
-        "{holdout/wals_family_macro_rho}, as means that count groups of one language. With one hidden, pairs in one "
-        "script have {lolo/tuned_forest_same_script_rho} and the others {lolo/tuned_forest_cross_script_rho}.",
-        harder_protocols,
-        protocols_figure,
-        place=80,
-    ),
+    Topic("nulls", NULLS_QUESTION, NULLS_PAPER, nulls, nulls_figure, place=40),
+    Topic("holdout", HOLDOUT_QUESTION, HOLDOUT_PAPER, harder_protocols, protocols_figure, place=80),
 ]
 
 # The paper's value of each metric
