@@ -69,9 +69,7 @@ def _read_names(codes: Iterable[str], language_of: Callable[[str], str] = str) -
 
 def write_figures(study: StudyFolders, topics: Sequence[Topic[Run]], run: Run) -> None:
     """Draw the topics in parallel. Each figure becomes a PNG, a PDF for a paper, and a WebP image for the page."""
-    for folder in _figure_folders(study):  # DVC empties them too, but a stage may be run by hand.
-        for old in *folder.glob("*.png"), *folder.glob("*.pdf"), *folder.glob("*.webp"):
-            old.unlink()
+    _delete_figures(study)
     _warn_of_missing_fonts(run.names)
     with workers(section("run", RunConfig), "Figures", fork=True) as pool:
         tasks = [pool.submit(_write_topic_figures, study, topic, run) for topic in topics if topic.figures]
@@ -91,6 +89,13 @@ def read_pictures(study: StudyFolders) -> dict[str, Picture]:
 def _figure_folders(study: StudyFolders) -> tuple[Path, Path, Path]:
     """The folders for PNG, PDF and WebP. PDFs have their own, since `dvc plots show` would try to show them."""
     return paths.PLOTS / study.figures, paths.PLOTS / "pdf" / study.figures, paths.page_figures(study.name)
+
+
+def _delete_figures(study: StudyFolders) -> None:
+    """DVC empties these folders too, but a stage may be run by hand."""
+    for folder in _figure_folders(study):
+        for old in *folder.glob("*.png"), *folder.glob("*.pdf"), *folder.glob("*.webp"):
+            old.unlink()
 
 
 def _write_topic_figures(study: StudyFolders, topic: Topic[Run], run: Run) -> dict[str, dict[str, Any]]:
