@@ -34,7 +34,7 @@ from glotlab.report.order_chapter import TOPICS, example_sentence
 from glotlab.report.order_plots import looks_of
 from glotlab.report.page import Provenance, page
 from glotlab.report.style import render
-from glotlab.report.tables import Table
+from glotlab.report.table_formats import Table
 from glotlab.report.topic import topics_in
 from glotlab.report.transfer_chapter import transfer_chapter
 from glotlab.report.transfer_run import Scope, TransferRun
@@ -148,7 +148,7 @@ def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypat
     ("stage", "own", "other"), [("figures", "order", "transfer"), ("transfer", "transfer", "order")]
 )
 def test_the_figures_of_a_study_depend_on_its_own_topics_only(stage, own, other):
-    files, report = imported_files(ROOT / f"stages/{stage}.py"), ROOT / "src/glotlab/report"
+    files, report = set(imported_files([ROOT / f"stages/{stage}.py"])), ROOT / "src/glotlab/report"
     assert set() < set(report.glob(f"{own}_topics/[!_]*.py")) <= files
     assert not any(file.is_relative_to(report / f"{other}_topics") for file in files)
 

@@ -16,7 +16,7 @@ from glotlab.plugins import entries
 from glotlab.report import order_topics
 from glotlab.report.order_run import ComparisonRow, OrderRun, learner_of, title_of
 from glotlab.report.page import Chapter
-from glotlab.report.tables import Table
+from glotlab.report.table_formats import Table
 from glotlab.report.topic import completed, shortfall, topics_in
 from glotlab.report.wording import (
     count,

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from glotlab.report.tables import Table
+from glotlab.report.table_formats import Table
 from glotlab.report.topic import Answer, Claim, Topic, Verdict
 
 RESOURCES = files("glotlab") / "resources/report"

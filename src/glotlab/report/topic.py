@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from glotlab.plugins import entries
 from glotlab.report.style import Drawing
-from glotlab.report.tables import Table
+from glotlab.report.table_formats import Table
 from glotlab.report.wording import LEVEL, probability
 
 Run = TypeVar("Run")

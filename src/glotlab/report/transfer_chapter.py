@@ -9,7 +9,7 @@ import pandas as pd
 from glotlab.plugins import entries
 from glotlab.report import transfer_topics
 from glotlab.report.page import Chapter
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import completed, shortfall, topics_in
 from glotlab.report.transfer_run import ATLAS, BELOW_CHANCE, Scope, TransferRun
 from glotlab.report.wording import exact, joined

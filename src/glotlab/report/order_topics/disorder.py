@@ -25,7 +25,7 @@ from glotlab.report.order_run import (
     title_of,
 )
 from glotlab.report.style import BLUE, FAINT, GREY, SERIES, Drawing, canvas, legend, panels, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, by_count, skipped
 from glotlab.report.wording import (
     count,

@@ -23,7 +23,7 @@ from glotlab.report.order_run import (
     title_of,
 )
 from glotlab.report.style import Drawing, canvas, jitter, legend, panels, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import (
     UNDER_CONTROL,
     Answer,

@@ -25,7 +25,7 @@ from glotlab.report.order_run import (
 )
 from glotlab.report.order_topics.other_orders import ASYMMETRY_WORDING
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import (
     NO_TEST,
     Answer,

@@ -22,7 +22,7 @@ from glotlab.report.order_run import (
     title_of,
 )
 from glotlab.report.style import GREY, INK, Drawing, canvas, legend, panels
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_count, skipped, unanswered, unsettled
 from glotlab.report.wording import count, extent, in_sentence, isolated, joined, listed, number, with_p, words
 

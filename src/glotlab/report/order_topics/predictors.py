@@ -21,7 +21,7 @@ from glotlab.report.order_plots import (
 )
 from glotlab.report.order_run import NOT_IN_PAPER, ComparisonRow, OrderRun, title_of
 from glotlab.report.style import GREY, INK, Drawing, canvas, dot_plot, legend, legend_below, panels, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import (
     COMPARATIVE,
     NO_TEST,

@@ -9,7 +9,7 @@ from glotlab.findings import Findings
 from glotlab.report.order_plots import MANY, scatter_languages
 from glotlab.report.order_run import OrderRun, title_of
 from glotlab.report.style import GREY, Drawing, canvas
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, skipped, unanswered
 from glotlab.report.wording import count, isolated, joined, listed, listed_names
 

@@ -3,7 +3,7 @@
 A new file here is found automatically. This one reports an experiment called `noise`, from `data/experiments/noise`:
 
     from glotlab.report.style import Drawing, canvas
-    from glotlab.report.tables import Table
+    from glotlab.report.table_formats import Table
     from glotlab.report.topic import Answer, Claim, Topic, by_test
     from glotlab.report.transfer_run import Compared
     from glotlab.report.wording import number, p_is

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict
 from glotlab.report.transfer_run import (
     ATLAS,

@@ -4,7 +4,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from glotlab.report.style import BLUE, ORANGE, Drawing, canvas, dot_plot, legend_below, row
-from glotlab.report.tables import Table, pick
+from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict, by_test, unanswered, unsettled
 from glotlab.report.transfer_run import Compared, TransferRun, shuffles_caveat
 from glotlab.report.wording import LEVEL, count, extent, joined, listed, listed_names, number, p_is, words
