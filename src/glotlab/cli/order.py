@@ -168,7 +168,7 @@ def _mean_over_seeds(rows: "pd.DataFrame") -> "pd.DataFrame":
         delta_high=rows["mean_high"],
         interval_covers=rows["mean_interval_covers"],
     )
-    return points[points["seed"] == points["seed"].min()]
+    return points.query("seed == seed.min()")
 
 
 def _print_curves(points: "pd.DataFrame", *, repeated: bool) -> None:

@@ -5,7 +5,7 @@ The ladder repeats the curve with more text and larger models, and each size is 
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -169,11 +169,11 @@ class LadderConfig:
 
 def rung_data(language: str, corpus: Corpus, config: CorpusConfig, sentences: int, vocab_size: int) -> LanguageData:
     """Each rung has a tokenizer of its own, which has seen no more text than its models."""
-    text = replace(corpus, splits=dict(rung_splits(corpus, sentences)), trees={})
+    text = replace(corpus, splits=rung_splits(corpus, sentences), trees={})
     return language_data(language, text, config.cleaning, [vocab_size], spelling=config.language_of(language))
 
 
-def rung_splits(corpus: Corpus, sentences: int) -> Mapping[str, Sequence[str]]:
+def rung_splits(corpus: Corpus, sentences: int) -> dict[str, list[str]]:
     """The same held-out splits at every rung, and a training split that includes those of the rungs below.
 
     A drawn training split is in random order, and its start is what a study of that size draws. So a rung shares its
