@@ -4,7 +4,7 @@ from glotlab.pipeline.files import write_table
 from glotlab.pipeline.paths import PLOTS
 from glotlab.pipeline.reporting import read_order, write_figures
 from glotlab.pipeline.results import ORDER
-from glotlab.report.order_chapter import TOPICS, beside_the_paper, plot_tables
+from glotlab.report.order.chapter import TOPICS, beside_the_paper, plot_tables
 
 
 def main() -> None:

@@ -17,9 +17,9 @@ from glotlab.pipeline.reporting import (
 )
 from glotlab.pipeline.results import ORDER, TRANSFER
 from glotlab.pipeline.schema import ReportConfig
-from glotlab.report.order_chapter import example_sentence, order_chapter
+from glotlab.report.order.chapter import example_sentence, order_chapter
 from glotlab.report.page import Chapter, Provenance, page
-from glotlab.report.transfer_chapter import transfer_chapter
+from glotlab.report.transfer.chapter import transfer_chapter
 
 
 def main() -> None:

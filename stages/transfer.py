@@ -4,7 +4,7 @@ from glotlab.pipeline.files import write_metrics, write_table
 from glotlab.pipeline.paths import PLOTS, headline_metrics
 from glotlab.pipeline.reporting import read_transfer, write_figures
 from glotlab.pipeline.results import TRANSFER
-from glotlab.report.transfer_chapter import TOPICS, beside_the_paper, headline, plot_table
+from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline, plot_table
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from glotlab.report.order_chapter import TOPICS
+from glotlab.report.order.chapter import TOPICS
 from glotlab.report.page import Provenance
 
 NO_VERDICTS = {"WITHHELD", "UNTESTED", "SKIPPED"}

@@ -18,9 +18,9 @@ from glotlab.order.experiments.impossible import impossible_languages
 from glotlab.order.experiments.subword import subword_against_word
 from glotlab.order.experiments.sweep import vocabulary_sweep
 from glotlab.order.pls import PLSConfig
-from glotlab.report.order_chapter import TOPICS, example_sentence, order_chapter
-from glotlab.report.order_run import OrderRun
-from glotlab.report.transfer_run import Scope, TransferRun
+from glotlab.report.order.chapter import TOPICS, example_sentence, order_chapter
+from glotlab.report.order.run import OrderRun
+from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.transfer.measures import add_comparison, target_quality
 from support import SAMPLE
 

@@ -19,7 +19,7 @@ from glotlab.order.pls import hold_families_out, q2, skill
 from glotlab.pipeline.params import validate
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.schema import Params
-from glotlab.report.order_topics.texts import UNKNOWN_TERMS
+from glotlab.report.order.topics.texts import UNKNOWN_TERMS
 from glotlab.report.topic import Verdict
 from planted import ORDER_TOPICS, order_run
 from support import SAMPLE, labels_of, params_of

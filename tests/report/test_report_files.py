@@ -29,15 +29,15 @@ from glotlab.pipeline import reporting
 from glotlab.pipeline.files import write
 from glotlab.pipeline.provenance import commit, edited_code, params_as_text
 from glotlab.pipeline.results import ORDER, TRANSFER, read_findings, read_results, result_folders, write_findings
-from glotlab.report import order_topics
-from glotlab.report.order_chapter import TOPICS, example_sentence
-from glotlab.report.order_plots import looks_of
+from glotlab.report.order import topics
+from glotlab.report.order.chapter import TOPICS, example_sentence
+from glotlab.report.order.plots import looks_of
 from glotlab.report.page import Provenance, page
 from glotlab.report.style import render
 from glotlab.report.table_formats import Table
 from glotlab.report.topic import topics_in
-from glotlab.report.transfer_chapter import transfer_chapter
-from glotlab.report.transfer_run import Scope, TransferRun
+from glotlab.report.transfer.chapter import transfer_chapter
+from glotlab.report.transfer.run import Scope, TransferRun
 from pages import NO_COMMIT, NO_VERDICTS, Parsed, drawings
 from planted import OFF, ORDER_TOPICS, chapter_of, order_run
 from support import INLINE, ROOT, SAMPLE, labels_of, packaged_study
@@ -140,8 +140,8 @@ def test_a_third_learner_gets_its_own_figures_tables_and_captions(monkeypatch):
 def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypatch):
     source = "from glotlab.report.topic import Topic\nTOPICS = [Topic('added', 'Is it?', 'Not asked.', print)]\n"
     (tmp_path / "added.py").write_text(source)
-    monkeypatch.setattr(order_topics, "__path__", [*order_topics.__path__, str(tmp_path)])
-    assert [topic.key for topic in topics_in(order_topics)] == [*(topic.key for topic in TOPICS), "added"]
+    monkeypatch.setattr(topics, "__path__", [*topics.__path__, str(tmp_path)])
+    assert [topic.key for topic in topics_in(topics)] == [*(topic.key for topic in TOPICS), "added"]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ from glotlab.pipeline.params import validate
 from glotlab.pipeline.schema import ReportConfig
 from glotlab.report import display_names
 from glotlab.report.display_names import drawable_names, language_names
-from glotlab.report.order_chapter import plot_tables
-from glotlab.report.order_plots import looks_of, scatter_languages
+from glotlab.report.order.chapter import plot_tables
+from glotlab.report.order.plots import looks_of, scatter_languages
 from glotlab.report.page import Picture, main_findings, page
 from glotlab.report.style import Drawing, canvas, render
 from glotlab.report.topic import Verdict

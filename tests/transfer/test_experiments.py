@@ -16,8 +16,8 @@ from glotlab.pipeline.files import read_json
 from glotlab.pipeline.presets import Preset
 from glotlab.pipeline.results import read_findings
 from glotlab.report.style import render
-from glotlab.report.transfer_chapter import TOPICS, beside_the_paper, headline
-from glotlab.report.transfer_run import Scope, TransferRun
+from glotlab.report.transfer.chapter import TOPICS, beside_the_paper, headline
+from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.scores.matrix import NO_LAYOUT, MatrixConfig, read_matrix
 from glotlab.transfer import experiments
 from glotlab.transfer.experiments.controls import controls

@@ -193,7 +193,7 @@ def _print_curves(points: "pd.DataFrame", *, repeated: bool) -> None:
 
 def _plot_curves(points: "pd.DataFrame", scale: str, plot: Path) -> None:
     from glotlab.order.curves import word_curves
-    from glotlab.report.order_topics.disorder import delta_figure
+    from glotlab.report.order.topics.disorder import delta_figure
     from glotlab.report.style import render
 
     write(plot, render(delta_figure(word_curves(points), {}, scale), plot.suffix[1:].lower()))

@@ -19,11 +19,11 @@ from glotlab.pipeline.inputs import read_learners
 from glotlab.pipeline.params import default, languages, section
 from glotlab.pipeline.results import ORDER, TRANSFER, StudyFolders, read_findings, read_results
 from glotlab.report.display_names import Names, can_draw, drawable_names, language_names
-from glotlab.report.order_run import OrderRun
+from glotlab.report.order.run import OrderRun
 from glotlab.report.page import Picture
 from glotlab.report.style import render
 from glotlab.report.topic import Topic
-from glotlab.report.transfer_run import Scope, TransferRun
+from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.text.corpus import CorpusConfig
 
 Run = TypeVar("Run", OrderRun, TransferRun)

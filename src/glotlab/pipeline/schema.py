@@ -47,7 +47,7 @@ from glotlab.transfer.config import (
 )
 from glotlab.usercode import UserCode
 
-# The punctuation that is safe in a file name, in DVC's `stage@name` and dotted keys, and between a shell's double quotes.
+# These signs are safe in a file name, in DVC's `stage@name` and dotted keys, and between a shell's double quotes.
 PUNCTUATION = "_-'’!(),&+="
 NAME_RULE = f"names made of letters, digits, spaces and {' '.join(PUNCTUATION)}"
 LONGEST_NAME = 100

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from glotlab.findings import Findings
-from glotlab.report.order_plots import (
+from glotlab.report.order.plots import (
     ENDS_NOTE,
     MANY,
     ThetaAxis,
@@ -19,7 +19,7 @@ from glotlab.report.order_plots import (
     rows_height,
     scatter_languages,
 )
-from glotlab.report.order_run import NOT_IN_PAPER, ComparisonRow, OrderRun, title_of
+from glotlab.report.order.run import NOT_IN_PAPER, ComparisonRow, OrderRun, title_of
 from glotlab.report.style import GREY, INK, Drawing, canvas, dot_plot, legend, legend_below, panels, row
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import (

@@ -13,8 +13,8 @@ from glotlab.order.permutations import Permuter
 from glotlab.order.perturbations import inversions
 from glotlab.order.variants import Variant
 from glotlab.plugins import entries
-from glotlab.report import order_topics
-from glotlab.report.order_run import ComparisonRow, OrderRun, learner_of, title_of
+from glotlab.report.order import topics
+from glotlab.report.order.run import ComparisonRow, OrderRun, learner_of, title_of
 from glotlab.report.page import Chapter
 from glotlab.report.table_formats import Table
 from glotlab.report.topic import completed, shortfall, topics_in
@@ -30,7 +30,7 @@ from glotlab.report.wording import (
     span,
 )
 
-TOPICS = topics_in(order_topics)
+TOPICS = topics_in(topics)
 PAPER_SENTENCES = 650_000
 PAPER_SCALE = f"{PAPER_SENTENCES:,} sentences, BPE vocabulary of 16,000, transformer of 50.5M parameters"
 FIRST_TOPICS = (
@@ -122,7 +122,7 @@ def order_chapter(run: OrderRun, example: ExampleSentence, own_text: Sequence[st
 def beside_the_paper(run: OrderRun) -> pd.DataFrame:
     """The topics' comparison rows, with a column for the paper and for each learner. A cell may be empty."""
     scales = {name: run.scale(found.tables["curves"]) for name, found in run.learners.items()}
-    rows = [row for comparison in entries(order_topics, "comparison").values() for row in comparison(run)]
+    rows = [row for comparison in entries(topics, "comparison").values() for row in comparison(run)]
     rows = [ComparisonRow("Scale", PAPER_SCALE, scales), *sorted(rows, key=lambda row: row.place)]
     return pd.DataFrame({"finding": row.finding, "paper": row.paper, **row.cells} for row in rows)
 

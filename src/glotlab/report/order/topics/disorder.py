@@ -13,8 +13,8 @@ from glotlab.findings import Findings
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.breakdown import END
 from glotlab.order.curves import by_theta, extended_theta
-from glotlab.report.order_plots import ENDS_NOTE, Looks, ThetaAxis, draw_curve, looks_of
-from glotlab.report.order_run import (
+from glotlab.report.order.plots import ENDS_NOTE, Looks, ThetaAxis, draw_curve, looks_of
+from glotlab.report.order.run import (
     NOT_IN_PAPER,
     ComparisonRow,
     OrderRun,

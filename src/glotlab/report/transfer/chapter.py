@@ -7,17 +7,15 @@ from dataclasses import replace
 import pandas as pd
 
 from glotlab.plugins import entries
-from glotlab.report import transfer_topics
 from glotlab.report.page import Chapter
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import completed, shortfall, topics_in
-from glotlab.report.transfer_run import ATLAS, BELOW_CHANCE, Scope, TransferRun
+from glotlab.report.transfer import topics
+from glotlab.report.transfer.run import ATLAS, BELOW_CHANCE, Scope, TransferRun
 from glotlab.report.wording import exact, joined
 
-TOPICS = topics_in(transfer_topics)
-COMPARED = sorted(
-    (rows for own in entries(transfer_topics, "COMPARED").values() for rows in own), key=lambda rows: rows.place
-)
+TOPICS = topics_in(topics)
+COMPARED = sorted((rows for own in entries(topics, "COMPARED").values() for rows in own), key=lambda rows: rows.place)
 PAPER_SCOPE = Scope("paper", 387)
 FIRST_TOPICS = ("new-target", "choosing", "metadata", "closeness", "sources")
 MIN_TREES, MIN_RESAMPLES = 50, 200  # A run with fewer gets no verdicts, since they would change with the seed.

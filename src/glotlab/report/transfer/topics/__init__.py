@@ -5,7 +5,7 @@ A new file here is found automatically. This one reports an experiment called `n
     from glotlab.report.style import Drawing, canvas
     from glotlab.report.table_formats import Table
     from glotlab.report.topic import Answer, Claim, Topic, by_test
-    from glotlab.report.transfer_run import Compared
+    from glotlab.report.transfer.run import Compared
     from glotlab.report.wording import number, p_is
 
     def answer(run):

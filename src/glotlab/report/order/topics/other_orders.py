@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from glotlab.findings import Findings
-from glotlab.report.order_plots import ThetaAxis, draw_curve, language_rows, rows_height
-from glotlab.report.order_run import (
+from glotlab.report.order.plots import ThetaAxis, draw_curve, language_rows, rows_height
+from glotlab.report.order.run import (
     NOT_IN_PAPER,
     PAPER_ASYMMETRY_P,
     ComparisonRow,

@@ -12,7 +12,7 @@ from glotlab.findings import Findings
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import Answer, Claim, Figures, Topic, Verdict
-from glotlab.report.transfer_run import (
+from glotlab.report.transfer.run import (
     ATLAS,
     BOOTSTRAP,
     MIN_LANGUAGES,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from glotlab.findings import Findings
-from glotlab.report.order_plots import MANY, scatter_languages
-from glotlab.report.order_run import OrderRun, title_of
+from glotlab.report.order.plots import MANY, scatter_languages
+from glotlab.report.order.run import OrderRun, title_of
 from glotlab.report.style import GREY, Drawing, canvas
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, skipped, unanswered

@@ -11,8 +11,8 @@ from glotlab.findings import Findings
 from glotlab.languages.typology import WORD_ORDER_FEATURES
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.analysis import free_fixed_p
-from glotlab.report.order_plots import MANY, legend_keys, name_lines, rows_height, scatter_languages
-from glotlab.report.order_run import (
+from glotlab.report.order.plots import MANY, legend_keys, name_lines, rows_height, scatter_languages
+from glotlab.report.order.run import (
     NOT_IN_PAPER,
     PAPER_FREE_FIXED_P,
     RELATIVES,

@@ -9,7 +9,7 @@ from glotlab.findings import Findings
 from glotlab.report.style import BASELINE_LINE, BLUE, ORANGE, Drawing, canvas, dot_plot, jitter, legend, row
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import NO_TEST, Answer, Claim, Figures, Topic, Verdict, by_test, skipped
-from glotlab.report.transfer_run import VIEWS, Compared, TransferRun, row_of, shuffles_caveat
+from glotlab.report.transfer.run import VIEWS, Compared, TransferRun, row_of, shuffles_caveat
 from glotlab.report.wording import LEVEL, count, extent, joined, listed, number, p_is, words
 
 # The controls: shuffled profiles, shuffled scores, and scores with noise added

@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 
 from glotlab.learners.registry import LEARNERS, NGRAM
 from glotlab.order.competence import losing_note
-from glotlab.report.order_plots import MANY, language_rows, legend_keys, rows_height
-from glotlab.report.order_run import (
+from glotlab.report.order.plots import MANY, language_rows, legend_keys, rows_height
+from glotlab.report.order.run import (
     NOT_IN_PAPER,
     PAPER_ASYMMETRY_P,
     PAPER_FREE_FIXED_P,
@@ -23,7 +23,7 @@ from glotlab.report.order_run import (
     mann_whitney_caveat,
     signed_rank_claim,
 )
-from glotlab.report.order_topics.other_orders import ASYMMETRY_WORDING
+from glotlab.report.order.topics.other_orders import ASYMMETRY_WORDING
 from glotlab.report.style import BLUE, FAINT, GREY, INK, ORANGE, Drawing, canvas, legend, row
 from glotlab.report.table_formats import Table, pick
 from glotlab.report.topic import (

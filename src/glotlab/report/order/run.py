@@ -14,7 +14,7 @@ from glotlab.learners.protocol import Learner
 from glotlab.learners.registry import LEARNERS
 from glotlab.order.intervals import SEEDS, SPLITS
 from glotlab.report.display_names import Names, all_renamed, can_draw, drawable_names, renamed
-from glotlab.report.order_plots import Looks, looks_of
+from glotlab.report.order.plots import Looks, looks_of
 from glotlab.report.topic import Verdict, by_test, power_caveat
 from glotlab.report.wording import count, joined, p_is, signed, span
 

@@ -1,0 +1,1 @@
+"""The word-order chapter of the report."""

@@ -1,0 +1,1 @@
+"""The transfer chapter of the report."""
