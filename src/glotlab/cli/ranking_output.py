@@ -193,8 +193,7 @@ def print_evaluation(figures: pd.DataFrame, file: Path | None, *, as_json: bool)
 
     # The regret and the intervals' width are in the units of the scores. The other measures have no units.
     intervals = about["intervals"]
-    largest = figures["regret_high"].max() or intervals["width"]
-    in_score_units = max(3, decimals(pd.Series([0, largest])))
+    in_score_units = max(3, decimals(pd.Series([0, *figures["regret_high"], intervals["width"]])))
     digits = dict.fromkeys(MEASURE_HEADINGS, 3) | {"regret": in_score_units}
     title = file or "ATLAS's scores for the transfer paper's 24 languages"
     direction = f"{'Lower' if about['lower_is_better'] else 'Higher'} scores are taken as better."
