@@ -244,7 +244,6 @@ def test_the_cache_is_reused_repaired_and_optional(tmp_path, monkeypatch):
         builds.clear()
         assert (load(), load(), len(builds)) == (small, small, 1)
     assert list(path.parent.iterdir()) == [path]
-    monkeypatch.setattr(
-        catalogue, "user_cache_path", lambda name: path / name
-    )  # under a file, where even root cannot write
+    # Even root cannot make a folder under a file.
+    monkeypatch.setattr(catalogue, "user_cache_path", lambda name: path / name)
     assert load() == small

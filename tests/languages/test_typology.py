@@ -28,6 +28,11 @@ def packaged():
     return packaged_grambank()
 
 
+@pytest.fixture(scope="module")
+def released(reference_data):
+    return read_cldf(reference_data / "grambank", "grambank")
+
+
 def test_lects_merge_into_sets_and_features_sort_as_text(tmp_path):
     cldf(tmp_path / "cldf")
     codes = read_cldf(tmp_path, "wals").codes
@@ -62,14 +67,14 @@ def test_glottologs_groups_for_deep_shallow_and_no_lineages():
     assert languages[["family", "genus"]].to_numpy().tolist() == [["a", "d"], ["a", "f"], ["alone", "alone"]]
 
 
-def test_glottologs_genera_group_the_studys_languages_as_wals_does(packaged, reference_data):
+def test_glottologs_genera_group_the_studys_languages_as_wals_does(packaged, released, reference_data):
     wals = read_cldf(reference_data / "wals", "wals").languages
     included = select_languages(
         atlas_languages(), atlas_table().pairs, {"grambank": packaged}, FeaturesConfig(0.7)
     ).query("included")["glottocode"]
     shared = wals.index.intersection(included)
     assert len(shared) == 22
-    for grambank in packaged, read_cldf(reference_data / "grambank", "grambank"):
+    for grambank in packaged, released:
         for level in "family", "genus":
             assert adjusted_rand_score(wals.loc[shared, level], grambank.languages.loc[shared, level]) == 1
 
@@ -80,8 +85,8 @@ def test_the_package_decodes_to_grambanks_codes(packaged):
     assert packaged.codes.loc["stan1293", ["GB020", "GB024", "GB132", "GB133"]].tolist() == ["1", "1", "1", "0"]
 
 
-def test_the_package_agrees_with_the_release(packaged, reference_data):
-    release = read_cldf(reference_data / "grambank", "grambank").codes
+def test_the_package_agrees_with_the_release(packaged, released):
+    release = released.codes
     assert release.shape == (2467, 195)
     assert (release[packaged.codes.columns] != packaged.codes).sum().sum() == 150
 

@@ -95,16 +95,17 @@ def test_every_experiment_takes_a_table_that_is_not_square_or_has_holes(tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
-def test_the_unit_of_the_scores_changes_no_finding(unit):
+def test_the_unit_of_the_scores_changes_no_finding():
     def findings(study):
         distances = pd.DataFrame(columns=["source", "target", "baseline"])
         found = lolo(study, distances, SMOKE.lolo, INLINE).metrics | selection(study, SMOKE.selection, INLINE).metrics
         return {name: x for name, x in found.items() if "regret" not in name}
 
     study = packaged_study(5)
-    scaled = replace(study, scores=study.scores.assign(score=study.scores["score"] * unit))
-    assert findings(scaled) == pytest.approx(findings(study), nan_ok=True)
+    expected = findings(study)
+    for unit in 2.0**-40, 2.0**40:
+        scaled = replace(study, scores=study.scores.assign(score=study.scores["score"] * unit))
+        assert findings(scaled) == pytest.approx(expected, nan_ok=True)
 
 
 def test_group_means_by_hand():

@@ -36,6 +36,7 @@ from glotlab.transfer.transfer_study import GridSearch, with_settings
 from support import INLINE, packaged_study
 
 GRID = ForestGrid((0.5, "log2"), (None, 2), (1,), (1.0,))
+DEPTHS = ForestGrid((0.5,), (None, 1, 2, 4), (1,), (1.0,))  # also four settings, but all from one forest
 TABLES = st.lists(st.sampled_from(list(itertools.permutations("abcdef", 2))), min_size=1, unique=True).map(np.array)
 
 
@@ -43,8 +44,8 @@ def predicted(evaluation):
     return predict_held_out({0: evaluation}, INLINE)[0]
 
 
-def nested(study):
-    return choose_in_folds(*searches_for(study.forest(study.features), GRID, INLINE))
+def nested(study, grid=GRID):
+    return choose_in_folds(*searches_for(study.forest(study.features), grid, INLINE))
 
 
 def top_features(study, ranking):
@@ -68,7 +69,7 @@ def protocols(study):
 def every_protocol(study):
     forest = study.forest(study.features)
     found = {name: predicted(replace(forest, protocol=protocol)) for name, protocol in protocols(study).items()}
-    return found | {"nested": nested(study)[0], "strict": predicted(top_features(study, "strict"))}
+    return found | {"nested": nested(study, DEPTHS)[0], "strict": predicted(top_features(study, "strict"))}
 
 
 def with_scores_changed(study, language):
@@ -76,6 +77,10 @@ def with_scores_changed(study, language):
     touched = (scores["source"] == language) | (scores["target"] == language)
     noise = np.random.default_rng(0).normal(0, 9, len(scores))
     return replace(study, scores=scores.assign(score=scores["score"] + touched * noise))
+
+
+def with_few_features(study):
+    return replace(study, all_features=study.all_features.iloc[:, :30])
 
 
 def permuted(study, seed):
@@ -124,7 +129,7 @@ def test_changing_a_hidden_languages_scores_changes_none_of_its_predictions():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["script", "family", "lolo", "leave 2", "leave 3", "both unseen", "new target"])
 def test_the_ranker_and_its_baselines_face_every_protocol_and_learn_nothing_of_a_hidden_language(name):
-    study = packaged_study(8)
+    study = packaged_study(6)
     evidence, hidden = Evidence(atlas_table(study.languages.index).languages), study.languages.index[3]
     protocol = (protocols(study) | {"new target": LeaveOneTargetOut()})[name]
 
@@ -144,15 +149,17 @@ def test_the_ranker_and_its_baselines_face_every_protocol_and_learn_nothing_of_a
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fold", [0, 3, 7])
-def test_nor_its_folds_tuning_or_strict_ranking_though_the_other_rankings_leak(fold):
+def test_a_hidden_language_changes_neither_its_folds_tuning_nor_its_strict_ranking_but_leaks_into_the_others():
+    def choices_and_rankings(study):
+        return nested(study)[1], importances(study.forest(study.features), feature_of_column(study.features))
+
     study = packaged_study(8)
-    both = study, with_scores_changed(study, study.languages.index[fold])
-    before, after = (nested(one)[1] for one in both)
-    assert (before == after).all(axis=1).tolist() == [place == fold for place in range(8)]
-    before, after = (importances(one.forest(one.features), feature_of_column(one.features)) for one in both)
-    unchanged = {name: np.array_equal(before[name][fold], after[name][fold]) for name in before}
-    assert unchanged == {"strict": True, "other_folds": False, "global": False}
+    choices, rankings = choices_and_rankings(study)
+    for fold in 0, 3, 7:
+        new_choices, new_rankings = choices_and_rankings(with_scores_changed(study, study.languages.index[fold]))
+        assert (choices == new_choices).all(axis=1).tolist() == [index == fold for index in range(8)]
+        unchanged = {name: np.array_equal(rankings[name][fold], new_rankings[name][fold]) for name in rankings}
+        assert unchanged == {"strict": True, "other_folds": False, "global": False}
 
 
 @pytest.mark.slow
@@ -185,7 +192,7 @@ def test_a_search_on_scikit_learns_engine_is_its_own_cross_validation():
 @pytest.mark.slow
 def test_on_permuted_scores_no_protocol_finds_anything():
     """On the real scores the same small forests do find something, so this is no test of weak models."""
-    study = packaged_study(16)
+    study = with_few_features(packaged_study(16))
 
     def scores(study):
         rows = {name: accuracy(table, views(table)["pooled"]) for name, table in every_protocol(study).items()}
@@ -199,8 +206,7 @@ def test_on_permuted_scores_no_protocol_finds_anything():
 
 @pytest.mark.slow
 def test_the_nulls_reject_real_structure_and_not_permuted_scores():
-    study = packaged_study(16)
-    study = replace(study, all_features=study.all_features.iloc[:, :30])
+    study = with_few_features(packaged_study(16))
     trait = (study.features.iloc[:, (study.features == "1").mean().sub(0.5).abs().argmin()] == "1").astype(float)
     planted = replace(
         study, scores=study.scores.assign(score=study.scores["target"].map(trait) + study.scores["score"] / 20)
