@@ -13,7 +13,7 @@ for stage in sys.argv[1:]:
 """
 
 
-class Study:
+class StudyCopy:
     def __init__(self, folder):
         self.folder = folder
 

@@ -25,7 +25,7 @@ from glotlab.pipeline.params import read_yaml, validate, with_defaults
 from glotlab.pipeline.plan import plan_language
 from glotlab.pipeline.schema import Params
 from glotlab.text.tokens import train_tokenizers
-from studies import Study
+from studies import StudyCopy
 from support import ROOT, SAMPLE, sample_lines
 from treebanks import treebank
 
@@ -176,7 +176,7 @@ def test_a_learner_that_is_the_trigram_has_no_gap_on_any_split(prepared):
 @pytest.mark.slow
 def test_the_pipeline_repeats_checkpoints_as_curve_does(tmp_path, monkeypatch):
     """The n-gram is off, `aa` is a treebank, and `bb` comes with its own splits."""
-    study = Study.create(tmp_path, ROOT / "params.yaml")
+    study = StudyCopy.create(tmp_path, ROOT / "params.yaml")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "aa.conllu").write_text(treebank(200, 0.2, 0))
     (tmp_path / "bb").mkdir()

@@ -18,7 +18,7 @@ from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.models import model_key
 from glotlab.pipeline.upgrade import models as format_1
 from glotlab.settings import key_fields
-from studies import Study
+from studies import StudyCopy
 from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
@@ -82,7 +82,7 @@ EXPERIMENT = Rotation
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
     """A clone after `git pull`: today's code, with the parameters and the work store of the first release."""
-    study = Study.create(tmp_path_factory.mktemp("upgraded"), STORED / "params.yaml")
+    study = StudyCopy.create(tmp_path_factory.mktemp("upgraded"), STORED / "params.yaml")
     shutil.copytree(STORED / "v1", study.folder / ".work/v1")
     study.refusal = study.run("check", status=1)
     subprocess.run(["git", "init", "--quiet"], cwd=study.folder, check=True)
@@ -94,7 +94,7 @@ def upgraded(tmp_path_factory):
 
 @pytest.fixture
 def study(upgraded, tmp_path):
-    return Study(shutil.copytree(upgraded.folder, tmp_path / "study"))
+    return StudyCopy(shutil.copytree(upgraded.folder, tmp_path / "study"))
 
 
 @pytest.mark.slow

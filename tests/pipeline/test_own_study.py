@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 import glotlab
 from glotlab.pipeline.files import read_table
-from studies import Study
+from studies import StudyCopy
 from support import ROOT
 from treebanks import RULES, treebank
 
@@ -20,7 +20,7 @@ PERTURBATIONS = ["head_last", "swap_amod", "custom/rules.py:verb_last", "copy:cu
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    study = Study.create(folder := tmp_path_factory.mktemp("own"), ROOT / "params.yaml")
+    study = StudyCopy.create(folder := tmp_path_factory.mktemp("own"), ROOT / "params.yaml")
     (folder / "custom/backwards").mkdir(parents=True)
     (folder / "custom/rules.py").write_text(RULES)
     for seed, (language, free) in enumerate(FREEDOM.items()):

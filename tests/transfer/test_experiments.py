@@ -28,6 +28,8 @@ from loopback import run_stage
 from support import INLINE, packaged_study, params_of, study_of
 from transfer_runs import SMOKE, run_all
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 PRINTED = Scope("figure", 186)
 
 
@@ -146,8 +148,8 @@ EXPERIMENT = TransferExperiment("Stumps", run)
 def test_a_new_file_is_a_new_experiment_and_the_others_are_not_computed_again(tmp_path, monkeypatch, capsys):
     (tmp_path / "new").mkdir()
     monkeypatch.setattr(experiments, "__path__", [*experiments.__path__, str(tmp_path / "new")])
-    monkeypatch.setattr("glotlab.pipeline.transfer.study.read_study", lambda: packaged_study(3))
-    monkeypatch.setattr("glotlab.pipeline.transfer.study.executor", lambda *arguments: nullcontext(INLINE))
+    monkeypatch.setattr("glotlab.pipeline.predictions.read_study", lambda: packaged_study(3))
+    monkeypatch.setattr("glotlab.pipeline.predictions.executor", lambda *arguments: nullcontext(INLINE))
 
     def run():
         run_stage("experiments", tmp_path, monkeypatch, **params_of(Preset.smoke))

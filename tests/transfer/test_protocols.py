@@ -35,6 +35,8 @@ from glotlab.transfer.protocols import (
 from glotlab.transfer.transfer_study import GridSearch, with_settings
 from support import INLINE, packaged_study
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 GRID = ForestGrid((0.5, "log2"), (None, 2), (1,), (1.0,))
 DEPTHS = ForestGrid((0.5,), (None, 1, 2, 4), (1,), (1.0,))  # also four settings, but all from one forest
 TABLES = st.lists(st.sampled_from(list(itertools.permutations("abcdef", 2))), min_size=1, unique=True).map(np.array)

@@ -36,6 +36,8 @@ from glotlab.transfer.measures import (
 from glotlab.transfer.protocols import LeaveGroupsOut, LeaveOneLanguageOut
 from support import INLINE, ROOT, SAMPLE, packaged_study, study_of
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 # The predictions of the three forests below under `engine: sklearn`, fold after fold. They take minutes to compute:
 # np.savez_compressed(SKLEARN_FORESTS, **{name: forest.submit(INLINE).result() for name, forest in forests.items()})
 SKLEARN_FORESTS = ROOT / "tests/reference/sklearn-forests.npz"
