@@ -14,7 +14,7 @@ from glotlab.findings import Findings, Skip
 from glotlab.pipeline.results import TRANSFER
 from glotlab.report.order.chapter import beside_the_paper
 from glotlab.report.topic import Verdict, by_count, by_interval
-from glotlab.report.transfer.chapter import transfer_chapter
+from glotlab.report.transfer.chapter import beside_the_paper as transfer_beside_the_paper
 from glotlab.report.transfer.topics import accuracy, choosing, good_sources, stress_tests
 from glotlab.report.wording import number, probability
 from planted import OFF, ORDER_TOPICS, Lazy, chapter_of, compared, order_run, transfer_run
@@ -275,7 +275,7 @@ def test_leading_a_baseline_that_is_worse_than_chance_is_no_success():
 def test_figures_and_the_table_warn_of_a_baseline_below_zero(sign):
     lolo = compared(100, 0.1, baseline_sign=sign)
     run = transfer_run(**NOTHING | {"lolo": lolo})
-    notes = transfer_chapter.beside_the_paper(run).set_index("metric")["note"]
+    notes = transfer_beside_the_paper(run).set_index("metric")["note"]
     for note in run.baseline_note, notes["lolo/tuned_forest_rho"]:
         assert ("compare with zero" in note) == (sign < 0)
 
@@ -283,7 +283,7 @@ def test_figures_and_the_table_warn_of_a_baseline_below_zero(sign):
 def test_an_absent_metric_gets_the_reason_of_its_own_skip_whatever_the_label():
     holdout = Findings({}, skips={part: Skip("reworded", f"no {part}") for part in ("floor_0", "floor_0.5", "leave_3")})
     run = transfer_run(**NOTHING | {"holdout": holdout, "nested": OFF["nested"]})
-    notes = transfer_chapter.beside_the_paper(run).set_index("metric")["note"]
+    notes = transfer_beside_the_paper(run).set_index("metric")["note"]
     metrics = ["floor_0.5_tuned_forest_r2", "floor_0_tuned_forest_r2", "leave_3_rho", "leave_2_rho"]
     assert [notes[f"holdout/{name}"] for name in metrics] == [
         "no floor_0.5",

@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from glotlab.report.display_names import DEFAULT_FONT
 from glotlab.report.point_labels import place_labels
 
-# From Okabe and Ito's palette, which is safe for readers with colour blindness. `order_plots` colours languages.
+# From Okabe and Ito's palette, which is safe for readers with colour blindness. `order.plots` colours languages.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
 SERIES = [(BLUE, "o"), (ORANGE, "s"), (INK, "^"), (GREEN, "D"), (PINK, "v")]
