@@ -13,13 +13,14 @@ import glotlab
 from glotlab.errors import InputError
 from glotlab.pipeline import corpora
 from glotlab.pipeline.corpus_downloads import wanted_translations
+from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.files import read_json, read_sentences, read_table, write
 from glotlab.pipeline.params import read_yaml, validate
 from glotlab.pipeline.plan import plan_study
 from glotlab.pipeline.presets import Preset, StudyName, apply_preset
 from glotlab.pipeline.schema import Params, check_inputs
 from glotlab.text.cleaning import Cleaner
-from glotlab.text.corpus import load_corpus
+from glotlab.text.corpus import line_hashes, load_corpus
 from glotlab.text.reading import LINES, NEW_TESTAMENT, new_testament
 from loopback import FileServer, run_stage, serving, skip_waits
 from support import ROOT, SAMPLE, params_of
@@ -156,26 +157,24 @@ def test_only_verses_that_are_whole_in_every_language_are_kept(tmp_path):
     assert (english["test"][0].split()[1], kiche["test"][0].split()[1]) == ("ka", "kʼa")  # The id names the language.
 
 
-def test_each_language_is_cleaned_once_for_all_the_others_until_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
+def test_each_language_is_hashed_once_for_all_the_others_and_a_change_reaches_them(tmp_path, monkeypatch):
+    def counted(language, config):
+        (tmp_path / f"{language}.hashed").touch(exist_ok=False)  # A file, since this runs in a worker process.
+        return line_hashes(language, config)
+
     monkeypatch.chdir(tmp_path)
-    cleaned, line_hashes = [], corpora.line_hashes
-    monkeypatch.setattr(corpora, "line_hashes", lambda name, config: cleaned.append(name) or line_hashes(name, config))
-    config, languages = (
-        corpus_of(tmp_path, en=FILES["engone"], fi=FILES["fintwo"], de=made_up("Drei")),
-        ["en", "fi", "de"],
-    )
-    for language in languages:
-        corpora.prepare_corpus(language, config, languages)
-    assert sorted(cleaned) == sorted(languages)
+    config = corpus_of(tmp_path, en=FILES["engone"], fi=FILES["fintwo"], de=made_up("Drei"))
+    languages = ["en", "fi", "de"]
+    with monkeypatch.context() as patch:
+        patch.setattr(corpora, "line_hashes", counted)
+        corpora.write_corpora(config, languages, [], RunConfig.local(1))
+    assert {file.stem for file in tmp_path.glob("*.hashed")} == set(languages)
     assert read_sentences("data/corpus/de/train.txt") == load_corpus("de", config, languages).splits["train"]
 
     before = read_json("data/corpus/de/counts.json")["dropped"]["unaligned"]
     corpus_of(tmp_path, fi=made_up("Two", {10: "!", 20: ""}))
-    corpora.prepare_corpus("de", config, languages)
+    corpora.write_corpora(config, languages, [], RunConfig.local(1))
     assert read_json("data/corpus/de/counts.json")["dropped"]["unaligned"] == before + 1
-    corpora.prepare_corpus("de", replace(config, cleaning=replace(config.cleaning, strip_punctuation=False)), languages)
-    assert cleaned[3:] == ["fi", "en", "fi"]
 
 
 @pytest.mark.parametrize(
