@@ -1,9 +1,8 @@
 """Measure each pair of languages for the distance baselines: by lang2vec's vectors, and by the words of their text."""
 
 from glotlab.pipeline import paths
-from glotlab.pipeline.distances import distance_table, text_sizes
+from glotlab.pipeline.distances import DistancesConfig, distance_table, text_sizes, texts
 from glotlab.pipeline.files import read_table, write_table
-from glotlab.pipeline.lexical_text import DistancesConfig, texts
 from glotlab.pipeline.params import section
 from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.text.vocabulary import lexicons

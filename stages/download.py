@@ -1,7 +1,7 @@
 """Fetch Europarl or Bible translations, if `corpus.path` asks for them."""
 
+from glotlab.pipeline.corpus_downloads import download_corpus
 from glotlab.pipeline.params import languages
-from glotlab.pipeline.sources import download_corpus
 
 
 def main() -> None:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from glotlab.pipeline.corpus_downloads import record_hashes
 from glotlab.pipeline.params import section
-from glotlab.pipeline.sources import record_hashes
 
 
 def main(language: str) -> None:

@@ -1,8 +1,7 @@
 """Tabulate the Grambank that comes with urielplus, or download the releases that `cldf` has no folder for."""
 
-from glotlab.pipeline.databases import write_default_databases
+from glotlab.pipeline.databases import TypologyConfig, write_default_databases
 from glotlab.pipeline.params import section
-from glotlab.pipeline.typology_downloads import TypologyConfig
 
 
 def main() -> None:

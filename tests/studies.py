@@ -30,6 +30,10 @@ class StudyCopy:
         assert old in text
         (self.folder / name).write_text(text.replace(old, new, 1))
 
+    def append(self, name, code):
+        with (self.folder / name).open("a") as file:
+            file.write(f"\n{code}\n")
+
     def run(self, *stages, status=0, preload=""):
         """All in one process, whose workers inherit the modules of `preload`, so that imports are paid for once."""
         command = [sys.executable, "-c", f"import runpy, sys{preload and ', '}{preload}\n{IN_TURN}", *stages]

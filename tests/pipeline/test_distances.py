@@ -9,8 +9,8 @@ import pytest
 from scipy.spatial.distance import jaccard
 
 from glotlab.errors import InputError
+from glotlab.pipeline.distances import DistancesConfig, check_texts, texts
 from glotlab.pipeline.files import read_table, write
-from glotlab.pipeline.lexical_text import DistancesConfig, check_texts, texts
 from glotlab.pipeline.params import validate
 from glotlab.scores.matrix import atlas_languages
 from glotlab.text.vocabulary import OverlapConfig, lexicons, overlaps

@@ -1,6 +1,5 @@
 """What costs a user their models, and what does not. The study in formats/store-1 was made by the first release."""
 
-import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -13,6 +12,7 @@ from glotlab.learners.ngram import Ngram
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.protocol import Version
 from glotlab.order.perturbations import PERTURBATIONS, ByLength, BySentence
+from glotlab.order.reference_run import agrees, reference_run
 from glotlab.order.variants import Variant
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.models import model_key
@@ -22,7 +22,7 @@ from studies import StudyCopy
 from support import ROOT, tasks_of
 
 STORED = ROOT / "tests/formats/store-1"
-DEFINITION, KERNELS = "src/glotlab/learners/pico/definition.py", "src/glotlab/learners/pico/engine/kernels.py"
+DEFINITION = "src/glotlab/learners/pico/definition.py"
 PREPARE = ["check", "grid", "corpus", "tokenizer"]
 UNIGRAM = """
 from dataclasses import dataclass
@@ -61,6 +61,7 @@ from dataclasses import dataclass
 
 from glotlab.findings import Findings
 from glotlab.order.grid import Experiment
+from glotlab.order.reference_run import agrees, reference_run
 from glotlab.order.variants import Variant
 
 
@@ -101,7 +102,9 @@ def study(upgraded, tmp_path):
 def test_a_study_of_the_first_release_trains_nothing(upgraded):
     assert "Run `glotlab upgrade`" in upgraded.refusal
     assert "et: 0 trained, 3 reused" in upgraded.output
-    [added] = upgraded.units - upgraded.carried
+    [added] = [
+        key for key in upgraded.units - upgraded.carried if (upgraded.folder / ".work/v1" / key / "nats.f64").exists()
+    ]
     # The study has θ = 0 for the transformer alone, so the n-gram that stands beside it there is new.
     beside = read_table(upgraded.folder / "data/sentences/et.csv").query("theta == 0")["ngram_nats"]
     np.testing.assert_allclose(np.fromfile(upgraded.folder / ".work/v1" / added / "nats.f64"), beside, rtol=1e-9)
@@ -126,41 +129,36 @@ def test_a_pulled_checkpoint_of_the_first_release_is_upgraded_and_never_retraine
     assert "et: 0 trained, 3 reused" in study.run("check", "train et")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
-        ("pico/engine/network.py", "[config.embedding_rate]", "[config.embedding_rate**0.5]"),
-        ("pico/engine/network.py", "config.momentum, BETAS[1]", "BETAS"),
-        ("schedule.py", "min(1, config.weight_decay_steps", "max(1, config.weight_decay_steps"),
-    ],
-    ids=["embedding_rate", "momentum", "weight_decay_steps"],
-)
-def test_the_reference_run_reaches_each_setting_that_the_default_recipe_uses(study, file, old, new):
-    study.edit(f"src/glotlab/learners/{file}", old, new)
-    assert "the code of the transformer has changed its results" in study.run("check", status=1)
+@pytest.mark.parametrize("change", [{"embedding_rate": 1.0}, {"momentum": 0.9}, {"weight_decay_steps": None}], ids=str)
+def test_the_reference_run_reaches_each_setting_that_the_default_recipe_uses(change, monkeypatch):
+    without = replace(Transformer.tiny(), **change)
+    monkeypatch.setattr(Transformer, "tiny", lambda: without)
+    assert not agrees(reference_run(Transformer), Transformer.version.reference)
+
+
+def test_a_change_of_rounding_agrees_with_the_reference_run():
+    stored = Transformer.version.reference
+    assert agrees(tuple(nats * (1 + 1e-6) for nats in stored), stored)
 
 
 @pytest.mark.slow
 def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(study):
     before = study.units
-    study.edit("src/glotlab/learners/pico/model.py", "The Pico decoder", "Our decoder")
-    study.edit(DEFINITION, "What a Pico model", "What our model")
-    study.edit(KERNELS, "g / (1 + exp(0 - g))", "3 * g / (3 + 3 * exp(0 - g))")  # It rounds anew.
-    rotate = '"rotate": ByLength(lambda n, theta, uniforms: np.roll(np.arange(n), 1)),\n    "reverse":'
-    study.edit("src/glotlab/order/perturbations.py", '"reverse":', rotate)
+    study.append("src/glotlab/learners/pico/model.py", "UNUSED = 1")
+    study.append(DEFINITION, '"""A new docstring."""')
+    rotate = 'PERTURBATIONS["rotate"] = ByLength(lambda n, theta, uniforms: np.roll(np.arange(n), 1))'
+    study.append("src/glotlab/order/perturbations.py", rotate)
     (study.folder / "src/glotlab/order/experiments/rotation.py").write_text(EXPERIMENT)
     (study.folder / "src/glotlab/learners/unigram.py").write_text(UNIGRAM)
-    registry = "src/glotlab/learners/registry.py"
-    study.edit(registry, "\nLEARNERS", "from glotlab.learners.unigram import Unigram\n\nLEARNERS")
-    study.edit(registry, '"ngram": Ngram,', '"ngram": Ngram, "unigram": Unigram,')
+    register = 'from glotlab.learners.unigram import Unigram\nLEARNERS["unigram"] = Unigram'
+    study.append("src/glotlab/learners/registry.py", register)
     study.edit("params.yaml", "  ngram:\n", "  unigram: {thetas: [0], seeds: [0]}\n  ngram:\n")
     asked = study.run("check", status=1)
     assert "the learner unigram has no reference result yet" in asked
-    study.edit("src/glotlab/learners/unigram.py", "Version(1)", asked.splitlines()[-1].strip())
+    study.append("src/glotlab/learners/unigram.py", f"Unigram.version = {asked.splitlines()[-1].strip()}")
 
     assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal", "vocabulary", "analysis")
-    assert len(study.units - before) == 5  # The new learner's three points and rotation, and the n-gram beside that.
+    assert len(study.units - before) == 5 + 1  # The new learner's four models, one n-gram, and the tables.
     curve = read_table(study.folder / "data/analysis/unigram/curves.csv")
     np.testing.assert_allclose(curve["delta"], [0, 0, 0], atol=1e-9)  # A unigram model cannot see word order.
     assert read_json(study.folder / "data/order_experiments/rotation/metrics.json")["delta"] < 1e-9
@@ -168,21 +166,22 @@ def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(st
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "gelu",
-    [(DEFINITION, "F.silu(gate)", "F.gelu(gate)"), (KERNELS, "g / (1 + exp(0 - g))", "g / (1 + exp(-1.702 * g))")],
-    ids=["definition", "engine"],
+    "edit",
+    [
+        (DEFINITION, "F.silu = F.gelu"),
+        ("src/glotlab/learners/schedule.py", "def learning_rate(step, steps, config): return config.learning_rate"),
+    ],
+    ids=["definition", "schedule"],
 )
-def test_a_changed_activation_stops_the_run_until_it_is_given_a_version(study, gelu):
+def test_an_edit_that_changes_results_stops_the_run_until_it_is_given_a_version(study, edit):
     before = study.units
-    study.edit(*gelu)
+    study.append(*edit)
     for stage in "check", "train et":
         refusal = study.run(stage, status=1)
         assert "the code of the transformer has changed its results" in refusal
     assert study.units == before
 
-    learner = "src/glotlab/learners/pico/learner.py"
-    version = re.search(r"Version\(1, .*", (study.folder / learner).read_text())[0]
-    study.edit(learner, version, refusal.splitlines()[-1].strip())
+    study.append("src/glotlab/learners/pico/learner.py", f"Transformer.version = {refusal.splitlines()[-1].strip()}")
     assert "et: 3 trained, 0 reused" in study.run("train et")
     assert study.units > before
 

@@ -80,9 +80,9 @@ def test_freedom_and_the_users_numbers_are_set_against_delta(study):
 
 
 def test_an_edited_rule_retrains_its_own_models_and_no_others(study):
-    study.edit("custom/rules.py", '== "VERB"', '== "NOUN"')
+    study.append("custom/rules.py", "def verb_last(words, rng): return [*range(1, len(words)), 0]")
     assert "aa: 1 trained, 6 reused" in study.run("train aa")
-    study.edit("custom/rules.py", "return sorted(", "return [0] + sorted(")
+    study.append("custom/rules.py", "def verb_last(words, rng): return [0] * (len(words) + 1)")
     assert "which is not a permutation" in study.run("train aa", status=1)
 
 

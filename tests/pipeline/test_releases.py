@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline import typology_downloads
+from glotlab.pipeline import databases
+from glotlab.pipeline.databases import RELEASES, fetch_release
 from glotlab.pipeline.downloads import git_blob_id
 from glotlab.pipeline.files import read_json, read_table, write
-from glotlab.pipeline.typology_downloads import RELEASES, fetch_release
 from loopback import FileServer, run_stage, serving, skip_waits
 from support import files_under
 
@@ -35,7 +35,7 @@ def host(monkeypatch):
     monkeypatch.delenv("GLOTLAB_MIRROR", raising=False)
     command = ["git", "hash-object", "--stdin"]
     with serving(FileServer, monkeypatch) as server:
-        monkeypatch.setattr(typology_downloads, "HOST", server.url)
+        monkeypatch.setattr(databases, "HOST", server.url)
         for name, tables in TABLES.items():
             server.files |= {f"{FOLDERS[name]}/{table}": content for table, content in tables.items()}
             blobs = {t: subprocess.check_output(command, input=c).decode().strip() for t, c in tables.items()}

@@ -18,11 +18,11 @@ from glotlab.order.freedom import MEASURES
 from glotlab.order.labels import Labels
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpora import read_corpus_size
+from glotlab.pipeline.corpus_downloads import CREDIT_COLUMNS
 from glotlab.pipeline.files import read_json, read_table, write_json
 from glotlab.pipeline.inputs import read_models
 from glotlab.pipeline.params import experiment_sections, languages, section
 from glotlab.pipeline.results import ORDER, write_findings
-from glotlab.pipeline.sources import CREDIT_COLUMNS
 from glotlab.text.corpus import CorpusConfig
 
 

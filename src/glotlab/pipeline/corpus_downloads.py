@@ -1,14 +1,15 @@
 """Download Europarl's archives or eBible's translations, and link them into data/sources.
 
 The files are kept in the work store. DVC ignores the links and tracks only a list of hashes, so the texts are on disk
-once and never go to a remote. A clone that pulls the finished splits needs no text until it splits a language again.
+once and never go to a remote. A clone that pulls the finished splits needs no text until it splits them again.
 Users may keep their own files in the same folders, so only downloaded files are ever replaced or removed.
 """
 
 import csv
 import hashlib
+import io
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +18,10 @@ from urllib.parse import urljoin
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
 from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch, fetch_to
-from glotlab.pipeline.files import link, sha256
+from glotlab.pipeline.files import link, sha256, write, write_lines
 from glotlab.pipeline.params import section
 from glotlab.pipeline.store import WorkStore, project_root
-from glotlab.text.reading import TRANSLATION_ID
+from glotlab.text.reading import TRANSLATION_ID, source_at
 
 EBIBLE_FOLDER = "ebible"  # In a mirror, and among the work store's downloads.
 
@@ -169,3 +170,27 @@ def _refuse_to_replace_users_file(file: Path) -> None:
 
 def _downloads() -> list[Path]:
     return list(filter(Path.is_file, WorkStore(project_root()).downloads.rglob("*")))
+
+
+CREDIT_COLUMNS = ["language", "translation", "terms", "url", "sha256", "checked"]
+
+
+def download_corpus(languages: Sequence[str]) -> None:
+    """Put the texts in place, and list them. Both lists are empty if no download is asked for, since DVC needs them."""
+    placed = link_downloads(languages)
+    unlink_downloads(kept=placed)
+    archives = (f"{digest}  {file.name}" for file, digest in placed.items() if file.parent == paths.EUROPARL)
+    write_lines(paths.EUROPARL / "SHA256SUMS", ["# The archives that the study uses.", *archives])
+
+    rows = [CREDIT_COLUMNS]
+    if texts := {file.stem: file for file in placed if file.parent == paths.EBIBLE}:
+        for language, (name, remote, terms) in wanted_translations(section("download", DownloadConfig), texts).items():
+            rows.append([language, name, terms, remote.url, sha256(texts[language]), "yes" if remote.digest else "no"])
+    csv.writer(table := io.StringIO(), lineterminator="\n").writerows(rows)
+    write(paths.TRANSLATIONS, table.getvalue())
+
+
+def record_hashes(language: str, path: Path) -> None:
+    """List the SHA-256 of each file that the language's text is read from."""
+    files = [file for part in source_at(path).parts.values() for file in part]
+    write_lines(paths.source_hashes(language), (f"{sha256(file)}  {file.as_posix()}" for file in files))

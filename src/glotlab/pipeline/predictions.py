@@ -156,8 +156,8 @@ def code_fingerprint(modules: Collection[str]) -> str:
             start += files
         elif (package := name.partition(".")[0]) not in {*libraries, *sys.stdlib_module_names}:
             raise UnreadableCode(package)
-    files = sorted((file.name, file_fingerprint(file)) for file in imported_files(start, find))
-    return work_key(libraries=libraries, files=files)
+    hashes = sorted((file.name, file_fingerprint(file)) for file in imported_files(start, find))
+    return work_key(libraries=libraries, files=hashes)
 
 
 def _roots(package: str) -> list[Path]:
@@ -166,8 +166,10 @@ def _roots(package: str) -> list[Path]:
         spec = find_spec(package)
     except ValueError:  # The module was made in memory.
         return []
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-    return [Path(place).parent for place in places if place]
+    if not spec:
+        return []
+    places = spec.submodule_search_locations or ([spec.origin] if spec.origin else [])
+    return [Path(place).parent for place in places]
 
 
 @cache

@@ -21,12 +21,12 @@ from glotlab.order.rules import COPY, own_path
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.corpus_downloads import DownloadConfig, wanted_files, wanted_translations
+from glotlab.pipeline.databases import TypologyConfig
+from glotlab.pipeline.distances import DistancesConfig, check_texts
 from glotlab.pipeline.executors import RunConfig
 from glotlab.pipeline.inputs import rung_learners
-from glotlab.pipeline.lexical_text import DistancesConfig, check_texts
 from glotlab.pipeline.params import PARAMS, defaults
 from glotlab.pipeline.store import project_root
-from glotlab.pipeline.typology_downloads import TypologyConfig
 from glotlab.plugins import entries
 from glotlab.scores.matrix import MatrixConfig, atlas_languages, read_matrix
 from glotlab.settings import require

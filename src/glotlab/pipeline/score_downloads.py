@@ -6,8 +6,8 @@ import pandas as pd
 from platformdirs import user_cache_path
 
 from glotlab.errors import InputError
+from glotlab.pipeline.databases import HOST
 from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch_to
-from glotlab.pipeline.typology_downloads import HOST
 from glotlab.ranking.tasks import PublishedTable, Task
 from glotlab.ranking.training_scores import published_scores
 
