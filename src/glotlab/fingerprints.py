@@ -13,6 +13,7 @@ from glob import escape
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]  # The folder that holds the package.
+_parse = cache(ast.parse)
 
 
 def module_files(root: Path, name: str) -> list[Path]:
@@ -29,6 +30,7 @@ def module_files(root: Path, name: str) -> list[Path]:
     return [file for file in files if file.is_file()]
 
 
+@cache
 def glotlab_files(name: str) -> list[Path]:
     """The files of a name in glotlab itself. A name in any other package has none."""
     files = module_files(SOURCE, name) if name.startswith("glotlab.") else []
@@ -41,10 +43,14 @@ def imported_files(start: Iterable[Path], find: Callable[[str], Iterable[Path]] 
     `find` returns the files of an absolute import's dotted name, or none if that import is not to be followed.
     """
     found = list(dict.fromkeys(start))
+    seen = set(found)
     for file in found:  # The list grows as it is read.
         for level, name in _imports(file.read_bytes()) if file.suffix == ".py" else ():
             files = module_files(file.parents[level - 1], name) if 0 < level <= len(file.parents) else find(name)
-            found += [other for other in files if other not in found]
+            for other in files:
+                if other not in seen:
+                    seen.add(other)
+                    found.append(other)
     return found
 
 
@@ -53,7 +59,7 @@ def _imports(source: bytes) -> list[tuple[int, str]]:
     """The number of leading dots and the full name of each import. `from a.b import c` has the name `a.b.c`."""
     imports = []
     with suppress(SyntaxError):  # Such a file is refused, with its line, when it is run.
-        for node in (nodes := list[ast.AST]([ast.parse(source)])):
+        for node in (nodes := list[ast.AST]([_parse(source)])):
             if isinstance(node, ast.Import):
                 imports += [(0, alias.name) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
@@ -79,7 +85,7 @@ def file_fingerprint(file: Path) -> str:
 @cache
 def _source_fingerprint(source: bytes) -> str:
     with suppress(SyntaxError):
-        source = repr(_without_prose(ast.parse(source))).encode()
+        source = repr(_without_prose(_parse(source))).encode()
     return hashlib.sha256(source).hexdigest()
 
 
@@ -88,14 +94,17 @@ def _without_prose(node: object) -> object:
 
     `ast.dump` is not: later versions add empty fields, and Python 3.12 leaves empty pieces in an f-string.
     """
-    if isinstance(node, ast.JoinedStr):
-        return ["f", *(_without_prose(one) for one in node.values if not isinstance(one, ast.Constant) or one.value)]
-    if isinstance(node, ast.AST):
-        fields = ([name, _without_prose(value)] for name, value in ast.iter_fields(node) if value is not None)
-        return [type(node).__name__, *(field for field in fields if field[1] != [])]
     if isinstance(node, list):
         return [_without_prose(one) for one in node if not _is_docstring(one)]
-    return ascii(node)
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", *(_without_prose(one) for one in node.values if not isinstance(one, ast.Constant) or one.value)]
+    fields: list[object] = [type(node).__name__]
+    for name in node._fields:
+        if (value := getattr(node, name, None)) is not None and (plain := _without_prose(value)) != []:
+            fields.append([name, plain])
+    return fields
 
 
 def _is_docstring(node: object) -> bool:
