@@ -1,6 +1,7 @@
 """Temporary clones of the project, in which tests drive the real git, DVC and MLflow."""
 
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -15,9 +16,11 @@ from contextlib import chdir, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import yaml
 from filelock import FileLock
 from ruamel.yaml import YAML
 
+from fast_yaml import Dumper, Loader
 from glotlab.pipeline.files import write
 from glotlab.pipeline.new_study import FILE_LIST, study_files
 from glotlab.pipeline.params import read_params
@@ -64,12 +67,13 @@ def _own_environment():
 
 @cache
 def _preloaded_commands():
-    """Start the server of preloaded.py. Returns it, and a folder for PATH whose `dvc` and `python` are its clients."""
+    """Start the server of preloaded.py. Returns it, and a folder for PATH with commands that are its clients."""
     folder = Path(tempfile.mkdtemp(prefix="glotlab"))  # pytest's own folders are too deep for a socket's address.
     script = [str(ROOT / "tests/preloaded.py"), str(folder / "socket")]
     client, python = shlex.join([sys.executable, "-IS", *script]), shlex.quote(sys.executable)
     commands = {
         "dvc": f'exec {client} dvc "$@"',
+        "glotlab": f'exec {client} glotlab "$@"',
         "python": f'if [ "$1 $2" = "-m stages" ]; then shift; exec {client} "$@"; fi; exec {python} "$@"',
     }
     for name, command in commands.items():
@@ -109,7 +113,7 @@ class Clone:
     def run(self, *command, status=0):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         env = dict(self.env)
-        if self.preloaded and command[0] in ("dvc", "python", "sh"):
+        if self.preloaded and command[0] in ("dvc", "glotlab", "python", "sh"):
             env["PATH"] = f"{_preloaded_commands()[1]}{os.pathsep}{env['PATH']}"
         done = subprocess.run(command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, **options)
         assert (done.returncode != 0) == (status != 0), done.stdout
@@ -134,6 +138,13 @@ class Clone:
         finally:
             read_params.cache_clear()
 
+    def plan(self):
+        return json.loads(self.run("sh", "-c", "glotlab plan --json 2>/dev/null"))
+
+    def append(self, name, code):
+        with (self.folder / name).open("a") as file:
+            file.write(f"\n{code}\n")
+
     def edit(self, name, old, new):
         text = (self.folder / name).read_text()
         assert old in text
@@ -153,15 +164,13 @@ class Clone:
 
     def cut_after(self, last):
         """Drop the later stages. Each DVC command takes time in proportion to dvc.lock, which it parses often."""
-        yaml = YAML(typ="safe")
-        yaml.sort_base_mapping_type_on_output = False
-        files = {name: yaml.load(self.folder / name) for name in ("dvc.yaml", "dvc.lock")}
+        files = {name: yaml.load((self.folder / name).read_text(), Loader) for name in ("dvc.yaml", "dvc.lock")}
         names = list(files["dvc.yaml"]["stages"])
         kept = names[: names.index(last) + 1]
         del files["dvc.yaml"]["plots"]
         for name, content in files.items():
             content["stages"] = {key: stage for key, stage in content["stages"].items() if key.split("@")[0] in kept}
-            yaml.dump(content, self.folder / name)
+            (self.folder / name).write_text(yaml.dump(content, Dumper=Dumper, sort_keys=False, allow_unicode=True))
         self.commit()
 
     def allow(self, port):

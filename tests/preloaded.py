@@ -1,4 +1,4 @@
-"""Run `dvc` and `python -m stages` in forks of a process that has already imported their libraries.
+"""Run `dvc`, `glotlab` and `python -m stages` in forks of a process that has already imported their libraries.
 
 Importing torch, MLflow, scikit-learn and DVC is most of what a small stage costs. A fork is still a process of its
 own, with the caller's folder, environment and standard streams, and it imports glotlab from that folder. But it is
@@ -28,9 +28,12 @@ LIBRARIES = """
     matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
     sklearn.cluster sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch pydantic.dataclasses
     dvc_render.vega dulwich.porcelain fontTools.ttLib networkx filetype platformdirs conllu regex omegaconf hydra
-    dvc.repo.experiments.queue.celery shared_kernels
+    dvc.repo.experiments.queue.celery shared_kernels torch._dynamo typer PIL.WebPImagePlugin
 """
 ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ROOT = Path(__file__).resolve().parents[1]
+FINGERPRINTS_FILE = Path("src/glotlab/fingerprints.py")
+FINGERPRINTS = {}  # The names of that module. Its caches are keyed by a file's content, so every clone can use them.
 
 
 def ask(address, *command):
@@ -45,10 +48,16 @@ def ask(address, *command):
 def serve(address):
     """Serve until standard input closes, which it does when pytest ends."""
     os.environ.update(ENVIRONMENT)
+    FINGERPRINTS.update(runpy.run_path(str(ROOT / FINGERPRINTS_FILE)))
     gc.disable()
     for name in LIBRARIES.split():
         importlib.import_module(name)
     sys.modules["numba"].njit(lambda: 0)()  # Numba loads most of itself at its first call.
+    importlib.import_module("fast_yaml").install(Path(address).parent)
+    for file in *ROOT.glob("src/glotlab/**/*.py"), *ROOT.glob("stages/*.py"):
+        FINGERPRINTS["file_fingerprint"](file)
+        FINGERPRINTS["_imports"](file.read_bytes())
+    FINGERPRINTS["_parse"].cache_clear()
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
@@ -89,12 +98,25 @@ def answer(connection):
     connection.sendall(b"%d" % (status if status >= 0 else 128 - status))
 
 
+def use_the_studys_code():
+    """Import glotlab from the current folder, as the command is about to, and spare it a second of fingerprints."""
+    if FINGERPRINTS_FILE.exists() and FINGERPRINTS_FILE.read_bytes() == (ROOT / FINGERPRINTS_FILE).read_bytes():
+        sys.path.insert(0, str(Path("src").resolve()))
+        module = importlib.import_module("glotlab.fingerprints")
+        module._source_fingerprint, module._imports = FINGERPRINTS["_source_fingerprint"], FINGERPRINTS["_imports"]
+
+
 def run(command):
     sys.argv, sys.path[0] = command, str(Path.cwd())
     try:
         if (customize := Path(os.environ.get("PYTHONPATH", ""), "sitecustomize.py")).exists():
             exec(customize.read_text(), {"__file__": str(customize)})
-        runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+        if command[0] == "stages" or command[:2] in (["glotlab", "plan"], ["glotlab", "prune"]):
+            use_the_studys_code()
+        if command[0] == "glotlab":
+            importlib.import_module("glotlab.cli.main").main()
+        else:
+            runpy.run_module(command[0], run_name="__main__", alter_sys=True)
     except SystemExit as stop:
         if isinstance(stop.code, str):
             print(stop.code, file=sys.stderr)

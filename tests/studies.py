@@ -1,20 +1,16 @@
 """A copy of the project's code, whose stages a test runs one by one, without DVC."""
 
 import shutil
-import subprocess
-import sys
+import tempfile
+from pathlib import Path
 
+from clones import Clone
 from support import ROOT
 
-IN_TURN = """
-for stage in sys.argv[1:]:
-    sys.argv[1:] = stage.split()
-    runpy.run_module("stages", run_name="__main__")
-"""
 
-
-class StudyCopy:
+class StudyCopy(Clone):
     def __init__(self, folder):
+        super().__init__(Path(tempfile.mkdtemp(dir=folder.parent)))
         self.folder = folder
 
     @classmethod
@@ -25,29 +21,14 @@ class StudyCopy:
             shutil.copy(file, folder)
         return cls(folder)
 
-    def edit(self, name, old, new):
-        text = (self.folder / name).read_text()
-        assert old in text
-        (self.folder / name).write_text(text.replace(old, new, 1))
-
-    def append(self, name, code):
-        with (self.folder / name).open("a") as file:
-            file.write(f"\n{code}\n")
-
-    def run(self, *stages, status=0, preload=""):
-        """All in one process, whose workers inherit the modules of `preload`, so that imports are paid for once."""
-        command = [sys.executable, "-c", f"import runpy, sys{preload and ', '}{preload}\n{IN_TURN}", *stages]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-        assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stderr
+    def stages(self, *stages, status=0):
+        """Run these in turn, each given with its argument, and return all that they print."""
+        return "".join(self.stage(*stage.split(), status=status) for stage in stages)
 
     def upgrade(self):
         """With the study's own code, as in a clone that glotlab is installed from."""
         start = "import sys; sys.path.insert(0, 'src'); from glotlab.cli.main import main; main()"
-        done = subprocess.run([sys.executable, "-c", start, "upgrade"], cwd=self.folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return self.run("python", "-c", start, "upgrade")
 
     @property
     def units(self):

@@ -193,7 +193,7 @@ def test_the_pipeline_repeats_checkpoints_as_curve_does(tmp_path, monkeypatch):
     params["run"]["workers"] = 1
     yaml.dump(params, tmp_path / "params.yaml")
     stages = "corpus", "tokenizer", "train aa", "train bb", "surprisal"
-    output = study.run("check", "download", "grid", *stages, "vocabulary", "analysis", preload="torch._dynamo")
+    output = study.stages("check", "download", "grid", *stages, "vocabulary", "analysis")
     assert "warning: bb keeps its own splits" in output
     assert read_sentences("data/corpus/aa/seed1/test.txt") != read_sentences("data/corpus/aa/test.txt")
     assert plan_language(validate(with_defaults(read_yaml(tmp_path / "params.yaml")), Params), {}, "aa").work == []

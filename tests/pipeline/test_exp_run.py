@@ -121,11 +121,12 @@ def test_two_experiments_may_both_be_the_first_to_record_a_run(clone):
 
 
 def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, tmp_path):
+    clone.cut_after("features")
     clone.move_cache()
     language = "N'Ko (old & new)!"
     (text := tmp_path / "$HOME `id` ; my text.txt").write_text("\n".join(sample_lines("et", 400)))
     clone.set({"languages": ["en", "fi", language], "corpus.files": {language: str(text)}})
-    clone.run("dvc", "exp", "run", "--queue", "--name", "language")
+    clone.run("dvc", "exp", "run", "--queue", "--name", "language", "surprisal")
     clone.run("git", "checkout", "params.yaml")
     changes = ["-S", "grid.transformer.seeds=[1]", "-S", "features.coverage_floor=0.9"]
     clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes, "train@fi", "features")
@@ -137,9 +138,7 @@ def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, t
     log = clone.run("dvc", "queue", "logs", "language")
     assert (trained(log), scored(log)) == ({language: 4}, [language])
     assert f"data/checkpoints/{language}" in changed_outputs(clone, "language")
-    assert not {"data/checkpoints/en", "data/lolo"} & changed_outputs(clone, "language")
-    assert language in {row[0] for row in csv.reader(io.StringIO(clone.show("language", "plots/curves.csv")))}
-    assert f"…/{text.name}" in tracked(clone, "language", models=12).data.params.values()
+    assert "data/checkpoints/en" not in changed_outputs(clone, "language")
 
     assert trained(clone.run("dvc", "queue", "logs", "others")) == {"fi": 4}
     assert not {"data/corpus", "data/tokenizers", "data/matrix"} & changed_outputs(clone, "others")

@@ -54,8 +54,8 @@ KILLS = [
     (2, "rename data/analysis/"),
     (3, r"rename .*/v1/.*/result\.npy$"),
     (2, "rename plots/"),
-    (1, "mkdir .*mlartifacts"),
     (1, r"rename .*mlflow\.db$"),  # a database that was made but never put in place
+    (1, "mkdir .*mlartifacts"),
 ]
 
 
@@ -83,7 +83,7 @@ def forget(clone, output):
     """As if it had never been made: its files go from the workspace, DVC's cache and the work store."""
     gone = {content for name, content in files_under(clone.folder / output).items() if name.suffix == ".safetensors"}
     for file in [*clone.folder.glob(".work/v1/*/*"), *clone.folder.glob(".dvc/cache/files/md5/*/*")]:
-        if file.exists() and file.read_bytes() in gone:
+        if file.is_file() and file.read_bytes() in gone:
             shutil.rmtree(file.parent) if ".work" in file.parts else file.unlink()
     shutil.rmtree(clone.folder / output)
 

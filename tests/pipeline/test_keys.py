@@ -85,11 +85,11 @@ def upgraded(tmp_path_factory):
     """A clone after `git pull`: today's code, with the parameters and the work store of the first release."""
     study = StudyCopy.create(tmp_path_factory.mktemp("upgraded"), STORED / "params.yaml")
     shutil.copytree(STORED / "v1", study.folder / ".work/v1")
-    study.refusal = study.run("check", status=1)
+    study.refusal = study.stages("check", status=1)
     subprocess.run(["git", "init", "--quiet"], cwd=study.folder, check=True)
     study.upgrade()
     study.carried = study.units
-    study.output = study.run(*PREPARE, "train et", "surprisal")
+    study.output = study.stages(*PREPARE, "train et", "surprisal")
     return study
 
 
@@ -115,7 +115,7 @@ def test_a_study_of_the_first_release_trains_nothing(upgraded):
 @pytest.mark.slow
 def test_its_pulled_checkpoints_are_reused_without_its_store(study):
     shutil.rmtree(study.folder / ".work/v1")
-    assert "et: 0 trained, 3 reused" in study.run("check", "train et")
+    assert "et: 0 trained, 3 reused" in study.stages("check", "train et")
 
 
 @pytest.mark.slow
@@ -124,9 +124,9 @@ def test_a_pulled_checkpoint_of_the_first_release_is_upgraded_and_never_retraine
     shutil.rmtree(pulled := study.folder / "data/checkpoints/et")
     for config in STORED.glob("v1/*/config.json"):
         shutil.copytree(config.parent, pulled / config.parent.name)
-    assert "is of an earlier release. Run `glotlab upgrade`" in study.run("check", status=1)
+    assert "is of an earlier release. Run `glotlab upgrade`" in study.stages("check", status=1)
     assert "carried over: 3" in study.upgrade()
-    assert "et: 0 trained, 3 reused" in study.run("check", "train et")
+    assert "et: 0 trained, 3 reused" in study.stages("check", "train et")
 
 
 @pytest.mark.parametrize("change", [{"embedding_rate": 1.0}, {"momentum": 0.9}, {"weight_decay_steps": None}], ids=str)
@@ -153,11 +153,11 @@ def test_a_docstring_a_perturbation_a_learner_and_an_experiment_cost_no_model(st
     register = 'from glotlab.learners.unigram import Unigram\nLEARNERS["unigram"] = Unigram'
     study.append("src/glotlab/learners/registry.py", register)
     study.edit("params.yaml", "  ngram:\n", "  unigram: {thetas: [0], seeds: [0]}\n  ngram:\n")
-    asked = study.run("check", status=1)
+    asked = study.stages("check", status=1)
     assert "the learner unigram has no reference result yet" in asked
     study.append("src/glotlab/learners/unigram.py", f"Unigram.version = {asked.splitlines()[-1].strip()}")
 
-    assert "et: 0 trained, 3 reused" in study.run("check", "grid", "train et", "surprisal", "vocabulary", "analysis")
+    assert "et: 0 trained, 3 reused" in study.stages("check", "grid", "train et", "surprisal", "vocabulary", "analysis")
     assert len(study.units - before) == 5 + 1  # The new learner's four models, one n-gram, and the tables.
     curve = read_table(study.folder / "data/analysis/unigram/curves.csv")
     np.testing.assert_allclose(curve["delta"], [0, 0, 0], atol=1e-9)  # A unigram model cannot see word order.
@@ -177,12 +177,12 @@ def test_an_edit_that_changes_results_stops_the_run_until_it_is_given_a_version(
     before = study.units
     study.append(*edit)
     for stage in "check", "train et":
-        refusal = study.run(stage, status=1)
+        refusal = study.stages(stage, status=1)
         assert "the code of the transformer has changed its results" in refusal
     assert study.units == before
 
     study.append("src/glotlab/learners/pico/learner.py", f"Transformer.version = {refusal.splitlines()[-1].strip()}")
-    assert "et: 3 trained, 0 reused" in study.run("train et")
+    assert "et: 3 trained, 0 reused" in study.stages("train et")
     assert study.units > before
 
 

@@ -1,4 +1,3 @@
-import json
 import re
 from dataclasses import replace
 
@@ -137,7 +136,7 @@ def test_the_ladder_reuses_the_studys_models_and_gives_its_numbers(clone):
     before = checkpoints()
     clone.set({"ladder.enabled": True, "ladder.rungs": [{"sentences": 100}, {"sentences": 300}]})
     clone.set({"ladder.thetas": [-1, 0, 1]})
-    planned = json.loads(glotlab("plan", "--json", cwd=clone.folder).stdout)
+    planned = clone.plan()
     clone.force("check", "ladder", "figures", "report")
     # Each of two languages gets four models at the lower rung, and θ = −1 at the study's own size.
     assert checkpoints() - before == planned["to_train"] == 2 * (4 + 1)

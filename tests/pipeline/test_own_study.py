@@ -39,7 +39,7 @@ def study(tmp_path_factory):
     params["run"]["workers"] = 2
     yaml.dump(params, folder / "params.yaml")
     stages = "corpus", "tokenizer", *(f"train {language}" for language in FREEDOM), "surprisal"
-    study.run("check", "grid", *stages, "vocabulary", "analysis", "figures", preload="torch._dynamo")
+    study.stages("check", "grid", *stages, "vocabulary", "analysis", "figures")
     return study
 
 
@@ -81,19 +81,19 @@ def test_freedom_and_the_users_numbers_are_set_against_delta(study):
 
 def test_an_edited_rule_retrains_its_own_models_and_no_others(study):
     study.append("custom/rules.py", "def verb_last(words, rng): return [*range(1, len(words)), 0]")
-    assert "aa: 1 trained, 6 reused" in study.run("train aa")
+    assert "aa: 1 trained, 6 reused" in study.stages("train aa")
     study.append("custom/rules.py", "def verb_last(words, rng): return [0] * (len(words) + 1)")
-    assert "which is not a permutation" in study.run("train aa", status=1)
+    assert "which is not a permutation" in study.stages("train aa", status=1)
 
 
 def test_a_file_that_dvc_does_not_watch_is_refused(study):
     (study.folder / "rules.py").write_text(RULES)
     study.edit("params.yaml", "- custom/rules.py", "- rules.py")
-    assert "DVC would miss edits to rules.py. Move it into the folder custom" in study.run("check", status=1)
+    assert "DVC would miss edits to rules.py. Move it into the folder custom" in study.stages("check", status=1)
     study.edit("params.yaml", "- rules.py", "- custom/rules.py")
 
 
 def test_a_linked_folder_that_the_users_code_could_read_is_refused(study, tmp_path):
     (linked := study.folder / "custom/vectors").symlink_to(tmp_path)
-    assert "behind the link custom/vectors" in study.run("check", status=1)
+    assert "behind the link custom/vectors" in study.stages("check", status=1)
     linked.unlink()

@@ -64,18 +64,27 @@ def test_cldf_folders_go_through_the_pipeline(clone, reference_data):
     assert {"grambank_forest", "wals_forest"} < set(rho.index)
 
 
-def test_a_users_score_table_goes_through_the_pipeline(clone, tmp_path):
+def test_the_transfer_study_runs_alone_on_a_users_table_and_costs_the_other_no_model(clone, tmp_path):
     codes = ["no", "en", "fr", "ru", "fi", "tr", "de"]
     rows = (";".join([t, *(f"{i * 3 % 5},{j}" for i, _ in enumerate(codes))]) for j, t in enumerate(codes))
     (table := tmp_path / "my scores.csv").write_text("\n".join([";".join(["", *codes]), *rows]))
-    clone.set({"matrix.path": str(table)})
+    clone.set({"matrix.path": str(table), "studies": ["transfer"]})
     assert "matrix.layout.rows" in clone.stage("check", status=1)
     clone.set({"matrix.layout.rows": "target", "evaluate.enabled": True})
-    assert "5 of 7 languages" in clone.run("dvc", "repro", "transfer", "evaluate")
+    output = clone.run("dvc", "repro")
+    assert ("5 of 7 languages" in output, trained(output)) == (True, {})
     assert read_table(clone.folder / "data/matrix/scores.csv").iloc[0].tolist()[:3] == ["en", "no", 3.0]
     command = json.loads(glotlab("evaluate", table, "--rows", "target", "--json").stdout)
     expected = command["models"][command["default"]]["ndcg3"]
     assert read_json(clone.folder / "metrics/evaluate.json")["ranker_ndcg3"] == pytest.approx(expected, rel=1e-5)
+
+    report, run = (clone.folder / "plots/report.html").read_text(), runs_in(clone.mlflow())[0]
+    assert ("typology" in report, "ΔS" in report, "Kallini" in report) == (True, False, False)
+    assert ("lolo_rho" in run.data.metrics, "delta_irregular_mean" in run.data.metrics) == (True, False)
+    assert children_of(clone.mlflow(), run) == []
+    clone.set({"studies": ["order", "transfer"]})
+    assert sum(trained(clone.run("dvc", "repro", "train")).values()) == 0
+    assert (clone.folder / "data/checkpoints/en/original_seed0_vocab400/model.safetensors").exists()
 
 
 def test_a_second_run_does_nothing_and_a_changed_comment_is_only_checked(clone):
@@ -114,11 +123,14 @@ def test_an_unknown_key_stops_everything_and_costs_nothing(clone):
 
 
 def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
-    """Two languages in two formats, named like YAML's and pandas's traps, with no labels and no transfer study."""
+    """Languages whose names trip YAML, pandas and a shell, in two formats, with no labels and no transfer study."""
+    odd = "N'Ko (old & new)!"
     (tmp_path / "my text.conllu").write_text(conllu(sample_lines("sv", 400)))
     (text := tmp_path / "other.txt").write_text("\n".join(sample_lines("et", 400)), "utf-16")
-    clone.set({"languages": ["no", "nan"], "studies": ["order"]})
+    (hu := tmp_path / "hu.txt").write_text("\n".join(sample_lines("hu", 400)))
+    clone.set({"languages": ["no", "nan", odd], "studies": ["order"]})
     clone.edit("params.yaml", "files: {}", f"files: {{no: {tmp_path / 'my text.conllu'}, nan: {text}}}")
+    clone.set({"corpus.files": {**read_yaml(clone.folder / "params.yaml")["corpus"]["files"], odd: str(hu)}})
     clone.set({"grid.transformer.seeds": [], "analysis.learner": "ngram"})
     output = clone.run("dvc", "repro")
     assert "WARNING" not in output  # DVC would warn of each empty output.
@@ -126,26 +138,14 @@ def test_a_users_own_files_with_the_ngram_alone(clone, tmp_path):
     assert ("Word order" in report, "ATLAS" in report, "Harmsen" in report) == (True, False, False)
     assert ("delta_irregular_mean" in run.data.metrics, "lolo_rho" in run.data.metrics) == (True, False)
     assert "errors" not in json.loads(clone.run("dvc", "plots", "show", "--json", "--out", tmp_path))
-    assert "skipped PLS: with components: 1 it needs 3 or more languages" in output
+    assert "skipped the free/fixed test" in output
     metrics = read_json(clone.folder / "metrics/order.json")
-    assert (metrics["delta_irregular_mean"] > 0, metrics["pls_r2"], metrics["free_fixed_p"]) == (True, None, None)
-    assert set(read_table(clone.folder / "plots/curves.csv")["language"]) == {"no", "nan"}
+    assert (metrics["delta_irregular_mean"] > 0, metrics["free_fixed_p"]) == (True, None)
+    assert set(read_table(clone.folder / "plots/curves.csv")["language"]) == {"no", "nan", odd}
     assert (clone.folder / "plots/figures/ngram_curves.png").exists()
 
     text.write_text("\n".join(sample_lines("et", 450)))
     assert scored(clone.run("dvc", "repro", "surprisal")) == ["nan"]
-
-
-def test_the_transfer_study_runs_alone_and_costs_the_other_no_model(clone):
-    clone.set({"studies": ["transfer"]})
-    assert trained(clone.run("dvc", "repro")) == {}
-    report, run = (clone.folder / "plots/report.html").read_text(), runs_in(clone.mlflow())[0]
-    assert ("ATLAS" in report, "ΔS" in report, "Kallini" in report) == (True, False, False)
-    assert ("lolo_rho" in run.data.metrics, "delta_irregular_mean" in run.data.metrics) == (True, False)
-    assert children_of(clone.mlflow(), run) == []
-    clone.set({"studies": ["order", "transfer"]})
-    assert sum(trained(clone.run("dvc", "repro", "train")).values()) == 0
-    assert (clone.folder / "data/checkpoints/en/original_seed0_vocab400/model.safetensors").exists()
 
 
 def test_dvc_notices_an_edit_to_the_users_own_rule(clone):

@@ -1,27 +1,20 @@
-import json
 import shutil
 
 import pytest
 
 from glotlab.pipeline.files import read_table
-from support import files_under, glotlab
-
-
-def plan_of(clone):
-    done = glotlab("plan", "--json", cwd=clone.folder)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+from support import files_under
 
 
 def test_the_plan_is_what_training_then_does(finished, clone):
     shutil.rmtree(clone.folder / ".work")
-    assert plan_of(clone)["to_train"] == 0  # as after a pull
+    assert clone.plan()["to_train"] == 0  # as after a pull
     clone.set({"grid.transformer.thetas": [0, 1, 2]})
-    assert [(row["to_train"], row["models"]) for row in plan_of(clone)["languages"]] == [(1, 5), (1, 5)]
+    assert [(row["to_train"], row["models"]) for row in clone.plan()["languages"]] == [(1, 5), (1, 5)]
 
     clone.run("git", "checkout", "params.yaml")
     shutil.rmtree(clone.folder / "data")
-    plan, checkpoints = plan_of(clone), finished.folder / "data/checkpoints"
+    plan, checkpoints = clone.plan(), finished.folder / "data/checkpoints"
     assert (plan["to_train"], plan["models"]) == (8, 8)
     assert plan["tokens"] == sum(read_table(file)["tokens"].max() for file in checkpoints.rglob("history.csv"))
     assert plan["bytes"] == pytest.approx(sum(map(len, files_under(checkpoints).values())), rel=0.06)
@@ -31,7 +24,7 @@ def test_the_plan_is_what_training_then_does(finished, clone):
 
 def test_sizes_that_the_corpus_cannot_fill_count_once(clone):
     clone.set({"languages": ["en"], "sweep.learner": "transformer", "sweep.vocab_sizes": [30_000, 60_000]})
-    assert (plan := plan_of(clone))["to_train"] == plan["models"] - 4 - 2 == 2  # four are trained, and two are twins
+    assert (plan := clone.plan())["to_train"] == plan["models"] - 4 - 2 == 2  # four are trained, and two are twins
 
 
 def test_the_paper_preset_is_planned_before_its_download(clone):

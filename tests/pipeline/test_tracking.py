@@ -229,7 +229,7 @@ def test_a_run_that_an_earlier_release_left_unsent_is_recorded_and_a_damaged_one
 
 
 def test_a_damaged_store_fails_the_stage_and_dvc_runs_it_again(clone):
-    clone.edit("params.yaml", "languages:", "# Edited.\nlanguages:")
+    clone.set({"run.workers": 2})
     (clone.folder / "mlflow.db").rename(clone.folder / "good.db")
     (clone.folder / "mlflow.db").write_text("not a database" * 100)
     repro = ["dvc", "repro", "--single-item", "track"]

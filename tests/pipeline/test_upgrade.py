@@ -111,7 +111,7 @@ def test_the_models_of_an_experiment_and_of_a_run_that_was_never_committed_are_c
     study.set({"languages": ["et"], "corpus.files": {}, "ladder.enabled": False})
     for values in {"train.epochs": 3}, {"train.epochs": 2, "corpus.split.seed": 1}:
         study.set(values)
-        assert json.loads(study.run("sh", "-c", "glotlab plan --json 2>/dev/null"))["to_train"] == 0
+        assert study.plan()["to_train"] == 0
 
 
 def test_params_yaml_states_what_it_implied_and_keeps_the_rest(first):
@@ -169,7 +169,7 @@ def test_it_can_be_interrupted_anywhere_and_run_again(first, tmp_path, monkeypat
         return naming_file(path)
 
     monkeypatch.setattr(files, "naming_file", interrupted)
-    for stop in 1, 30, total - 400, total - 200, total - 2, total - 1:
+    for stop in 1, 30, total // 3, total // 2, total - 2, total - 1:
         writes, study = count(), first.copy(tmp_path / str(stop))
         with pytest.raises(KeyboardInterrupt):
             upgrade_here(study)

@@ -29,6 +29,7 @@ DVC = "import os, subprocess, sys; subprocess.run(sys.argv[1], shell=True, env=o
 @contextmanager
 def started(folder, shell, waits_for, *before_dvc):
     command = SHELLS[shell].format(shlex.join([sys.executable, "-c", STAGE, waits_for]))
+    (folder / "dvc.yaml").write_text("stages: {}")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     options = {"env": os.environ | {"DVC_ROOT": str(folder)}, "cwd": folder, "start_new_session": True, "text": True}
     with subprocess.Popen([*before_dvc, sys.executable, "-c", DVC, command], **pipes, **options) as first:
