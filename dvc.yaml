@@ -28,7 +28,7 @@ stages:
       - ${download.manifest}
       - data/code/download.txt
     params: [download, languages, corpus.path, corpus.files]
-    outs:  # DVC deletes outputs, so the folders are none. The texts in them are links into the work store.
+    outs:  # The folders are not outputs, because DVC would delete them. Their texts are links into the work store.
       - data/sources/europarl/SHA256SUMS
       - data/sources/ebible/translations.csv
 
@@ -44,7 +44,7 @@ stages:
       outs:
         - data/sources/${key}.sha256
 
-  # The stages below depend on its files and not on its parameters, so each reruns only for a change that concerns it.
+  # Later stages depend on grid's output files, and not on these parameters.
   grid:
     cmd: python -m stages grid
     meta: {study: order}

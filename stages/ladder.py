@@ -1,4 +1,4 @@
-"""Ask the main questions again at each rung of the scale ladder."""
+"""Train and analyse models at each rung of the scale ladder, which is a size of the training text."""
 
 import pandas as pd
 

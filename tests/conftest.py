@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -20,6 +21,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "runs_folder" in item.fixturenames:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """The libraries that the tests import make millions of objects, which every garbage collection would scan."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -109,7 +109,8 @@ def use_the_studys_code():
 def run(command):
     sys.argv, sys.path[0] = command, str(Path.cwd())
     try:
-        if (customize := Path(os.environ.get("PYTHONPATH", ""), "sitecustomize.py")).exists():
+        sys.path.append(guard := os.environ.get("PYTHONPATH", ""))  # A spawned worker takes its path from here.
+        if (customize := Path(guard, "sitecustomize.py")).exists():
             exec(customize.read_text(), {"__file__": str(customize)})
         if command[0] == "stages" or command[:2] in (["glotlab", "plan"], ["glotlab", "prune"]):
             use_the_studys_code()

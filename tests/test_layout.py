@@ -49,8 +49,8 @@ def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp
         return {stage for stage, listing in listings(**changes).items() if listing != before[stage]}
 
     monkeypatch.chdir(tmp_path)
-    for name in "dvc.yaml", "params.yaml":
-        (tmp_path / name).symlink_to(ROOT / name)
+    for file in "dvc.yaml", "params.yaml":
+        (tmp_path / file).symlink_to(ROOT / file)
     before = listings()
     assert rerun(train=replace(SAMPLE.train, epochs=9)) == {"train", "surprisal", "figures"}
     assert rerun(ngram=replace(SAMPLE.ngram, order=2)) == {"surprisal", "figures"}
@@ -62,16 +62,17 @@ def test_a_learners_or_an_experiments_section_reruns_the_stages_that_read_it(tmp
     assert in_neither_study == {"check", "ladder", "report", "track"}
 
 
-def test_a_data_file_in_custom_reruns_the_stages_that_run_the_users_code(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["sizes.json", "helper.py"])
+def test_a_file_in_custom_reruns_the_stages_that_run_the_users_code(tmp_path, monkeypatch, name):
     def listings(content):
-        write(tmp_path / "custom/sizes.json", content)
+        write(tmp_path / "custom" / name, content)
         write_listings(ROOT / "stages", params)
         return {file.stem: file.read_text() for file in (tmp_path / "data/code").iterdir()}
 
     monkeypatch.chdir(tmp_path)
-    for name in "dvc.yaml", "params.yaml":
-        (tmp_path / name).symlink_to(ROOT / name)
-    write(tmp_path / "custom/rules.py", "")
+    for file in "dvc.yaml", "params.yaml":
+        (tmp_path / file).symlink_to(ROOT / file)
+    write(tmp_path / "custom/rules.py", "import helper")
     params = replace(SAMPLE, impossible=replace(SAMPLE.impossible, perturbations=("custom/rules.py:mine",)))
     before, after = listings("1"), listings("2")
     assert {stage for stage in before if before[stage] != after[stage]} == {"permutations", "train", "surprisal"}

@@ -50,7 +50,7 @@ class UserCode:
             top = name.partition(".")[0]
             return [file for file in (folder / f"{top}.py", *sorted((folder / top).rglob("*.py"))) if file.is_file()]
 
-        return imported_files([self.path], beside)
+        return [file for file in imported_files([self.path], beside) if file.suffix == ".py"]
 
     def load(self) -> Callable[..., Any]:
         """Run the file once in this process. It can import the files beside it, as a script can."""

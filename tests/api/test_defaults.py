@@ -15,7 +15,7 @@ import glotlab
 from corpora import run
 from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.learners.ngram import Ngram
-from glotlab.order.competence import TRIGRAM, losing_note, scores_beside_ngram
+from glotlab.order.competence import TRIGRAM, losing_note, scores_with_trigram
 from glotlab.order.learning import fit_and_score, sentence_scores
 from glotlab.order.variants import ModelSpec, Variant
 from glotlab.pipeline.files import write, write_lines
@@ -188,7 +188,7 @@ def test_the_yardstick_is_the_trigram_whatever_the_studys_ngram():
     data, original = prepared(ENGLISH[:150])["text"], Variant("original", None, 0)
     neural, ngram = models = [ModelSpec(name, 300, original) for name in ("transformer", "ngram")]
     fit, learners = partial(fit_and_score, INLINE), {"transformer": TINY_LEARNER, "ngram": Ngram(2, 0.3)}
-    scores = scores_beside_ngram(data, models, learners, fit, 300)
+    scores = scores_with_trigram(data, models, learners, fit, 300)
     trigram = sentence_scores(data, [ngram], {"ngram": TRIGRAM}, fit)[ngram].nats
     assert scores[neural].ngram_nats.tolist() == trigram.tolist() != scores[ngram].nats.tolist()
 

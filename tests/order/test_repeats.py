@@ -15,7 +15,7 @@ from glotlab.api.choices import Inline
 from glotlab.api.user_text import TextReader, prepare_languages
 from glotlab.errors import InputError
 from glotlab.learners.ngram import Ngram
-from glotlab.order.competence import competence, gap_rows, scores_beside_ngram
+from glotlab.order.competence import competence, gap_rows, scores_with_trigram
 from glotlab.order.curves import point_table, sentence_table
 from glotlab.order.grid import Curve, plan
 from glotlab.order.intervals import SEEDS, SENTENCES, SPLITS, over_repeats
@@ -164,7 +164,7 @@ def test_the_gap_is_paired_by_sentence():
 def test_a_learner_that_is_the_trigram_has_no_gap_on_any_split(prepared):
     data, curve = prepared({"sv": sample_lines("sv", 120)})["sv"], Curve((1.0,), (0, 1), redraw_split=True)
     models = [curve.model("lstm", 280, variant) for variant in curve.variants()]
-    scores = scores_beside_ngram(data, models, {"lstm": Ngram(3, 0.75)}, partial(fit_and_score, Inline()), 280)
+    scores = scores_with_trigram(data, models, {"lstm": Ngram(3, 0.75)}, partial(fit_and_score, Inline()), 280)
     table = sentence_table("sv", data.splits["test"], scores)
     [row] = gap_rows(table, 50, 0, data.repeats.corpus_size)
     assert (row["gap"], row["gap_low"], row["gap_high"], row["interval_covers"]) == (0, 0, 0, SPLITS)

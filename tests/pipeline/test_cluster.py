@@ -50,7 +50,7 @@ def dask(tmp_path_factory):
 def test_a_lost_worker_changes_no_result(finished, clone, dask):
     from distributed import Client
 
-    for folder in ".work", "data/checkpoints/fi", "data/lolo":
+    for folder in ".work", ".dvc/cache", "data/checkpoints/fi", "data/lolo":
         shutil.rmtree(clone.folder / folder)
     clone.set({"run.cluster": dask.address, "run.save_minutes": 0})
     clone.network_log.with_name("sitecustomize.py").unlink()  # The guard is for runs that are meant to be offline.

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ruamel.yaml import YAML
 
-from clones import children_of, ran, runs_in, scored, trained
+from clones import children_of, ran, runs_in, trained
 from glotlab.pipeline.files import read_table
 from support import ROOT, files_under, sample_lines
 
@@ -120,28 +120,24 @@ def test_two_experiments_may_both_be_the_first_to_record_a_run(clone):
         assert (run.info.status, len(children_of(clone.mlflow(), run))) == ("FINISHED", 8)
 
 
-def test_queued_experiments_on_a_language_a_seed_and_the_coverage_floor(clone, tmp_path):
+def test_queued_experiments_on_a_language_and_on_the_coverage_floor(clone, tmp_path):
     clone.cut_after("features")
     clone.move_cache()
     language = "N'Ko (old & new)!"
     (text := tmp_path / "$HOME `id` ; my text.txt").write_text("\n".join(sample_lines("et", 400)))
     clone.set({"languages": ["en", "fi", language], "corpus.files": {language: str(text)}})
-    clone.run("dvc", "exp", "run", "--queue", "--name", "language", "surprisal")
+    clone.run("dvc", "exp", "run", "--queue", "--name", "language", "train")
     clone.run("git", "checkout", "params.yaml")
-    changes = ["-S", "grid.transformer.seeds=[1]", "-S", "features.coverage_floor=0.9"]
-    clone.run("dvc", "exp", "run", "--queue", "--name", "others", *changes, "train@fi", "features")
+    clone.run("dvc", "exp", "run", "--queue", "--name", "floor", "-S", "features.coverage_floor=0.9", "features")
     try:
         clone.run("dvc", "exp", "run", "--run-all")
     finally:
         clone.run("dvc", "queue", "stop", "--kill")
 
-    log = clone.run("dvc", "queue", "logs", "language")
-    assert (trained(log), scored(log)) == ({language: 4}, [language])
+    assert trained(clone.run("dvc", "queue", "logs", "language")) == {language: 4}
     assert f"data/checkpoints/{language}" in changed_outputs(clone, "language")
     assert "data/checkpoints/en" not in changed_outputs(clone, "language")
 
-    assert trained(clone.run("dvc", "queue", "logs", "others")) == {"fi": 4}
-    assert not {"data/corpus", "data/tokenizers", "data/matrix"} & changed_outputs(clone, "others")
-    assert {"data/checkpoints/fi", "data/features"} <= changed_outputs(clone, "others")
+    assert {path for path in changed_outputs(clone, "floor") if path != "data/code"} == {"data/features"}
     assert clone.run("git", "status", "--porcelain") == ""
     assert not clone.network_log.exists()

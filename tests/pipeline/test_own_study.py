@@ -5,6 +5,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import glotlab
+from clones import scored
 from glotlab.pipeline.files import read_table
 from studies import StudyCopy
 from support import ROOT
@@ -84,6 +85,17 @@ def test_an_edited_rule_retrains_its_own_models_and_no_others(study):
     assert "aa: 1 trained, 6 reused" in study.stages("train aa")
     study.append("custom/rules.py", "def verb_last(words, rng): return [0] * (len(words) + 1)")
     assert "which is not a permutation" in study.stages("train aa", status=1)
+
+
+def test_a_rule_that_reads_a_file_elsewhere_is_applied_again_when_its_stage_runs(study, tmp_path):
+    rule = (
+        f"def verb_last(words, rng): return sorted(range(len(words)), reverse=os.path.exists({str(tmp_path / 'on')!r}))"
+    )
+    study.append("custom/rules.py", f"import os\n{rule}")
+    study.set({"languages": ["aa"], "impossible.learner": "ngram"})
+    assert scored(study.stages("grid", "surprisal", "surprisal")) == ["aa"]
+    (tmp_path / "on").touch()
+    assert scored(study.stage("surprisal")) == ["aa"]
 
 
 def test_a_file_that_dvc_does_not_watch_is_refused(study):

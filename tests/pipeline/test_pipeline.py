@@ -9,6 +9,8 @@ from clones import children_of, ran, runs_in, scored, trained
 from glotlab.pipeline.files import read_json, read_table
 from glotlab.pipeline.params import read_yaml
 from glotlab.pipeline.presets import Preset
+from glotlab.pipeline.reporting import read_transfer
+from glotlab.report.transfer.chapter import beside_the_paper
 from support import conllu, files_under, glotlab, params_of, sample_lines
 from treebanks import RULES
 
@@ -56,8 +58,9 @@ def test_the_network_guard_does_see_a_call(clone, preloaded):
 def test_cldf_folders_go_through_the_pipeline(clone, reference_data):
     folders = {name: str(reference_data / name) for name in ("grambank", "wals")}
     clone.set({"cldf": folders, "matrix.orientation": "paper"})
-    assert "24 of 38 languages, 387 features" in clone.run("dvc", "repro", "transfer")
-    compared = read_table(clone.folder / "plots/transfer_comparison.csv")
+    assert "24 of 38 languages, 387 features" in clone.run("dvc", "repro", "lolo", "experiments")
+    with clone.entered():
+        compared = beside_the_paper(read_transfer(without=["evaluate"]))
     assert not compared["note"].fillna("").str.contains("WALS|the paper has").any()
     rho = read_table(clone.folder / "data/lolo/accuracy.csv").query("view == 'pooled'").set_index("model")["rho"]
     assert rho[["similarity_ridge", "pair_ridge"]].round(4).tolist() == [0.0369, 0.1621]
@@ -168,13 +171,13 @@ def test_every_experiment_can_use_the_transformer(clone):
 
 def test_the_same_seed_gives_the_same_bytes_whatever_the_workers(finished, clone):
     shutil.rmtree(clone.folder / ".work")
-    for output in "corpus/fi", "permutations/fi", "checkpoints/fi", "lolo", "controls", "analysis":
+    for output in "corpus/fi", "permutations/fi", "checkpoints/fi", "lolo", "analysis":
         shutil.rmtree(clone.folder / "data" / output)
     clone.set({"run.workers": 3})
     shutil.rmtree(clone.folder / ".dvc/cache")  # The stages would take their earlier outputs from it.
     for stage in "corpus", "tokenizer", "permutations", "train fi", "surprisal", "vocabulary", "analysis":
         clone.stage(*stage.split())
-    for stage in "lolo", "experiments", "figures", "transfer":
+    for stage in "lolo", "figures":
         clone.stage(stage)
     for folder in "data", "metrics", "plots":
         assert files_under(clone.folder / folder) == files_under(finished.folder / folder)

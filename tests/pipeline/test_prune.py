@@ -39,6 +39,11 @@ def stage(store, keys, name="lolo", *, broken=False):
             raise KeyboardInterrupt
 
 
+def check_out(store, key):
+    write("data/checkpoints/en/model/unit", store.read(key, "unit"))
+    write("data/checkpoints/en/model/config.json", "{}")
+
+
 def age(folder, seconds):
     for path in folder.rglob("*"):
         os.utime(path, (time.time(), path.stat().st_mtime - seconds))
@@ -66,9 +71,27 @@ def test_each_stage_keeps_the_units_of_its_last_run(store):
 def test_checkpoints_that_dvc_restored_count_and_not_the_last_run(store):
     stage(store, "a", "train en")
     stage(store, "b", "train en")
-    write("data/checkpoints/en/model/unit", store.read("a", "unit"))
+    check_out(store, "a")
     prune(Path(), LANGUAGES)
     assert left(store) == "a"
+
+
+@pytest.mark.parametrize("placeholder", ["left-out.json", "none.txt"])
+def test_a_study_that_is_turned_off_keeps_its_models(store, placeholder):
+    stage(store, "ab", "train en")
+    stage(store, "", "train en")
+    write(f"data/checkpoints/en/{placeholder}", "")
+    prune(Path(), LANGUAGES)
+    assert left(store) == "ab"
+
+
+def test_the_repeats_that_a_running_stage_has_not_reached_yet_stay(store):
+    stage(store, "ab", "train en")
+    with running("train", "en"):
+        work(store, "a")
+        check_out(store, "a")
+        prune(Path(), LANGUAGES)
+    assert left(store) == "ab"
 
 
 def test_a_temporary_experiment_does_not_replace_the_workspaces_units(store, tmp_path, monkeypatch):

@@ -97,10 +97,10 @@ def test_the_run_has_the_numbers_files_and_models_of_the_study(finished):
     )
 
 
-def test_the_same_outputs_are_recognised_by_their_hash(finished, monkeypatch):
-    monkeypatch.chdir(finished.folder)
+def test_the_same_outputs_are_recognised_by_their_hash(finished):
     recorded = studies(finished.mlflow())[0].data.tags["glotlab.results"]
-    assert tracking.read_study_run().tags["glotlab.results"] == recorded
+    with finished.entered():
+        assert tracking.read_study_run().tags["glotlab.results"] == recorded
 
 
 def test_every_model_with_a_learning_curve_is_a_child_whatever_its_learner(tmp_path, monkeypatch):
@@ -229,7 +229,7 @@ def test_a_run_that_an_earlier_release_left_unsent_is_recorded_and_a_damaged_one
 
 
 def test_a_damaged_store_fails_the_stage_and_dvc_runs_it_again(clone):
-    clone.set({"run.workers": 2})
+    (clone.folder / "plots/mine.txt").write_text("A new file makes the stage run.")
     (clone.folder / "mlflow.db").rename(clone.folder / "good.db")
     (clone.folder / "mlflow.db").write_text("not a database" * 100)
     repro = ["dvc", "repro", "--single-item", "track"]

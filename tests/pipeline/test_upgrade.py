@@ -42,6 +42,7 @@ def stored_study(name, home):
     write(study.folder / ".git/objects/info/alternates", f"{ROOT / objects.stdout.strip()}\n")
     study.identify()
     study.run("git", "reset", "--hard", "--quiet")
+    study.run("git", "replace", "--graft", name.partition("-")[2])  # The upgrade would try each earlier params.yaml.
     for file in study.folder.glob("custom/*"):
         os.utime(file, (0, 0))  # As in the study that was stored, these are older than the models.
     return study

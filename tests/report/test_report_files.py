@@ -149,8 +149,8 @@ def test_a_new_file_among_the_topics_is_found_and_comes_last(tmp_path, monkeypat
 )
 def test_the_figures_of_a_study_depend_on_its_own_topics_only(stage, own, other):
     files, report = set(imported_files([ROOT / f"stages/{stage}.py"])), ROOT / "src/glotlab/report"
-    assert set() < set(report.glob(f"{own}_topics/[!_]*.py")) <= files
-    assert not any(file.is_relative_to(report / f"{other}_topics") for file in files)
+    assert set() < set(report.glob(f"{own}/topics/[!_]*.py")) <= files
+    assert not any(file.is_relative_to(report / f"{other}/topics") for file in files)
 
 
 @pytest.mark.parametrize(("study", "folder"), [(ORDER, "order_experiments"), (TRANSFER, "experiments")])

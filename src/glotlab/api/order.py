@@ -33,7 +33,7 @@ from glotlab.learners.protocol import HistoryRow
 from glotlab.learners.registry import name_of
 from glotlab.messages import Notes, Option, Routine, with_notes
 from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
-from glotlab.order.competence import gap_rows, losing_note, scores_beside_ngram
+from glotlab.order.competence import gap_rows, losing_note, scores_with_trigram
 from glotlab.order.curves import POINT, model_table, point_table, sentence_table
 from glotlab.order.freedom import measure_freedom
 from glotlab.order.learning import fit_and_score, permuter_for, sentence_scores, word_nats
@@ -161,7 +161,7 @@ def curve(
             train_sizes[name], test_sizes[name] = len(data.splits["train"]), len(data.splits["test"])
             if grid.redraw_split and not data.repeats:
                 notes.add(f"{name} {KEEPS_ITS_SPLITS}. To have them redrawn, join its files into one.")
-            scores = scores_beside_ngram(data, models, {learner: chosen}, run, vocab_size)
+            scores = scores_with_trigram(data, models, {learner: chosen}, run, vocab_size)
             sentences = sentence_table(name, data.splits["test"], scores)
             corpus_size = data.repeats.corpus_size if data.repeats else None
             tables.append(_rows_with_intervals(sentences, resamples, corpus_size))

@@ -25,7 +25,7 @@ MEASURES = ["surprisal", "ngram_surprisal", "gap", "gap_low", "gap_high"]
 COLUMNS = ["language", "learner", *MEASURES, *(f"irregular_{name}" for name in MEASURES), "seeds", "interval_covers"]
 
 
-def scores_beside_ngram(
+def scores_with_trigram(
     data: LanguageData, models: Sequence[ModelSpec], learners: Mapping[str, Learner[Any]], run: Runner, vocab_size: int
 ) -> dict[ModelSpec, Scores]:
     """`sentence_scores`, with the trigram's too for each model of another learner at this vocabulary size."""

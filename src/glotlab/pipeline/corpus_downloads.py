@@ -176,7 +176,7 @@ CREDIT_COLUMNS = ["language", "translation", "terms", "url", "sha256", "checked"
 
 
 def download_corpus(languages: Sequence[str]) -> None:
-    """Put the texts in place, and list them. Both lists are empty if no download is asked for, since DVC needs them."""
+    """Put the texts in place, and write SHA256SUMS and translations.csv. DVC needs both, even with no download."""
     placed = link_downloads(languages)
     unlink_downloads(kept=placed)
     archives = (f"{digest}  {file.name}" for file, digest in placed.items() if file.parent == paths.EUROPARL)

@@ -37,7 +37,7 @@ class DistancesConfig:
 
 def check_texts(config: DistancesConfig, codes: Iterable[str]) -> None:
     """Check the settings without reading or fetching any text. `codes` are the languages that may be included."""
-    if config.text == "wikipedia" and not config.wikipedia.contact:  # An error would block the other stages.
+    if config.text == "wikipedia" and not config.wikipedia.contact:  # An error here would stop every stage.
         print(f"warning: the lexical baselines will be skipped: {NO_CONTACT}", file=sys.stderr)
     codes = list(codes)
     if len(sources := _sources(config, codes)) < FEWEST_LANGUAGES and config.text == "folder":

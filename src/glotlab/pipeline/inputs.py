@@ -19,7 +19,7 @@ from glotlab.text.cleaning import CleaningConfig
 from glotlab.text.corpus import CorpusConfig
 
 # DVC warns of an output folder that is empty, so it gets this file.
-NONE, NO_CHECKPOINTS = "none.txt", "No learner that keeps checkpoints is turned on in `grid`.\n"
+NO_CHECKPOINTS_FILE, NO_CHECKPOINTS = "none.txt", "No learner that keeps checkpoints is turned on in `grid`.\n"
 
 
 def read_models() -> list[ModelSpec]:

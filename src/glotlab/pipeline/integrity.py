@@ -116,7 +116,7 @@ def _dependencies(stage: dict[str, Any], arguments: Sequence[str]) -> set[Path]:
 
 
 def _file_hashes(output: Path, md5: str) -> dict[Path, str]:
-    """The MD5 of each of an output's files. If the cache has lost a folder's list of files, that of the folder."""
+    """The MD5 of each of an output's files. If the cache lacks a folder's list of files, the folder's own hash."""
     if md5.endswith(FOLDER):
         _drop_if_damaged(md5)
         with suppress(FileNotFoundError):

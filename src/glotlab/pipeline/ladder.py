@@ -13,7 +13,7 @@ from glotlab.errors import InputError
 from glotlab.learners.protocol import Checkpointed
 from glotlab.learners.registry import NGRAM
 from glotlab.order.analysis import AnalysisConfig
-from glotlab.order.competence import gap_rows, scores_beside_ngram
+from glotlab.order.competence import gap_rows, scores_with_trigram
 from glotlab.order.curves import point_table, sentence_table
 from glotlab.order.grid import LadderConfig, rung_data
 from glotlab.order.learning import TrainingTask, sentence_nats
@@ -23,7 +23,7 @@ from glotlab.pipeline.corpora import Alignment, read_alignment, split_language
 from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.executors import RunConfig, executor, workers
 from glotlab.pipeline.files import write
-from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_learner, rung_learners
+from glotlab.pipeline.inputs import NO_CHECKPOINTS, NO_CHECKPOINTS_FILE, read_learner, rung_learners
 from glotlab.pipeline.models import adopt_earlier_checkpoints, check_versions
 from glotlab.pipeline.params import section
 from glotlab.pipeline.scoring import score_tasks, stored_surprisal
@@ -53,14 +53,14 @@ def _rung_points(
     config, ngram = section("corpus", CorpusConfig), read_learner(NGRAM)
     of_rungs = rung_learners(ladder, read_learner(ladder.learner))
     if not isinstance(of_rungs[0], Checkpointed):
-        write(paths.LADDER_CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
+        write(paths.LADDER_CHECKPOINTS / language / NO_CHECKPOINTS_FILE, NO_CHECKPOINTS)
     for number, (rung, learner) in enumerate(zip(ladder.rungs, of_rungs, strict=True), start=1):
         size, learners = rung.vocab_size or vocab_size, {NGRAM: ngram, ladder.learner: learner}
         data = rung_data(language, corpus, config, rung.sentences, size)
         run = partial(
             _train_and_score, f"{title}, rung {number}", paths.LADDER_CHECKPOINTS / language, f"rung{number}_"
         )
-        scores = scores_beside_ngram(data, ladder.models(size), learners, run, size)
+        scores = scores_with_trigram(data, ladder.models(size), learners, run, size)
         scored = sentence_table(language, data.splits["test"], scores), analysis.resamples, analysis.seed
         gaps = pd.DataFrame(gap_rows(*scored), columns=["learner", "gap", "gap_low", "gap_high"])
         points = point_table(*scored).merge(gaps, on="learner", how="left")

@@ -39,6 +39,7 @@ def write_listings(stages: Path, params: Params) -> None:
 def _sections_by_stage(params: Params) -> dict[str, Mapping[str, object]]:
     """The parameters that a stage reads and dvc.yaml does not name, so that a new learner needs no change there."""
     learners = {learner.section: learner for learner in params.learners.values()}
+    recorded = {name: section for name, section in read_params().items() if name != "run"}  # `run` changes no result.
     return {
         "grid": params.experiments,
         "train": {name: learner for name, learner in learners.items() if isinstance(learner, Checkpointed)},
@@ -47,14 +48,14 @@ def _sections_by_stage(params: Params) -> dict[str, Mapping[str, object]]:
         "ladder": {"ladder": params.ladder, **params.ladder_learners},
         "figures": {**learners, "report.names": params.report.names},
         "transfer": {"report.names": params.report.names},
-        "report": {"all": read_params()},
-        "track": {"all": read_params()},
+        "report": {"all": recorded},
+        "track": {"all": recorded},
     }
 
 
 def _own_fingerprints(params: Params) -> dict[str, str]:
-    """Those of the user's own rules, networks and reordered corpora, and of the data that their code may read."""
+    """Fingerprints of the user's rules, networks and reordered corpora, and of what their code may import or read."""
     files = [file for path in params.own_files for file in files_in(path)]
     if any(file.suffix == ".py" for file in files):
-        files += own_data_files()
+        files += [*paths.CUSTOM.rglob("*.py"), *own_data_files()]
     return {file.as_posix(): file_fingerprint(file) for file in files}

@@ -141,7 +141,7 @@ def adopt_checkpoints(root: Path, *, check_stored: bool = True, upgrading: bool 
         if (found := config["glotlab"]["format"]) < FORMAT:
             if not upgrading:
                 raise InputError(f"the checkpoint {folder.relative_to(root)} is of an earlier release. {UPGRADE}")
-            store.mark(found)
+            store.write_format(found)
         store.put(key, files | {CONFIG: (folder / CONFIG).read_bytes()}, folder)
 
 

@@ -72,10 +72,10 @@ def plan_study(params: Params) -> list[LanguagePlan]:
 
 def plan_language(params: Params, alignment: Alignment, language: str) -> LanguagePlan:
     store = WorkStore(project_root())
-    # A rung may share its models with the study, as do vocabulary sizes that the corpus cannot fill.
+    # Each key counts once, since rungs, and vocabulary sizes that the corpus cannot fill, can share a model.
     counted = {key for key, _ in checkpoints_by_key(project_root())}
     total, work = 0, []
-    for data, models, learners in study_texts(language, params, alignment, only_checkpointed=True):
+    for data, models, learners in data_and_models(language, params, alignment, only_checkpointed=True):
         total += len(models)
         for tasks in data.tasks(models, learners):
             missing: dict[str, list[TrainingTask]] = defaultdict(list)
@@ -87,7 +87,7 @@ def plan_language(params: Params, alignment: Alignment, language: str) -> Langua
     return LanguagePlan(language, total, work, guessed=False)
 
 
-def study_texts(
+def data_and_models(
     language: str, params: Params, alignment: Alignment, *, only_checkpointed: bool = False
 ) -> Iterator[tuple[LanguageData, list[ModelSpec], Learners]]:
     """The language's data in the study and at each rung of the ladder, each with its models and their learners."""

@@ -44,8 +44,8 @@ def read_study() -> TransferStudy:
 
 
 @contextmanager
-def evaluators(title: str) -> Iterator[Executor]:
-    """The configured workers, behind the work store."""
+def caching_executor(title: str) -> Iterator[Executor]:
+    """The configured workers, with their results kept in the work store."""
     store = WorkStore(project_root())
     with threadpool_limits(1), executor(section("run", RunConfig), title) as pool:
         yield (resuming := Resuming(pool, store))
@@ -61,7 +61,7 @@ def run_experiments(
     folders = {}
     for name, experiment in experiments.items():
         found = Findings({})
-        with found.part(name, experiment.title), evaluators(experiment.title) as workers:
+        with found.part(name, experiment.title), caching_executor(experiment.title) as workers:
             found = experiment.run(study, config, workers)
         folders[name] = TRANSFER.folder(name)
         write_findings(folders[name], found)

@@ -1,7 +1,7 @@
 """`glotlab prune`: remove from the work store what the study in the workspace does not use.
 
 A unit stays if it is a checkpoint under `data/`, if a stage used it when it last ran, or if a run that is going on or
-was interrupted has asked for it.
+was interrupted has asked for it. For `train`, the checkpoints under `data/` count in place of its last run.
 """
 
 import os
@@ -42,15 +42,15 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
     store.require_current()
     # Checkpoints are recognised by their files, since DVC may have pulled or restored them with no stage running.
     checkpoints = {hashes.of(file) for output in paths.CHECKPOINT_FOLDERS for file in (root / output).rglob("*")}
-    _sound_units(store, hashes)  # Hash every file once before taking the lock, so that no stage waits for that.
+    _whole_units(store, hashes)  # Hash every file once before taking the lock, so that no stage waits for that.
     with store.lock():  # A running stage waits here before it asks for another unit.
         if downloads and store.is_busy():
             raise InputError("a stage is running, and may need a download. Leave out --downloads")
         lists = [*store.used.glob(f"*{FINISHED}"), *store.used.glob(f"*{UNFINISHED}")]
         keys = {key for path in lists if _still_counts(path, root, languages) for key in listed_keys(path)}
-        sound = _sound_units(store, hashes)
-        unused = [unit for unit, digests in sound.items() if unit.name not in keys and not digests <= checkpoints]
-        damaged = [unit for unit in store.folder.glob("[!.]*") if unit not in sound]
+        whole = _whole_units(store, hashes)
+        unused = [unit for unit, digests in whole.items() if unit.name not in keys and not digests <= checkpoints]
+        damaged = [unit for unit in store.folder.glob("[!.]*") if unit not in whole]
         states = [state for state in store.unfinished.glob("[!.]*.safetensors") if state.stem not in keys]
         removed = {
             "unused units": unused,
@@ -68,7 +68,7 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
             for path in everything:
                 _remove(path)
     counts = {kind: len(found) for kind, found in removed.items() if found}
-    return Pruned(counts, len(sound) - len(unused), freed, shared)
+    return Pruned(counts, len(whole) - len(unused), freed, shared)
 
 
 class _Hashes:
@@ -91,14 +91,14 @@ class _Hashes:
         return bool(digests and all(self.of(folder / name) == digest for name, digest in digests.items()))
 
 
-def _sound_units(store: WorkStore, hashes: _Hashes) -> dict[Path, set[str]]:
+def _whole_units(store: WorkStore, hashes: _Hashes) -> dict[Path, set[str]]:
     """The units whose files match their manifests, each with the hashes of those files.
 
     A checkpoint's config.json is left out, because an upgrade rewrites it in the store before it does under `data/`.
     """
     manifests = {unit: store.manifest(unit.name) for unit in store.folder.glob("[!.]*")}
-    sound = {unit: digests for unit, digests in manifests.items() if hashes.match(unit, digests)}
-    return {unit: {one for name, one in digests.items() if name != CONFIG} for unit, digests in sound.items()}
+    whole = {unit: digests for unit, digests in manifests.items() if hashes.match(unit, digests)}
+    return {unit: {one for name, one in digests.items() if name != CONFIG} for unit, digests in whole.items()}
 
 
 def _still_counts(keys_list: Path, root: Path, languages: Sequence[str]) -> bool:
@@ -108,8 +108,12 @@ def _still_counts(keys_list: Path, root: Path, languages: Sequence[str]) -> bool
     stage, _, language = keys_list.stem.partition(" ")
     if stage in ("train", "surprisal") and language not in ("", *languages):
         return False
-    # The checkpoints under data/ are newer evidence than the list, unless DVC has deleted them to rerun the stage.
-    return stage != "train" or not (root / paths.CHECKPOINTS / language).exists()
+    if stage != "train":
+        return True
+    # DVC may have restored other checkpoints since `train` last ran, and those under data/ are then the ones to keep.
+    # But that folder is incomplete during a run, and has only a placeholder while the study or its learners are off.
+    is_training = any(other.name.startswith(f"{keys_list.stem}.") for other in keys_list.parent.glob(f"*{UNFINISHED}"))
+    return is_training or not any((root / paths.CHECKPOINTS / language).glob(f"*/{CONFIG}"))
 
 
 def _partial_files(root: Path, store: WorkStore) -> Iterator[Path]:

@@ -21,7 +21,7 @@ from glotlab.learners.registry import NGRAM
 from glotlab.messages import Routine
 from glotlab.order.breakdown import breakdown_table, is_broken_down
 from glotlab.order.checkpoints import HISTORY, checkpoint_surprisal
-from glotlab.order.competence import scores_beside_ngram
+from glotlab.order.competence import scores_with_trigram
 from glotlab.order.curves import model_columns, model_table, sentence_table
 from glotlab.order.learning import (
     Measure,
@@ -38,9 +38,9 @@ from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import files_in, read_json, read_table, read_text, require_file, write, write_table
-from glotlab.pipeline.inputs import read_checkpointed_models, read_language, read_learners, read_models
+from glotlab.pipeline.inputs import read_checkpointed_models, read_language, read_learners, read_models, read_tasks
 from glotlab.pipeline.integrity import earlier_outputs
-from glotlab.pipeline.models import check_versions, model_key, own_data_files
+from glotlab.pipeline.models import check_versions, model_key
 from glotlab.pipeline.params import section
 from glotlab.pipeline.store import WorkStore, project_root, work_key
 from glotlab.text.corpus import CorpusConfig
@@ -75,17 +75,17 @@ def score_languages(languages: Sequence[str], run: RunConfig, vocab_size: int) -
 
 def _scores_key(language: str, vocab_size: int) -> str:
     """A hash of the files, parameters and code from which one language's tables are made."""
-    corpus = section("corpus", CorpusConfig)
     inputs = [paths.GRID, paths.corpus(language), paths.tokenizers(language), paths.CHECKPOINTS / language]
-    if own_rules := read_json(paths.OWN_PERTURBATIONS):
-        inputs += [*paths.CUSTOM.rglob("*.py"), *own_data_files()]
+    # The user's own rules may depend on any file or library, so they are applied, and the orders that they give count.
+    own_rules = read_json(paths.OWN_PERTURBATIONS)
+    reordered = read_tasks(language, [model for model in read_models() if model.variant.perturbation in own_rules])
     return work_key(
         files={file.as_posix(): file_fingerprint(file) for path in inputs for file in files_in(path)},
+        own_orders=[task.permuter.sha256(task.corpus.splits) for _, task in reordered],
         code=code_fingerprints(Path(__file__).resolve()),
         learners=repr(read_learners()),
         vocab_size=vocab_size,
-        language=[language, corpus.language_of(language)],
-        reading_of_copies=[corpus.encoding_of(language), corpus.column_of(language)] if own_rules else None,
+        language=[language, section("corpus", CorpusConfig).language_of(language)],
     )
 
 
@@ -117,9 +117,9 @@ def score_language(
     by_sentence: dict[ModelSpec, Scores] = {}
     by_word: dict[ModelSpec, Scores] = {}
     for text, own in data.by_repeat(models):
-        explained = [model for model in own if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
-        by_word |= sentence_scores(text, explained, learners, score_words)
-        by_sentence |= scores_beside_ngram(text, own, learners, score_sentences, vocab_size)
+        broken_down = [model for model in own if model.vocab_asked == vocab_size and is_broken_down(model.variant)]
+        by_word |= sentence_scores(text, broken_down, learners, score_words)
+        by_sentence |= scores_with_trigram(text, own, learners, score_sentences, vocab_size)
     sentences = sentence_table(language, data.splits["test"], {model: by_sentence[model] for model in models})
     return sentences, breakdown_table(language, data, {model: by_word[model] for model in models if model in by_word})
 
@@ -139,17 +139,17 @@ def score_tasks(
     pool: Executor,
     folders: Mapping[ModelSpec, Path],
     measure: Measure,
-    others: Runner,
+    run_the_rest: Runner,
     tasks: Mapping[ModelSpec, TrainingTask],
 ) -> dict[ModelSpec, Floats]:
-    """Score the checkpoints among the tasks from their folders, and leave the rest to `others`."""
+    """Score the checkpoints among the tasks from their folders, and leave the rest to `run_the_rest`."""
     running = {}
     for model, (corpus, learner, permuter) in tasks.items():
         if isinstance(learner, Checkpointed):
             folder = require_file(folders[model])
             test_alone = replace(corpus, splits={"test": corpus.splits["test"]})  # The worker needs no more.
             running[model] = pool.submit(checkpoint_surprisal, test_alone, learner, permuter, folder, measure)
-    found = others({model: task for model, task in tasks.items() if model not in running})
+    found = run_the_rest({model: task for model, task in tasks.items() if model not in running})
     return {**found, **{model: future.result() for model, future in running.items()}}
 
 
@@ -158,7 +158,7 @@ def stored_surprisal(
 ) -> dict[ModelSpec, Floats]:
     """What `fit_and_score` gives, for learners that keep no checkpoint. Only missing scores are computed."""
     keys = {model: model_key(task) for model, task in tasks.items()}
-    store.complete({keys[model]: partial(_surprisal_files, task) for model, task in tasks.items()}, executor)
+    store.compute_missing({keys[model]: partial(_surprisal_files, task) for model, task in tasks.items()}, executor)
     return {model: np.frombuffer(store.read(key, NATS), "<f8") for model, key in keys.items()}
 
 

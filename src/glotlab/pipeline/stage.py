@@ -25,7 +25,7 @@ def running(name: str, *arguments: str) -> Iterator[None]:
         (store := WorkStore(project_root())).require_current()
         if paths.FORMAT_STAMP.exists():
             refuse_newer(paths.FORMAT_STAMP, read_json(paths.FORMAT_STAMP)["format"], FORMAT)
-        if name == "check":  # It reads no output, and `glotlab prune` need not keep the checkpoints that it stores.
+        if name == "check":  # It has no inputs to verify, and uses no unit.
             yield
             return
         if address := os.environ.get(DVC_STAGE, "").rpartition(":")[2]:

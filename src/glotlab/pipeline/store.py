@@ -72,7 +72,7 @@ class WorkStore:
                 refuse_newer(folder, int(folder.name[1:]), FORMAT)
 
     @property
-    def is_of_older_keys(self) -> bool:
+    def needs_upgrade(self) -> bool:
         """Whether the store needs `glotlab upgrade`. A store of format 1 has units and no stamp."""
         if not self.stamp.exists():
             return self.folder.exists() or self.unfinished.exists()
@@ -81,12 +81,12 @@ class WorkStore:
 
     def require_current(self) -> None:
         """Refuse a store with older keys, whose units would otherwise be made again or pruned. Stamp a new one."""
-        if self.is_of_older_keys:
+        if self.needs_upgrade:
             raise InputError(f"the work store {self.home} is of an earlier release. {UPGRADE}")
         if not self.stamp.exists():
-            self.mark()
+            self.write_format()
 
-    def mark(self, keys_format: int = KEYS_FORMAT) -> None:
+    def write_format(self, keys_format: int = KEYS_FORMAT) -> None:
         write(self.stamp, json.dumps({"format": keys_format}) + "\n", durable=True)
 
     def state_file(self, key: str) -> Path:
@@ -132,7 +132,7 @@ class WorkStore:
             for folder in new, old:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def complete(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
+    def compute_missing(self, tasks: Mapping[str, Callable[[], Mapping[str, bytes]]], executor: Executor) -> int:
         """Run the tasks whose keys are absent, and keep each one's files as it ends. Returns how many ran.
 
         The files are not flushed to disk, since these tasks are so quick that flushing would slow them down.
@@ -173,14 +173,14 @@ class WorkStore:
         return bool(digests) and not damaged
 
     @contextmanager
-    def recording(self, user: str) -> Iterator[None]:
-        """List the keys that are asked for in this block. `user` is a stage with its arguments, such as `train en`.
+    def recording(self, stage: str) -> Iterator[None]:
+        """List the keys that are asked for in this block. `stage` has its arguments, such as `train en`.
 
-        If the block succeeds, the list replaces the user's earlier ones. If it fails or is killed, the list stays
+        If the block succeeds, the list replaces the stage's earlier ones. If it fails or is killed, the list stays
         beside them as unfinished, so that the run can resume after a prune. A temporary experiment replaces no list,
         since its results are not those of the workspace.
         """
-        name = re.sub(r"[./\\]", "_", user)[:120]
+        name = re.sub(r"[./\\]", "_", stage)[:120]
         path = self.used / f"{name}.{uuid.uuid4().hex}{UNFINISHED}"
         self.used.mkdir(parents=True, exist_ok=True)
         _open_lists.append(path)
@@ -199,7 +199,7 @@ class WorkStore:
                     other.unlink()
 
     def keep_for_now(self, name: str, keys: Iterable[str]) -> None:
-        """Protect units from `glotlab prune` as an unfinished run would, until the stages have listed them."""
+        """Protect units from `glotlab prune` for 30 days, as an unfinished run would."""
         write(self.used / f"{name}{UNFINISHED}", "".join(f"{key}\n" for key in sorted(keys)))
 
     def is_busy(self) -> bool:
@@ -226,7 +226,7 @@ def is_held(lock: Path) -> bool:
 
 
 def _is_resumed(unfinished: Path, keys: set[str]) -> bool:
-    """Whether the run of this list is over, and a later one has used all of its units."""
+    """Whether the run that wrote this list has ended, and `keys` has all that it used."""
     return listed_keys(unfinished) <= keys and not is_held(unfinished.with_suffix(".lock"))
 
 

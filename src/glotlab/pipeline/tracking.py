@@ -112,7 +112,6 @@ def _artifacts(folders: Sequence[Path], trained: Sequence[str]) -> dict[str, Pat
     plots = [path for path in paths.PLOTS.rglob("*") if path.is_file() and "templates" not in path.parts]
     files = [path for path in plots if not is_placeholder(path)]
     files += [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    # These are listed by language, since their folder also keeps the tables of languages that were removed.
     files += [require_file(paths.surprisal(language)) for language in trained]
     return {"/".join(file.parts[1:]): file.absolute() for file in files}
 

@@ -20,7 +20,13 @@ from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, executor
 from glotlab.pipeline.files import write
-from glotlab.pipeline.inputs import NO_CHECKPOINTS, NONE, read_checkpointed_models, read_learners, read_tasks
+from glotlab.pipeline.inputs import (
+    NO_CHECKPOINTS,
+    NO_CHECKPOINTS_FILE,
+    read_checkpointed_models,
+    read_learners,
+    read_tasks,
+)
 from glotlab.pipeline.models import adopt_earlier_checkpoints, check_versions, model_key
 from glotlab.pipeline.store import WorkStore, project_root
 
@@ -28,7 +34,7 @@ from glotlab.pipeline.store import WorkStore, project_root
 def write_permutations(language: str) -> None:
     """Write, for people to read, the order that each checkpoint gives to a sentence of each length."""
     if not (models := read_checkpointed_models()):
-        write(paths.permutations(language) / NONE, NO_CHECKPOINTS)
+        write(paths.permutations(language) / NO_CHECKPOINTS_FILE, NO_CHECKPOINTS)
     for model, task in read_tasks(language, models):
         write(paths.permutations(language) / f"{model.variant.name}.tsv", task.permutation_table())
 
@@ -37,7 +43,7 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
     """Train the models that the store lacks, and link all into `data/`. Returns how many were trained and reused."""
     models, store, trained = read_checkpointed_models(), WorkStore(project_root()), 0
     if not models:
-        write(paths.CHECKPOINTS / language / NONE, NO_CHECKPOINTS)
+        write(paths.CHECKPOINTS / language / NO_CHECKPOINTS_FILE, NO_CHECKPOINTS)
         return 0, 0
     learners = {name: one for name, one in read_learners().items() if isinstance(one, Checkpointed)}
     check_versions(learners, store)

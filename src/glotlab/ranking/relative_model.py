@@ -331,7 +331,7 @@ def solve(
 def projection(kernel: Floats, max_rank: int) -> Floats:
     """The matrix that turns a language's kernel with the seen languages into at most `max_rank` coordinates.
 
-    Their inner products approximate the kernel by its leading eigenvectors, which is Nyström's settings.
+    Their inner products approximate the kernel by its leading eigenvectors, which is Nyström's method.
     """
     values, vectors = np.linalg.eigh(kernel)
     kept = (values > 1e-6) & (np.arange(len(values)) >= len(values) - max_rank)

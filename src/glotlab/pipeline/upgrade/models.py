@@ -32,7 +32,7 @@ from glotlab.pipeline.corpus_downloads import link_downloads
 from glotlab.pipeline.files import link
 from glotlab.pipeline.models import data_files_of, key_parts, model_key
 from glotlab.pipeline.params import filled, validate
-from glotlab.pipeline.plan import study_texts
+from glotlab.pipeline.plan import data_and_models
 from glotlab.pipeline.schema import Params
 from glotlab.pipeline.store import WorkStore, work_key
 from glotlab.settings import key_fields
@@ -53,7 +53,7 @@ class Migration:
         self.numpy_versions = {version("numpy"), *filter(None, recorded)}
 
     def run(self, params: Params, earlier: Iterable[Params]) -> None:
-        if not (self.waiting or self.store.is_of_older_keys):
+        if not (self.waiting or self.store.needs_upgrade):
             return
         for language in params.languages if "order" in params.studies else ():
             print(f"Looking for the stored models of {language}", file=sys.stderr)
@@ -83,7 +83,7 @@ class Migration:
                 record = whole_record(read_config(unit.parent))
                 if record["format"] < FORMAT:
                     older[unit.parent.name] = record
-                elif not self.store.is_of_older_keys:
+                elif not self.store.needs_upgrade:
                     current.add(_contents(record))
         return {key: record for key, record in older.items() if _contents(record) not in current}
 
@@ -93,7 +93,7 @@ class Migration:
     def _carry_language(self, language: str, params: Params) -> set[str]:
         """Returns the current keys of the checkpoints that these parameters ask for."""
         keys = set()
-        for data, models, learners in study_texts(language, params, self._alignment(params)):
+        for data, models, learners in data_and_models(language, params, self._alignment(params)):
             for text, own in data.by_repeat(models):
                 for tasks in text.tasks(own, learners):
                     for task in tasks.values():
@@ -196,7 +196,7 @@ def older_keys(task: TrainingTask, numpy_versions: Collection[str]) -> Iterator[
     corpus, learner, permuter = task
     if (name := name_of(learner)) not in REFERENCES or learner.version.number != 1:
         return
-    settings, cleaning = _stated(learner), _stated(corpus.cleaning)
+    settings, cleaning = _format_1_settings(learner), _format_1_settings(corpus.cleaning)
     code = list(map(file_fingerprint, learner.own_files())) if isinstance(learner, FromOwnFiles) else []
     then = {"version": [1, REFERENCES[name]], "settings": settings, "cleaning": cleaning, "own_files": code}
     yield work_key(**key_parts(task) | then)
@@ -216,7 +216,7 @@ def older_keys(task: TrainingTask, numpy_versions: Collection[str]) -> Iterator[
             yield work_key(shared=work_key(code=[NGRAM_CODE, numpy], language=language, **data, **settings), **variant)
 
 
-def _stated(settings: object) -> dict[str, Any]:
+def _format_1_settings(settings: object) -> dict[str, Any]:
     """The settings as a key of format 1 had them."""
     return {key: value for key, value in key_fields(settings).items() if key not in UNSTATED or value != UNSTATED[key]}
 

@@ -66,19 +66,19 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
     code = plan_code(replace_edited=replace_edited)
     edited, implied = read_yaml(PARAMS, yaml_editor()), read_yaml(IMPLIED, yaml_editor())
     languages, taken_back = _params(edited, implied).languages, []
-    is_pulled = store.is_of_older_keys and not store.stamp.exists() and not ONLY_IN_FORMAT_1.exists()
-    if is_pulled and (taken_back := _take_back_pulled(edited, implied)):
+    is_pulled = store.needs_upgrade and not store.stamp.exists() and not ONLY_IN_FORMAT_1.exists()
+    if is_pulled and (taken_back := _restore_users_values(edited, implied)):
         write_params(PARAMS, edited)
 
     if ONLY_IN_FORMAT_1.exists():
-        store.mark(1)
-    elif not store.is_of_older_keys:
-        store.mark()  # A new store must not pass for an older one once the next step has added to it.
+        store.write_format(1)
+    elif not store.needs_upgrade:
+        store.write_format()  # A new store must not pass for an older one once the next step has added to it.
     adopt_checkpoints(Path(), upgrading=True)
     outputs = paths.LADDER_CHECKPOINTS, *(paths.CHECKPOINTS / language for language in languages)
     # An interrupted run may have left an output in DVC's cache alone.
     adopt_earlier_checkpoints(*(output for output in outputs if not output.exists()), upgrading=True)
-    if store.is_of_older_keys:
+    if store.needs_upgrade:
         stated = _write_out(edited, {name: own for name, own in implied.items() if name != "module" or name in edited})
     else:
         stated = _write_out(edited, read_defaults(STUDY_DEFAULTS), unless=defaults())
@@ -90,7 +90,7 @@ def upgrade(*, replace_edited: bool = False) -> Upgraded:
     if code:
         apply_code(code)
     _drop_former_stages()
-    store.mark()
+    store.write_format()
     carried = migration.found - len(migration.waiting)
     to_train = sum(not store.manifest(key) for key in migration.asked_for)
     return Upgraded(code, taken_back, stated, carried, len(migration.waiting), to_train)
@@ -110,8 +110,8 @@ def _params(values: Mapping[str, Any], implied: Mapping[str, Any]) -> Params:
     return validate(own, Params)
 
 
-def _take_back_pulled(params: Any, implied: Mapping[str, Any]) -> list[Change]:
-    """Undo what `git pull` merged into params.yaml: the values that are now the default, and were another before."""
+def _restore_users_values(params: Any, implied: Mapping[str, Any]) -> list[Change]:
+    """Restore the values of params.yaml that `git pull` replaced with the new defaults."""
     commits = git(Path(), "log", "--walk-reflogs", "--format=%H").stdout.decode().split()
     is_older = (one for one in commits if not git(Path(), "cat-file", "-e", f"{one}:./{ONLY_IN_FORMAT_1}").returncode)
     if not (commit := next(is_older, None)):
