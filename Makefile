@@ -3,8 +3,11 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # The tests start hundreds of processes, which would each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := .venv/bin/python -m pip install --constraint constraints.txt --editable
-# pytest has a process for each core, so threads inside them would only wait for each other.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# pytest has a process for each core, so threads inside them would only wait for each other. All tests share one cache
+# of Numba's compiled code.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/tests" \
+	NUMBA_CACHE_DIR="$(CURDIR)/tests/__pycache__/kernels" NUMBA_CACHE_LOCATOR_CLASSES=shared_kernels.ByContent \
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: run reference test types pytest quick
 

@@ -24,7 +24,7 @@ from glotlab.learners.pico.learner import DEFINITION, ENGINE_MIRRORS, Transforme
 from glotlab.learners.pico.model import Pico, Progress, llama_config, llama_weights, weight_sizes
 from glotlab.learners.schedule import Batch, Batcher, plan_batches, score_in_batches
 from glotlab.text.tokens import BOS, EOS
-from support import ROOT, TINY, tokens_of
+from support import TINY, tokens_of
 
 SHAPES = [TINY, Shape(1, 48, 3, 1, 192), Shape(3, 12, 2, 2, 7)]
 BATCH_SIZES = [(7, 41), (3, 5), (1, 600)]
@@ -191,7 +191,7 @@ network = EngineNetwork(Pico({model.shape}, arrays[3:]))
 network.add_gradients(Batch(*arrays[:3]))
 np.savez("found.npz", *(weight.gradient for weight in network.weights))
 """
-    environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "PYTHONPATH": str(ROOT / "src")}
+    environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
     assert largest_error(np.load(tmp_path / "found.npz").values(), plain_gradients(model, batch)[1]) < 1e-5
 

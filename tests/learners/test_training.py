@@ -241,7 +241,7 @@ def test_the_model_code_and_its_benchmark_run_on_a_bare_node(tmp_path):
     # The last two come with torch.
     blocked -= {"torch", "numpy", "numba", "llvmlite", "tokenizers", "safetensors", "filelock", "jinja2"}
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({blocked}))")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT / 'tests'}"}
     done = subprocess.run([*BENCHMARK, "--steps", "2"], env=environment, capture_output=True, text=True)
     assert done.stderr == "warning: transformers is not installed, so there is no baseline\n"
     assert json.loads(done.stdout)["sample"]["tokens"] > 900
