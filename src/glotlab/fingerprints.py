@@ -69,9 +69,9 @@ def _imports(source: bytes) -> list[tuple[int, str]]:
     return imports
 
 
-def code_fingerprints(*start: Path) -> dict[str, str]:
-    """The fingerprint of these files and of each file of glotlab that they import, by its path in the study."""
-    return {file.relative_to(SOURCE.parent).as_posix(): file_fingerprint(file) for file in imported_files(start)}
+def code_fingerprints(start: Path) -> dict[str, str]:
+    """The fingerprint of this file and of each file of glotlab that it imports, by its path in the study."""
+    return {file.relative_to(SOURCE.parent).as_posix(): file_fingerprint(file) for file in imported_files([start])}
 
 
 def file_fingerprint(file: Path) -> str:

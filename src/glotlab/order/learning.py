@@ -276,9 +276,8 @@ def fit_and_score(
     return {model: future.result()[0] for model, future in running.items()}
 
 
-Runner = Callable[
-    [Mapping[ModelSpec, TrainingTask]], Mapping[ModelSpec, Floats]
-]  # It returns what `fit_and_score` would.
+# It returns what `fit_and_score` would.
+Runner = Callable[[Mapping[ModelSpec, TrainingTask]], Mapping[ModelSpec, Floats]]
 
 
 def sentence_scores(

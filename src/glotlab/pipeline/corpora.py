@@ -51,7 +51,7 @@ def write_corpora(config: CorpusConfig, languages: Sequence[str], repeats: Seque
 
 def _write_corpus(config: CorpusConfig, alignment: Alignment, repeats: Sequence[int], language: str) -> list[str]:
     """Write one language's splits and an account of every line. Returns the lines to print."""
-    with _cleaning_once(config, language) as config:
+    with _cleaning_once(config) as config:
         draw = partial(split_language, language, config, alignment)
         _write_splits(language, corpus := draw(config.split), repeat=0)
         kept = {name: len(sentences) for name, sentences in corpus.splits.items()}
@@ -84,25 +84,22 @@ def _write_splits(language: str, corpus: Corpus, repeat: int) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class _CleanedOnce(CorpusConfig):
-    """A corpus that keeps one language's cleaned lines until `stack` closes."""
+    """A corpus that keeps its cleaned lines until `stack` closes."""
 
-    language: str
-    spools: dict[str, Spool]  # This language's, by part.
+    spools: dict[tuple[str, str], Spool]  # By language and part.
     stack: ExitStack
 
     def spool(self, language: str, part: str = "all") -> AbstractContextManager[Spool]:
-        if language != self.language:
-            return super().spool(language, part)
-        if part not in self.spools:
-            self.spools[part] = self.stack.enter_context(super().spool(language, part))
-        return nullcontext(self.spools[part])
+        if (language, part) not in self.spools:
+            self.spools[language, part] = self.stack.enter_context(super().spool(language, part))
+        return nullcontext(self.spools[language, part])
 
 
 @contextmanager
-def _cleaning_once(config: CorpusConfig, language: str) -> Iterator[CorpusConfig]:
-    """The same corpus, from which this language's splits can be drawn several times while it is cleaned once."""
+def _cleaning_once(config: CorpusConfig) -> Iterator[CorpusConfig]:
+    """The same corpus, from which a language's splits can be drawn several times while it is cleaned once."""
     with ExitStack() as stack:
-        yield _CleanedOnce(**vars(config), language=language, spools={}, stack=stack)
+        yield _CleanedOnce(**vars(config), spools={}, stack=stack)
 
 
 def write_tokenizers(languages: Sequence[str], sizes: Mapping[int, Sequence[int]], run: RunConfig) -> None:

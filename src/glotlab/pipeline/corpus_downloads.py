@@ -18,7 +18,7 @@ from urllib.parse import urljoin
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
 from glotlab.pipeline.downloads import MIRROR, DownloadError, Remote, fetch, fetch_to
-from glotlab.pipeline.files import link, sha256, write, write_lines
+from glotlab.pipeline.files import files_in, link, sha256, write, write_lines
 from glotlab.pipeline.params import section
 from glotlab.pipeline.store import WorkStore, project_root
 from glotlab.text.reading import TRANSLATION_ID, source_at
@@ -169,7 +169,7 @@ def _refuse_to_replace_users_file(file: Path) -> None:
 
 
 def _downloads() -> list[Path]:
-    return list(filter(Path.is_file, WorkStore(project_root()).downloads.rglob("*")))
+    return files_in(WorkStore(project_root()).downloads)
 
 
 CREDIT_COLUMNS = ["language", "translation", "terms", "url", "sha256", "checked"]

@@ -24,7 +24,7 @@ from glotlab.order import reference_run
 from glotlab.order.learning import TrainingTask
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
-from glotlab.pipeline.files import sha256, write
+from glotlab.pipeline.files import files_in, sha256, write
 from glotlab.pipeline.integrity import earlier_outputs
 from glotlab.pipeline.store import UPGRADE, WorkStore, project_root, work_key
 from glotlab.settings import key_fields
@@ -61,7 +61,7 @@ def own_data_files() -> list[Path]:
 
     Python files count only where they are imported, and the folder's README is glotlab's.
     """
-    files = (file for file in sorted(paths.CUSTOM.rglob("*")) if file.is_file() and file != paths.CUSTOM / "README.md")
+    files = (file for file in files_in(paths.CUSTOM) if file != paths.CUSTOM / "README.md")
     return [
         file for file in files if file.suffix not in (".py", ".pyc") and not any(x.startswith(".") for x in file.parts)
     ]

@@ -47,7 +47,8 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
         if downloads and store.is_busy():
             raise InputError("a stage is running, and may need a download. Leave out --downloads")
         lists = [*store.used.glob(f"*{FINISHED}"), *store.used.glob(f"*{UNFINISHED}")]
-        keys = {key for path in lists if _still_counts(path, root, languages) for key in listed_keys(path)}
+        counted = [path for path in lists if _still_counts(path, root, languages)]
+        keys = {key for path in counted for key in listed_keys(path)}
         whole = _whole_units(store, hashes)
         unused = [unit for unit, digests in whole.items() if unit.name not in keys and not digests <= checkpoints]
         damaged = [unit for unit in store.folder.glob("[!.]*") if unit not in whole]
@@ -59,7 +60,7 @@ def prune(root: Path, languages: Sequence[str], *, downloads: bool = False, dry_
             "half-written files": [path for path in _partial_files(root, store) if _is_older(path, PARTIAL_FILE_AGE)],
             "downloads": [path for path in store.downloads.glob("*") if downloads and path.name != KEPT_DOWNLOAD],
         }
-        expired = [path for path in lists if path.suffix == UNFINISHED and not _still_counts(path, root, languages)]
+        expired = [path for path in lists if path.suffix == UNFINISHED and path not in counted]
         everything = [*chain(*removed.values()), *expired, *(path.with_suffix(".lock") for path in expired)]
         freed, shared = _disk_use(everything)
         if not dry_run:
@@ -87,7 +88,7 @@ class _Hashes:
             self.known[identity] = sha256_or_none(file)
         return self.known[identity]
 
-    def match(self, folder: Path, digests: dict[str, str] | None) -> bool:
+    def match(self, folder: Path, digests: dict[str, str]) -> bool:
         return bool(digests and all(self.of(folder / name) == digest for name, digest in digests.items()))
 
 

@@ -53,7 +53,8 @@ def score_languages(languages: Sequence[str], run: RunConfig, vocab_size: int) -
     """Write each language's tables. The languages take turns, and each one's models are spread over the workers."""
     store = WorkStore(project_root())
     check_versions(sorted({NGRAM, *read_learners()}), store)
-    keys = {language: _scores_key(language, vocab_size) for language in languages}
+    code = code_fingerprints(Path(__file__).resolve())
+    keys = {language: _scores_key(language, vocab_size, code) for language in languages}
     if missing := {language: key for language, key in keys.items() if not store.has(key)}:
         _adopt_earlier_tables(missing, store)
     with workers(run, "Scoring", fork=True) as pool:
@@ -73,7 +74,7 @@ def score_languages(languages: Sequence[str], run: RunConfig, vocab_size: int) -
             print(f"{language}: scored", file=sys.stderr)
 
 
-def _scores_key(language: str, vocab_size: int) -> str:
+def _scores_key(language: str, vocab_size: int, code: Mapping[str, str]) -> str:
     """A hash of the files, parameters and code from which one language's tables are made."""
     inputs = [paths.GRID, paths.corpus(language), paths.tokenizers(language), paths.CHECKPOINTS / language]
     # The user's own rules may depend on any file or library, so they are applied, and the orders that they give count.
@@ -82,7 +83,7 @@ def _scores_key(language: str, vocab_size: int) -> str:
     return work_key(
         files={file.as_posix(): file_fingerprint(file) for path in inputs for file in files_in(path)},
         own_orders=[task.permuter.sha256(task.corpus.splits) for _, task in reordered],
-        code=code_fingerprints(Path(__file__).resolve()),
+        code=code,
         learners=repr(read_learners()),
         vocab_size=vocab_size,
         language=[language, section("corpus", CorpusConfig).language_of(language)],

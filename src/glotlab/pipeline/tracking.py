@@ -25,7 +25,7 @@ from mlflow.entities import Metric, Param
 
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
-from glotlab.pipeline.files import read_json, read_table, require_file, sha256
+from glotlab.pipeline.files import files_in, read_json, read_table, require_file, sha256
 from glotlab.pipeline.left_out import is_placeholder
 from glotlab.pipeline.params import languages, read_params, studies
 from glotlab.pipeline.provenance import commit, edited_code, public_params
@@ -109,9 +109,9 @@ def trained_models(language: str) -> Iterator[Record]:
 
 def _artifacts(folders: Sequence[Path], trained: Sequence[str]) -> dict[str, Path]:
     """The plots, the files in `folders` and the surprisal tables, named without the leading plots/ or data/."""
-    plots = [path for path in paths.PLOTS.rglob("*") if path.is_file() and "templates" not in path.parts]
+    plots = [path for path in files_in(paths.PLOTS) if "templates" not in path.parts]
     files = [path for path in plots if not is_placeholder(path)]
-    files += [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    files += [path for folder in folders for path in files_in(folder)]
     files += [require_file(paths.surprisal(language)) for language in trained]
     return {"/".join(file.parts[1:]): file.absolute() for file in files}
 
@@ -152,7 +152,7 @@ def track(root: Path, run: StudyRun) -> None:
 
 def _read_unsent(file: Path) -> StudyRun:
     run, folder = json.loads(file.read_bytes()), file.with_name("artifacts")
-    artifacts = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    artifacts = {path.relative_to(folder).as_posix(): path for path in files_in(folder)}
     models = [Record(**model) for model in run["models"]]
     return StudyRun(Record(**run["study"]), models, run["tags"], run["milliseconds"], artifacts)
 
