@@ -94,8 +94,12 @@ def fold_routine(notes: Iterable[str]) -> list[str]:
     return [Routine(routine), *others] if routine else others
 
 
+def label_of(note: str) -> str:
+    return "note" if isinstance(note, Routine) else "warning"
+
+
 def print_note(note: str) -> None:
-    print(f"{'note' if isinstance(note, Routine) else 'warning'}: {note}", file=sys.stderr)
+    print(f"{label_of(note)}: {note}", file=sys.stderr)
 
 
 class Notes(list[str]):

@@ -30,7 +30,8 @@ def test_the_area_is_the_mean_height_and_its_difference_is_paired_by_seed():
     points = pd.DataFrame({"perturbation": ["no_hop", "word_hop"], "control": "no_hop"})
     losses = with_controls(history_table("xx", histories), points)
     assert areas(losses)["auc"].tolist() == pytest.approx([5 + offset for own in offsets.values() for offset in own])
-    means, curves = mean_areas(losses).set_index("perturbation"), learning_curves(losses).set_index("perturbation")
+    means = mean_areas(areas(losses)).set_index("perturbation")
+    curves = learning_curves(losses).set_index("perturbation")
     for name, control in ("reverse", "original"), ("word_hop", "no_hop"):
         expected = stats.ttest_rel(offsets[name], offsets[control]).confidence_interval()
         assert means.loc[name, ["auc_delta_low", "auc_delta_high"]].tolist() == pytest.approx(expected)

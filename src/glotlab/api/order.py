@@ -308,8 +308,9 @@ def _rows_with_intervals(sentences: pd.DataFrame, resamples: int, corpus_size: i
 def _with_learning(rows: pd.DataFrame, losses: pd.DataFrame) -> pd.DataFrame:
     """Add the areas under the learning curves. `attrs` gets the curves as records: a frame breaks `concat`."""
     losses, key = with_controls(losses, rows), ["language", *POINT]
-    means = mean_areas(losses).rename(columns=MEAN_AREA_COLUMNS)[[*key, *MEAN_AREA_COLUMNS.values()]]
-    rows = rows.merge(areas(losses)[[*key, "seed", "auc", "auc_delta"]], "left").merge(means, "left")
+    by_model = areas(losses)
+    means = mean_areas(by_model).rename(columns=MEAN_AREA_COLUMNS)[[*key, *MEAN_AREA_COLUMNS.values()]]
+    rows = rows.merge(by_model[[*key, "seed", "auc", "auc_delta"]], "left").merge(means, "left")
     rows.attrs["learning"] = learning_curves(losses).to_dict("records")
     return rows
 

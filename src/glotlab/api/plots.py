@@ -11,6 +11,8 @@ from glotlab.pipeline.files import write
 if TYPE_CHECKING:
     import pandas as pd
 
+    from glotlab.report.style import Drawing
+
 PlotFile = str | os.PathLike[str] | None
 PLOT = Option("--plot", "plot")
 PLOT_FORMATS = (".png", ".pdf", ".svg")
@@ -30,7 +32,14 @@ def save_plot(function: Literal["rank", "choose", "compare"], result: "pd.DataFr
 
     with matplotlib.rc_context():
         from glotlab.report.advice_figures import FIGURES
-        from glotlab.report.style import render, use_style
+        from glotlab.report.style import use_style
 
         use_style()
-        write(Path(file), render(FIGURES[function](result), Path(file).suffix[1:].lower()))
+        write_plot(FIGURES[function](result), Path(file))
+
+
+def write_plot(drawing: "Drawing", file: Path) -> None:
+    """The file's ending chooses the format."""
+    from glotlab.report.style import render
+
+    write(file, render(drawing, file.suffix[1:].lower()))

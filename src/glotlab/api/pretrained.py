@@ -1,6 +1,5 @@
 """A pretrained model as a `WordScorer`, and its scores on each order of a text, for `curve`."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glotlab.api.choices import Perturbation, own_rules
-from glotlab.api.user_text import TextReader
+from glotlab.api.user_text import TextReader, key_of_draws
 from glotlab.arrays import starts
 from glotlab.errors import InputError, naming
 from glotlab.messages import Routine
@@ -133,7 +132,5 @@ def sample_of(text: File, reader: TextReader, perturbations: Mapping[str, Pertur
     if trees:
         reader.note(Routine(f"{text}: each of a treebank's words, and each punctuation mark, stands between spaces."))
 
-    # As for a trained curve, the draws are keyed by the sentences, so that no two languages share them.
-    key = hashlib.sha256("\n".join(sentences).encode()).hexdigest()[:12]
     rules = own_rules(perturbations, partial(load_rule, language="", original=lambda: everything, read=read))
-    return Perturber(key, {"test": sentences}, {"test": trees}, rules, str, cache(reader.note))
+    return Perturber(key_of_draws(sentences), {"test": sentences}, {"test": trees}, rules, str, cache(reader.note))

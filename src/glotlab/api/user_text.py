@@ -198,6 +198,11 @@ class OpenTexts:
         return nullcontext(self.spools[language][part]) if is_open else self.clean(language, part, only)
 
 
+def key_of_draws(sentences: Sequence[str]) -> str:
+    """A key for a text's random orders. It comes from the sentences, so that no two languages share their draws."""
+    return hashlib.sha256("\n".join(sentences).encode()).hexdigest()[:12]
+
+
 def prepare_languages(
     texts: Texts,
     reader: TextReader,
@@ -235,7 +240,7 @@ def prepare_languages(
             if split or keyed_by_name:
                 key = spelling if spelling and len(opened.files) == 1 else name
             else:
-                key = hashlib.sha256("\n".join(corpus.splits["test"]).encode()).hexdigest()[:12]
+                key = key_of_draws(corpus.splits["test"])
             read_copy = partial(reader.read, cleaning=opened.cleaning, language=spelling, is_copy=True)
             load = partial(load_rule, language=name, original=partial(all_sentences, opened, name), read=read_copy)
             data = language_data(

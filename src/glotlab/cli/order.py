@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import glotlab
-from glotlab.api.plots import check_plot
+from glotlab.api.plots import check_plot, write_plot
 from glotlab.cli.options import Commands, Json, argument, once, option
 from glotlab.cli.printing import interval, number, print_table, say
 from glotlab.errors import InputError
 from glotlab.messages import Option
-from glotlab.pipeline.files import write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -282,18 +281,16 @@ def _plot_learning(rows: "pd.DataFrame", file: Path) -> None:
     import pandas as pd
 
     from glotlab.report.order.learning_figure import learning_figure
-    from glotlab.report.style import render
 
     curves = pd.DataFrame(rows.attrs["learning"])
-    write(file, render(learning_figure(curves, rows.attrs["scale"]), file.suffix[1:].lower()))
+    write_plot(learning_figure(curves, rows.attrs["scale"]), file)
 
 
 def _plot_curves(points: "pd.DataFrame", scale: str, plot: Path) -> None:
     from glotlab.order.curves import word_curves
     from glotlab.report.order.topics.disorder import delta_figure
-    from glotlab.report.style import render
 
-    write(plot, render(delta_figure(word_curves(points.assign(unit="word")), {}, scale), plot.suffix[1:].lower()))
+    write_plot(delta_figure(word_curves(points.assign(unit="word")), {}, scale), plot)
 
 
 @commands.add("glotlab explain korean.conllu --by upos --perturbation reverse")

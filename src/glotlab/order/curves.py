@@ -26,6 +26,11 @@ TOKENIZATION = ["language", "learner", "vocab_asked", "vocab_size"]
 POINT = ["perturbation", "unit", "theta"]
 
 
+def controls_of(points: pd.DataFrame) -> dict[str, str]:
+    """Each perturbation's control. A point table has that column only if some are not the original order."""
+    return dict(zip(points["perturbation"], points["control"], strict=True)) if "control" in points else {}
+
+
 def model_columns(models: Sequence[ModelSpec]) -> pd.DataFrame:
     rows = [vars(model.variant) | {"learner": model.learner, "vocab_asked": model.vocab_asked} for model in models]
     columns = ["learner", "perturbation", "unit", "theta", "seed", "vocab_asked"]

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from glotlab.learners.protocol import HistoryRow
-from glotlab.order.curves import POINT, model_columns
+from glotlab.order.curves import POINT, controls_of, model_columns
 from glotlab.order.variants import ModelSpec
 
 RUN = ["language", "learner", "vocab_asked"]
@@ -27,8 +27,8 @@ def history_table(language: str, histories: Mapping[ModelSpec, Sequence[HistoryR
 
 
 def with_controls(losses: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
-    """Add each order's control from the point table, which has that column only if some are not the original."""
-    controls = dict(zip(points["perturbation"], points["control"], strict=True)) if "control" in points else {}
+    """Add each order's control from the point table."""
+    controls = controls_of(points)
     return losses.assign(control=[controls.get(name, "original") for name in losses["perturbation"]])
 
 
@@ -37,7 +37,7 @@ def learning_curves(losses: pd.DataFrame) -> pd.DataFrame:
     losses = losses.assign(evaluation=losses.groupby([*ORDER, "seed"], dropna=False).cumcount() + 1)
     losses["delta"] = _minus_control(losses, "validation_loss", ["seed", "evaluation"])
     groups = losses.groupby([*ORDER, "evaluation"], sort=False, dropna=False)
-    means = [over_seeds(groups[name], name) for name in ("validation_loss", "delta")]
+    means = [_over_seeds(groups[name], name) for name in ("validation_loss", "delta")]
     return pd.concat([groups.size().rename("seeds"), groups["tokens"].mean(), *means], axis=1).reset_index()
 
 
@@ -48,10 +48,10 @@ def areas(losses: pd.DataFrame) -> pd.DataFrame:
     return table.assign(auc_delta=_minus_control(table, "auc", ["seed"]))
 
 
-def mean_areas(losses: pd.DataFrame) -> pd.DataFrame:
+def mean_areas(by_model: pd.DataFrame) -> pd.DataFrame:
     """A row for each order, with the means of `areas` over the seeds."""
-    groups = areas(losses).groupby(ORDER, sort=False, dropna=False)
-    means = [over_seeds(groups[name], name) for name in ("auc", "auc_delta")]
+    groups = by_model.groupby(ORDER, sort=False, dropna=False)
+    means = [_over_seeds(groups[name], name) for name in ("auc", "auc_delta")]
     return pd.concat([groups.size().rename("seeds"), *means], axis=1).reset_index()
 
 
@@ -67,7 +67,7 @@ def _minus_control(table: pd.DataFrame, name: str, paired_by: Sequence[str]) -> 
     return np.asarray(table[name].to_numpy() - table[keys].merge(controls, "left")[name].to_numpy())
 
 
-def over_seeds(values: "pd.api.typing.SeriesGroupBy[float, tuple[object, ...]]", name: str) -> pd.DataFrame:
+def _over_seeds(values: "pd.api.typing.SeriesGroupBy[float, tuple[object, ...]]", name: str) -> pd.DataFrame:
     """The mean and its interval, which is NaN with one seed."""
     mean, margin = values.mean(), values.sem() * stdtrit(values.count() - 1, 0.975)
     return pd.DataFrame({name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin})

@@ -230,17 +230,16 @@ def apply_rule(
         order = [item for item in items if isinstance(item, int)]
         if len(order) != len(items) or sorted(order) != list(range(len(words))):
             markers.update(item for item in items if isinstance(item, str) and MARKER.fullmatch(item))
-            written = (
-                words[item].form.replace(" ", INNER_SPACE)
-                if isinstance(item, int)
-                else item
-                if item in markers
-                else clean_word(item)
-                for item in items
-            )
-            rewritten[number], order = " ".join(filter(None, written)), list(range(len(words)))
+            rewritten[number] = " ".join(filter(None, (_written(item, words, markers, clean_word) for item in items)))
+            order = list(range(len(words)))
         places.extend([len(places) + place for place in order])
     return Applied(np.frombuffer(places, np.intc), rewritten, markers)
+
+
+def _written(item: int | str, words: Sequence[Word], markers: set[str], clean_word: Callable[[str], str]) -> str:
+    if isinstance(item, int):
+        return words[item].form.replace(" ", INNER_SPACE)
+    return item if item in markers else clean_word(item)
 
 
 def _indices_and_strings(result: Any, words: Sequence[Word]) -> list[int | str]:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from glotlab.errors import naming
-from glotlab.messages import Interface, Routine, using
+from glotlab.messages import Interface, label_of, using
 from glotlab.order.repeats import KEEPS_ITS_SPLITS, corpus_size, redraw_corpus
 from glotlab.pipeline import paths
 from glotlab.pipeline.executors import RunConfig, workers
@@ -98,7 +98,7 @@ def _write_corpus(
             _write_splits(language, usable(corpus := redraw_corpus(draw, config.split, repeat)), repeat)
             if (size := len(corpus.splits["train"])) < config.split.train and not config.split.allow_short:
                 warnings.append(f"has only {size:,} training sentences with seed {repeat}")
-    notes = [f"{'note' if isinstance(note, Routine) else 'warning'}: {language}: {note}" for note in notes]
+    notes = [f"{label_of(note)}: {language}: {note}" for note in notes]
     return [
         *(f"{language}: {summary}" for summary in summaries),
         *notes,

@@ -132,9 +132,8 @@ def _from_columns(lines: Iterable[str], first: Sequence[str], task: str) -> Iter
         raise InputError(f"the file does not have a token and its tag on each line. {LAYOUT}")
     token = int(width > 2 and _share(cells[0].isdecimal() for cells in sample) >= MAJORITY)
 
-    rows: dict[
-        int, list[str]
-    ] = {}  # By the line's number: the token and the cells after it, or none between sentences.
+    # By the line's number: the token and the cells after it, or none between sentences.
+    rows: dict[int, list[str]] = {}
     for number, line in enumerate(lines, start=1):
         cells = [] if COMMENT.match(line) else _cells(line, separator)
         if line.startswith("# ") and len(cells) != width:  # With as many cells as the others, `#` is a token.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from glotlab.errors import naming
 from glotlab.findings import Findings, NotEnoughData
-from glotlab.order.curves import Points
+from glotlab.order.curves import Points, controls_of
 from glotlab.order.grid import Curve, Experiment
 from glotlab.order.markers import CONTROLS, MARKER_RULES
 from glotlab.order.perturbations import LOCAL, is_by_length_or_sentence
@@ -64,7 +64,7 @@ def impossible_languages(points: pd.DataFrame, config: Impossible) -> Findings:
         summary = rows.groupby("perturbation")["delta"].agg(["mean", "min", "max"]).add_prefix("delta_")
         found.tables["languages"] = rows.drop(columns="theta")
         found.tables["summary"] = summary.sort_values("delta_mean").reset_index()
-        controls = dict(zip(rows["perturbation"], rows["control"], strict=True)) if "control" in rows else {}
+        controls = controls_of(rows)
         table = pd.DataFrame({"perturbation": config.names, "key": _keys(config.names)})
         table["kind"] = list(map(_kind, config.names))
         table["control"] = [controls.get(name, "original") for name in config.names]

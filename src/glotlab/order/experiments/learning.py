@@ -8,7 +8,7 @@ import pandas as pd
 from glotlab.findings import Findings
 from glotlab.order.curves import Points
 from glotlab.order.grid import Experiment
-from glotlab.order.learning_curves import ORDER, areas, learning_curves, mean_areas, over_seeds, with_controls
+from glotlab.order.learning_curves import ORDER, areas, learning_curves, mean_areas, with_controls
 
 OF_ALL_LANGUAGES = [name for name in ORDER if name != "language"]
 
@@ -21,8 +21,9 @@ class Learning(Experiment):
         if points.losses.empty:
             return Findings({})
         losses = with_controls(points.losses, points.table)
-        tables = {"curves": learning_curves(losses), "areas": mean_areas(losses)}
-        return Findings({}, tables | {"mean_curves": _mean_curves(losses), "mean_areas": _mean_areas(losses)})
+        by_model = areas(losses)
+        tables = {"curves": learning_curves(losses), "areas": mean_areas(by_model)}
+        return Findings({}, tables | {"mean_curves": _mean_curves(losses), "mean_areas": _mean_areas(by_model)})
 
 
 def _mean_curves(losses: pd.DataFrame) -> pd.DataFrame:
@@ -43,12 +44,10 @@ def _mean_curves(losses: pd.DataFrame) -> pd.DataFrame:
     return learning_curves(means.assign(language="")).drop(columns="language")
 
 
-def _mean_areas(losses: pd.DataFrame) -> pd.DataFrame:
+def _mean_areas(by_model: pd.DataFrame) -> pd.DataFrame:
     """As for the curves, the intervals are over the seeds."""
-    by_seed = areas(losses).groupby([*OF_ALL_LANGUAGES, "seed"], sort=False, dropna=False)[["auc", "auc_delta"]].mean()
-    groups = by_seed.reset_index().groupby(OF_ALL_LANGUAGES, sort=False, dropna=False)
-    means = [over_seeds(groups[name], name) for name in ("auc", "auc_delta")]
-    return pd.concat([groups.size().rename("seeds"), *means], axis=1).reset_index()
+    by_seed = by_model.groupby([*OF_ALL_LANGUAGES, "seed"], sort=False, dropna=False)[["auc", "auc_delta"]].mean()
+    return mean_areas(by_seed.reset_index().assign(language="")).drop(columns="language")
 
 
 EXPERIMENT = Learning
