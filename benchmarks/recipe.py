@@ -4,6 +4,11 @@ python benchmarks/recipe.py BIBLES/*.txt.gz
 python benchmarks/recipe.py BIBLES/*.txt.gz --vocab-size 1000 --set epochs=4   # another recipe
 
 Each file is a language. The gap is in nats a token, so it depends on the vocabulary. Bits a sentence do not.
+
+On 1,600 sentences a model learns little beyond its embeddings and the previous token, and soon memorises them. That is
+why the default has wide, fast-learning embeddings, one head, a narrow feed-forward layer, low momentum and strong
+weight decay. At a vocabulary of 1,000, tied embeddings, dropout, weight averaging and Muon did not help in the same
+time.
 """
 
 import argparse

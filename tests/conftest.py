@@ -31,6 +31,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def runs_folder(tmp_path_factory):
+    """Where the shared runs are. They are kept between calls of pytest if GLOTLAB_TEST_RUNS names a folder."""
     if kept := os.environ.get("GLOTLAB_TEST_RUNS"):
         return Path(kept).resolve()
     own = tmp_path_factory.getbasetemp()

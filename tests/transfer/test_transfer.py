@@ -62,7 +62,7 @@ def test_the_matrix_has_a_direction_and_says_what_was_measured():
 
 @pytest.mark.parametrize(("orientation", "counts"), [("figure", [6, 26]), ("paper", [9, 15])])
 def test_for_how_many_targets_french_is_a_top_five_source(orientation, counts):
-    """With its ties all lost, and all won. docs/methods.md quotes this as evidence of the direction."""
+    """With its ties all lost, and all won. scores/matrix.py quotes this as evidence of the direction."""
     by_target = atlas_table(orientation=orientation).pairs.set_index("source").groupby("target")["score"]
     assert [(by_target.rank(method=ties, ascending=False)["fr"] <= 5).sum() for ties in ("max", "min")] == counts
 

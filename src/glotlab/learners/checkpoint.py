@@ -1,6 +1,7 @@
 """A checkpoint's folder, whatever its learner: its files, their checksums, and its model card.
 
 The entry `glotlab` of config.json is the checkpoint's record. It says what the model was trained on, and how.
+Text to score is cleaned by the spelling of its `language`, unless its `spelling` names another.
 """
 
 import hashlib

@@ -19,6 +19,7 @@ from glotlab.order.variants import ModelSpec
 TRIGRAM = Ngram(order=3, discount=0.75)  # The baseline. It ignores the study's own settings for the n-gram.
 # A model overfits if its held-out surprisal exceeds its last training loss by more than this, in nats a token. On
 # validation text, small models below it gained from more epochs or less decay, and those well above it from more decay.
+# It is a rule of thumb, which a test split of another genre can mislead.
 OVERFITTING = 0.3
 METRIC = "ngram_gap_mean"
 MEASURES = ["surprisal", "ngram_surprisal", "gap", "gap_low", "gap_high"]

@@ -23,6 +23,9 @@ ATLAS_PATH = Path("src/glotlab/resources/atlas")  # `matrix.path` for ATLAS, sin
 NO_LAYOUT = TableLayout(None, None, None, None, (), False, False, None)
 PAPERS_COVERAGE = 0.7  # Harmsen et al. keep the languages that have this share of Grambank's features known
 # The rows of ATLAS's matrix are targets as its figure prints them, and sources as Harmsen et al. read them.
+# ATLAS's own statements fit the printed labels. It says that English interferes with Chinese, and row zh, column en is
+# −1.0, while the mirror cell is −0.1. It also counts French among the five best sources for 53% of targets, and the
+# other reading allows at most 41%.
 Orientation = Literal["figure", "paper"]
 
 

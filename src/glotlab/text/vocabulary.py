@@ -50,7 +50,11 @@ def coverage(counts: Ints, ranks: Ints) -> NDArray[np.float64]:
 
 
 def measure_vocabulary(text: NumberedWords, tokens: Tokens, config: VocabularyConfig) -> Vocabulary:
-    """The nine vocabulary measures of a training split, and its coverage curves."""
+    """The nine vocabulary measures of a training split, and its coverage curves.
+
+    `coverage_integral` is the mean word coverage over log rank, and `coverage_similarity` is the slope of subword
+    coverage on word coverage, through the origin.
+    """
     words, subwords = np.bincount(text.words), np.bincount(tokens.ids)
     top = np.array([config.top])
     ranks = np.arange(1, config.max_rank + 1)

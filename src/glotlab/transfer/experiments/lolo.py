@@ -50,7 +50,11 @@ def single_databases(study: TransferStudy, config: LoloConfig) -> dict[str, Eval
 
 
 def metadata_models(study: TransferStudy) -> dict[str, Evaluation]:
-    """Ridge regressions on metadata, and the tuned forest on five metadata features in place of typology."""
+    """Ridge regressions on metadata, and the tuned forest on five metadata features in place of typology.
+
+    The five are script, family, genus, region and Wikipedia size. `blank_metadata_forest` codes an unknown family or
+    genus as all zeros, as the paper's code does.
+    """
     designs = metadata_designs(study.languages, study.pairs)
     return {
         **{f"{name}_ridge": Evaluation(study.pairs, design, standardised_ridge()) for name, design in designs.items()},
@@ -59,7 +63,11 @@ def metadata_models(study: TransferStudy) -> dict[str, Evaluation]:
 
 
 def distance_ridge(study: TransferStudy, distances: pd.DataFrame) -> Evaluation:
-    """A ridge regression on `distances` (source, target, measure, value), among the languages that it has."""
+    """A ridge regression on `distances` (source, target, measure, value), among the languages that it has.
+
+    `lang2vec` is one cosine of URIEL's imputed vectors, and `uriel` is its six distances. `subwords`, `characters` and
+    `words` are the Jaccard overlap of two vocabularies.
+    """
     known = study.languages.index[study.languages.index.isin(distances["source"])]
     if not can_leave_one_out(pairs := pairs_among(study.pairs, known)):
         raise NotEnoughData(f"{len(known)} languages have the text or vectors that it needs, which is too few")
