@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -59,8 +60,9 @@ def test_help_shows_every_option_in_full_and_its_examples_parse(name, monkeypatc
         assert (parameter.opts[0] if parameter.param_type_name == "option" else parameter.metavar) in shown
         assert [word for word in parameter.help.replace("`", "").split() if word not in shown] == []
         assert parameter.help.endswith(".")
-    assert reference.examples(command)
-    for example in reference.examples(command):
+    examples = re.findall("`(.*)`", command.epilog)
+    assert examples
+    for example in examples:
         assert example.startswith(f"glotlab {name}")
         assert example in shown
         parsed(example.removeprefix("glotlab "))
@@ -184,7 +186,7 @@ def test_the_reference_has_every_key_and_every_flag():
     for name, command in COMMANDS.items():
         section = page.split(f"### {name}\n")[1].split("\n#")[0]
         assert [one.opts[0] for one in command.params if one.opts[0][0] == "-" and one.opts[0] not in section] == []
-    assert "|`corpus.cleaning.rules` |`simple`, `unicode` |`unicode` |" in page
+    assert "|`corpus.cleaning.rules` |`unicode` (or `simple`) |" in page
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Shorthands for declaring Typer commands and options. `--help` and docs/reference.md both come from the declarations.
 
-A command's docstring starts with a summary of one line. The reference takes that summary, the first example, and the
-first sentence about each option.
+A command's docstring starts with a summary of one line. The reference takes that summary, and the first sentence about
+each option.
 """
 
 from collections import Counter

@@ -5,10 +5,9 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 import typer
 
@@ -20,10 +19,8 @@ from glotlab.learners.registry import LEARNERS
 from glotlab.order.grid import Curve, Grid
 from glotlab.pipeline.files import write
 from glotlab.pipeline.params import MEANINGS, defaults, read_yaml
-from glotlab.pipeline.presets import Preset, preset_values
 from glotlab.pipeline.schema import Params
 
-TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "text", NoneType: "`null`"}
 LONGEST_VALUE = 50  # A longer list or mapping is cut short.
 
 OPENING = """# Reference
@@ -32,22 +29,25 @@ OPENING = """# Reference
 
 ## Commands
 
-`glotlab COMMAND --help` says more. A shared option is described where it first appears."""
+`glotlab COMMAND --help` says more, with examples. A shared option is described where it first appears."""
 
 PARAMETERS = """## Parameters
 
-These are the keys of `params.yaml`. One that the file lacks has its default, but DVC needs those that `dvc.yaml` names.
-Presets leave the keys marked † to you. A type in brackets is a list."""
+A key that `params.yaml` lacks has its default, but DVC needs those that `dvc.yaml` names."""
+
+PYTHON = """## Python
+
+A function does what the command of its name does, and returns a data frame. `help(glotlab.rank)` explains each argument
+and column, with an example."""
 
 
 class Key(NamedTuple):
     kind: Any
     default: Any
-    in_presets: bool
 
 
 def page() -> str:
-    return "\n\n".join([OPENING, *_commands(), PARAMETERS, *_parameters(), "## Python", _functions()]) + "\n"
+    return "\n\n".join([OPENING, *_commands(), PARAMETERS, *_parameters(), PYTHON, _functions()]) + "\n"
 
 
 def all_commands() -> dict[str, Command]:
@@ -56,11 +56,7 @@ def all_commands() -> dict[str, Command]:
 
 
 def all_keys() -> dict[str, Key]:
-    return dict(_keys("", Params, defaults(), preset_values(Preset.sample)))
-
-
-def examples(command: Command) -> list[str]:
-    return re.findall("`(.*)`", command.epilog or "")
+    return dict(_keys("", Params, defaults()))
 
 
 def _commands() -> Iterator[str]:
@@ -72,7 +68,6 @@ def _commands() -> Iterator[str]:
         summary = inspect.cleandoc(command.help or "").splitlines()[0]
         yield f"### {name}"
         yield f"`{_usage(name, command.params)}`. {summary}" + (f" Shared: {shared}." if shared else "")
-        yield f"Example: `{examples(command)[0]}`"
         if new := [row for row in options.values() if row not in described]:
             yield _table(["Option", "Meaning"], new)
         described.update(options.values())
@@ -103,18 +98,17 @@ def _option_row(option: Any) -> tuple[str, str]:
     return f"`{usage}`", meaning
 
 
-def _keys(name: str, kind: Any, default: Any, preset: Any) -> Iterator[tuple[str, Key]]:
-    """The dotted keys at or under this one, given its value by default and in a preset."""
+def _keys(name: str, kind: Any, default: Any) -> Iterator[tuple[str, Key]]:
+    """The dotted keys at or under this one, given its default."""
     if kind == Grid:
         inner = dict.fromkeys(LEARNERS, Curve)
     elif is_dataclass(kind):
         inner = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}
     else:
-        yield name, Key(kind, default, preset is not MISSING)
+        yield name, Key(kind, default)
         return
     for part, own in inner.items():
-        in_preset = MISSING if preset is MISSING else preset.get(part, MISSING)
-        yield from _keys(f"{name}.{part}".lstrip("."), own, default[part], in_preset)
+        yield from _keys(f"{name}.{part}".lstrip("."), own, default[part])
 
 
 def _parameters() -> Iterator[str]:
@@ -129,9 +123,9 @@ def _parameters() -> Iterator[str]:
         for names, meaning in lines.items():
             own = [keys[name] for name in names.split()]
             shown = ", ".join(f"`{name}`" for name in names.split())
-            rows.append([shown, _each(_type(key.kind) for key in own), _each(map(_default, own)), meaning])
+            rows.append([shown, _each(f"`{_value(key.default)}`" for key in own) + _other_choices(own[0]), meaning])
         yield f"### {title}"
-        yield _table(["Key", "Type", "Default", "Meaning"], rows)
+        yield _table(["Key", "Default", "Meaning"], rows)
 
 
 def _each(texts: Iterable[str]) -> str:
@@ -140,19 +134,11 @@ def _each(texts: Iterable[str]) -> str:
     return texts[0] if len(set(texts)) == 1 else "; ".join(texts)
 
 
-def _type(kind: Any) -> str:
-    origin, members = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return ", ".join(f"`{_value(member)}`" for member in members)
-    if origin in (Union, UnionType):
-        return ", ".join(map(_type, members))
-    if origin is tuple:
-        return f"[{_type(members[0])}]"
-    return "mapping" if origin is dict or is_dataclass(kind) else TYPE_NAMES[kind]
-
-
-def _default(key: Key) -> str:
-    return f"`{_value(key.default)}`" + ("" if key.in_presets else "†")
+def _other_choices(key: Key) -> str:
+    """For a key that takes one of a few values, those that are not its default."""
+    if get_origin(key.kind) is not Literal:
+        return ""
+    return f" (or {', '.join(f'`{_value(choice)}`' for choice in get_args(key.kind) if choice != key.default)})"
 
 
 def _value(value: Any) -> str:
@@ -171,13 +157,14 @@ def _value(value: Any) -> str:
 
 
 def _functions() -> str:
-    lines = []
+    lines, commands = [], all_commands()
     for name in glotlab.__all__:
         public, call = getattr(glotlab, name), name
         if inspect.isfunction(public):
             arguments = [one.replace(annotation=one.empty) for one in inspect.signature(public).parameters.values()]
             call += str(inspect.Signature(arguments))
-        lines.append(f"- `glotlab.{call}`. {_first_sentence(inspect.getdoc(public) or '')}")
+        summary = "" if name in commands else f". {_first_sentence(inspect.getdoc(public) or '')}"
+        lines.append(f"- `glotlab.{call}`{summary}")
     return "\n".join(lines)
 
 
