@@ -59,7 +59,7 @@ def main() -> None:
 
     spent["Python and NumPy"] = whole - spent.total()
     for kind, own in [*spent.most_common(), ("a step", whole)]:
-        print(f"{kind:24} {own / whole:4.0%} {own / STEPS[name] / 1e6:10.3f} ms")
+        print(f"{kind:24} {own / whole:4.0%} {own / (trainer.step - 1) / 1e6:10.3f} ms")
 
 
 if __name__ == "__main__":

@@ -221,10 +221,12 @@ def test_the_engines_loss_is_cross_entropy_with_its_gradient(tokens, vocab_size,
     torch.manual_seed(0)
     logits, targets = (scale * torch.randn(tokens, vocab_size)).double(), torch.randint(vocab_size, (tokens,))
     found = aligned(logits.numpy().T)
-    nats = kernels.cross_entropy(targets.numpy(), 0.5, found, np.empty((2, tokens), np.float32))
+    nats = kernels.cross_entropy(targets.numpy(), found, sums := np.empty((2, tokens), np.float32))
     expected = torch.nn.functional.cross_entropy(logits.requires_grad_(), targets, reduction="sum")
     assert nats == pytest.approx(expected.item(), abs=1e-6 * tokens)
-    np.testing.assert_allclose(found.T, torch.autograd.grad(expected / 2, logits)[0], rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(
+        (found / sums[1] / 2).T, torch.autograd.grad(expected / 2, logits)[0], rtol=1e-5, atol=1e-7
+    )
 
 
 def test_the_head_in_chunks_gives_the_same_gradients(model):
@@ -236,7 +238,7 @@ def test_the_head_in_chunks_gives_the_same_gradients(model):
 def test_the_head_never_holds_all_logits(monkeypatch):
     model, batch, sizes = random_model(TINY, 3000), random_batch(20, 40, 3000), []
     cross_entropy = kernels.cross_entropy
-    monkeypatch.setattr(kernels, "cross_entropy", lambda *args: sizes.append(args[2].size) or cross_entropy(*args))
+    monkeypatch.setattr(kernels, "cross_entropy", lambda *args: sizes.append(args[1].size) or cross_entropy(*args))
     engine_gradients(model, batch)
     assert max(sizes) == 96 * 3000
 

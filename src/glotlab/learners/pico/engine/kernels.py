@@ -181,43 +181,46 @@ def swiglu_back(dy: Matrix, gate: Matrix, up: Matrix) -> None:
 
 
 @kernel
-def softmax(scale: float, factor: float, x: Matrix, sums: Matrix) -> None:
-    """Replace each column with `factor * softmax(scale * column)`. Columns need no sums across a vector's lanes.
+def exponentiate(scale: float, x: Matrix, sums: Matrix) -> None:
+    """Softmax over each column, but for its division: replace an entry with `exp(scale * (entry - maximum))`.
 
-    The two rows of `sums` get each column's maximum, and its total of `exp(scale * (entry - maximum))`.
+    The two rows of `sums` get each column's maximum and its total. Columns need no sums across a vector's lanes.
     """
-    rows = len(x)
-    for j in range(0, x.shape[1], LANES):
-        top, total = full(-np.inf), full(0.0)
-        for i in range(rows):
-            top = maximum(load(x, i, j), top)
-        for first in range(0, rows, SUM_BLOCK):
-            partial = full(0.0)
+    rows, columns = x.shape
+    for j in range(0, columns, LANES):
+        store(sums, 0, j, -np.inf)
+        store(sums, 1, j, 0.0)
+    # Both passes take a block of rows at a time, which stays in the cache while its columns are read.
+    for first in range(0, rows, SUM_BLOCK):
+        for j in range(0, columns, LANES):
+            top = load(sums, 0, j)
+            for i in range(first, min(first + SUM_BLOCK, rows)):
+                top = maximum(load(x, i, j), top)
+            store(sums, 0, j, top)
+    for first in range(0, rows, SUM_BLOCK):
+        for j in range(0, columns, LANES):
+            top, partial = load(sums, 0, j), full(0.0)
             for i in range(first, min(first + SUM_BLOCK, rows)):
                 odds = exp((load(x, i, j) - top) * scale)
                 store(x, i, j, odds)
                 partial = partial + odds
-            total = total + partial
-        share = factor / total
-        for i in range(rows):
-            store(x, i, j, load(x, i, j) * share)
-        store(sums, 0, j, top)
-        store(sums, 1, j, total)
+            store(sums, 1, j, load(sums, 1, j) + partial)
 
 
 @kernel
-def cross_entropy(targets: Numbers, share: float, logits: Matrix, sums: Matrix) -> float:
-    """Return the sum of the targets' surprisals, and replace [vocabulary, tokens] logits with `share` of its gradient.
+def cross_entropy(targets: Numbers, logits: Matrix, sums: Matrix) -> float:
+    """Return the sum of the targets' surprisals, and replace the logits with a multiple of its gradient.
 
-    `sums` is working space of two rows.
+    The logits are [vocabulary, tokens]. Each token's multiple is left in `sums[1]`, since it is far cheaper to divide a
+    token's state by it than its logits.
     """
     nats = 0.0
     for i in range(len(targets)):
         nats -= logits[targets[i], i]
-    softmax(1.0, share, logits, sums)
+    exponentiate(1.0, logits, sums)
     for i in range(len(targets)):
         nats += sums[0, i] + np.log(np.float64(sums[1, i]))
-        logits[targets[i], i] -= share
+        logits[targets[i], i] -= sums[1, i]
     return nats
 
 
@@ -313,7 +316,11 @@ def attend(qkv: Matrix, bounds: Numbers, head_dim: int, back: bool, work: Matrix
                     row = keys - queries + i
                     for j in range(0, i, LANES):
                         store(weights, row, j, fill_first(load(weights, row, j), i - j, -np.inf))
-                softmax(scale, 1.0, weights, work)
+                exponentiate(scale, weights, work)
+                for j in range(0, queries, LANES):
+                    share = 1 / load(work, 1, j)
+                    for i in range(keys):
+                        store(weights, i, j, load(weights, i, j) * share)
                 if not back:
                     multiply(weights.T, value, output, False)
                     continue

@@ -83,9 +83,11 @@ class EngineNetwork:
             states, back_norm = normalize(x, self.last_gain)
             dstates, sums = empty(*x.shape), np.empty((2, len(x)), np.float32)
             for chunk, logits in self._logits(states):
-                loss += kernels.cross_entropy(part.targets[chunk], share, logits, sums)
-                multiply(logits, states[chunk], self.head.gradient, True)
+                loss += kernels.cross_entropy(part.targets[chunk], logits, sums[:, chunk])
+                shares = np.float32(share) / sums[1, chunk, None]
+                multiply(logits, states[chunk] * shares, self.head.gradient, True)
                 multiply(logits.T, self.head.value, dstates[chunk], False)
+                dstates[chunk] *= shares
             back_norm(dstates, dx := zeros(*x.shape))
             while backs:
                 backs.pop()(dx)
@@ -205,7 +207,7 @@ def normalize(x: Matrix, gain: Weight) -> tuple[Matrix, Callable[[Matrix, Matrix
 
 def log_sum_exp(logits: Matrix) -> Floats:
     """The logarithm of each column's sum of exponentials. The logits are overwritten."""
-    kernels.softmax(1.0, 1.0, logits, sums := np.empty((2, logits.shape[1]), np.float32))
+    kernels.exponentiate(1.0, logits, sums := np.empty((2, logits.shape[1]), np.float32))
     result: Floats = sums[0] + np.log(sums[1], dtype=np.float64)
     return result
 

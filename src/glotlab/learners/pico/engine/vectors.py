@@ -285,9 +285,11 @@ def exp(builder: Any, x: Value) -> Value:
     coarse = round(math.log(2) * 512) / 512  # It has so few bits that its product with n is exact.
     for part in coarse, math.log(2) - coarse:
         r = multiply_add(builder, n, constant(-part), r)
-    series = constant(1 / math.factorial(6))
-    for power in reversed(range(6)):
-        series = multiply_add(builder, series, r, constant(1 / math.factorial(power)))
+    # The terms are taken in pairs, which do not wait for each other.
+    series, square = constant(1 / math.factorial(6)), builder.fmul(r, r)
+    for power in 4, 2, 0:
+        pair = multiply_add(builder, r, constant(1 / math.factorial(power + 1)), constant(1 / math.factorial(power)))
+        series = multiply_add(builder, series, square, pair)
     two_to_n = builder.bitcast(builder.shl(builder.bitcast(shifted, INTEGERS), INTEGERS([23] * LANES)), FLOATS)
     negligible = builder.fcmp_ordered("<", x, constant(-EXP_RANGE))
     return builder.select(negligible, constant(0), builder.fmul(series, two_to_n))
