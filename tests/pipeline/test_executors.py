@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from glotlab.errors import InputError
-from glotlab.pipeline.executors import RunConfig, workers
+from glotlab.pipeline.executors import RunConfig, executor, workers
 from glotlab.pipeline.progress import ProgressBar
 from slurms import wait_for
 
@@ -56,6 +56,23 @@ def test_a_failure_keeps_its_traceback_and_stops_the_other_workers(fork):
         fail_beside_long_work()
     assert "in deep" in str(failure.value.__cause__)
     assert tasks[0].exception() is not None
+
+
+def pid_once_three_run(folder):
+    (folder / str(os.getpid())).touch()
+    wait_for(lambda: len(list(folder.iterdir())) == 3)
+    time.sleep(0.02)
+    return os.getpid()
+
+
+def test_an_odd_task_shares_the_cores_with_the_first_and_then_its_worker_stops(monkeypatch, tmp_path):
+    monkeypatch.setattr("glotlab.pipeline.executors.cpu_count", lambda: 2)
+    with executor(RunConfig.local("auto"), "Test", tasks=9) as pool:
+        pids = list(pool.map(pid_once_three_run, [tmp_path] * 9))
+    assert (len(set(pids[:3])), len(set(pids[3:]))) == (3, 2)
+    for asked, tasks in ("auto", 8), (2, 9):
+        with executor(RunConfig.local(asked), "Test", tasks=tasks) as pool:
+            assert pool.executor.size == 2
 
 
 def test_workers_outlast_a_failed_task_and_exit_at_the_end():

@@ -67,8 +67,11 @@ class RunConfig:
 
 
 @contextmanager
-def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[Executor]:
+def executor(config: RunConfig, title: str, *, gpus: bool = False, tasks: int = 0) -> Iterator[Executor]:
     """The workers that `run.cluster` asks for. With `gpus`, each local worker gets a GPU, if there are any.
+
+    `tasks` is the number of equally long tasks to come, if that is known. Nine on two cores would leave a core idle
+    for a fifth round. So three share the cores at first, and all nine take the time of four and a half.
 
     torch keeps compiled graphs in the study. Its own folder for them is under /tmp, which a SLURM job loses as it ends.
     """
@@ -78,7 +81,9 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[E
     if config.cluster == "slurm" and not gpus and any("gpu" in one for one in config.slurm.directives):
         print(f"warning: {title} uses no GPU, though run.slurm.directives ask for one", file=sys.stderr)
     if not config.cluster:
-        with workers(config, title, fork=True, gpus=find_gpus() if gpus else (), variables=variables) as pool:
+        spare = config.workers == "auto" and not gpus and tasks > config.count and tasks % config.count == 1
+        found = find_gpus() if gpus else ()
+        with workers(config, title, fork=True, spare=spare, gpus=found, variables=variables) as pool:
             yield pool
     elif find_spec("distributed") and find_spec("dask_jobqueue"):
         from glotlab.pipeline.clusters import DaskExecutor  # Dask is optional.
@@ -91,16 +96,24 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False) -> Iterator[E
 
 @contextmanager
 def workers(
-    config: RunConfig, title: str, *, fork: bool = False, gpus: Sequence[str] = (), variables: Mapping[str, str] = {}
+    config: RunConfig,
+    title: str,
+    *,
+    fork: bool = False,
+    spare: bool = False,
+    gpus: Sequence[str] = (),
+    variables: Mapping[str, str] = {},
 ) -> Iterator[Executor]:
     """Single-threaded worker processes on this machine, which start as work arrives.
 
     On an error or Ctrl-C they are killed at once, and they also exit if this process is killed. With `fork`, on Linux,
     they are copies of this process and need not repeat its imports. It must then be running no other threads.
-    The `gpus` are dealt out to the workers, one each, and `variables` are added to their environment.
+    The `gpus` are dealt out to the workers, one each, and `variables` are added to their environment. With
+    `spare`, there is one more worker until the first task ends.
     """
     os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # Workers read these as they start.
-    pool = _ProcessPool(config.count_with(gpus), gpus, variables, fork=fork and not gpus and sys.platform == "linux")
+    fork = fork and not gpus and sys.platform == "linux"
+    pool = _ProcessPool(config.count_with(gpus), gpus, variables, fork=fork, spare=spare)
     try:
         with WithProgress(pool, title) as shown:
             try:
@@ -128,11 +141,14 @@ class _ProcessPool(Executor):
     dies halfway through sending a result, which is when a worker needs the most memory.
     """
 
-    def __init__(self, size: int, gpus: Sequence[str], variables: Mapping[str, str], *, fork: bool) -> None:
-        self.size, self.gpus, self.variables, self.fork = size, gpus, variables, fork
+    def __init__(
+        self, size: int, gpus: Sequence[str], variables: Mapping[str, str], *, fork: bool, spare: bool
+    ) -> None:
+        self.size, self.gpus, self.variables, self.fork = size + spare, gpus, variables, fork
+        self.to_stop = threading.Semaphore(spare)  # How many workers stop after their task.
         self.processes: list[BaseProcess] = []
         self.idle: LifoQueue[Connection] = LifoQueue()  # The pipes of the workers that have no task.
-        self.threads = ThreadPoolExecutor(size)
+        self.threads = ThreadPoolExecutor(self.size)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         # Forking is safe only before the first thread starts, so all forks are made for the first task.
@@ -151,8 +167,7 @@ class _ProcessPool(Executor):
         try:
             self.threads.shutdown(cancel_futures=cancel_futures)
             while not self.idle.empty():
-                with self.idle.get() as pipe, suppress(OSError):
-                    pipe.send_bytes(STOP)
+                _stop(self.idle.get())
             for process in self.processes:
                 process.join()
         except KeyboardInterrupt:
@@ -180,11 +195,16 @@ class _ProcessPool(Executor):
             self.kill()
             raise BrokenProcessPool from error
         finally:
-            self.idle.put(pipe)
+            (_stop if self.to_stop.acquire(blocking=False) else self.idle.put)(pipe)
         outcome, workers_traceback = pickle.loads(reply)
         if workers_traceback:
             raise outcome from RuntimeError(f"in a worker process:\n{workers_traceback}")
         return cast(T, outcome)
+
+
+def _stop(pipe: Connection) -> None:
+    with pipe, suppress(OSError):
+        pipe.send_bytes(STOP)
 
 
 def _serve(pipe: Connection, variables: Mapping[str, str]) -> None:

@@ -53,7 +53,7 @@ def write_checkpoints(language: str, run: RunConfig, title: str) -> tuple[int, i
     # Models that stay on the CPU get a worker for each core, and the others one for each GPU.
     for gpus in sorted({learner.may_use_gpu() for learner in learners.values()}):
         alike = [model for model in models if learners[model.learner].may_use_gpu() == gpus]
-        with executor(run, title, gpus=gpus) as pool:
+        with executor(run, title, gpus=gpus, tasks=len(alike)) as pool:
             for repeat in dict.fromkeys(model.repeat for model in alike):  # So only one split's tokens are in memory.
                 own = [model for model in alike if model.repeat == repeat]
                 folders = {model: paths.CHECKPOINTS / language / model.name for model in own}
