@@ -32,7 +32,7 @@ from glotlab.order.learning_curves import history_table
 from glotlab.order.rules import is_built_in
 from glotlab.order.variants import ModelSpec
 from glotlab.pipeline import paths
-from glotlab.pipeline.executors import RunConfig, executor, workers
+from glotlab.pipeline.executors import Inline, RunConfig, executor, workers
 from glotlab.pipeline.files import files_in, read_table, read_text, require_file, write, write_table
 from glotlab.pipeline.inputs import read_checkpointed_models, read_language, read_learners, read_models, read_tasks
 from glotlab.pipeline.integrity import earlier_outputs
@@ -46,28 +46,39 @@ OUTPUTS = paths.sentences, paths.surprisal, paths.breakdown, paths.losses, paths
 
 
 def score_languages(languages: Sequence[str], run: RunConfig, vocab_size: int) -> None:
-    """Write each language's tables. The languages take turns, and each one's models are spread over the workers."""
+    """Write each language's tables.
+
+    Half of a language's work is in tokenizing and in its tables. So each worker takes whole languages, if there are
+    enough of them. Otherwise the languages take turns, and each one's models are spread over the workers.
+    """
     store = WorkStore(project_root())
     check_versions(sorted({NGRAM, *read_learners()}), store)
     code = code_fingerprints(Path(__file__).resolve())
     keys = {language: _tables_key(language, vocab_size, code) for language in languages}
     if missing := {language: key for language, key in keys.items() if not store.has(key)}:
         _adopt_earlier_tables(missing, store)
+    for language, key in keys.items():
+        if language not in missing or store.has(key):
+            missing.pop(language, None)
+            store.link(key, Path())
+            print(f"{language}: scores reused", file=sys.stderr)
     with workers(run, "Scoring", fork=True) as pool:
-        for language, key in keys.items():
-            if language not in missing or store.has(key):
-                store.link(key, Path())
-                print(f"{language}: scores reused", file=sys.stderr)
-                continue
-            with store.recording(f"surprisal {language}"):
-                sentences, breakdown = score_language(language, vocab_size, store, pool, run)
-            write_table(paths.sentences(language), sentences)
-            write_table(paths.surprisal(language), model_table(sentences))
-            write_table(paths.breakdown(language), breakdown)
-            write_table(paths.losses(language), loss_table(language))
-            write(paths.scores_key(language), key)
-            _store_tables(language, key, Path(), store)
-            print(f"{language}: scored", file=sys.stderr)
+        by_language = len(missing) >= run.count and not run.cluster
+        for_languages, for_models = (pool, Inline()) if by_language else (Inline(), pool)
+        list(for_languages.map(partial(_write_tables, vocab_size, for_models, run), missing, missing.values()))
+
+
+def _write_tables(vocab_size: int, pool: Executor, run: RunConfig, language: str, key: str) -> None:
+    store = WorkStore(project_root())
+    with store.recording(f"surprisal {language}"):
+        sentences, breakdown = score_language(language, vocab_size, store, pool, run)
+    write_table(paths.sentences(language), sentences)
+    write_table(paths.surprisal(language), model_table(sentences))
+    write_table(paths.breakdown(language), breakdown)
+    write_table(paths.losses(language), loss_table(language))
+    write(paths.scores_key(language), key)
+    _store_tables(language, key, Path(), store)
+    sys.stderr.write(f"{language}: scored\n")
 
 
 def _tables_key(language: str, vocab_size: int, code: Mapping[str, str]) -> str:
