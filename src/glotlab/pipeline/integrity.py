@@ -20,7 +20,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+import yaml
 
 from glotlab.errors import InputError
 from glotlab.pipeline import paths
@@ -74,7 +74,7 @@ def earlier_outputs(*folders: Path) -> Iterator[Path]:
 
 def _read_stages(text: str) -> dict[str, Any]:
     """The stages of dvc.yaml or dvc.lock, with every value as text."""
-    return dict((YAML(typ="base", pure=True).load(text) or {}).get("stages") or {})
+    return dict((yaml.load(text, yaml.CBaseLoader) or {}).get("stages") or {})
 
 
 def _locked_outputs() -> dict[str, dict[Path, str]]:
@@ -84,7 +84,7 @@ def _locked_outputs() -> dict[str, dict[Path, str]]:
 
 @cache
 def _outputs_in(lock: str) -> dict[str, dict[Path, str]]:
-    # The dependencies and parameters are four fifths of the file, and would add a quarter of a second to every stage.
+    # The dependencies and parameters are four fifths of the file, which every stage reads.
     lock = re.sub(r"^    (deps|params):\n(    [ -].*\n|\n)*", "", lock, flags=re.MULTILINE)
     return {
         name: {
