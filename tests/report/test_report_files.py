@@ -34,7 +34,7 @@ from glotlab.report.order import topics
 from glotlab.report.order.chapter import TOPICS, example_sentence
 from glotlab.report.order.plots import looks_of
 from glotlab.report.page import Provenance, page
-from glotlab.report.style import render
+from glotlab.report.style import page_image, render
 from glotlab.report.table_formats import Table
 from glotlab.report.topic import topics_in
 from glotlab.report.transfer.chapter import transfer_chapter
@@ -193,7 +193,8 @@ def test_a_figure_has_the_same_bytes_at_any_time(monkeypatch):
     for epoch in "1", "1000000000":
         monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
         drawing = drawings(run, "disorder")["ngram_curves"]
-        files.append({kind: render(drawing, kind) for kind in ("png", "pdf", "svg", "webp")})
+        files.append({kind: render(drawing, kind) for kind in ("png", "pdf", "svg")})
+        files[-1]["webp"] = page_image(drawing, files[-1]["png"])
     assert files[0] == files[1]
 
 

@@ -182,7 +182,7 @@ def test_the_names_of_24_points_cover_neither_each_other_nor_a_point(seed):
     points = pd.DataFrame(np.random.default_rng(seed).normal(size=(24, 2)), columns=["x", "y"]).assign(language=names)
     ax = (figure := canvas(5, 4.8)).subplots()
     scatter_languages(ax, points, "x", "y", looks_of(names, {}))
-    assert render(Drawing(figure, "", ""), "webp")  # This places the labels.
+    assert render(Drawing(figure, "", ""), "svg")  # This places the labels.
     boxes = [label.get_window_extent() for label in ax.texts]
     assert len(boxes) == 24
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))

@@ -23,7 +23,7 @@ from glotlab.pipeline.results import ORDER, TRANSFER, StudyFolders, read_finding
 from glotlab.report.display_names import Names, can_draw, drawable_names, language_names
 from glotlab.report.order.run import OrderRun
 from glotlab.report.page import Picture
-from glotlab.report.style import render
+from glotlab.report.style import page_image, render
 from glotlab.report.topic import Topic
 from glotlab.report.transfer.run import Scope, TransferRun
 from glotlab.text.corpus import CorpusConfig
@@ -108,9 +108,9 @@ def _write_topic_figures(study: StudyFolders, topic: Topic[Run], run: Run) -> di
     """Return each figure's caption: the fields of its `Picture`, apart from the image."""
     (pngs, pdfs, for_page), captions = _figure_folders(study), {}
     for name, drawing in topic.figures(run.for_figures()) if topic.figures else ():
-        write(pngs / f"{name}.png", render(drawing, "png"))
+        write(pngs / f"{name}.png", png := render(drawing, "png"))
         write(pdf := pdfs / f"{name}.pdf", render(drawing, "pdf"))
-        write(for_page / f"{name}.webp", render(drawing, "webp"))
+        write(for_page / f"{name}.webp", page_image(drawing, png))
         captions[name] = {
             "topic": topic.key,
             "title": drawing.title,

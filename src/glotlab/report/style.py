@@ -16,6 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from glotlab.report.display_names import DEFAULT_FONT
 from glotlab.report.point_labels import place_labels
@@ -135,10 +136,10 @@ def jitter(count: int) -> np.ndarray:
 
 
 def render(drawing: Drawing, kind: str = "png") -> bytes:
-    """Save the figure as png, pdf, svg or webp. The same drawing always gives the same bytes.
+    """Save the figure as png, pdf or svg. The same drawing always gives the same bytes.
 
     A PNG stands alone, so it shows the title and the note. A PDF or an SVG is for a paper, which gives it a caption,
-    and has them only as metadata. A WebP is for the report's page: it is lossless, and under half the size of a PNG.
+    and has them only as metadata.
     """
     figure, title, note = drawing.figure, drawing.title, drawing.note
     _fix_layout(figure)
@@ -146,13 +147,20 @@ def render(drawing: Drawing, kind: str = "png") -> bytes:
         "png": {"metadata": {"Title": title, "Description": note, "Software": None}},
         "pdf": {"metadata": {"Title": title, "Subject": note, "CreationDate": None}},
         "svg": {"metadata": {"Title": title, "Description": note, "Date": None}},
-        "webp": {"pil_kwargs": {"lossless": True}},
     }
     caption, area = _add_caption(drawing) if kind == "png" else ([], None)
     content = io.BytesIO()
     figure.savefig(content, format=kind, bbox_inches=area, **formats[kind])
     for text in caption:
         text.remove()
+    return content.getvalue()
+
+
+def page_image(drawing: Drawing, png: bytes) -> bytes:
+    """The drawing's PNG without its title and note, as a lossless WebP, which is under half the size."""
+    (width, height), top = drawing.figure.canvas.get_width_height(), round(TITLE_HEIGHT * DPI)
+    image, content = Image.open(io.BytesIO(png)).crop((0, top, width, top + height)), io.BytesIO()
+    image.save(content, "webp", lossless=True, method=1, quality=25)  # The default effort saves only a tenth more.
     return content.getvalue()
 
 
