@@ -13,7 +13,7 @@ from glotlab.errors import InputError
 from glotlab.learners.pico.learner import Transformer
 from glotlab.learners.pico.model import ARCHITECTURE
 from glotlab.order.checkpoints import Checkpoint, train_checkpoint
-from glotlab.order.learning import sentence_nats
+from glotlab.order.learning import sentence_sums
 from glotlab.order.variants import Variant
 from glotlab.text.tokens import encode
 from support import clean, sample_lines, scores_of_checkpoint, tasks_of
@@ -57,9 +57,8 @@ def test_transformers_gives_the_same_log_probabilities(task, folder):
     ours = Checkpoint.load(folder)
     nats = Transformer.score(ours.model, encode(ours.tokenizer, backwards))
     np.testing.assert_allclose(nats, np.concatenate(theirs), atol=1e-5)
-    totals = sentence_nats(
-        scores_of_checkpoint(task, folder), task.corpus.splits["test"]
-    )  # It reverses the test split.
+    by_word = scores_of_checkpoint(task, folder)  # It reverses the test split.
+    totals = sentence_sums(by_word, task.corpus.splits["test"].sentence_words)
     np.testing.assert_allclose(totals, [sentence.sum() for sentence in theirs], rtol=1e-5)
     assert ours.record["parameters"] == llama.num_parameters()
 

@@ -13,11 +13,11 @@ import pandas as pd
 from glotlab.api.choices import Perturbation
 from glotlab.api.scoring import AS_IS, Model, OpenModel
 from glotlab.api.user_text import TextReader
-from glotlab.arrays import starts
 from glotlab.errors import InputError, naming
 from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.messages import Notes, Option, Routine, with_notes
 from glotlab.order.intervals import wilson_interval
+from glotlab.order.learning import end_values, sentence_sums
 from glotlab.order.markers import CONTROLS
 from glotlab.order.rules import tree_rule
 from glotlab.text.compression import explaining_errors, kind_of
@@ -27,6 +27,7 @@ from glotlab.text.lines import listing
 from glotlab.text.reading import InMemory, text_lines
 from glotlab.text.records import as_records, column_named, matching_columns, read_records
 from glotlab.text.tables import MISSING
+from glotlab.text.tokens import word_counts
 from glotlab.text.treebank import is_treebank
 
 GOOD, BAD, BY = Option("--good", "good"), Option("--bad", "bad"), Option("--by", "by")
@@ -196,8 +197,8 @@ def _outcomes(opened: OpenModel, name: str, text: Path | InMemory, end_token: bo
 
     sentences = list(ordered.sentences.values())
     nats = opened.model.word_scores(sentences, permuter, corrected=False).surprisal
-    rows = np.array([sentence.count(" ") + 2 for sentence in sentences])
-    totals = np.add.reduceat(nats, starts(rows)) - (0 if end_token else nats[np.cumsum(rows) - 1])
+    sizes = word_counts(sentences)
+    totals = sentence_sums(nats, sizes) - (0 if end_token else end_values(nats, sizes))
     total_of = dict(zip(ordered.sentences, totals, strict=True))
     outcomes.loc[scored, "margin"] = [total_of[2 * pair] - total_of[2 * pair - 1] for pair in scored]
     return outcomes

@@ -50,7 +50,7 @@ from glotlab.learners.devices import leaving_torch_as_it_was
 from glotlab.learners.protocol import HistoryRow
 from glotlab.learners.registry import name_of
 from glotlab.messages import Notes, Option, Routine, with_notes
-from glotlab.order.breakdown import GROUPINGS, breakdown_table, word_groups
+from glotlab.order.breakdown import GROUPINGS, TAGGINGS, breakdown_table, word_tags
 from glotlab.order.competence import gap_rows, losing_note, scores_with_trigram
 from glotlab.order.curves import POINT, model_table, point_table, sentence_table
 from glotlab.order.freedom import freedom_notes, measure_freedom
@@ -415,7 +415,7 @@ def explain(
             "end_token": end_token,
         }
         for name, data in prepare_languages(texts, reader, vocab_size, perturbations, split, **options):
-            if by not in word_groups(data):
+            if by in TAGGINGS and by not in word_tags(data):
                 raise InputError(f"{BY.set_to(by)} needs a treebank with those tags, and {name} has none")
             if data.perturbed(models[-1].variant).is_rewritten:
                 raise InputError(f"{order.name} changes the words or has a control, so its ΔS cannot be split by word")

@@ -13,7 +13,7 @@ from glotlab.api.user_text import TextReader, key_of_draws
 from glotlab.arrays import starts
 from glotlab.errors import InputError, naming
 from glotlab.messages import Routine
-from glotlab.order.learning import Scores
+from glotlab.order.learning import Scores, end_values, sentence_sums
 from glotlab.order.permutations import Permuter, reordered_sentences
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.perturbed import Perturber
@@ -26,6 +26,7 @@ from glotlab.pipeline.progress import ProgressBar
 from glotlab.seeds import stream
 from glotlab.text.corpus import check_several_words
 from glotlab.text.reading import File
+from glotlab.text.tokens import word_counts
 from glotlab.text.treebank import describe_unparsed
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class PretrainedModel:
 
     def word_scores(self, sentences: Sequence[str], permuter: Permuter, *, corrected: bool = True) -> WordScores:
         check_moves_words(permuter.variant)
-        sentence_words = np.array([sentence.count(" ") + 1 for sentence in sentences])
+        sentence_words = word_counts(sentences)
         order = permuter.order(sentence_words, "test")
         text, words = self.network.encode(reordered_sentences(sentences, order))
         if text.lengths.max() >= (context := self.network.context):
@@ -69,7 +70,7 @@ class PretrainedModel:
             self.note("the tokenizer does not know some of the text. Its surprisal there is that of any unknown token")
         with ProgressBar("Scoring tokens") as progress:
             progress.add(int((text.lengths + 1).sum()))
-            nats, boundary = self.network.score(text, progress.advance)
+            nats, boundary = self.network.score(text, progress.advance, boundaries=corrected)
         return WordScores.of(nats, boundary, order[words], text.lengths, sentence_words)
 
     def sentence_scores(self, perturber: Perturber, variant: Variant) -> Scores:
@@ -77,17 +78,17 @@ class PretrainedModel:
         perturbed = perturber(variant)
         texts = tuple(perturbed.permuter.permute_words(perturbed.splits["test"], "test"))
         if texts not in self._scored:  # The original order and reversal are the same for every seed.
-            self._scored[texts] = self.word_scores(texts, UNMOVED)
+            self._scored[texts] = self.word_scores(texts, UNMOVED, corrected=False)
         tokens, nats, _ = self._scored[texts]
         changes = None
         if not is_by_length_or_sentence(variant.perturbation):
             changes = perturber.changes(variant, [text.split() for text in texts])
-        rows = np.array([text.count(" ") + 2 for text in texts])
+        sizes = word_counts(texts)
         return Scores(
             self.network.vocab_size,
-            perturbed.in_place(np.add.reduceat(tokens, starts(rows))),
-            perturbed.in_place(np.add.reduceat(nats, starts(rows))),
-            end_nats=perturbed.in_place(nats[np.cumsum(rows) - 1]),
+            perturbed.in_place(sentence_sums(tokens, sizes)),
+            perturbed.in_place(sentence_sums(nats, sizes)),
+            end_nats=perturbed.in_place(end_values(nats, sizes)),
             control=perturbed.control,
             changes=changes,
         )

@@ -1,5 +1,7 @@
 """The entry point of the `glotlab` command. It gathers the subcommands, and turns bad input into an error line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -66,6 +68,10 @@ def _run_app() -> None:
 
 
 def main() -> None:
+    # Imports and treebanks make millions of objects, and few are garbage. Searching them for cycles, as they are made
+    # and again at exit, would be a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, since results hold the user's text
     messages: Any = WrappedStream(sys.stderr)

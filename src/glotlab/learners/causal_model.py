@@ -30,9 +30,15 @@ class Window(NamedTuple):
     offset: int  # Where its first score goes among those of all texts.
 
 
+def _fuse_gelu(config: Any) -> None:
+    """GPT-2's activation is written as eight operations. torch computes the same formula in one, and much faster."""
+    if getattr(config, "activation_function", None) == "gelu_new":
+        config.activation_function = "gelu_pytorch_tanh"
+
+
 class CausalModel:
     def __init__(self, folder: Path) -> None:
-        model, self.tokenizer = load_pretrained(folder, AutoModelForCausalLM, "a causal language model")
+        model, self.tokenizer = load_pretrained(folder, AutoModelForCausalLM, "a causal language model", _fuse_gelu)
         config = json.loads((folder / "config.json").read_bytes())
         if "auto_map" in config and type(model).__name__ not in config.get("architectures", ()):
             raise InputError("its network is its author's own code, which glotlab never runs. Choose another model")
@@ -90,10 +96,13 @@ class CausalModel:
                 mask[number] = True
         return mask
 
-    def score(self, text: Sentences, advance: Callable[[int], None]) -> tuple[Floats, Floats]:
+    def score(
+        self, text: Sentences, advance: Callable[[int], None], *, boundaries: bool
+    ) -> tuple[Floats, Floats | None]:
         """The surprisal of each text's tokens and then of its end token, and in each place that of a word boundary.
 
-        A boundary is any token that begins a word, or the end token. `advance` gets each batch's number of places.
+        A boundary is any token that begins a word, or the end token. Without `boundaries`, None stands for theirs.
+        `advance` gets each batch's number of places.
         """
         windows = sorted(self._windows(text))  # So a score never depends on the order of the texts.
         nats = np.empty((3, int((text.lengths + 1).sum())))
@@ -125,10 +134,14 @@ class CausalModel:
                 scored = slice(*np.searchsorted(context_of, [first, first + len(log_probabilities)]))
                 rows = torch.from_numpy(context_of[scored] - first)
                 chosen = log_probabilities[rows, torch.from_numpy(target_of[scored])]
-                boundaries = (log_probabilities.exp() @ self._boundary_masks).log()[rows]
-                nats[:, slot_of[scored]] = -torch.column_stack([chosen, boundaries]).T.cpu().numpy()
+                nats[0, slot_of[scored]] = -chosen.cpu().numpy()
+                if boundaries:
+                    either = (log_probabilities.exp() @ self._boundary_masks).log()[rows]
+                    nats[1:, slot_of[scored]] = -either.T.cpu().numpy()
                 first += len(log_probabilities)
             advance(sum(len(ids) - 1 - skipped for ids, skipped, _ in own))
+        if not boundaries:
+            return nats[0], None
 
         # If a text's first word has no leading space, it begins with any token that has none.
         has_tokens = text.lengths > 0

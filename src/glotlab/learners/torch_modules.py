@@ -35,6 +35,7 @@ from glotlab.usercode import UserCode, users_faults
 
 WEIGHTS = "model.safetensors"
 SCORING_BATCH_TOKENS = 1024
+PADDING = -1
 # These entries of a configuration can make `transformers` fetch and run code, which a checkpoint must never cause.
 UNSAFE = (
     "auto_map",
@@ -161,7 +162,9 @@ class ModuleTrainer(Trainer):
     def _descend(self, batch: Batch, rate: float) -> None:
         self._seed_torch(self.seed + self.step)  # So that dropout is the same after an interruption.
         inputs, targets, real = (torch.tensor(part, device=self.device) for part in batch)
-        loss = F.cross_entropy(_logits(self.module.train(), inputs)[real], targets[real])
+        # Padding is ignored by its target. Picking out the real places would copy all logits, and their gradients.
+        logits, targets = _logits(self.module.train(), inputs).flatten(0, 1), targets.where(real, PADDING).flatten()
+        loss = F.cross_entropy(logits, targets, ignore_index=PADDING)
         self.optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.module.parameters(), MAX_GRADIENT_NORM)
@@ -222,9 +225,9 @@ def token_nats(module: nn.Module, text: Sentences, any_of: Flags | None = None) 
 
     def nats_of(batch: Batch) -> Floats:
         inputs, targets, real = (torch.tensor(part, device=device) for part in batch)
-        log_p = _logits(module.eval(), inputs)[real].log_softmax(1)
-        chosen = log_p.gather(1, targets[real][:, None]) if any_of is None else log_p[:, torch.tensor(any_of)]
-        return -chosen.logsumexp(1).cpu().numpy()
+        log_p = _logits(module.eval(), inputs).log_softmax(2)
+        chosen = log_p.gather(2, targets[..., None]) if any_of is None else log_p[..., torch.tensor(any_of)]
+        return -chosen.logsumexp(2)[real].cpu().numpy()
 
     return score_in_batches(nats_of, text, SCORING_BATCH_TOKENS)
 

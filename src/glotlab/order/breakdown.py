@@ -19,7 +19,8 @@ from glotlab.order.learning import LanguageData, Scores
 from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.variants import ModelSpec, Variant
 
-GROUPINGS = ("upos", "deprel", "position", "frequency")
+TAGGINGS = ("upos", "deprel")
+GROUPINGS = (*TAGGINGS, "position", "frequency")
 END, TOKEN_COUNT = "end token", "number of tokens"
 POSITIONS = {"first": 1, "2": 2, "3": 3, "4 to 5": 4, "6 to 10": 6, "11 to 20": 11, "21 or later": 21}
 FREQUENCIES = {"unseen": 0, "1": 1, "2 to 9": 2, "10 to 99": 10, "100 to 999": 100, "1,000 or more": 1000}
@@ -37,6 +38,16 @@ def is_broken_down(variant: Variant) -> bool:
     )
 
 
+def word_tags(data: LanguageData) -> dict[str, list[str]]:
+    """Each test word's tag, for each of `TAGGINGS` that the text has."""
+    trees = data.trees.get("test", ())
+    tags = {
+        "upos": [tag for tree in trees for tag in tree.upos],
+        "deprel": [relation.partition(":")[0] for tree in trees for relation in tree.deprels],
+    }
+    return {name: own for name, own in tags.items() if set(own) - {"_"}}
+
+
 def word_groups(data: LanguageData) -> dict[str, pd.Categorical]:
     """For each grouping that the text allows, the group of each test word and, after each sentence, of its end token.
 
@@ -47,13 +58,8 @@ def word_groups(data: LanguageData) -> dict[str, pd.Categorical]:
     counts = Counter(chain.from_iterable(map(str.split, data.splits["train"])))
     places = span_indices(np.ones_like(sizes), sizes)
     position = np.where((places == np.repeat(sizes, sizes)) & (places > 1), "last", _bins(places.tolist(), POSITIONS))
-    labels: dict[str, tuple[Sequence[str], Sequence[str]]] = {}  # Each word's group, and the groups in their order.
-    if trees := data.trees.get("test"):
-        tags = {
-            "upos": [tag for tree in trees for tag in tree.upos],
-            "deprel": [relation.partition(":")[0] for tree in trees for relation in tree.deprels],
-        }
-        labels = {name: (own, sorted(set(own))) for name, own in tags.items() if set(own) != {"_"}}
+    # Each word's group, and the groups in their order.
+    labels = {name: (own, sorted(set(own))) for name, own in word_tags(data).items()}
     labels["position"] = position.tolist(), [*POSITIONS, "last"]
     labels["frequency"] = _bins([counts[word] for words in sentences for word in words], FREQUENCIES), [*FREQUENCIES]
     return {

@@ -13,6 +13,7 @@ from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glotlab.arrays import Floats, Ints, starts
 from glotlab.learners.protocol import Diverged, Fitted, HistoryRow, Learner, SavedState, TrainingData
@@ -262,8 +263,14 @@ def sum_by_word(values: Floats, words: Ints, lengths: Ints, sentence_words: Ints
     return np.insert(sums.astype(float, copy=False), np.cumsum(sentence_words), values[ends])
 
 
-def sentence_nats(by_word: Floats, test: Tokens) -> Floats:
-    return np.add.reduceat(by_word, starts(test.sentence_words + 1))
+def sentence_sums(by_word: NDArray[Any], sentence_words: Ints) -> NDArray[Any]:
+    """From a value for each word and end token, each sentence's total."""
+    return np.add.reduceat(by_word, starts(sentence_words + 1))
+
+
+def end_values(by_word: Floats, sentence_words: Ints) -> Floats:
+    """From a value for each word and end token, those of the end tokens."""
+    return by_word[np.cumsum(sentence_words + 1) - 1]
 
 
 def score_fitted(task: TrainingTask, fitted: Fitted[Any]) -> Floats:
@@ -327,10 +334,10 @@ def _scores(
     return Scores(
         task.corpus.vocab_size,
         in_place(1 + (task.permuter.permute(test, "test") if test.moved else test).lengths),
-        in_place(sentence_nats(by_word, test)),
+        in_place(sentence_sums(by_word, test.sentence_words)),
         text.repeat,
         sentences,
-        end_nats=in_place(by_word[np.cumsum(test.sentence_words + 1) - 1]),
+        end_nats=in_place(end_values(by_word, test.sentence_words)),
         by_word=None if perturbed.is_rewritten else by_word,
         control=perturbed.control,
         changes=changed,

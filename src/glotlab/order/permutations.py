@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from glotlab.order.markers import TOKEN_MOVES
 from glotlab.order.perturbations import ByLength, BySentence, inversions, perturbation
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
-from glotlab.text.tokens import Sentences, Tokens
+from glotlab.text.tokens import Sentences, Tokens, word_counts
 
 Table = Mapping[int, Ints]  # table[n][i] is the original place of the i-th unit of a permuted sentence of n
 
@@ -97,8 +97,7 @@ class Permuter:
         return np.repeat(order, text.reordered(order).word_sizes)
 
     def permute_words(self, sentences: Sequence[str], split: str) -> list[str]:
-        sizes = np.array([sentence.count(" ") + 1 for sentence in sentences])
-        return reordered_sentences(sentences, self.order(sizes, split))
+        return reordered_sentences(sentences, self.order(word_counts(sentences), split))
 
 
 def keyed_streams(seed: int, language: str, keys: Iterable[str]) -> Iterator[np.random.Generator]:
@@ -107,10 +106,10 @@ def keyed_streams(seed: int, language: str, keys: Iterable[str]) -> Iterator[np.
 
 
 def reordered_sentences(sentences: Sequence[str], order: Ints) -> list[str]:
-    """`order` has, for each place in the whole text, the number of the word that goes there."""
-    words = list(chain.from_iterable(map(str.split, sentences)))
-    moved = map(words.__getitem__, order.tolist())
-    return [" ".join(islice(moved, sentence.count(" ") + 1)) for sentence in sentences]
+    """`order` has, for each place in the whole text, the number of the word of the same sentence that goes there."""
+    sizes = word_counts(sentences)
+    places = iter((order - np.repeat(starts(sizes), sizes)).tolist())
+    return [" ".join(map(words.__getitem__, islice(places, len(words)))) for words in map(str.split, sentences)]
 
 
 @lru_cache(maxsize=2**14)  # Every learner and vocabulary size of a language needs the same orders.

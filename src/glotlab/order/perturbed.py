@@ -23,7 +23,7 @@ from glotlab.order.perturbations import is_by_length_or_sentence
 from glotlab.order.rules import Applied, Rule, apply_rule, control_of, is_projective, tree_rule, words_of
 from glotlab.order.variants import Variant
 from glotlab.seeds import stream
-from glotlab.text.tokens import Tokens
+from glotlab.text.tokens import Tokens, word_counts
 from glotlab.text.treebank import Tree, Word
 
 
@@ -137,7 +137,7 @@ class Perturber:
         markers = tuple(sorted({marker for one in family for own in one.values() for marker in own.markers}))
         if name in CONTROLS and not markers:
             self.note(f"the perturbation {name} finds no verb with Person=3, Tense=Pres, VerbForm=Fin and a Number")
-        in_place = {split: np.arange(sum(text.count(" ") + 1 for text in own)) for split, own in splits.items()}
+        in_place = {split: np.arange(word_counts(own).sum()) for split, own in splits.items()}
         permuter = Permuter(variant, self.language, given={} if moves_tokens else in_place)
         return Perturbed(permuter, splits, control or "original", kept, markers)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from glotlab.learners.protocol import Learner
-from glotlab.order.learning import LanguageData, sentence_nats, surprisal
+from glotlab.order.learning import LanguageData, sentence_sums, surprisal
 from glotlab.order.permutations import Permuter
 from glotlab.order.variants import Variant
 from glotlab.text.cleaning import CleaningConfig
@@ -32,7 +32,8 @@ def reference_run(learner: type[Learner[Any]]) -> tuple[float, ...]:
     last_word_first = {length: np.roll(np.arange(length), 1) for length in range(1, MAX_WORDS + 1)}
     permuter = Permuter(Variant("original", None, 0), data.language, last_word_first)
     corpus = data.tokenize(SMALLEST_VOCABULARY)
-    return tuple(sentence_nats(surprisal(corpus, learner.tiny(), permuter), corpus.splits["test"]).round(4).tolist())
+    nats = sentence_sums(surprisal(corpus, learner.tiny(), permuter), corpus.splits["test"].sentence_words)
+    return tuple(nats.round(4).tolist())
 
 
 def agrees(found: tuple[float, ...], stored: tuple[float, ...]) -> bool:

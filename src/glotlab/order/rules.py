@@ -7,6 +7,7 @@ A rule is applied once, in the process that plans the work. Workers and model ke
 a rule need not be pickled, and editing one retrains exactly the models whose text it changes.
 """
 
+import math
 import re
 from array import array
 from collections import defaultdict
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glotlab.arrays import Ints
+from glotlab.arrays import Ints, starts
 from glotlab.errors import InputError, naming
 from glotlab.order.markers import CONTROLS, MARKER_RULES, TOKEN_MOVES
 from glotlab.order.perturbations import NAMES, is_by_length_or_sentence
@@ -51,7 +52,12 @@ def head_last(words: Sequence[Word], rng: np.random.Generator) -> list[int]:
 
 def shuffle_dependents(words: Sequence[Word], rng: np.random.Generator) -> list[int]:
     """Every head and its dependents get a uniformly random order, which is drawn anew each time."""
-    return _linearize(words, lambda head, dependents: rng.permutation([head, *dependents]).tolist())
+
+    def arrange(head: int, dependents: list[int]) -> list[int]:
+        rng.shuffle(family := [head, *dependents])
+        return family
+
+    return _linearize(words, arrange)
 
 
 def swap(relation: str, words: Sequence[Word], rng: np.random.Generator) -> list[int]:
@@ -60,13 +66,16 @@ def swap(relation: str, words: Sequence[Word], rng: np.random.Generator) -> list
     A dependent that was the k-th from its head on one side becomes the k-th on the other, before any that was there.
     A relation includes its subtypes, so `nmod` moves `nmod:poss` too. A sentence without it is left as it is.
     """
-    moves = [word.head is not None and f"{word.deprel}:".startswith(f"{relation}:") for word in words]
+    subtype = f"{relation}:"
+    moves = [word.head is not None and (word.deprel == relation or word.deprel.startswith(subtype)) for word in words]
 
     def arrange(head: int, dependents: list[int]) -> list[int]:
         family = sorted([head, *dependents])
-        offsets = {member: float(place - family.index(head)) for place, member in enumerate(family)}
+        if not any(map(moves.__getitem__, dependents)):
+            return family
+        offsets: dict[int, float] = {member: place for place, member in enumerate(family, -family.index(head))}
         for member in filter(moves.__getitem__, dependents):
-            offsets[member] = np.sign(offsets[member]) * 0.5 - offsets[member]
+            offsets[member] = math.copysign(0.5, offsets[member]) - offsets[member]
         return sorted(family, key=offsets.__getitem__)
 
     order = _linearize(words, arrange)
@@ -94,20 +103,18 @@ def is_projective(words: Sequence[Word]) -> bool:
 
 def _linearize(words: Sequence[Word], arrange: Callable[[int, list[int]], list[int]]) -> list[int]:
     """Read a tree out from its root. `arrange` orders a head among its dependents, each of which brings its subtree."""
-    dependents: dict[int | None, list[int]] = {None: [], **{place: [] for place in range(len(words))}}
+    dependents: defaultdict[int | None, list[int]] = defaultdict(list)
     for place, word in enumerate(words):
         dependents[word.head].append(place)
-    if len(dependents[None]) != 1:
+    if len(waiting := dependents.pop(None, [])) != 1:
         raise InputError("it needs a dependency tree, and this sentence has none. Give a parsed treebank in CoNLL-U")
-    order: list[int] = []
-    waiting = [(dependents[None][0], True)]  # A word, and whether it stands for its whole subtree.
+    order = []
     while waiting:
-        word_number, whole = waiting.pop()
-        if whole and dependents[word_number]:
-            family = arrange(word_number, dependents[word_number])
-            waiting += [(member, member != word_number) for member in reversed(family)]
+        # A head comes up twice: first for its whole subtree, and then, with its dependents taken, for itself.
+        if (place := waiting.pop()) in dependents:
+            waiting += reversed(arrange(place, dependents.pop(place)))
         else:
-            order.append(word_number)
+            order.append(place)
     return order
 
 
@@ -217,23 +224,24 @@ def apply_rule(
     clean_word: Callable[[str], str] = str,
 ) -> Applied:
     """Apply the rule to each sentence. `clean_word` cleans the words that it adds, other than markers."""
-    places, rewritten, markers = array("i"), {}, set[str]()
+    places, sizes, rewritten, markers = array("i"), array("i"), {}, set[str]()
     for number, words in enumerate(sentences):
         try:
             with users_faults("it"):
                 result = rule(list(words), rng)  # A rule that sorts its argument in place must not change the original.
                 result = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else result
-            items = [] if result is None else _indices_and_strings(result, words)
+            items, is_order = ([], False) if result is None else _indices_and_strings(result, words)
         except InputError as error:
             sentence = " ".join(word.form for word in words)
             raise InputError(f"the perturbation {name}: {error}. The sentence is {sentence!r}") from error
-        order = [item for item in items if isinstance(item, int)]
-        if len(order) != len(items) or sorted(order) != list(range(len(words))):
+        if not is_order:
             markers.update(item for item in items if isinstance(item, str) and MARKER.fullmatch(item))
-            rewritten[number] = " ".join(filter(None, (_written(item, words, markers, clean_word) for item in items)))
-            order = list(range(len(words)))
-        places.extend([len(places) + place for place in order])
-    return Applied(np.frombuffer(places, np.intc), rewritten, markers)
+            rewritten[number] = " ".join(filter(None, [_written(item, words, markers, clean_word) for item in items]))
+        places.extend(items if is_order else range(len(words)))
+        sizes.append(len(words))
+    order, lengths = np.array(places, np.intc), np.array(sizes, np.intc)
+    order += np.repeat(starts(lengths), lengths)
+    return Applied(order, rewritten, markers)
 
 
 def _written(item: int | str, words: Sequence[Word], markers: set[str], clean_word: Callable[[str], str]) -> str:
@@ -242,24 +250,26 @@ def _written(item: int | str, words: Sequence[Word], markers: set[str], clean_wo
     return item if item in markers else clean_word(item)
 
 
-def _indices_and_strings(result: Any, words: Sequence[Word]) -> list[int | str]:
-    """A rule's result, with the index of each word that it kept. Indices alone must be a permutation."""
+def _indices_and_strings(result: Any, words: Sequence[Word]) -> tuple[list[Any], bool]:
+    """A rule's result, with the index of each word that it kept, and whether it only reorders the words.
+
+    Indices alone must be a permutation.
+    """
     indices, shown = range(len(words)), result
     if isinstance(result, list) and result:
-        if all(type(item) is int for item in result):  # This is by far the commonest case.
-            items = result
-        else:
-            place_of = {id(word): place for place, word in enumerate(words)}
+        items = result
+        if not (are_ints := set(map(type, result)) == {int}):  # They are, in by far the commonest case.
+            place_of = dict(zip(map(id, words), indices, strict=True))
             items = [
                 place_of.get(id(item), item.form) if isinstance(item, Word) else int(item) if _is_index(item) else item
                 for item in result
             ]
+        if (are_ints or set(map(type, items)) == {int}) and sorted(items) == list(indices):
+            return items, True
         if all(map(_is_index, result)):
-            if sorted(items) == list(indices):
-                return items
             shown = items  # NumPy's integers would be shown with their type.
-        elif all(isinstance(item, str) or (_is_index(item) and item in indices) for item in items):
-            return items
+        elif all(isinstance(item, str) or (type(item) is int and item in indices) for item in items):
+            return items, False
     raise InputError(
         f"it returned {str(shown)[:200]}, which is not a permutation of the indices 0 to {len(words) - 1}, "
         "a list of words, or None"

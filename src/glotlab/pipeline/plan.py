@@ -188,7 +188,7 @@ def expected_seconds(plans: Sequence[LanguagePlan], run: RunConfig) -> tuple[lis
     counts = {
         may: run.count_with(gpus if may else ()) for may in {work.learner.may_use_gpu() for work in trials.values()}
     }
-    with workers(RunConfig.local(1), "Timing", gpus=gpus) as pool:
+    with workers(RunConfig.local(1), "Timing", fork=True, gpus=gpus) as pool:
         speeds = dict(zip(trials, pool.map(_trial, trials.values()), strict=True))
     seconds = []
     for language in plans:

@@ -7,7 +7,7 @@ has the same tokens wherever it stands. Without one, it has others when it comes
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
@@ -147,6 +147,11 @@ def word_starts(tokenizer: Tokenizer) -> Flags:
     return mask
 
 
+def word_counts(sentences: Iterable[str]) -> Ints:
+    """The number of words in each cleaned sentence."""
+    return np.array([sentence.count(" ") + 1 for sentence in sentences], int)
+
+
 class NumberedWords(NamedTuple):
     """Cleaned sentences with a number in place of each word, which tokenizers of any size can start from."""
 
@@ -158,7 +163,7 @@ class NumberedWords(NamedTuple):
     def of(cls, sentences: Sequence[str]) -> "NumberedWords":
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         words = np.fromiter(map(numbers.__getitem__, chain.from_iterable(map(str.split, sentences))), np.int32)
-        return cls(list(numbers), words, np.array([sentence.count(" ") + 1 for sentence in sentences]))
+        return cls(list(numbers), words, word_counts(sentences))
 
 
 def encode(tokenizer: Tokenizer, sentences: Sequence[str]) -> Tokens:

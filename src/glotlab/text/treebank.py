@@ -1,10 +1,10 @@
 """Dependency trees: read them from CoNLL-U or CoNLL-U Plus, remove words from them, and write them as CoNLL-U."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import chain, compress
 from operator import itemgetter
 from sys import intern
 from typing import NamedTuple
@@ -47,6 +47,10 @@ class Word(NamedTuple):
     feats: Features = Features()
 
 
+# This is `Word._make` without the call of a Python function, which would be half of the cost of a tree rule.
+_word: Callable[[Iterable[object]], Word] = partial(tuple.__new__, Word)
+
+
 @dataclass(frozen=True, slots=True)
 class Tree:
     """A sentence, with a tuple for each field of `Word`. An object for each word would take far more memory."""
@@ -62,9 +66,11 @@ class Tree:
 
     @property
     def words(self) -> list[Word]:
-        lemmas, feats = ("" if lemma == NO_VALUE else lemma for lemma in self.lemmas), map(_features, self.feats)
-        forms = map(with_spaces, self.forms)
-        return list(map(Word, forms, self.token_ids, self.upos, self.heads, self.deprels, lemmas, feats))
+        forms = map(with_spaces, self.forms) if INNER_SPACE in "".join(self.forms) else self.forms
+        lemmas, feats = ["" if lemma == NO_VALUE else lemma for lemma in self.lemmas], map(_features, self.feats)
+        return list(
+            map(_word, zip(forms, self.token_ids, self.upos, self.heads, self.deprels, lemmas, feats, strict=True))
+        )
 
     @property
     def is_parsed(self) -> bool:
@@ -77,9 +83,9 @@ class Tree:
         A word that loses its head keeps its relation, and depends on its nearest ancestor that is left. If the root
         is removed, the first content word that has no ancestor left becomes the root, and heads the other such words.
         """
-        kept = [place for place, form in enumerate(forms) if form]
-        if len(kept) == len(forms):
+        if all(forms):
             return replace(self, forms=tuple(forms))
+        kept = list(compress(range(len(forms)), forms))
         new_place = {old: new for new, old in enumerate(kept)}
         heads: list[int | None] = []
         for place in kept:
@@ -88,8 +94,8 @@ class Tree:
                 head = self.heads[head]
             heads.append(None if head is None else new_place[head])
         columns = forms, self.token_ids, self.upos, self.lemmas, self.feats
-        forms, token_ids, upos, lemmas, feats = (tuple(column[place] for place in kept) for column in columns)
-        deprels = [self.deprels[place] for place in kept]
+        deprels = list(compress(self.deprels, forms))
+        forms, token_ids, upos, lemmas, feats = [tuple(compress(column, forms)) for column in columns]
         if kept and self.is_parsed and self.heads.index(None) not in new_place:
             orphans = [place for place, head in enumerate(heads) if head is None]
             root = min(orphans, key=lambda place: deprels[place].partition(":")[0] in FUNCTION_RELATIONS)
@@ -133,14 +139,16 @@ class Token(NamedTuple):
     misc: str
 
 
-@dataclass
-class Sentence:
-    id: str = ""
-    document: int = 0
-    document_id: str = ""
-    words: list[Token] = field(default_factory=list)
-    multiword: list[Token] = field(default_factory=list)  # tokens such as French `du`, which spans `de` and `le`
-    written: str = ""  # the running text
+_token: Callable[[Iterable[str]], Token] = partial(tuple.__new__, Token)  # as for `_word`
+
+
+class Sentence(NamedTuple):
+    id: str
+    document: int
+    document_id: str
+    words: list[Token]
+    multiword: list[Token]  # tokens such as French `du`, which spans `de` and `le`
+    written: str  # the running text
 
 
 def is_treebank(first_lines: Sequence[str]) -> bool:
@@ -187,25 +195,27 @@ def parse_trees(lines: Iterable[str]) -> Iterator[Tree]:
 def conllu_sentences(lines: Iterable[str]) -> Iterator[Sentence]:
     """Fields are split here, since `conllu` would also split them at two spaces, and accept a truncated line."""
     width, pick = _layout(DEFAULT_FIELDS)
-    sentence, count, last_word, last_written = Sentence(), 0, 0, 0
-    documents, document_id = 0, ""
+    words: list[Token] = []
+    multiword: list[Token] = []
+    sentence_id = document_id = written = ""
+    count = documents = last_word = last_written = 0
     for number, line in numbered(chain(lines, [""])):
-        if line.startswith("#"):
+        if not line or line.isspace():
+            if written:
+                count += 1
+                yield Sentence(sentence_id or str(count), documents, document_id, words, multiword, written)
+            words, multiword, sentence_id, written, last_word, last_written = [], [], "", "", 0, 0
+        elif line[0] == "#":
             comment = dict(parse_comment_line(line))
             if line[1:].lstrip().startswith("newdoc"):
                 documents, document_id = documents + 1, line.partition("=")[2].strip()
-            sentence.id = comment.get("sent_id") or sentence.id
+            sentence_id = comment.get("sent_id") or sentence_id
             if columns := comment.get("global.columns"):
                 width, pick = _layout(columns.lower().split())
-        elif not line.strip():
-            if sentence.written:
-                count += 1
-                yield replace(sentence, id=sentence.id or str(count), document=documents, document_id=document_id)
-            sentence, last_word, last_written = Sentence(), 0, 0
         else:
             fields = line.rstrip("\r\n").split("\t")
-            token = Token(*pick([*fields, NO_VALUE])) if len(fields) == width else None
-            if not token or not (parsed_id := _parse_id(token.id)):
+            fields.append(NO_VALUE)
+            if len(fields) != width + 1 or not (parsed_id := _parse_id((token := _token(pick(fields))).id)):
                 raise InputError(
                     f"line {number} is not CoNLL-U, which has an id and {width - 1} more fields between tabs"
                 )
@@ -213,18 +223,18 @@ def conllu_sentences(lines: Iterable[str]) -> Iterator[Sentence]:
             if kind == ".":  # an empty node, which stands for an elided word
                 continue
             if kind == "-":
-                sentence.multiword.append(token)
+                multiword.append(token)
             elif first <= last_word:
                 raise InputError(
                     f"line {number} has the id {first} after {last_word}. End each sentence with a blank line"
                 )
             else:
-                sentence.words.append(token)
+                words.append(token)
                 last_word = first
             if first > last_written:  # The word is not inside a multiword token.
                 last_written = last
-                sentence.written += _as_written(token.form, "SpaceAfter=No" in token.misc)
-                if len(sentence.written) > MAX_LINE:
+                written += _as_written(token.form, "SpaceAfter=No" in token.misc)
+                if len(written) > MAX_LINE:
                     raise too_long(f"the sentence at line {number:,}", "Split it into sentences")
 
 

@@ -292,6 +292,8 @@ class WordFinder:
         return text.replace("İ", "i").replace("I", self.small_i).lower() if self.lowercase else text
 
     def _find_boundaries(self, text: str) -> str:
+        if self.strip_punctuation and (word := text.rstrip(",.;:?!")).isalpha():  # by far the commonest case
+            return word
         text = SPACES.sub(" ", INVISIBLE.sub("", text))
         for pattern, letter in self.letters:
             text = pattern.sub(letter, text)
