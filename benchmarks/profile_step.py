@@ -18,7 +18,7 @@ from train import SHAPES, Job, texts
 from glotlab.learners.devices import keep_freed_memory
 from glotlab.learners.pico.engine import kernels, network
 
-STEPS = {"sample": 300, "medium": 30, "paper": 1}
+STEPS = {"sample": 100, "medium": 10, "paper": 1}
 KINDS = {
     "products with weights": (network, ["multiply"]),
     "attention and RoPE": (network, ["attend", "rotate"]),

@@ -53,8 +53,8 @@ PAPER = TrainConfig(
     Shape(12, 384, 12, 4, 1536), 3, 4096, 0.001, 0.05, 0.1, None, 12, None, "auto", "auto", "auto", 1, 0.9
 )
 MEDIUM = replace(PAPER, model=Shape(2, 96, 6, 2, 256), batch_tokens=2048, learning_rate=0.006, warmup=0.1)
-SHAPES = {"sample": (SAMPLE, 4000), "medium": (MEDIUM, 1000), "paper": (PAPER, 16_000)}
-PAPER_STEPS_ON_CPU = 3
+SHAPES = {"sample": (SAMPLE, 4000), "medium": (MEDIUM, 16_000), "paper": (PAPER, 16_000)}
+STEPS_ON_CPU = {"medium": 24, "paper": 3}
 PAPER_EPOCHS_ON_GPU = 40
 CPU_WARM_UP: dict[str, Any] = {"max_steps": 1, "batch_tokens": 256}
 TURNS = 12
@@ -203,7 +203,7 @@ def peak_flops(hardware: Hardware) -> float:
 def texts(language: str, vocab_size: int) -> tuple[Sentences, Sentences]:
     """The training and test text. It is cleaned roughly, as the pipeline's cleaning needs more than a bare node has.
 
-    The sample cannot fill a vocabulary of 16,000. The model has one all the same, so its cost is the paper's.
+    The sample cannot fill a vocabulary of 16,000. The model has one all the same, which sets its cost.
     """
     lines = gzip.decompress((EUROPARL / f"{language}.txt.gz").read_bytes()).decode().lower().splitlines()
     sentences = [" ".join(words) for line in lines if 0 < len(words := re.findall(r"\w+", line)) <= MAX_WORDS]
@@ -249,8 +249,8 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
     """Means over the languages and seeds."""
     config, vocab_size = SHAPES[name]
     config = replace(config, device=device_name(options.device), max_steps=options.steps)
-    if (hardware := Hardware.choose(config)).device == "cpu" and name == "paper":
-        config = replace(config, max_steps=options.steps or PAPER_STEPS_ON_CPU)
+    if (hardware := Hardware.choose(config)).device == "cpu":
+        config = replace(config, max_steps=options.steps or STEPS_ON_CPU.get(name))
     elif name == "paper":
         config = replace(config, epochs=PAPER_EPOCHS_ON_GPU)
     jobs = [
@@ -283,11 +283,10 @@ def main() -> None:
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all three")
     parser.add_argument("--language", nargs="+", choices=LANGUAGES, default=["en"], help="several are averaged")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), default=1, metavar="N")
-    parser.add_argument("--steps", type=int, help=f"default: all, but {PAPER_STEPS_ON_CPU} of the paper shape on a CPU")
+    parser.add_argument("--steps", type=int, help="default: all, but only a few of the larger shapes on a CPU")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--no-plain", action="store_true", help="leave out the plain loop, which takes longest")
     parser.add_argument("--tune-baseline", action="store_true", help="give the plain loop our allocator settings too")
-    parser.add_argument("--no-onednn", action="store_true", help="has no effect, as the engine has its own products")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
