@@ -4,6 +4,7 @@ from glotlab.order.analysis import HEADLINE, AnalysisConfig, analyse_learners
 from glotlab.order.grid import Grid
 from glotlab.pipeline import paths
 from glotlab.pipeline.analysis import read_coverage, read_labels, read_points, write_experiments, write_texts
+from glotlab.pipeline.executors import RunConfig, workers
 from glotlab.pipeline.files import write_metrics, write_table
 from glotlab.pipeline.params import languages, section
 from glotlab.pipeline.results import write_findings
@@ -11,12 +12,12 @@ from glotlab.pipeline.results import write_findings
 
 def main() -> None:
     config, vocab_size = section("analysis", AnalysisConfig), section("tokenizer.vocab_size", int)
-    points, competence = read_points(languages(), config, vocab_size, read_labels())
+    with workers(section("run", RunConfig), "Analysing", fork=True) as pool:
+        points, competence = read_points(languages(), config, vocab_size, read_labels(), pool)
+        found = analyse_learners(points, section("grid", Grid), config, pool)
     write_texts(points.labels)
     write_table(paths.POINTS, points.table)
     write_table(paths.COVERAGE, read_coverage(languages()))
-
-    found = analyse_learners(points, section("grid", Grid), config)
     for name, findings in found.items():
         write_findings(paths.ANALYSIS / name, findings)
     write_findings(paths.COMPETENCE, competence)

@@ -6,6 +6,7 @@ language's vocabulary predict its curve (see `pls`)? Do the n-gram's curves pred
 
 import math
 from collections.abc import Collection
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,16 +50,17 @@ class AnalysisConfig:
         require_at_least(self, resamples=40, seed=0)
 
 
-def analyse_learners(points: Points, grid: Grid, config: AnalysisConfig) -> dict[str, Findings]:
+def analyse_learners(points: Points, grid: Grid, config: AnalysisConfig, pool: Executor) -> dict[str, Findings]:
     """Each learner's findings under its name, and how well they agree under `learners`."""
     curves = points.curves
     for learner, curve in grid.items():  # An experiment may have run a θ that is not on its learner's curve.
         on_curve = curves["theta"].isna() | curves["theta"].isin(curve.thetas)
         curves = curves[(curves["learner"] != learner) | on_curve]
-    found = {
-        str(name): analyse(rows, points.measures, points.labels, config) for name, rows in curves.groupby("learner")
+    running = {
+        str(name): pool.submit(analyse, rows, points.measures, points.labels, config)
+        for name, rows in curves.groupby("learner")
     }
-    return found | {"learners": agreement(curves)}
+    return {name: future.result() for name, future in running.items()} | {"learners": agreement(curves)}
 
 
 def analyse(curves: pd.DataFrame, measures: pd.DataFrame, labels: Labels, config: AnalysisConfig) -> Findings:

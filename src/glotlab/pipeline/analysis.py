@@ -2,8 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -28,7 +32,7 @@ from glotlab.text.corpus import CorpusConfig
 
 
 def read_points(
-    languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels
+    languages: Sequence[str], config: AnalysisConfig, vocab_size: int, labels: Labels, pool: Executor
 ) -> tuple[Points, Findings]:
     """Read the per-sentence tables once, and return the curves' points and the neural learners' gap to the n-gram."""
     sizes = [read_json(paths.counts(name))["kept"]["train"] for name in languages]
@@ -38,11 +42,7 @@ def read_points(
         print(f"warning: {spread}, so what differs between the languages may be their size. {fix}", file=sys.stderr)
     measured = [read_json(paths.vocabulary(name)) for name in languages]
     freedom = pd.DataFrame([own.get("freedom", {}) for own in measured], list(languages), MEASURES, float)
-    tables, gaps = [], []
-    for name in languages:
-        scored = _read_scores(name), config.resamples, config.seed, read_corpus_size(name)
-        tables.append(point_table(*scored))
-        gaps += gap_rows(*scored)
+    tables, gaps = zip(*pool.map(partial(_points_and_gaps, config), languages), strict=True)
     points = Points(
         pd.concat(tables),
         vocab_size,
@@ -53,7 +53,12 @@ def read_points(
         breakdown=pd.concat([read_table(paths.breakdown(name)) for name in languages], ignore_index=True),
         losses=pd.concat([read_table(paths.losses(name)) for name in languages], ignore_index=True),
     )
-    return points, competence(gaps, config.learner)
+    return points, competence(chain.from_iterable(gaps), config.learner)
+
+
+def _points_and_gaps(config: AnalysisConfig, language: str) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
+    scored = _read_scores(language), config.resamples, config.seed, read_corpus_size(language)
+    return point_table(*scored), gap_rows(*scored)
 
 
 def read_coverage(languages: Sequence[str]) -> pd.DataFrame:
