@@ -1,6 +1,7 @@
 """`python -m stages NAME [ARGUMENT]` runs `main` of stages/NAME.py."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,8 +14,10 @@ if not find_spec("glotlab"):
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 
 from glotlab.errors import exit_on_bad_input
+from glotlab.learners.devices import ONE_THREAD
 from glotlab.pipeline.left_out import write_placeholders
 
+os.environ.update(ONE_THREAD)  # NumPy reads these as it loads, and a forked worker keeps its number of threads.
 name, *arguments = sys.argv[1:]
 with exit_on_bad_input():
     if write_placeholders(name, arguments):

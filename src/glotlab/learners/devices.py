@@ -16,6 +16,7 @@ from typing import Literal
 from glotlab.errors import InputError
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are options of glibc's mallopt.
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 GPU_VARIABLES = ["CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]  # The first one that is set decides.
 NO_GPU = ("", "-1", "NoDevFiles")  # The values with which those variables name no GPU.
 # With fewer parameters than this in its layers, a model's steps on a GPU are mostly torch's overhead. Each core can

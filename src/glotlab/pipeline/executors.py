@@ -25,7 +25,7 @@ from typing import Literal, ParamSpec, TypeVar, cast
 from joblib import cpu_count
 
 from glotlab.errors import InputError
-from glotlab.learners.devices import find_gpus
+from glotlab.learners.devices import ONE_THREAD, find_gpus
 from glotlab.pipeline.params import default
 from glotlab.pipeline.progress import WithProgress
 from glotlab.pipeline.slurm import SlurmConfig
@@ -34,7 +34,6 @@ from glotlab.settings import require
 
 P = ParamSpec("P")
 T = TypeVar("T")
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 STOP = b""  # The message that tells a worker to exit.
 
 
