@@ -57,7 +57,7 @@ Studies and word order:
   vocabulary.max_rank vocabulary.rank_points: The coverage curves' last rank, and their number of points.
   analysis.learner: Whose curves give `metrics/order.json`.
   analysis.end_token: Count the end token in the surprisal.
-  analysis.alternative: For the rank tests.
+  analysis.alternative: For the Wilcoxon and Mann-Whitney tests.
   analysis.resamples: Bootstrap draws of the test sentences.
   analysis.seed: Decides the bootstrap and the permutation test.
   analysis.pls.components: At least two fewer than the languages.
