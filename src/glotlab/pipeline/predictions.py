@@ -44,13 +44,11 @@ def read_study() -> TransferStudy:
 
 
 @contextmanager
-def caching_executor(title: str) -> Iterator[Executor]:
+def caching_executor(title: str) -> Iterator["Resuming"]:
     """The configured workers, with their results kept in the work store."""
-    store = WorkStore(project_root())
     with threadpool_limits(1), executor(section("run", RunConfig), title) as pool:
-        yield (resuming := Resuming(pool, store))
-    if resuming.computed or resuming.reused:
-        print(f"{title}: {resuming.computed} evaluated, {resuming.reused} reused", file=sys.stderr)
+        yield (resuming := Resuming(pool, WorkStore(project_root())))
+    resuming.report(title)
 
 
 def run_experiments(
@@ -59,12 +57,14 @@ def run_experiments(
     """Write each experiment's findings, and an index of their folders. One that lacks data is recorded as skipped."""
     shutil.rmtree(paths.EXPERIMENTS, ignore_errors=True)  # outside DVC, a removed experiment's folder would stay
     folders = {}
-    for name, experiment in experiments.items():
-        found = Findings({})
-        with found.part(name, experiment.title), caching_executor(experiment.title) as workers:
-            found = experiment.run(study, config, workers)
-        folders[name] = TRANSFER.folder(name)
-        write_findings(folders[name], found)
+    with caching_executor("Transfer experiments") as workers:  # They share the workers, which load the forest once.
+        for name, experiment in experiments.items():
+            found = Findings({})
+            with found.part(name, experiment.title):
+                found = experiment.run(study, config, workers)
+            workers.report(experiment.title)
+            folders[name] = TRANSFER.folder(name)
+            write_findings(folders[name], found)
     write_json(paths.EXPERIMENTS / "index.json", {name: folder.as_posix() for name, folder in folders.items()})
 
 
@@ -100,6 +100,12 @@ class Resuming(Executor):
             self.running[key] = kept
             self.executor.submit(fn, *args, **kwargs).add_done_callback(lambda done: self._keep(key, done, kept))
         return kept
+
+    def report(self, title: str) -> None:
+        """Print how many tasks were computed and reused since the last report."""
+        if self.computed or self.reused:
+            print(f"{title}: {self.computed} evaluated, {self.reused} reused", file=sys.stderr)
+        self.computed = self.reused = 0
 
     def _keep(self, key: str, done: Future[Any], kept: Future[Any]) -> None:
         """Store the result and pass it on. An error of the task or of the disk is passed on in its place."""

@@ -19,6 +19,7 @@ from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy import uint64
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -114,7 +115,7 @@ def arrange(design: NDArray[np.uint8]) -> Columns:
     And a run of source columns has one pattern for each language, not for each pair: such a run is a *block*, and the
     rows that agree on it are a *class*. Both are found from the design itself, and affect nothing but speed.
     """
-    values = _transposed(design)
+    values = np.ascontiguousarray(design.T)
     splits = values ^ values[:, :1]  # a column and its complement become the same
     first, split_of = _distinct_rows(splits)
     splits = splits[first]
@@ -128,39 +129,27 @@ def arrange(design: NDArray[np.uint8]) -> Columns:
 
     slots = np.empty(len(splits), np.uint32)
     class_of = np.empty((len(blocks), len(design)), np.uint32)
-    masks = np.zeros((1 + len(blocks) * len(design), np.diff(bounds).max()), np.int8)
-    used = 1
+    masks = [np.zeros((1, max(padded_widths)), np.int8)]
     for number, block in enumerate(blocks):
         slots[block] = bounds[number] + np.arange(len(block))
-        patterns = _transposed(splits[block])
+        patterns = np.ascontiguousarray(splits[block].T)
         examples, classes = _distinct_rows(patterns)
-        class_of[number] = used + classes
-        masks[used : used + len(examples), : len(block)] = -patterns[examples].view(np.int8)
-        used += len(examples)
+        class_of[number] = sum(map(len, masks)) + classes
+        masks.append(np.zeros((len(examples), max(padded_widths)), np.int8))
+        masks[-1][:, : len(block)] = -patterns[examples].view(np.int8)
+    class_bounds = np.cumsum(list(map(len, masks)), dtype=np.uint32)
     slot_of = slots[split_of]
     members = np.argsort(slot_of, kind="stable").astype(np.uint32)
     copies = np.bincount(slot_of, minlength=bounds[-1]).astype(np.int32)
     firsts = (np.cumsum(copies) - copies).astype(np.uint32)
-    return Columns(values, slot_of, members, copies, firsts, bounds, class_of, masks[:used])
+    return Columns(values, slot_of, members, copies, firsts, bounds, class_bounds, class_of, np.vstack(masks))
 
 
 def _distinct_rows(bits: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Where each distinct row first appears, in that order, and which of them each row is."""
     packed = np.packbits(bits, axis=1)
-    _, first, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    return np.sort(first), np.argsort(np.argsort(first))[kind]
-
-
-@cached_njit(nogil=True)
-def _transposed(bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """A contiguous transpose. Going through a few rows at a time keeps them in the cache, which NumPy does not."""
-    height, width = bits.shape
-    result = np.empty((width, height), np.uint8)
-    for top in range(0, height, 64):
-        for column in range(uint64(width)):
-            for row in range(uint64(top), uint64(min(top + 64, height))):
-                result[column, row] = bits[row, column]
-    return result
+    kind = pd.factorize(packed.view(f"V{packed.shape[1]}").ravel().astype(object))[0]
+    return np.unique(kind, return_index=True)[1], kind
 
 
 @cached_njit(nogil=True)

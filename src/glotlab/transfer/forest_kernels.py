@@ -24,7 +24,8 @@ Indices = NDArray[np.uint32]
 Bits = NDArray[np.uint8]
 Tallies = NDArray[np.int64]  # Each has a sum of scores in its upper half and a size in its lower, to add both at once.
 Floats = NDArray[np.float64]
-inlined = njit(error_model="numpy", forceinline=True)
+# The loops allocate nothing, so they need no reference counts. Python never calls a helper, so it needs no wrapper.
+inlined = njit(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Columns(NamedTuple):
@@ -36,6 +37,7 @@ class Columns(NamedTuple):
     copies: Ints  # [slots]: how many columns each holds, which is none in the padding
     firsts: Indices  # [slots]: where each starts in `members`
     bounds: Indices  # [blocks + 1]: the slots of each block
+    class_bounds: Indices  # [blocks + 1]: the classes of each block
     class_of: Indices  # [blocks, rows]: a row of `masks`
     masks: NDArray[np.int8]  # [classes, widest block]: all bits set where the class has a 1. Class 0 is empty
 
@@ -88,7 +90,7 @@ def predict_with_trees(columns: Columns, y: Floats, queries: Bits, depths: list[
     return total / rules.trees
 
 
-@cached_njit(error_model="numpy", nogil=True)
+@cached_njit(error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True)
 def _grow(
     columns: Columns,
     y: Floats,
@@ -101,9 +103,11 @@ def _grow(
 ) -> None:
     """A node's random numbers come from its path, so a tree is the same whichever of its nodes are grown."""
     rows, asked, spare, waiting, weight = scratch.rows, scratch.asked, scratch.spare, scratch.waiting, scratch.weight
+    zero = int64(0)  # For a literal 0, Numba would compile a helper once more.
     for tree in range(rules.trees):
         key = _mix(_mix(uint64(rules.seed)) + uint64(tree))
-        height = _push(waiting, 0, 0, _bootstrap(rules.draws, key, weight, rows), 0, len(asked), 0, _mix(~key))
+        drawn = _bootstrap(rules.draws, key, weight, rows)
+        height = _push(waiting, zero, zero, drawn, zero, len(asked), zero, _mix(~key))
         while height:
             height -= 1
             start, end, first, last = waiting[height, 0], waiting[height, 1], waiting[height, 2], waiting[height, 3]
@@ -167,11 +171,20 @@ def _score_slots(
     sums, sizes, merits = scratch.slot_sum, scratch.slot_size, scratch.merits
     for block in range(len(columns.class_of)):
         offset, width = uint64(columns.bounds[block]), uint64(columns.bounds[block + 1] - columns.bounds[block])
-        count = 0
-        for i in range(uint64(start), uint64(end)):
-            kind = present[uint64(count)] = columns.class_of[block, rows[i]]
-            count += class_tally[kind] == 0
-            class_tally[kind] += scratch.row_tally[i]
+        count, first, last = 0, uint64(columns.class_bounds[block]), uint64(columns.class_bounds[block + 1])
+        if (
+            uint64(end - start) > last - first
+        ):  # With many rows to a class, it is faster to list the classes afterwards.
+            for i in range(uint64(start), uint64(end)):
+                class_tally[columns.class_of[block, rows[i]]] += scratch.row_tally[i]
+            for kind in range(first, last):
+                present[uint64(count)] = kind
+                count += class_tally[kind] != 0
+        else:
+            for i in range(uint64(start), uint64(end)):
+                kind = present[uint64(count)] = columns.class_of[block, rows[i]]
+                count += class_tally[kind] == 0
+                class_tally[kind] += scratch.row_tally[i]
         if count > 1:
             _add_up(columns.masks, width, present, count, scratch.class_halves, sums, sizes)
             for slot in range(width):

@@ -99,7 +99,7 @@ class TransferStudy:
 class TransferExperiment(NamedTuple):
     """What a module of `experiments` defines as `EXPERIMENT`. Its findings are stored under the module's name."""
 
-    title: str  # shown with its progress
+    title: str  # shown when it ends
     run: Callable[[TransferStudy, ExperimentsConfig, Executor], Findings]
 
 
