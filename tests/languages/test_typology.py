@@ -104,10 +104,14 @@ def test_the_coverage_floor(packaged, floor, added):
     assert included(floor) - included(0.7) == added
 
 
-def test_a_floor_that_leaves_nothing_is_refused(packaged):
-    with pytest.raises(InputError, match=r"features\.coverage_floor is 0\.7, which leaves 2"):
+@pytest.mark.parametrize(
+    ("third", "message"),
+    [("te", r"coverage_floor is 0\.7, which leaves 2"), ("de", "describes 2 of the 3 languages .* lacks de")],
+)
+def test_too_few_languages_are_refused_with_the_true_cause(packaged, third, message):
+    with pytest.raises(InputError, match=message):
         select_languages(
-            atlas_languages().loc[["en", "fr", "de"]],
+            atlas_languages().loc[["en", "fr", third]],
             atlas_table().pairs,
             {"grambank": packaged},
             FeaturesConfig(0.7),

@@ -63,13 +63,20 @@ def select_languages(
     languages = candidates.sort_values("glottocode", kind="stable").join(known, on="glottocode")
     included = above_floor(languages, scores, config.coverage_floor).index
     languages["included"] = languages.index.isin(included)
+    described = languages.dropna(subset="coverage")
+    if len(described) < len(languages) and not can_leave_one_out(pairs_among(scores, described.index)):
+        raise InputError(
+            f"Grambank describes {len(described)} of the {len(languages)} languages in matrix.path, and lacks "
+            f"{', '.join(languages.index.difference(described.index))}. The transfer study needs at least 3, of which "
+            "none is in every pair. Add such languages, or take transfer out of `studies` and test the ranker on your "
+            "table with `glotlab evaluate`, which does not need Grambank"
+        )
     if not can_leave_one_out(pairs_among(scores, included)):
         raise InputError(
             f"features.coverage_floor is {config.coverage_floor}, which leaves {len(included)} languages. Holding "
             "one out needs at least 3, and none may be in every pair: lower the floor. `glotlab evaluate` and the "
             "stage `evaluate` do not need Grambank"
         )
-    described = languages.dropna(subset="coverage")
     for column in "latitude", "longitude":
         if len(unplaced := described[pd.to_numeric(described[column], errors="coerce").isna()]):
             raise InputError(f"Grambank's languages.csv gives no {column} for {unplaced['glottocode'].iloc[0]}")
