@@ -288,6 +288,14 @@ def test_a_bad_choice_of_models_is_refused_in_pythons_words(models, message):
         glotlab.evaluate(models=models)
 
 
+def test_the_other_models_are_shown_before_langrank_runs_and_no_figure_changes():
+    table, names, shown = table_of(related_table().pairs[:60]), ["langrank_uriel", "fusion"], []
+    with ThreadPoolExecutor(1) as pool:
+        early, usual = (cross_validate(table, pool, names=names, show_early=show) for show in (shown.append, None))
+    assert shown == [f"NDCG@3 so far: fusion {usual.models['ndcg3'][1]:.3f}. Now running langrank_uriel."]
+    pd.testing.assert_frame_equal(early.predictions, usual.predictions)
+
+
 def test_the_command_shows_progress_and_python_prints_nothing(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
     pairs = related_table().pairs

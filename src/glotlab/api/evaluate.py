@@ -1,9 +1,11 @@
 """`glotlab.evaluate`. It is apart from `rank` because the baselines import scikit-learn and Numba, which is slow."""
 
+import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 from joblib import cpu_count
@@ -108,9 +110,10 @@ def evaluate_table(
     pool: Executor = ThreadPoolExecutor(threads or cpu_count())  # The models release the GIL for most of their work.
     if current_interface() is not Interface.PYTHON:  # A call from Python prints nothing.
         pool = WithProgress(pool, "folds")
+    show_early = partial(print, file=sys.stderr) if current_interface() is Interface.COMMAND_LINE else None
     try:
         with threadpool_limits(1), nullcontext() if isinstance(matrix, pd.DataFrame | None) else naming(matrix):
-            comparison = cross_validate(table, pool, forest, names)
+            comparison = cross_validate(table, pool, forest, names, show_early)
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the remaining folds.
     notes = [estimates_note(table)] if matrix is None else table.notes

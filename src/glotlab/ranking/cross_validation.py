@@ -1,7 +1,7 @@
 """Compare the ranker with its baselines on one score table, holding out each target in turn."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -157,18 +157,30 @@ class ModelComparison:
 
 
 def cross_validate(
-    table: ScoreTable, executor: Executor, forest: ForestConfig = PAPERS_FOREST, names: Sequence[str] = ()
+    table: ScoreTable,
+    executor: Executor,
+    forest: ForestConfig = PAPERS_FOREST,
+    names: Sequence[str] = (),
+    show_early: Callable[[str], None] | None = None,
 ) -> ModelComparison:
-    """Compare the named models, or all. The forest's seed also seeds the bootstrap, as in the study."""
+    """Compare the named models, or all. The forest's seed also seeds the bootstrap, as in the study.
+
+    With `show_early`, LangRank runs last, since it is the slowest, and a line on the other models is shown before it.
+    """
     sign, is_log = ModelScale.of(table)
     pairs, evidence = oriented_pairs(table), Evidence(table.languages)
     rankable = _count_rankable_targets(pairs)
     _check_forest_size(len(pairs), chosen_models(names, bool(table.pair_features)), forest)
     evaluations = compared_models(evidence, pairs, table.pair_features, forest, names, is_log)
-    held_out = {
-        name: rows.sort_values(["target", "source"], ignore_index=True)
-        for name, rows in predict_held_out(evaluations, executor, task_per_fold=True).items()
-    }
+    last = {name: one for name, one in evaluations.items() if show_early and isinstance(one.model, LangRank)}
+    tables = predict_held_out(
+        {name: one for name, one in evaluations.items() if name not in last}, executor, task_per_fold=True
+    )
+    if show_early and tables and last:
+        figures = ", ".join(f"{name} {target_quality(rows)['ndcg3'].mean():.3f}" for name, rows in tables.items())
+        show_early(f"NDCG@3 so far: {figures}. Now running {' and '.join(last)}.")
+    tables |= predict_held_out(last, executor, task_per_fold=True)
+    held_out = {name: tables[name].sort_values(["target", "source"], ignore_index=True) for name in evaluations}
 
     bootstrap = Bootstrap(RESAMPLES, forest.seed)
     measured = {name: _measures(rows, evidence, bootstrap) for name, rows in held_out.items()}
