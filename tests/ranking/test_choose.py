@@ -65,6 +65,13 @@ def test_a_target_that_the_table_lacks_serves_another_and_its_own_data_counts_on
     assert set(glotlab.choose(["es", "ru"], 2, matrix=pairs, own_data=True, only="es,uk,de")["code"]) == {"es", "uk"}
 
 
+def test_a_target_that_the_best_mean_serves_poorly_is_named():
+    scores = {"es": {"pt": 9, "en": 1, "fi": 0}, "it": {"pt": 9, "en": 1, "fi": 0}, "et": {"pt": 0, "en": 1, "fi": 9}}
+    pairs = pd.DataFrame(scores).stack().rename_axis(["source", "target"]).reset_index(name="score")
+    one, two = (" ".join(glotlab.choose(scores, count, matrix=pairs).attrs["guidance"]) for count in (1, 2))
+    assert ("leaves Estonian with a source" in one, "leaves" in two) == (True, False)
+
+
 def test_each_warning_of_rank_is_kept():
     ranked, chosen = glotlab.rank("Navajo"), glotlab.choose(["Navajo", "Faroese"], 2)
     assert set(ranked.attrs["notes"]) <= set(chosen.attrs["notes"]) != set()

@@ -11,7 +11,8 @@ from glotlab.ranking.tasks import ENCODERS, PRETRAINING, TASKS, UNRANKABLE
 from glotlab.ranking.training_scores import TrainingScores
 from glotlab.ranking.uncertainty import COVERAGE, FEW_TARGETS
 
-OWN_DATA_OPTION = Option("--own-data", "own_data")
+OWN_DATA_OPTION, COUNT = Option("--own-data", "own_data"), Option("--count", "count")
+SMALL_SHARE = 0.25
 
 
 def ranking_guidance(advice: Advice, training: TrainingScores) -> list[str]:
@@ -24,10 +25,15 @@ def ranking_guidance(advice: Advice, training: TrainingScores) -> list[str]:
 
 
 def choice_guidance(advice: Sequence[Advice], choice: SourceChoice, training: TrainingScores) -> list[str]:
-    """What `ranking_guidance` says of the targets and of the chosen sources, and whether own data would matter."""
+    """What `ranking_guidance` says of the targets and the chosen sources, who is poorly served, and about own data."""
     sentences, targets, sources = _about_targets(advice, training), choice.targets, choice.sources
     if len(new := sources["name"][sources["code"].isin(targets["source"][targets["new_source"]])]):
         sentences.append(_about_new_sources(list(new), training))
+    if poor := _poorly_served(advice, choice):
+        sentences.append(
+            f"The best mean leaves {', '.join(poor)} with a source that is little or no better than an average "
+            f"candidate. To serve every target well, raise {COUNT.name}."
+        )
     helpful = targets["name"][targets["code"].isin(targets["best"])]
     if len(helpful) and not (targets["basis"] == OWN_DATA).any():
         sentences.append(
@@ -35,6 +41,16 @@ def choice_guidance(advice: Sequence[Advice], choice: SourceChoice, training: Tr
             f"To let a chosen target serve itself too, give {OWN_DATA_OPTION.turned_on()}."
         )
     return [*sentences, *_about_task(training)]
+
+
+def _poorly_served(advice: Sequence[Advice], choice: SourceChoice) -> list[str]:
+    """The names of the targets whose source has only a small share of the best one's lead over the median."""
+    names = []
+    for one, source in zip(advice, choice.targets["source"], strict=True):
+        leads = one.merits - one.merits.median()
+        if source != one.code and leads[source] < SMALL_SHARE * leads.max():
+            names.append(one.target.name)
+    return names
 
 
 def _about_targets(advice: Sequence[Advice], training: TrainingScores) -> list[str]:
