@@ -28,14 +28,14 @@ PILOTS = (0, 1, 2, 5)
 def try_pilots(model: ScoreModel, test: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For the pairs of one target, a row for each number of pilots."""
     truth, asked, exact = test["score"].to_numpy(), test.drop(columns="score"), np.zeros(len(test))
-    before = model.forecast_pilots(asked, np.full(len(test), np.nan), exact, same_setup=False)
+    before = model.forecast_pilots(asked, model.forecast(asked), np.full(len(test), np.nan), exact, same_setup=False)
     order = np.argsort(-before.distribution.mean)
     shortlist = before.shortlist(order)
     assert shortlist
     found = truth[order[: shortlist.length]].max() >= truth.max() - tolerances(truth[None])[0]
     for count in PILOTS:
         pilots, others = np.where(np.isin(np.arange(len(test)), order[:count]), truth, np.nan), order[count:]
-        after = model.forecast_pilots(asked, pilots, exact, same_setup=False)
+        after = model.forecast_pilots(asked, model.forecast(asked), pilots, exact, same_setup=False)
         errors = (truth - after.distribution.mean)[others]
         yield {
             "pilots": count,

@@ -44,7 +44,9 @@ def test_top_picks_as_pilots_lower_the_error_and_keep_the_coverage(held_out, cou
     for truth, pairs, model in held_out:
         expected = model.prior(pairs).score
         hidden = expected < np.sort(expected)[-count]
-        forecast = model.forecast_pilots(pairs, np.where(hidden, np.nan, truth), np.zeros(len(truth)), True)
+        forecast = model.forecast_pilots(
+            pairs, model.forecast(pairs), np.where(hidden, np.nan, truth), np.zeros(len(truth)), True
+        )
         before += list((truth - expected)[hidden])
         after += list((truth - forecast.distribution.mean)[hidden])
         covered += list((np.abs(truth - forecast.distribution.mean) <= forecast.margin)[hidden])

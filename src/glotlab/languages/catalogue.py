@@ -4,6 +4,7 @@ It takes seconds to build and 0.1 s to load, so it is kept in the user's cache f
 """
 
 import csv
+import gc
 import gzip
 import hashlib
 import json
@@ -14,9 +15,10 @@ import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import distribution, version
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypedDict
@@ -41,6 +43,7 @@ from glotlab.languages.conventions import (
 ATLAS_LANGUAGES = Path(__file__).parents[1] / "resources" / "atlas" / "languages.csv"
 URIELPLUS_TABLES = "urielplus/database/urielplus_csvs"
 READ_AS = STANDARD_VARIETY | SAME_WRITTEN_LANGUAGE  # ISO 639-3 codes that are read as another language's
+PUNCTUATION = re.compile(r"[-‐–_.,()]")
 Languoid = dict[str, Any]  # qwanqwa's record of a family, a language or a dialect
 
 
@@ -92,10 +95,23 @@ def fold(name: str) -> str:
     if not name.isascii():
         letters = unicodedata.normalize("NFKD", name)
         name = re.sub("[\u0300-\u036f\u02bb\u02bc’‘]", "", letters)
-    return " ".join(re.sub(r"[-‐–_.,()\s]", " ", name.casefold().replace("'", "")).split())
+    return " ".join(PUNCTUATION.sub(" ", name.casefold().replace("'", "")).split())
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The catalogue's sources are a million objects with no garbage among them. Scanning them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache
+@_without_garbage_collection()
 def load_catalogue() -> Catalogue:
     """The catalogue from the cache folder. If it is absent or damaged, it is built and saved."""
     path = cache_file()
@@ -143,7 +159,7 @@ def build_catalogue() -> Catalogue:
         """`macro` is the macrolanguage whose standard variety the language is, or else the language itself."""
         iso, glottocode = one["iso_639_3"] or "", one["glottocode"] or ""
         name = SHOWN_NAMES.get(iso) or usual_name(macro if macro["iso_639_1"] else one)
-        script = USUAL_SCRIPT.get(iso) or _script(one, entities) or _script(macro, entities)
+        script = USUAL_SCRIPT.get(iso) or _script(one, entities) or ("" if macro is one else _script(macro, entities))
         ancestors = list(_ancestors(one, entities))
         lineage = places.get(glottocode, {}).get("lineage") or ", ".join(up["name"] for up in reversed(ancestors))
         index = lineages.setdefault(lineage, len(lineages))
@@ -283,9 +299,9 @@ def _index_names(
     for one in varieties:
         usual, *others = english.get(one["id"], [one["name"]])
         own = [usual, one["name"]]
-        bare = [re.sub(r" \(.*\)", "", name) for name in own]
+        bare = [re.sub(r" \(.*\)", "", name) if "(" in name else name for name in own]
         expected = [*own, *bare, one["endonym"]] if one["iso_639_1"] else [usual, bare[0]]
-        usual_names |= {(fold(name), entries[one["id"]]) for name in expected if name}
+        usual_names |= {(fold(name), entries[one["id"]]) for name in set(expected) if name}
         if one["iso_639_1"]:
             ranks = [(0, own), (1, bare), (2, [*others, one["endonym"]])]
         elif one["iso_639_3"] or one["level"] == "language":
@@ -293,12 +309,13 @@ def _index_names(
         else:
             ranks = [(4, own)]
         for rank, names in ranks:
-            for name in filter(None, names):
+            for name in filter(None, dict.fromkeys(names)):
                 matches[fold(name)].setdefault(entries[one["id"]], rank)
     best = {}
     for name, priorities in matches.items():
         by_code: dict[str, str] = {}
-        for entry in sorted(entry for entry, rank in priorities.items() if rank == min(priorities.values())):
+        lowest = min(priorities.values())
+        for entry in sorted(entry for entry, rank in priorities.items() if rank == lowest):
             by_code.setdefault(entry.partition("\t")[0], entry)  # An entry without a note sorts first, and is kept.
         best[name] = list(by_code.values())
     return best, {name for name, entry in usual_names if entry in best.get(name, ())}
@@ -332,7 +349,7 @@ def _english_names(languoids: Iterable[Languoid]) -> dict[str, list[str]]:
 
 def _script(languoid: Languoid, entities: dict[str, Languoid]) -> str:
     """The usual script, which is Latin if that is one of several. A dialect with none has its language's."""
-    for one in languoid, *(up for up in _ancestors(languoid, entities) if up["level"] != "family"):
+    for one in chain([languoid], (up for up in _ancestors(languoid, entities) if up["level"] != "family")):
         uses = one["relations"].get("uses_script", ())
         if len(uses) > 1:  # Drop historical scripts and romanizations.
             uses = [use for use in uses if use["metadata"].get("is_canonical")]

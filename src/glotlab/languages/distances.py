@@ -17,6 +17,7 @@ from glotlab.languages.catalogue import package_file
 EARTH_RADIUS_KM = 6371.0
 ATTESTED, IMPUTED, FAMILIES = "feature_averages", "feature_predictions", "family_features"  # lang2vec's tables
 URIEL_PARTS = {"syntax": "S_", "phonology": "P_", "inventory": "INV_"}  # the prefixes of their features' names
+Angles = Floats | float
 
 
 def language_frame(languages: Iterable[object]) -> pd.DataFrame:
@@ -30,9 +31,13 @@ def great_circle_km(languages: pd.DataFrame) -> Floats:
         np.radians(pd.to_numeric(languages[column], errors="coerce").to_numpy(float, na_value=np.nan))
         for column in ("latitude", "longitude")
     )
+    return km_between(lat[:, None], lon[:, None], lat, lon)
+
+
+def km_between(lat: Angles, lon: Angles, other_lat: Angles, other_lon: Angles) -> Floats:
+    """The great-circle distance between places, whose coordinates are in radians."""
     haversine = (
-        np.sin((lat[:, None] - lat) / 2) ** 2
-        + np.cos(lat[:, None]) * np.cos(lat) * np.sin((lon[:, None] - lon) / 2) ** 2
+        np.sin((lat - other_lat) / 2) ** 2 + np.cos(lat) * np.cos(other_lat) * np.sin((lon - other_lon) / 2) ** 2
     )
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))))  # antipodes can round above 1
 

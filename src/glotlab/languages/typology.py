@@ -178,7 +178,8 @@ def _decode_feature(binary: pd.DataFrame, cases: Cases) -> "pd.Series[str]":
     matches = [
         np.all([binary[column].to_numpy() == x for column, x in case.items()], axis=0) for case in cases.values()
     ]
-    return pd.Series(np.select(matches[::-1], list(cases)[::-1], ""), binary.index)
+    first = np.select(matches[::-1], list(range(len(cases)))[::-1], len(cases))
+    return pd.Series(pd.array([*cases, ""], "str").take(first), binary.index)
 
 
 def word_order_features(glottocodes: Mapping[str, str]) -> dict[str, dict[str, float]]:

@@ -282,15 +282,15 @@ class Adviser:
     def _in_user_units(self, rows: pd.DataFrame, scale: PilotScale) -> pd.DataFrame:
         """The result's COLUMNS, in the table's own direction and the pilots' units, clipped to possible scores."""
 
-        def shown(scores: "pd.Series[float]") -> Floats:
+        def shown(scores: Floats) -> Floats:
             return self._scale.to_user(scale.factor * scores.clip(*self.training.bounds) + scale.offset)
 
-        step, score = self._scale.sign * rows["margin"], rows["score"]
+        step, score = self._scale.sign * rows["margin"].to_numpy(), rows["score"].to_numpy()
         low, high = score - step, score + step
         # A prediction beyond every published score is not credible, unless a pilot has passed them too.
         best = self.training.published["score"].max() if self.training.studies else np.inf
         if not (score[rows["basis"] == "measured"] > best).any():
-            low, score = low.clip(upper=best), score.clip(upper=best)
+            low, score = low.clip(max=best), score.clip(max=best)
         rows = rows.assign(low=shown(low), high=shown(high), score=shown(score))
         names = [self._languages[source].name for source in rows["code"]]
         basis = rows["basis"].mask(rows["is_adjusted"], "adjusted")
@@ -310,6 +310,8 @@ def _usable_features(
     A model that was trained with a pair feature predicts poorly without it. Only the pairs of `table_sources` are
     counted, so that the choice of candidates changes no score.
     """
+    if not table.pair_features:
+        return ()
     unscored = pairs[pairs["score"].isna()]
     lacks = unscored[list(table.pair_features)].isna().any(axis=1)
     in_table, in_candidates = (lacks[unscored["source"].isin(sources)] for sources in (table_sources, candidates))

@@ -41,7 +41,7 @@ def reasons(model: RelativeScoreModel, pairs: pd.DataFrame) -> list[str]:
     """
     design, evidence = model.design, model.design.evidence
     parts, effects = contributions(model, pairs).to_numpy(), model.target_effects(pairs)
-    sources, target = evidence.ends(pairs)[0], evidence.target_of(pairs)
+    sources, target = evidence.sources_of(pairs), evidence.target_of(pairs)
     above = design.inputs(pairs) > _mean_inputs(model, pairs)
     # Examples come only from the most similar quarter of the targets, since any other would look like a mistake.
     similarity = design.target_kernels(pairs).mean(axis=0)

@@ -115,7 +115,7 @@ def merge_scores(
     """
     pilots, from_table = pilots.reindex(pairs["source"]), model.forecast(pairs)
     is_pilot, in_table = pilots["score"].notna().to_numpy(), from_table.distribution.deviation == 0
-    scale, notes = _check_scale(training, model, pairs, pilots["score"].to_numpy(float), units)
+    scale, notes = _check_scale(training, model, pairs, from_table, pilots["score"].to_numpy(float), units)
     scores = (pilots["score"].to_numpy(float) - scale.offset) / scale.factor
     noise = pilots["variance"].fillna(0).to_numpy(float) / scale.factor**2
 
@@ -125,7 +125,7 @@ def merge_scores(
     allowed = AGREEMENT * spread + pilots["margin"].to_numpy(float) / scale.factor
     contradicted = (np.abs(scores - from_table.distribution.mean) > allowed)[repeated].any()
     same_setup = not (training.task or contradicted or scale.is_guessed)
-    forecast = model.forecast_pilots(pairs, scores, noise, same_setup)
+    forecast = model.forecast_pilots(pairs, from_table, scores, noise, same_setup)
     # A task's published score gets the interval of the user's own run. ATLAS's gets that of its rounding.
     shown = forecast if is_pilot.any() or training.studies else from_table
     is_estimate = pairs["score"].notna().to_numpy() & ~in_table
@@ -143,7 +143,7 @@ def merge_scores(
         "margin": np.select([is_pilot, is_exact], [pilots["margin"] / scale.factor, training.rounding], margin),
         "gap": shown.gap,
         "is_own": is_pilot | is_exact,
-        "prior_score": from_table.prior_score,
+        "prior_score": from_table.prior.score,
         "basis": np.select([is_pilot | in_table, is_estimate], ["measured", "estimated"], "predicted"),
         "is_adjusted": in_table & _outside_published_range(scale.factor * shown.distribution.mean, published),
         "origin": np.select([is_pilot, in_table | is_estimate], [pilot_origins, table_origins], ""),
@@ -153,14 +153,19 @@ def merge_scores(
 
 
 def _check_scale(
-    training: TrainingScores, model: ScoreModel, pairs: pd.DataFrame, scores: Floats, units: PilotScale
+    training: TrainingScores,
+    model: ScoreModel,
+    pairs: pd.DataFrame,
+    from_table: Forecast,
+    scores: Floats,
+    units: PilotScale,
 ) -> tuple[PilotScale, list[str]]:
     """The pilots' scale, and a warning if they are far from their predictions. `scores` is NaN without a pilot."""
     rows = np.flatnonzero(~np.isnan(scores))
     if not len(rows):
         return units, []
     no_pilots = np.full(len(pairs), np.nan)
-    before = model.forecast_pilots(pairs, no_pilots, np.zeros(len(pairs)), same_setup=False).distribution
+    before = model.forecast_pilots(pairs, from_table, no_pilots, np.zeros(len(pairs)), same_setup=False).distribution
     error = ((scores - units.offset) / units.factor - before.mean)[rows].mean()
     if not abs(error) > (USUAL_SHIFT if training.studies else IMPLAUSIBLE) * before.deviation[rows].mean():
         return units, []

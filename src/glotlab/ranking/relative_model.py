@@ -107,7 +107,7 @@ class Design:
         self._source_sizes = (within - sizes.mean()) / max(sizes.std(), RESOURCE_WIDTH)
 
     def is_new_source(self, pairs: pd.DataFrame) -> Flags:
-        return ~np.isin(self.evidence.ends(pairs)[0], self.sources)
+        return ~np.isin(self.evidence.sources_of(pairs), self.sources)
 
     def reference_rows(self, pairs: pd.DataFrame) -> Flags:
         """The rows to take a target's averages over: those of training sources, or all rows if there are none."""
@@ -272,13 +272,13 @@ class RelativeScoreModel:
 
     def _general_effect(self, pairs: pd.DataFrame, closeness: Floats | float) -> Floats:
         """`closeness` is the target's mean similarity to the training targets, as a multiple of the usual one."""
-        shared = self.design.source_columns(self.design.evidence.ends(pairs)[0]) @ self.source_weights
+        shared = self.design.source_columns(self.design.evidence.sources_of(pairs)) @ self.source_weights
         mean_affinity = self._lookup_by_source(pairs, self.affinities @ self.target_similarity.mean(axis=0))
         return np.asarray(shared + self._lookup_by_source(pairs, self.source_effects) + closeness * mean_affinity)
 
     def _lookup_by_source(self, pairs: pd.DataFrame, values: Floats) -> Floats:
         """Each pair's row of `values`, which has a row for each training source. A new source gets zeros."""
-        rows = pd.Index(self.design.sources).get_indexer(pd.Index(self.design.evidence.ends(pairs)[0]))
+        rows = pd.Index(self.design.sources).get_indexer(pd.Index(self.design.evidence.sources_of(pairs)))
         return np.concatenate([values, np.zeros_like(values[:1])])[rows]
 
 

@@ -48,7 +48,7 @@ MANY_TARGETS = 300  # with more, it uses only the mean of the kernels, since the
 class Forecast:
     """The predicted scores of one target. The arrays have a row for each pair, apart from `measured_ranks`."""
 
-    prior_score: Floats  # the prediction before any of the target's own scores was seen
+    prior: Prior  # the prediction before any of the target's own scores was seen
     distribution: ScoreDistribution
     calibration: Calibration
     measured_ranks: Floats  # for each measured source, its predicted rank, from 0 for the first to 1 for the last
@@ -154,13 +154,15 @@ class ScoreModel:
         excess = np.maximum(kinship - kinship[~np.isnan(scores)].max(), 0) * design.is_new_source(pairs)
         return replace(found, distribution=replace(found.distribution, mean=mean + excess * (prior.score - mean)))
 
-    def forecast_pilots(self, pairs: pd.DataFrame, scores: Floats, noise: Floats, same_setup: bool) -> Forecast:
-        """As `forecast`, given the user's own `scores`, which are NaN where not measured, and their error variances.
+    def forecast_pilots(
+        self, pairs: pd.DataFrame, from_table: Forecast, scores: Floats, noise: Floats, same_setup: bool
+    ) -> Forecast:
+        """Update the pairs' `forecast` by the user's own `scores`, NaN where not measured, and their error variances.
 
         If they are not from the `same_setup` as the table, the table's scores for this target serve only as the
         prior, since the user's scores may all be higher or lower.
         """
-        prior, own, calibration = self.prior(pairs), self.forecast(pairs).distribution, self._calibration
+        prior, own, calibration = from_table.prior, from_table.distribution, self._calibration
         in_table = pairs["source"].isin(self._own_scores(pairs)["source"]).to_numpy()
         if same_setup:
             scores = np.where(np.isnan(scores) & in_table, own.mean, scores)
@@ -195,7 +197,7 @@ class ScoreModel:
         self, pairs: pd.DataFrame, inputs: Floats, level: Floats, spread: Floats, standardised: Floats
     ) -> Prior:
         design = self.relative_model.design
-        source = design.evidence.ends(pairs)[0]
+        source = design.evidence.sources_of(pairs)
         traits = design.source_coordinates[source]
         # A study may have tried only a target's neighbours. Slopes fitted to their inputs would not hold for the rest.
         if self._studies is None:
@@ -211,7 +213,7 @@ class ScoreModel:
         reference = prior.score[design.reference_rows(pairs)]
         measured_ranks = (reference > prior.score[rows, None]).sum(axis=1) / max(len(reference) - 1, 1)
         gap = prior.spread * self._leads[design.is_new_source(pairs).astype(int)]
-        return Forecast(prior.score, distribution, calibration, np.minimum(measured_ranks, 1), gap)
+        return Forecast(prior, distribution, calibration, np.minimum(measured_ranks, 1), gap)
 
     def _own_scores(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return self._measured[self._measured["target"].eq(pairs["target"].iloc[0])]

@@ -244,7 +244,8 @@ def _nearest_ranks(measured_ranks: Floats, count: int) -> Numbers:
 
 def tolerances(scores: Floats) -> Floats:
     """For each row of [draws, sources], how far below the best a score may be and still count as near it."""
-    return np.asarray(NEAR_BEST * (scores.max(axis=1) - np.median(scores, axis=1)))
+    ordered, count = np.sort(scores, axis=1), scores.shape[1]  # Sorting is several times as fast as `np.median`.
+    return np.asarray(NEAR_BEST * (ordered[:, -1] - (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2))
 
 
 def _first_near_best(scores: Floats, order: Numbers) -> Numbers:
@@ -295,7 +296,7 @@ def source_groups(rows: pd.DataFrame) -> list[int]:
     """
     firsts: list[Mapping[Hashable, Any]] = []
     groups = []
-    for row in rows.to_dict("records"):
+    for row in rows[["score", "margin", "gap", "is_own"]].to_dict("records"):
         group = next((place for place, first in enumerate(firsts) if not _is_better(first, row)), len(firsts))
         if group == len(firsts):
             firsts.append(row)

@@ -7,7 +7,7 @@ for `glotlab compare`.
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cache
 from itertools import takewhile
 from typing import ClassVar, NamedTuple, Self
@@ -23,6 +23,7 @@ from glotlab.languages.distances import (
     URIEL_PARTS,
     cosines,
     great_circle_km,
+    km_between,
     lang2vec_table,
     language_frame,
     uriel_cosines,
@@ -93,10 +94,8 @@ class Grambank(EvidenceSource):
     figures = ("known_for_both", "agreeing")
 
     def describe(self, language: Language) -> str:
-        table = _centred_grambank()
-        if language.glottocode not in table.index:
-            return ""
-        return f"{np.isfinite(table.loc[language.glottocode].to_numpy()).mean():.0%} of its features"
+        share = _grambank_shares().get(language.glottocode)
+        return f"{share:.0%} of its features" if share else ""
 
     def similarity(self, measure: str, languages: Sequence[Language]) -> Floats:
         glottocodes = [language.glottocode for language in languages]
@@ -104,9 +103,7 @@ class Grambank(EvidenceSource):
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
         """Count Grambank's own features. The cosine uses binary columns, of which some features have two."""
-        own, other = packaged_grambank().codes.loc[[first.glottocode, second.glottocode]].to_numpy()
-        both = (own != "") & (other != "")
-        known, agreeing = int(both.sum()), int((own == other)[both].sum())
+        known, agreeing = _agreement(_grambank_codes()[first.glottocode], _grambank_codes()[second.glottocode])
         figures = {"known_for_both": known, "agreeing": agreeing}
         if known < FEWEST_GRAMBANK_VALUES:
             return Explanation(f"too few features are known for both ({known})", figures, is_known=False)
@@ -134,12 +131,11 @@ class Uriel(EvidenceSource):
         return f"closer {shown} ({'URIEL' if attested else 'URIEL, imputed'})"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
-        attested = uriel_vectors([first.iso639_3, second.iso639_3], ATTESTED, URIEL_PARTS[measure])
-        is_attested = attested >= 0
-        both, total = is_attested.all(axis=0), attested.shape[1]
-        known, agreeing = int(both.sum()), int((attested[0] == attested[1])[both].sum())
+        prefix = URIEL_PARTS[measure]
+        own, other = _uriel_values(first.iso639_3, prefix), _uriel_values(second.iso639_3, prefix)
+        (known, agreeing), total = _agreement(own, other), len(own)
         figures = {"known_for_both": known, "agreeing": agreeing, "imputed": total - known}
-        blank = [language for language, own in zip((first, second), is_attested, strict=True) if not own.any()]
+        blank = [language for language in (first, second) if not _attested(language, prefix)]
         if measure != "syntax" and any(language.lineage[:1] == ("Sign Language",) for language in blank):
             return Explanation("URIEL describes speech sounds, not signs", figures, is_known=False)
         if blank:
@@ -157,7 +153,34 @@ class Uriel(EvidenceSource):
 
 def _attested(language: Language, prefix: str = "") -> int:
     """How many of URIEL's features with this prefix are attested for the language, rather than imputed."""
-    return int((uriel_vectors([language.iso639_3], ATTESTED, prefix) >= 0).sum())
+    return np.count_nonzero(_uriel_values(language.iso639_3, prefix) >= 0)
+
+
+def _agreement(own: Floats, other: Floats) -> tuple[int, int]:
+    """How many features are known for both languages, and on how many of those they agree. Unknown is negative."""
+    both = np.minimum(own, other) >= 0
+    return np.count_nonzero(both), np.count_nonzero(both & (own == other))
+
+
+# `glotlab compare` asks about a language once for each pair that it is in, so these look-ups are cached.
+
+
+@cache
+def _uriel_values(code: str, prefix: str) -> Floats:
+    return np.asarray(uriel_vectors([code], ATTESTED, prefix)[0])
+
+
+@cache
+def _grambank_codes() -> dict[str, Floats]:
+    """By Glottocode, each feature's code as a number, or -1 if it is unknown."""
+    codes = packaged_grambank().codes
+    return dict(zip(codes.index, codes.replace("", "-1").astype(float).to_numpy(), strict=True))
+
+
+@cache
+def _grambank_shares() -> dict[Hashable, float]:
+    """By Glottocode, the share of the binary features that is known."""
+    return _centred_grambank().notna().mean(axis=1).to_dict()
 
 
 @cache
@@ -167,8 +190,8 @@ def _centred_grambank() -> pd.DataFrame:
     These are urielplus's binary columns as they stand, since decoding them to Grambank's codes would slow `rank` down.
     """
     binary = grambank_binary()
-    binary = binary[(binary >= 0).sum(axis=1) >= FEWEST_GRAMBANK_VALUES]
-    values = np.where(binary >= 0, binary, np.nan)
+    binary = binary[(binary.to_numpy() >= 0).sum(axis=1) >= FEWEST_GRAMBANK_VALUES]
+    values = np.where(binary.to_numpy() >= 0, binary, np.nan)
     return pd.DataFrame(values - np.nanmean(values, axis=0), binary.index)
 
 
@@ -253,11 +276,10 @@ class Location(EvidenceSource):
     def reason(self, measure: str, source: Language, target: Language) -> str:
         if ancestor := target.located_as or source.located_as:
             return f"nearer (by the location of {ancestor})"
-        km = great_circle_km(language_frame([source, target]))[0, 1]
-        return f"nearer ({round(km, -1):,.0f} km)"
+        return f"nearer ({round(_km_apart(source, target), -1):,.0f} km)"
 
     def explain(self, measure: str, first: Language, second: Language) -> Explanation:
-        km = float(great_circle_km(language_frame([first, second]))[0, 1])
+        km = _km_apart(first, second)
         ancestors = " and ".join(dict.fromkeys(filter(None, [first.located_as, second.located_as])))
         inherited = f", by the location of {ancestors}" if ancestors else ""
         return Explanation(f"{round(km, -1):,.0f} km apart{inherited}", {"km": km})
@@ -270,6 +292,11 @@ class Wikipedia(EvidenceSource):
         return f"{language.wikipedia_articles:,} articles" if language.wikipedia_articles else ""
 
 
+def _km_apart(first: Language, second: Language) -> float:
+    degrees = np.array([first.latitude, first.longitude, second.latitude, second.longitude], float)
+    return float(km_between(*np.radians(degrees)))
+
+
 def resources(languages: Sequence[Language]) -> Floats:
     """log10 of each language's Wikipedia size, a proxy for its text. Adding 1,000 keeps a tiny one close to none."""
     return np.log10([1000.0 + (language.wikipedia_articles or 0) for language in languages])
@@ -280,6 +307,7 @@ def in_pseudo_family(language: Language) -> bool:
     return not PSEUDO_FAMILIES.isdisjoint(language.lineage[:1])
 
 
+@cache
 def _ancestry(language: Language) -> set[str]:
     """Every node of Glottolog's tree from the root down to the language."""
     if not language.glottocode or not UNCLASSIFIED.isdisjoint(language.lineage[:1]):
@@ -333,16 +361,20 @@ class Evidence:
 
     def ends(self, pairs: pd.DataFrame) -> tuple[Numbers, Numbers]:
         """The indices in `codes` of each pair's source and target."""
-        return self._indices(pairs["source"]), self._indices(pairs["target"])
+        return self.sources_of(pairs), self._indices(pairs["target"])
 
     def _indices(self, codes: "pd.Series[str]") -> Numbers:
         """Each distinct code is looked up once, since every fit of the ranker asks about all its pairs many times."""
         numbers, distinct = codes.array.factorize(use_na_sentinel=False)
         return np.take(np.array([self._index_of[code] for code in np.asarray(distinct)], np.intp), numbers)
 
+    def sources_of(self, pairs: pd.DataFrame) -> Numbers:
+        """The index in `codes` of each pair's source."""
+        return self._indices(pairs["source"])
+
     def target_of(self, pairs: pd.DataFrame) -> int:
         """The index in `codes` of the one target that these pairs share."""
-        return int(self.ends(pairs[:1])[1][0])
+        return self._index_of[pairs["target"].iloc[0]]
 
     def reason(self, measure: str, source: int, target: int) -> str:
         """A phrase that says how the languages at these two indices in `codes` are alike by the measure."""
@@ -388,10 +420,13 @@ def similarity_table(languages: Sequence[Language], reference: Sequence[Language
     between = {measure: source.similarity(measure, languages).round(DECIMALS) for source, measure in measures}
     usual = {measure: _known_pairs(source.similarity(measure, reference)) for source, measure in measures}
     medians = {measure: np.median(values) if len(values) else math.nan for measure, values in usual.items()}
+    shares = {
+        measure: np.searchsorted(values, between[measure]) / (len(values) or 1) for measure, values in usual.items()
+    }
     rows = []
     for (i, first), (j, second) in itertools.combinations(enumerate(languages), 2):
         for source, measure in measures:
-            if np.isnan(similarity := between[measure][i, j]):
+            if math.isnan(similarity := between[measure][i, j]):
                 explanation = _why_unknown(source, first, second)
             else:
                 explanation = source.explain(measure, first, second)
@@ -403,7 +438,7 @@ def similarity_table(languages: Sequence[Language], reference: Sequence[Language
                     "measure": measure,
                     "database": source.name,
                     "similarity": similarity if explanation.is_known else math.nan,
-                    "closer_than": np.mean(usual[measure] < similarity) if has_percentile else math.nan,
+                    "closer_than": shares[measure][i, j] if has_percentile else math.nan,
                     "median": medians[measure],
                     "evidence": explanation.text,
                     **explanation.figures,
@@ -428,8 +463,9 @@ def measure_title(measure: str, database: str) -> str:
 
 
 def _known_pairs(similarities: Floats) -> Floats:
+    """The similarity of each pair for which it is known, in ascending order."""
     values = similarities[np.triu_indices_from(similarities, 1)]
-    return values[~np.isnan(values)].round(DECIMALS)
+    return np.sort(values[~np.isnan(values)].round(DECIMALS))
 
 
 def _why_unknown(source: EvidenceSource, first: Language, second: Language) -> Explanation:
