@@ -58,6 +58,17 @@ def guard(event, args):
 
 sys.addaudithook(guard)
 """
+# Hands a command to the server of preloaded.py. It imports `_socket`, since `socket` would double its time.
+CLIENT = """
+import _socket, marshal, os, struct, sys
+
+connection = _socket.socket(_socket.AF_UNIX)
+connection.connect(sys.argv[1])
+connection.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
+connection.sendall(marshal.dumps([sys.argv[2:], os.getcwd(), dict(os.environ)]))
+connection.shutdown(_socket.SHUT_WR)
+os._exit(int(connection.recv(16)))
+"""
 
 
 def _own_environment():
@@ -69,8 +80,8 @@ def _own_environment():
 def _preloaded_commands():
     """Start the server of preloaded.py. Returns it, and a folder for PATH with commands that are its clients."""
     folder = Path(tempfile.mkdtemp(prefix="glotlab"))  # pytest's own folders are too deep for a socket's address.
-    script = [str(ROOT / "tests/preloaded.py"), str(folder / "socket")]
-    client, python = shlex.join([sys.executable, "-IS", *script]), shlex.quote(sys.executable)
+    address = str(folder / "socket")
+    client, python = shlex.join([sys.executable, "-IS", "-c", CLIENT, address]), shlex.quote(sys.executable)
     commands = {
         "dvc": f'exec {client} dvc "$@"',
         "glotlab": f'exec {client} glotlab "$@"',
@@ -80,7 +91,9 @@ def _preloaded_commands():
         (folder / name).write_text(f"#!/bin/sh\n{command}\n")
         (folder / name).chmod(0o755)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    server = subprocess.Popen([sys.executable, "-u", *script], env=_own_environment(), **pipes)
+    server = subprocess.Popen(
+        [sys.executable, "-u", ROOT / "tests/preloaded.py", address], env=_own_environment(), **pipes
+    )
     assert server.stdout.readline() == b"ready\n"
     return server, folder
 

@@ -4,12 +4,12 @@ Importing torch, MLflow, scikit-learn and DVC is most of what a small stage cost
 own, with the caller's folder, environment and standard streams, and it imports glotlab from that folder. But it is
 not the caller's child, so a test about signals, process trees or mounts needs ordinary processes: see `Clone`.
 
-`python preloaded.py SOCKET` is the server, and `python preloaded.py SOCKET MODULE [ARGUMENT]...` a client.
+`python preloaded.py SOCKET` is the server. Its client is `CLIENT` in clones.py.
 """
 
 import gc
 import importlib
-import json
+import marshal
 import os
 import runpy
 import select
@@ -28,21 +28,13 @@ LIBRARIES = """
     matplotlib.backends.backend_pdf fontTools.subset mlflow.store.tracking.sqlalchemy_store numba pandas scipy.stats
     sklearn.cluster sklearn.ensemble sklearn.linear_model tokenizers safetensors.torch pydantic.dataclasses
     dvc_render.vega dulwich.porcelain fontTools.ttLib networkx filetype platformdirs conllu regex omegaconf hydra
-    dvc.repo.experiments.queue.celery shared_kernels torch._dynamo typer PIL.WebPImagePlugin
+    dvc.repo.experiments.queue.celery shared_kernels torch._dynamo typer PIL.WebPImagePlugin bs4 pyzstd
+    dvc.repo.datasets dvc_data.index.checkout celery.bin.celery sqlalchemy.dialects.sqlite multiprocessing.popen_fork
 """
 ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 ROOT = Path(__file__).resolve().parents[1]
 FINGERPRINTS_FILE = Path("src/glotlab/fingerprints.py")
 FINGERPRINTS = {}  # The names of that module. Its caches are keyed by a file's content, so every clone can use them.
-
-
-def ask(address, *command):
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(address)
-        socket.send_fds(connection, [b"."], [0, 1, 2])
-        connection.sendall(json.dumps([command, str(Path.cwd()), dict(os.environ)]).encode())
-        connection.shutdown(socket.SHUT_WR)
-        return int(connection.recv(16))
 
 
 def serve(address):
@@ -61,41 +53,49 @@ def serve(address):
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
-    signal.signal(signal.SIGCHLD, lambda *_: reap())
+    clients = {}  # The connection of each running command, by its process id.
+    ended, wake = socket.socketpair()
+    wake.setblocking(False)
+    signal.set_wakeup_fd(wake.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
         print("ready", flush=True)
-        while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
-            with listener.accept()[0] as connection:
-                if os.fork() == 0:
-                    try:
-                        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                        answer(connection)
-                    finally:
-                        os._exit(0)
+        while sys.stdin not in (ready := select.select([listener, ended, sys.stdin], [], [])[0]):
+            if listener in ready:
+                connection = listener.accept()[0]
+                clients[start(connection)] = connection
+            if ended in ready:
+                ended.recv(4096)
+                answer(clients)
     shutil.rmtree(Path(address).parent)
     os._exit(0)
 
 
-def reap():
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-
-
-def answer(connection):
-    """Run the command in one more fork, and send back its status as a shell would give it."""
-    streams = socket.recv_fds(connection, 1, 3)[1]
-    command, folder, environment = json.load(connection.makefile())
-    if (child := os.fork()) == 0:
+def start(connection):
+    """Run the client's command in a fork, and return its process id."""
+    if child := os.fork():
+        return child
+    try:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
-        for number, stream in enumerate(streams):
+        for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
             os.dup2(stream, number)
+        command, folder, environment = marshal.loads(connection.makefile("rb").read())
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(environment)
         os._exit(run(command))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    connection.sendall(b"%d" % (status if status >= 0 else 128 - status))
+    finally:
+        os._exit(1)
+
+
+def answer(clients):
+    """Send the status of each command that has ended, as a shell would give it."""
+    while clients and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        status = os.waitstatus_to_exitcode(ended[1])
+        with clients.pop(ended[0]) as connection, suppress(BrokenPipeError):  # A test may have killed the client.
+            connection.sendall(b"%d" % (status if status >= 0 else 128 - status))
 
 
 def use_the_studys_code():
@@ -130,4 +130,4 @@ def run(command):
 
 
 if __name__ == "__main__":
-    sys.exit(ask(*sys.argv[1:]) if sys.argv[2:] else serve(sys.argv[1]))
+    serve(sys.argv[1])
