@@ -288,8 +288,8 @@ def trained(output):
 
 
 def scored(output):
-    """The languages that `surprisal` scored, and did not take from the work store."""
-    return re.findall(r"^(.+): scored$", output, re.MULTILINE)
+    """The languages that `surprisal` scored, and did not take from the work store. They end in any order."""
+    return sorted(re.findall(r"^(.+): scored$", output, re.MULTILINE))
 
 
 def finished_run(home):

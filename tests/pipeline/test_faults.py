@@ -215,7 +215,7 @@ def test_truncated_units_are_made_again_and_no_others(clone, finished):
     tables = list(clone.folder.glob(".work/v1/*/data"))
     for folder in *tables, clone.folder / ".dvc/cache":
         shutil.rmtree(folder)  # Whole tables would spare the stage its n-grams.
-    for stage in "surprisal", "lolo", "experiments":
+    for stage in "surprisal", "robustness", "lolo", "experiments":
         clone.stage(stage)
     assert differences(clone.folder, finished) == []
     made = re.findall(r"made (\w+)", clone.network_log.with_name("units.log").read_text())

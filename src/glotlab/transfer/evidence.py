@@ -153,13 +153,13 @@ class Uriel(EvidenceSource):
 
 def _attested(language: Language, prefix: str = "") -> int:
     """How many of URIEL's features with this prefix are attested for the language, rather than imputed."""
-    return np.count_nonzero(_uriel_values(language.iso639_3, prefix) >= 0)
+    return int(np.count_nonzero(_uriel_values(language.iso639_3, prefix) >= 0))
 
 
 def _agreement(own: Floats, other: Floats) -> tuple[int, int]:
     """How many features are known for both languages, and on how many of those they agree. Unknown is negative."""
     both = np.minimum(own, other) >= 0
-    return np.count_nonzero(both), np.count_nonzero(both & (own == other))
+    return int(np.count_nonzero(both)), int(np.count_nonzero(both & (own == other)))
 
 
 # `glotlab compare` asks about a language once for each pair that it is in, so these look-ups are cached.

@@ -4,7 +4,8 @@ Indices are unsigned and sums are cast to 32 bits, without which the inner loops
 notices changes to this file only, so all that the loops use is here.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -25,7 +26,8 @@ Bits = NDArray[np.uint8]
 Tallies = NDArray[np.int64]  # Each has a sum of scores in its upper half and a size in its lower, to add both at once.
 Floats = NDArray[np.float64]
 # The loops allocate nothing, so they need no reference counts. Python never calls a helper, so it needs no wrapper.
-inlined = njit(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+HELPER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Callable[[Callable[..., Any]], Any] = njit(error_model="numpy", forceinline=True, **HELPER)
 
 
 class Columns(NamedTuple):
@@ -172,9 +174,8 @@ def _score_slots(
     for block in range(len(columns.class_of)):
         offset, width = uint64(columns.bounds[block]), uint64(columns.bounds[block + 1] - columns.bounds[block])
         count, first, last = 0, uint64(columns.class_bounds[block]), uint64(columns.class_bounds[block + 1])
-        if (
-            uint64(end - start) > last - first
-        ):  # With many rows to a class, it is faster to list the classes afterwards.
+        # With many rows to a class, it is faster to list the classes afterwards.
+        if uint64(end - start) > last - first:
             for i in range(uint64(start), uint64(end)):
                 class_tally[columns.class_of[block, rows[i]]] += scratch.row_tally[i]
             for kind in range(first, last):
