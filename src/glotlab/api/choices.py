@@ -177,7 +177,7 @@ def _only(option: Option, values: Sequence[T]) -> T:
     return values[0]
 
 
-def choose_executor(learner: Learner[Any]) -> AbstractContextManager[Executor]:
+def choose_executor(learner: Learner[Any], models: int) -> AbstractContextManager[Executor]:
     """Where the models are trained: in the caller's process in Python, and in parallel for a command.
 
     Worker processes would make a user's script need an `if __name__ == "__main__"` guard. A command uses them only for
@@ -186,5 +186,6 @@ def choose_executor(learner: Learner[Any]) -> AbstractContextManager[Executor]:
     if current_interface() is Interface.PYTHON:
         return Inline()
     if isinstance(learner, Checkpointed):
-        return workers(RunConfig.local("auto"), "Training", gpus=find_gpus() if learner.may_use_gpu() else ())
+        gpus = find_gpus() if learner.may_use_gpu() else ()
+        return workers(RunConfig.local("auto"), "Training", tasks=models, gpus=gpus)
     return ThreadPoolExecutor(2)

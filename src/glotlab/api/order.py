@@ -224,7 +224,7 @@ def curve(
         return with_notes(rows, notes)
     histories: dict[ModelSpec, Sequence[HistoryRow]] = {}
     tables, losses, gaps, validation_sizes, train_sizes, test_sizes = [], [], [], [], {}, {}
-    with leaving_torch_as_it_was(), choose_executor(chosen) as executor:
+    with leaving_torch_as_it_was(), choose_executor(chosen, len(models)) as executor:
         run = partial(fit_and_score, executor, histories=histories)
         options = {
             "aligned": aligned,
@@ -406,7 +406,7 @@ def explain(
     ]
 
     tables, perturbations = [], {order.name: order.perturbation}
-    with leaving_torch_as_it_was(), choose_executor(chosen) as executor:
+    with leaving_torch_as_it_was(), choose_executor(chosen, len(models)) as executor:
         run = partial(fit_and_score, executor)
         options = {
             "aligned": aligned,

@@ -69,9 +69,6 @@ class RunConfig:
 def executor(config: RunConfig, title: str, *, gpus: bool = False, tasks: int = 0) -> Iterator[Executor]:
     """The workers that `run.cluster` asks for. With `gpus`, each local worker gets a GPU, if there are any.
 
-    `tasks` is the number of equally long tasks to come, if that is known. Nine on two cores would leave a core idle
-    for a fifth round. So three share the cores at first, and all nine take the time of four and a half.
-
     torch keeps compiled graphs in the study. Its own folder for them is under /tmp, which a SLURM job loses as it ends.
     """
     compiled = str(WorkStore(project_root()).compiled)
@@ -80,9 +77,8 @@ def executor(config: RunConfig, title: str, *, gpus: bool = False, tasks: int = 
     if config.cluster == "slurm" and not gpus and any("gpu" in one for one in config.slurm.directives):
         print(f"warning: {title} uses no GPU, though run.slurm.directives ask for one", file=sys.stderr)
     if not config.cluster:
-        spare = config.workers == "auto" and not gpus and tasks > config.count and tasks % config.count == 1
         found = find_gpus() if gpus else ()
-        with workers(config, title, fork=True, spare=spare, gpus=found, variables=variables) as pool:
+        with workers(config, title, fork=True, tasks=tasks, gpus=found, variables=variables) as pool:
             yield pool
     elif find_spec("distributed") and find_spec("dask_jobqueue"):
         from glotlab.pipeline.clusters import DaskExecutor  # Dask is optional.
@@ -99,7 +95,7 @@ def workers(
     title: str,
     *,
     fork: bool = False,
-    spare: bool = False,
+    tasks: int = 0,
     gpus: Sequence[str] = (),
     variables: Mapping[str, str] = {},
 ) -> Iterator[Executor]:
@@ -107,11 +103,14 @@ def workers(
 
     On an error or Ctrl-C they are killed at once, and they also exit if this process is killed. With `fork`, on Linux,
     they are copies of this process and need not repeat its imports. It must then be running no other threads.
-    The `gpus` are dealt out to the workers, one each, and `variables` are added to their environment. With
-    `spare`, there is one more worker until the first task ends.
+    The `gpus` are dealt out to the workers, one each, and `variables` are added to their environment.
+
+    `tasks` is the number of equally long tasks to come, if that is known. Nine on two cores would leave a core idle
+    for a fifth round. So a spare worker shares the cores at first, and all nine take the time of four and a half.
     """
     os.environ.update(ONE_THREAD, TOKENIZERS_PARALLELISM="false")  # Workers read these as they start.
     fork = fork and not gpus and sys.platform == "linux"
+    spare = config.workers == "auto" and not gpus and tasks > config.count and tasks % config.count == 1
     pool = _ProcessPool(config.count_with(gpus), gpus, variables, fork=fork, spare=spare)
     try:
         with WithProgress(pool, title) as shown:
