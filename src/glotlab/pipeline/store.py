@@ -16,7 +16,7 @@ import stat
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -95,10 +95,10 @@ class WorkStore:
         """Where a model in training saves its state."""
         return self.unfinished / f"{key}.safetensors"
 
-    def lock(self) -> FileLock:
+    def lock(self) -> AbstractContextManager[object]:
         """The lock that is held to add a unit, to remove one, and to record that a stage uses one."""
         self.home.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.home / "lock")
+        return FileLock(self.home / "lock").acquire(poll_interval=0.002)  # The default wait outlasts fitting an n-gram.
 
     def has(self, key: str) -> bool:
         """Whether the unit is there and whole. A damaged one counts as absent, and so gets made again.
