@@ -83,6 +83,23 @@ class Mixed(Bigram):
     assert learner.save(resumed.run().network) == learner.save(whole.run().network)
 
 
+def test_weights_that_are_slices_of_one_tensor_learn_what_their_copies_do(tmp_path):
+    (tmp_path / "model.py").write_text("""
+import torch
+
+class Halves(torch.nn.Module):
+    def __init__(self, vocab_size, copy):
+        super().__init__()
+        halves = torch.randn(vocab_size, 16).chunk(2, dim=1)
+        self.first, self.second = (torch.nn.Parameter(half.contiguous() if copy else half) for half in halves)
+
+    def forward(self, ids):
+        return self.first[ids] @ self.second.T
+""")
+    learners = [replace(OwnModule.tiny(), source="model.py:Halves", options={"copy": copy}) for copy in (True, False)]
+    np.testing.assert_allclose(*(trainer_of(learner).run().history() for learner in learners), atol=1e-5)
+
+
 def test_the_lstm_counts_its_parameters_and_names_its_divergence():
     learner = Lstm.tiny()
     assert learner.parameters(77) == sum(weight.numel() for weight in learner.build(77).module.parameters())

@@ -146,8 +146,8 @@ class ModuleTrainer(Trainer):
             {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": decay},
             {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
-        # The fused step takes a third of the time on a CPU, but refuses complex weights.
-        fused = self.device.type == "cpu" and all(weight.is_floating_point() for weight in weights)
+        # The fused step takes a third of the time on a CPU, but refuses complex weights and is wrong for sliced ones.
+        fused = self.device.type == "cpu" and all(one.is_floating_point() and one.is_contiguous() for one in weights)
         self.optimizer = torch.optim.AdamW(groups, betas=BETAS, eps=EPS, fused=fused or None)
         # AdamW would create these at a weight's first gradient, but a saved state has the same arrays at every step.
         for weight in weights:
