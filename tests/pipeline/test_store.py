@@ -10,6 +10,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 from glotlab.errors import InputError, exit_on_bad_input
+from glotlab.pipeline.executors import Inline
 from glotlab.pipeline.stage import running, stamp_outputs
 from glotlab.pipeline.store import WorkStore, work_key
 from support import ROOT, files_under, glotlab
@@ -30,6 +31,15 @@ for key in map(str, range(30)):
     assert store.has(key)
     store.link(key, Path(sys.argv[1], name, key))
 """
+
+
+def test_tasks_that_run_in_the_calling_process_are_kept_up_to_an_interruption(tmp_path):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        (store := WorkStore(tmp_path)).compute_missing({"first": lambda: FILES, "second": interrupted}, Inline())
+    assert (store.has("first"), store.has("second")) == (True, False)
 
 
 def test_the_store_links_what_it_was_given(tmp_path):

@@ -139,11 +139,15 @@ class WorkStore:
 
         The files are not flushed to disk, since these tasks are so quick that flushing would slow them down.
         """
-        running = {executor.submit(task): key for key, task in tasks.items() if not self.has(key)}
-        count = len(running)
+        missing, running = [key for key in tasks if not self.has(key)], {}
+        for key in missing:
+            if (future := executor.submit(tasks[key])).done():  # The executor may run a task as it is submitted.
+                self.put(key, future.result(), durable=False)
+            else:
+                running[future] = key
         for future in as_completed(running):
             self.put(running.pop(future), future.result(), durable=False)
-        return count
+        return len(missing)
 
     def read(self, key: str, name: str) -> bytes:
         return (self.folder / key / name).read_bytes()
