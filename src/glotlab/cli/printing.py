@@ -86,7 +86,12 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignmen
 def _table_lines(
     headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str, widths: Sequence[int]
 ) -> list[str]:
-    """Lay a table out with rich. Cells are `Text`, so that brackets in the user's words are not read as markup."""
+    """Lay a table out. Only one that is too wide goes through rich, which takes seconds for a large table.
+
+    Its cells are `Text`, so that brackets in the user's words are not read as markup.
+    """
+    if sum(width + GAP for width in widths) - GAP <= WIDTH:
+        return [(" " * GAP).join(map(_padded, row, alignments, widths)).rstrip() for row in (headings, *rows)]
     table, narrowest = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False), 0
     for heading, alignment, width in zip(headings, alignments, widths, strict=True):
         is_number = alignment == ">"
@@ -98,6 +103,12 @@ def _table_lines(
     console = Console(file=(output := io.StringIO()), width=max(WIDTH, narrowest), force_terminal=False)
     console.print(table)
     return [line.rstrip() for line in output.getvalue().splitlines()]
+
+
+def _padded(cell: str, alignment: str, width: int) -> str:
+    text = " ".join(cell.splitlines())
+    padding = " " * (width - cell_len(text))
+    return padding + text if alignment == ">" else text + padding
 
 
 def print_table_apart(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> None:

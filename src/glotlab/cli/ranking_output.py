@@ -5,14 +5,12 @@ Each result is a data frame, whose `attrs` hold the rest of what is printed.
 
 import math
 from collections.abc import Mapping
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from glotlab.cli.printing import (
-    GAP,
     decimals,
     evidence_sentences,
     interval,
@@ -206,20 +204,18 @@ def print_similarities(table: pd.DataFrame, *, as_json: bool) -> None:
 
 
 def _print_matrices(table: pd.DataFrame, names: Mapping[str, str]) -> None:
-    """The lower triangle of each measure's matrix, in parts if it is wide.
-
-    No cell needs wrapping, so the lines are joined here. `print_table` would take seconds for a hundred languages.
-    """
+    """The lower triangle of each measure's matrix, in parts if it is wide."""
     codes = list(names)
     for title, matrix in similarity_matrices(table, codes).items():
-        cells = [[number(value, 2) for value in row[:place]] for place, row in enumerate(matrix.to_numpy().tolist())]
+        values = matrix.to_numpy().tolist()
+        cells = [
+            [number(value, 2) if j < i else "" for j, value in enumerate(row[:-1])] for i, row in enumerate(values)
+        ]
         for start in range(0, len(codes) - 1, MATRIX_COLUMNS):
             part = slice(start, start + MATRIX_COLUMNS)
-            rows = [[title, *codes[:-1][part]]]
-            rows += [[names[codes[i]], *cells[i][part]] for i in range(start + 1, len(codes))]
-            first, *widths = (max(map(len, column)) for column in zip_longest(*rows, fillvalue=""))
-            for name, *values in rows:
-                print(name.ljust(first), *map(str.rjust, values, widths), sep=" " * GAP)
+            columns = codes[:-1][part]
+            rows = [[names[codes[i]], *cells[i][part]] for i in range(start + 1, len(codes))]
+            print_table([title, *columns], rows, "<" + ">" * len(columns))
             print()
     say(
         "A similarity is 1 at most, and each measure has its own scale, so compare only within a matrix. Some of "
