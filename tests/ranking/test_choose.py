@@ -70,6 +70,8 @@ def test_a_target_that_the_best_mean_serves_poorly_is_named():
     pairs = pd.DataFrame(scores).stack().rename_axis(["source", "target"]).reset_index(name="score")
     one, two = (" ".join(glotlab.choose(scores, count, matrix=pairs).attrs["guidance"]) for count in (1, 2))
     assert ("leaves Estonian with a source" in one, "leaves" in two) == (True, False)
+    close = glotlab.choose(["Faroese", "Danish", "Swedish"], 1, only="no,is")
+    assert "leaves" not in " ".join(close.attrs["guidance"])
 
 
 def test_each_warning_of_rank_is_kept():

@@ -44,11 +44,12 @@ def choice_guidance(advice: Sequence[Advice], choice: SourceChoice, training: Tr
 
 
 def _poorly_served(advice: Sequence[Advice], choice: SourceChoice) -> list[str]:
-    """The names of the targets whose source has only a small share of the best one's lead over the median."""
+    """The targets whose source is significantly worse than the best, with a small share of its lead over the median."""
     names = []
     for one, source in zip(advice, choice.targets["source"], strict=True):
         leads = one.merits - one.merits.median()
-        if source != one.code and leads[source] < SMALL_SHARE * leads.max():
+        worse = one.sources["code"][one.sources["group"] > 1]
+        if source in set(worse) and leads[source] < SMALL_SHARE * leads.max():
             names.append(one.target.name)
     return names
 
