@@ -112,7 +112,7 @@ The report:
   report.citation: Your corpus or scores, for the credits.
 
 Where the work runs:
-  run.workers: Processes, each of 0.3 GB on the sample. `auto` is one for each core or GPU.
+  run.workers: Processes, each of 0.3 GB on the sample. `auto` is one for each core or GPU, and at times a spare.
   run.save_minutes: How often a model in training saves its state.
   run.cluster: A Dask scheduler's address, or `slurm`.
   run.slurm.jobs: The most jobs at once, each one worker.
