@@ -15,6 +15,7 @@ from glotlab.cli.main import app, main
 from glotlab.languages.names import Language, Resolved, resolve
 from glotlab.ranking import relative_model
 from glotlab.ranking.candidates import close_relatives
+from glotlab.ranking.training_scores import ModelScale
 from glotlab.ranking.uncertainty import source_groups
 from score_tables import CODES, advise, noise_table, odd_tables, related_table, table_of
 from support import glotlab as command
@@ -128,6 +129,12 @@ def test_positive_skewed_scores_get_the_advice_of_their_logs(lower_is_better):
         assert ["log scale" in one.attrs["scope"] for one in (expected, found)] == [False, True]
     with pytest.raises(glotlab.InputError, match="a pilot scores 0"):
         glotlab.rank("ca", matrix=skewed["matrix"], pilots=pilots.assign(score=0))
+
+
+def test_a_measured_score_comes_back_from_the_log_scale_to_the_last_digit():
+    scores = np.random.default_rng(0).lognormal(3, 2, 1000).round(4)
+    for scale in ModelScale(1, is_log=True), ModelScale(-1, is_log=True):
+        np.testing.assert_array_equal(scale.to_user(scale.to_model(scores)), scores)
 
 
 def test_routine_notes_share_a_line_and_each_warning_has_its_own(tmp_path, capsys):

@@ -50,7 +50,8 @@ class ModelScale(NamedTuple):
 
     def to_user(self, values: ArrayLike) -> Floats:
         signed = self.sign * np.asarray(values, float) + 0.0  # the sum turns -0.0 into 0.0
-        return np.asarray(np.exp(signed) if self.is_log else signed)
+        # exp(log(x)) can miss x in the last digit. Rounding gives a measured score back as the user wrote it.
+        return np.asarray(np.char.mod("%.14g", np.exp(signed)) if self.is_log else signed, float)
 
 
 class Studies(NamedTuple):
