@@ -64,6 +64,9 @@ def qualities(task: str, table: PublishedTable, probes: pd.DataFrame) -> dict[st
                 places = pd.Index(order["code"]).get_indexer(pd.Index(own["source"])).astype(float)
                 fused = {f"fused{size}": fused_order(own[f"probe{size}"].to_numpy(), places) for size in SIZES}
                 by_target.append(own.assign(advice=-places, **{way: -np.argsort(one) for way, one in fused.items()}))
+    if not by_target:
+        print(f"\n{table.origin}: no target has {FEWEST_SOURCES} sources among the files")
+        return {}
     rows = pd.concat(by_target)
     print(f"\n{table.origin}: {rows['target'].nunique()} targets, {rows['source'].nunique()} sources")
     ways = ["advice", *(way + size for size in SIZES for way in ("probe", "fused"))]
@@ -84,8 +87,7 @@ def main() -> None:
     by_code = {resolve(file.name.partition(".")[0]).language.code: file for file in files}
     probes = probe_scores(by_code, given.task)
     for table in TASKS[given.task].tables:
-        if table.encoder == "xlmr" and given.study in table.origin:
-            found = qualities(given.task, table, probes)
+        if table.encoder == "xlmr" and given.study in table.origin and (found := qualities(given.task, table, probes)):
             found |= {f"fused − advice{size}": found[f"fused{size}"] - found["advice"] for size in SIZES}
             print(pd.DataFrame({way: own.apply(mean_and_interval) for way, own in found.items()}).T.to_string())
 
